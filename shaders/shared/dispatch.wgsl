@@ -1,0 +1,45 @@
+// What every kernel does first and last: find its workgroup's number, and sign off.
+
+struct Status {
+    finished_groups: atomic<u32>,
+    cut_short: atomic<u32>,
+    // Always zero, which the compiler cannot know.
+    zero: u32,
+    runs: atomic<u32>,
+    // Low and high words, so that counting past any capacity never wraps.
+    matches: array<atomic<u32>, 2>,
+    doubts: array<atomic<u32>, 2>,
+}
+
+struct Invocation {
+    @builtin(local_invocation_index) lane: u32,
+    @builtin(workgroup_id) group_id: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+}
+
+var<storage, read_write> status: Status;
+
+// Large dispatches are rectangles, so the last few numbers may lie past the work.
+fn group_number(invocation: Invocation) -> u32 {
+    return invocation.group_id.y * invocation.groups.x + invocation.group_id.x;
+}
+
+fn thread_number(invocation: Invocation) -> u32 {
+    return group_number(invocation) * GROUP_SIZE + invocation.lane;
+}
+
+// Every thread calls this last. Once a driver's loop allowance is spent, each loop runs only once.
+fn sign_off(invocation: Invocation) {
+    let steps = status.zero + 3u;
+    var trail = 1u;
+    for (var turn = 0u; turn < steps; turn++) {
+        trail = trail * 5u + 1u;
+    }
+    if trail != 156u {
+        atomicStore(&status.cut_short, 1u);
+    }
+    workgroupBarrier();
+    if invocation.lane == 0u {
+        atomicAdd(&status.finished_groups, 1u);
+    }
+}

@@ -1,0 +1,16 @@
+// What a batch writes, and how much room it has.
+
+// Some matches of one left item: `len` right ids, from `start` on in the batch's ids.
+struct Run {
+    left_id: u32,
+    start: u32,
+    len: u32,
+}
+
+struct Batch {
+    id_capacity: u32,
+    doubt_capacity: u32,
+    keep: u32,
+}
+
+var<uniform> batch: Batch;

@@ -1,0 +1,138 @@
+// The entry point of every threshold join: a workgroup for each work item, a thread for each query.
+//
+// The includer defines `begin_query(item, lane) -> left id` and `walk(item, lane)`. All threads
+// call `walk` together; it calls `offer` for each candidate that the filter does not rule out.
+//
+// To write ids, a thread walks once to count and again to fill, and between the walks its workgroup
+// reserves room with one atomic addition. The second walk alone decides each pair, so the result is
+// exact even where the compiler rounds the two walks differently.
+
+#include shared/dispatch.wgsl
+#include shared/group_scan.wgsl
+#include sinks/batch.wgsl
+
+// Which candidates are left out by id.
+const KEEP_ALL = 0u;
+const KEEP_OTHERS = 1u;
+const KEEP_GREATER = 2u;
+
+// A thread's contribution to the scan: a flag that it has a run, above its number of matches.
+const ONE_RUN = 1u << 24u;
+
+// A tile of queries, against candidates `skip` to `skip + take` of each.
+struct Item {
+    tile: u32,
+    skip: u32,
+    take: u32,
+}
+
+var<storage> items: array<Item>;
+var<storage, read_write> doubts: array<vec2u>;
+#if RUNS
+var<storage, read_write> runs: array<Run>;
+#endif
+#if IDS
+var<storage, read_write> ids: array<u32>;
+#endif
+
+struct Reservation {
+    first_run: u32,
+    first_id: u32,
+    // Whether the second walk has anything to do, and room to do it in.
+    worth_filling: u32,
+}
+
+var<workgroup> reservation: Reservation;
+
+var<private> own_id: u32;
+var<private> left_out: vec2u;
+var<private> found: u32;
+var<private> filling: bool;
+var<private> room: u32;
+var<private> first_id: u32;
+
+// Whether this thread's walk can change anything.
+fn walk_is_needed() -> bool {
+    return !filling || room > 0u;
+}
+
+fn offer(id: u32, sure: bool) {
+    if id - left_out.x < left_out.y {
+        return;
+    }
+    #if IDS
+    if !filling {
+        found++;
+    } else if sure && found < room {
+        ids[first_id + found] = id;
+        found++;
+    } else if room > 0u {
+        doubt(id);
+    }
+    #else
+    if sure {
+        found++;
+    } else {
+        doubt(id);
+    }
+    #endif
+}
+
+fn doubt(id: u32) {
+    let at = atomicAdd(&status.doubts[0], 1u);
+    if at < batch.doubt_capacity {
+        doubts[at] = vec2u(own_id, id);
+    } else if at == 0xffffffffu {
+        atomicAdd(&status.doubts[1], 1u);
+    }
+}
+
+fn reserve(total: u32) -> Reservation {
+    let matches = total % ONE_RUN;
+    if matches == 0u {
+        return Reservation();
+    }
+    let start = atomicAdd(&status.matches[0], matches);
+    let wrapped = start + matches < start;
+    if wrapped {
+        atomicAdd(&status.matches[1], 1u);
+    }
+    let fits = !wrapped && start + matches <= batch.id_capacity;
+    return Reservation(atomicAdd(&status.runs, total / ONE_RUN), start, u32(fits));
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn main(invocation: Invocation) {
+    let lane = invocation.lane;
+    let item = items[invocation.group_id.x];
+    own_id = begin_query(item, lane);
+    if batch.keep == KEEP_OTHERS {
+        left_out = vec2u(own_id, 1u);
+    } else if batch.keep == KEEP_GREATER {
+        left_out = vec2u(0u, own_id + 1u);
+    }
+    walk(item, lane);
+
+    let has_run = found > 0u;
+    let scanned = group_scan(lane, select(0u, ONE_RUN + found, has_run));
+    if lane == 0u {
+        reservation = reserve(scanned.total);
+    }
+    #if RUNS
+    let reserved = workgroupUniformLoad(&reservation);
+    first_id = reserved.first_id + scanned.before % ONE_RUN;
+    #if IDS
+    if reserved.worth_filling != 0u {
+        filling = true;
+        room = found;
+        found = 0u;
+        walk(item, lane);
+    }
+    #endif
+    // The buffer has room for a run from every thread.
+    if has_run {
+        runs[reserved.first_run + scanned.before / ONE_RUN] = Run(own_id, first_id, found);
+    }
+    #endif
+    sign_off(invocation);
+}

@@ -1,0 +1,23 @@
+// Grid build, first step: each point's cell key, for the sort.
+
+#include shared/dispatch.wgsl
+#include vectors/grid_shape.wgsl
+
+var<storage> records: array<u32>;
+var<storage, read_write> keys: array<u32>;
+var<storage, read_write> order: array<u32>;
+
+@compute @workgroup_size(GROUP_SIZE)
+fn main(invocation: Invocation) {
+    let at = thread_number(invocation);
+    if at < grid.len {
+        var key = 0u;
+        for (var axis = 0u; axis < grid.indexed_axes; axis++) {
+            let coordinate = bitcast<f32>(records[at * grid.quads * 4u + axis]);
+            key = key * grid.axes[axis].cells + cell_along(axis, coordinate);
+        }
+        keys[at] = key;
+        order[at] = at;
+    }
+    sign_off(invocation);
+}

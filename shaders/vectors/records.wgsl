@@ -1,0 +1,60 @@
+// The two blocks of a join, and the current thread's query.
+//
+// A record is a point's coordinates, padded with zeros, with its id in the last word. It takes a
+// whole number of quads (`vec4u`). QUADS gives that number where it is small enough to unroll.
+
+#include measures/euclidean.wgsl
+
+struct Blocks {
+    @size(32) margin: Margin,
+    left_len: u32,
+    right_len: u32,
+    quads: u32,
+    // Set when a block meets itself and each pair is wanted once: only later points are candidates.
+    later_only: u32,
+}
+
+var<uniform> blocks: Blocks;
+var<storage> left: array<vec4u>;
+var<storage> right: array<vec4u>;
+
+// The query's place in its block. A thread past the end repeats the last, and walks nothing.
+var<private> query_at: u32;
+var<private> has_query: bool;
+var<private> thresholds: Thresholds;
+
+fn quads() -> u32 {
+    return select(blocks.quads, QUADS, QUADS > 0u);
+}
+
+// The id is masked as an integer: as a float it could be a NaN.
+fn coordinates(raw: vec4u, quad: u32) -> vec4f {
+    return bitcast<vec4f>(vec4u(raw.xyz, select(raw.w, 0u, quad + 1u == quads())));
+}
+
+fn query_quad(quad: u32) -> vec4f {
+    return coordinates(left[query_at * quads() + quad], quad);
+}
+
+fn right_id(at: u32) -> u32 {
+    return right[(at + 1u) * quads() - 1u].w;
+}
+
+fn select_query(tile: u32, lane: u32) {
+    has_query = tile * GROUP_SIZE + lane < blocks.left_len;
+    query_at = min(tile * GROUP_SIZE + lane, blocks.left_len - 1u);
+}
+
+// Sets the query's thresholds, and returns its id.
+fn measure_query() -> u32 {
+    var squares = vec4f();
+    var largest = vec4f();
+    for (var quad = 0u; quad < quads(); quad++) {
+        let part = query_quad(quad);
+        squares += part * part;
+        largest = max(largest, abs(part));
+    }
+    let most = max(max(largest.x, largest.y), max(largest.z, largest.w));
+    thresholds = thresholds_for(blocks.margin, dot(squares, vec4f(1.0)), most);
+    return left[(query_at + 1u) * quads() - 1u].w;
+}

@@ -1,0 +1,81 @@
+//! Large host arrays. Fresh pages cost more than the copies that fill them, so these ask for huge
+//! pages and fault them in on all cores. A failed allocation is an error, never an abort.
+
+use std::mem::MaybeUninit;
+
+use bytemuck::Zeroable;
+use rayon::prelude::*;
+
+use super::error::{Bytes, Error, ErrorKind, Result};
+
+const PAGE: usize = 4 << 10;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Makes room for `capacity` elements in all, without touching it.
+pub fn reserve<T>(column: &mut Vec<T>, capacity: usize) -> Result<()> {
+    if capacity <= column.capacity() {
+        return Ok(());
+    }
+    column.try_reserve_exact(capacity - column.len()).map_err(|_| {
+        let bytes = Bytes((capacity as u64).saturating_mul(size_of::<T>() as u64));
+        Error::new(ErrorKind::ResultTooLarge, format!("the host cannot allocate {bytes}"))
+    })?;
+    #[cfg(target_os = "linux")]
+    advise_huge_pages(column);
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+fn advise_huge_pages<T>(column: &mut Vec<T>) {
+    let bytes = column.capacity() * size_of::<T>();
+    if bytes >= 2 * HUGE_PAGE {
+        // Rounding outward keeps the allocator's mapping in one piece, so it can grow in place.
+        let lead = column.as_ptr().addr() % PAGE;
+        let start = column.as_mut_ptr().wrapping_byte_sub(lead).cast();
+        // SAFETY: this advice changes neither the contents nor the protection of any page, and
+        // the kernel rejects a range that it does not like.
+        unsafe { libc::madvise(start, lead + bytes, libc::MADV_HUGEPAGE) };
+    }
+}
+
+/// Faults in each huge page from one thread. Threads that race for a page each clear a copy.
+pub fn touch<T: Zeroable + Send>(room: &mut [MaybeUninit<T>]) {
+    let per_huge_page = HUGE_PAGE / size_of::<T>();
+    if room.len() < per_huge_page {
+        return;
+    }
+    let lead = room.as_ptr().addr().wrapping_neg() % HUGE_PAGE / size_of::<T>();
+    room[lead..].par_chunks_mut(per_huge_page).with_max_len(1).for_each(|pages| {
+        for element in pages.iter_mut().step_by(PAGE / size_of::<T>()) {
+            element.write(T::zeroed());
+        }
+    });
+}
+
+/// An empty column with touched room for `len` elements.
+pub fn with_room<T: Zeroable + Send>(len: usize) -> Result<Vec<T>> {
+    let mut column = Vec::new();
+    reserve(&mut column, len)?;
+    touch(&mut column.spare_capacity_mut()[..len]);
+    Ok(column)
+}
+
+/// A column whose element `i` is `element(i)`.
+pub fn generate<T: Zeroable + Send>(
+    len: usize,
+    element: impl Fn(usize) -> T + Sync + Send,
+) -> Result<Vec<T>> {
+    let mut column = with_room(len)?;
+    column.par_extend((0..len).into_par_iter().with_min_len(4096).map(element));
+    Ok(column)
+}
+
+pub fn zeroed<T: Zeroable + Send>(len: usize) -> Result<Vec<T>> {
+    generate(len, |_| T::zeroed())
+}
+
+/// Cuts consecutive pieces of the given lengths from `slice`, for threads to fill.
+pub fn cut<T>(mut slice: &mut [T], lengths: impl IntoIterator<Item = usize>) -> Vec<&mut [T]> {
+    let cut_next = |len| slice.split_off_mut(..len).expect("the lengths fit the slice");
+    lengths.into_iter().map(cut_next).collect()
+}

@@ -1,0 +1,58 @@
+//! The limit on a result that is collected in host memory.
+
+use std::sync::OnceLock;
+
+use super::error::{Bytes, Error, ErrorKind, Result};
+
+/// Results this small pass without asking the system, which would slow small joins.
+const ALWAYS_FITS: u64 = 16 << 20;
+
+/// One join's limit: the caller's figure, or half of the memory available when it first matters.
+pub struct HostLimit(OnceLock<u64>);
+
+impl HostLimit {
+    pub fn new(bytes: Option<u64>) -> Self {
+        Self(bytes.map_or_else(OnceLock::new, OnceLock::from))
+    }
+
+    pub fn admits(&self, bytes: u64) -> bool {
+        (self.0.get().is_none() && bytes <= ALWAYS_FITS) || bytes <= self.bytes()
+    }
+
+    /// Refuses a result that is known to take at least `bytes`.
+    pub fn check(&self, bytes: u64) -> Result<()> {
+        if self.admits(bytes) {
+            return Ok(());
+        }
+        let message = format!(
+            "the result takes more than the host limit of {}; \
+             stream it with `batches` or `neighbor_batches`, or raise `host_limit`",
+            Bytes(self.bytes()),
+        );
+        Err(Error::new(ErrorKind::ResultTooLarge, message))
+    }
+
+    fn bytes(&self) -> u64 {
+        *self.0.get_or_init(|| available_memory() / 2)
+    }
+}
+
+fn available_memory() -> u64 {
+    // Where the system does not say, a failed allocation is still an error.
+    let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
+    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    if system.total_memory() == 0 {
+        return u64::MAX;
+    }
+    let own_group = sysinfo::get_current_pid().ok().and_then(|pid| {
+        let (only, bare) =
+            (sysinfo::ProcessesToUpdate::Some(&[pid]), sysinfo::ProcessRefreshKind::nothing());
+        system.refresh_processes_specifics(only, false, bare.without_tasks());
+        system.process(pid)?.cgroup_limits()
+    });
+    // A group's page cache is reclaimable, so only its resident memory counts against it.
+    let groups = own_group.into_iter().chain(system.cgroup_limits());
+    groups
+        .map(|group| group.total_memory.saturating_sub(group.rss))
+        .fold(system.available_memory(), u64::min)
+}

@@ -1,0 +1,11 @@
+//! What every layer shares: errors, memory limits, cancellation, statistics and result types.
+
+pub mod algorithm;
+pub mod budget;
+pub mod column;
+pub mod control;
+pub mod error;
+pub mod host_limit;
+pub mod results;
+pub mod runtime;
+pub mod stats;

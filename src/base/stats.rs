@@ -1,0 +1,125 @@
+//! What a join did, and where its time went.
+
+use std::sync::{Arc, Mutex};
+
+use super::algorithm::Algorithm;
+use super::runtime::{Stopwatch, lock};
+
+#[derive(Clone, Copy)]
+pub enum Stage {
+    Plan,
+    Upload,
+    Index,
+    Search,
+    Settle,
+    Collect,
+}
+
+const STAGE_NAMES: [&str; 6] = ["plan", "upload", "index", "search", "settle", "collect"];
+
+/// Counters and times of one join. A streamed batch carries the totals so far.
+#[derive(Clone, Debug, Default)]
+pub struct Stats {
+    pub(crate) device: String,
+    pub(crate) algorithm: Algorithm,
+    pub(crate) fallback: Option<String>,
+    pub(crate) candidates: u64,
+    pub(crate) rechecks: u64,
+    pub(crate) batches: u64,
+    pub(crate) gpu_batches: u64,
+    pub(crate) retries: u64,
+    pub(crate) block_pairs: u64,
+    pub(crate) skipped_block_pairs: u64,
+    pub(crate) peak_device_bytes: u64,
+    stage_seconds: [f64; STAGE_NAMES.len()],
+}
+
+impl Stats {
+    /// The adapter's name, or `cpu`.
+    pub fn device(&self) -> &str {
+        &self.device
+    }
+
+    /// The algorithm that ran; never [`Algorithm::Auto`].
+    pub fn algorithm(&self) -> Algorithm {
+        self.algorithm
+    }
+
+    /// Why an automatic engine left the GPU and finished on the CPU, if it did.
+    pub fn fallback(&self) -> Option<&str> {
+        self.fallback.as_deref()
+    }
+
+    /// Pairs that the index handed to the filter. Outputs that count first meet each twice.
+    pub fn candidates(&self) -> u64 {
+        self.candidates
+    }
+
+    /// Pairs that the filter left in doubt, and the f64 definition settled.
+    pub fn rechecks(&self) -> u64 {
+        self.rechecks
+    }
+
+    /// Batches committed, on any device.
+    pub fn batches(&self) -> u64 {
+        self.batches
+    }
+
+    /// Batches that a GPU computed.
+    pub fn gpu_batches(&self) -> u64 {
+        self.gpu_batches
+    }
+
+    /// Batches that overflowed or ended early, and were split and run again.
+    pub fn retries(&self) -> u64 {
+        self.retries
+    }
+
+    /// Pairs of blocks that were joined. An input that fits the device is one block.
+    pub fn block_pairs(&self) -> u64 {
+        self.block_pairs
+    }
+
+    /// Pairs of blocks that lay too far apart to hold a match.
+    pub fn skipped_block_pairs(&self) -> u64 {
+        self.skipped_block_pairs
+    }
+
+    /// The most that the engine held on the device during the join, pools and other joins included.
+    pub fn peak_device_bytes(&self) -> u64 {
+        self.peak_device_bytes
+    }
+
+    /// The host's seconds in each stage, by name. GPU work that overlaps the host's is not counted.
+    ///
+    /// The names are for people to read, and may change between releases.
+    pub fn stage_seconds(&self) -> impl Iterator<Item = (&'static str, f64)> + '_ {
+        STAGE_NAMES.into_iter().zip(self.stage_seconds)
+    }
+
+    /// The sum of [`stage_seconds`](Self::stage_seconds).
+    pub fn seconds(&self) -> f64 {
+        self.stage_seconds.iter().sum()
+    }
+}
+
+/// The statistics of a join that is still running.
+#[derive(Clone, Default)]
+pub struct Meter(Arc<Mutex<Stats>>);
+
+impl Meter {
+    pub fn update(&self, change: impl FnOnce(&mut Stats)) {
+        change(&mut lock(&self.0));
+    }
+
+    pub fn time<T>(&self, stage: Stage, work: impl FnOnce() -> T) -> T {
+        let stopwatch = Stopwatch::start();
+        let output = work();
+        self.update(|stats| stats.stage_seconds[stage as usize] += stopwatch.seconds());
+        output
+    }
+
+    pub fn snapshot(&self) -> Stats {
+        lock(&self.0).clone()
+    }
+}

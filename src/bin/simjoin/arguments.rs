@@ -1,0 +1,189 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use simjoin::{Algorithm, Device, Engine};
+
+use crate::failure::{Failure, Outcome};
+
+/// Exact similarity joins on any GPU.
+#[derive(Parser)]
+#[command(name = "simjoin", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print all pairs of vectors within a radius, as CSV
+    Radius(Box<Radius>),
+    /// List the devices that --device can name
+    Devices,
+}
+
+#[derive(Args)]
+pub struct Radius {
+    /// The queries: a .npy array or a CSV table, one vector a row
+    pub left: PathBuf,
+    /// The vectors to search; without it, LEFT is joined with itself
+    pub right: Option<PathBuf>,
+    /// The greatest distance that matches, as a number or a ratio such as 2/3
+    #[arg(long, value_name = "R", value_parser = threshold, allow_hyphen_values = true)]
+    pub radius: f64,
+    /// How distance is measured
+    #[arg(long, value_name = "M", default_value = "euclidean")]
+    pub metric: Metric,
+    #[command(flatten, next_help_heading = "Tables")]
+    pub tables: Tables,
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: Output,
+    #[command(flatten, next_help_heading = "Engine")]
+    pub run: Run,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Metric {
+    Euclidean,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Header {
+    Yes,
+    No,
+}
+
+#[derive(Args)]
+pub struct Tables {
+    /// The columns that hold coordinates, by name [default: all but the id column]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub columns: Vec<String>,
+    /// The column to print in place of row numbers
+    #[arg(long, value_name = "A")]
+    pub id_column: Option<String>,
+    /// As --columns, for RIGHT where it differs
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "right")]
+    pub right_columns: Vec<String>,
+    /// As --id-column, for RIGHT where it differs
+    #[arg(long, value_name = "A", requires = "right")]
+    pub right_id_column: Option<String>,
+    /// Whether the first row names the columns [default: yes if it holds no number]
+    #[arg(long)]
+    pub header: Option<Header>,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// Print only the number of pairs
+    #[arg(long, conflicts_with = "distances")]
+    pub count: bool,
+    /// Add each pair's distance
+    #[arg(long)]
+    pub distances: bool,
+    /// Stream pairs in any order, in bounded memory
+    #[arg(long)]
+    pub unordered: bool,
+    /// Write to FILE, which appears whole or not at all
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// End standard error with one line of statistics, as JSON
+    #[arg(long)]
+    pub stats: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// auto, cpu, gpu, or part of a name that `simjoin devices` lists
+    #[arg(long, default_value = "auto")]
+    device: Device,
+    /// auto, nested-loop or grid
+    #[arg(long, value_name = "NAME", default_value = "auto")]
+    pub algorithm: Algorithm,
+    /// The device budget, such as 64MiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<u64>,
+    /// The largest result to collect [default: half of the available memory]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_result: Option<u64>,
+    /// Use no optional GPU feature
+    #[arg(long)]
+    no_optional_features: bool,
+    /// Join once untimed, then N times into memory, and report the median time
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub repeat: Option<u32>,
+}
+
+impl Run {
+    pub fn engine(&self) -> Outcome<Engine> {
+        let mut builder = Engine::builder().device(self.device.clone());
+        if let Some(bytes) = self.memory {
+            builder = builder.device_budget(bytes);
+        }
+        if let Some(bytes) = self.max_result {
+            builder = builder.host_limit(bytes);
+        }
+        if self.no_optional_features {
+            builder = builder.no_optional_features();
+        }
+        Ok(builder.build()?)
+    }
+}
+
+pub fn parse() -> Outcome<Command> {
+    use clap::error::ErrorKind::{
+        DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion,
+    };
+    Arguments::try_parse().map(|arguments| arguments.command).map_err(|error| {
+        if matches!(
+            error.kind(),
+            DisplayHelp | DisplayVersion | DisplayHelpOnMissingArgumentOrSubcommand
+        ) {
+            error.exit();
+        }
+        let text = error.to_string();
+        let is_cause = |part: &&str| !part.starts_with("Usage:") && !part.starts_with("For more");
+        let cause: Vec<_> =
+            text.trim_start_matches("error: ").split("\n\n").filter(is_cause).collect();
+        Failure::Usage(format!("{} (see --help)", cause.join("; ").trim()))
+    })
+}
+
+fn threshold(text: &str) -> Result<f64, String> {
+    let number = |text: &str| {
+        text.trim().parse::<f64>().map_err(|_| "expected a number, or a ratio such as 2/3")
+    };
+    let value = match text.split_once('/') {
+        Some((_, denominator)) if number(denominator)? == 0.0 => {
+            return Err("a ratio cannot divide by 0".into());
+        }
+        Some((numerator, denominator)) => number(numerator)? / number(denominator)?,
+        None => number(text)?,
+    };
+    if value >= 0.0 {
+        Ok(value)
+    } else {
+        Err("the radius must be 0 or more; it cannot be negative or NaN".into())
+    }
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    let (number, unit) =
+        text.split_at(text.find(|c: char| c.is_alphabetic()).unwrap_or(text.len()));
+    let unit = unit.to_lowercase();
+    let bytes_in_unit = match ["k", "m", "g", "t"]
+        .iter()
+        .zip(1..)
+        .find_map(|(prefix, power)| Some((unit.strip_prefix(prefix)?, power)))
+    {
+        Some(("ib" | "", power)) => Some(1024f64.powi(power)),
+        Some(("b", power)) => Some(1000f64.powi(power)),
+        _ => matches!(unit.as_str(), "" | "b").then_some(1.0),
+    };
+    let bytes =
+        number.trim().parse::<f64>().ok().zip(bytes_in_unit).map(|(number, unit)| number * unit);
+    bytes
+        .filter(|&bytes| bytes >= 0.0)
+        .map(|bytes| bytes as u64)
+        .ok_or("expected a size such as 64MiB or 8GB".into())
+}

@@ -1,0 +1,35 @@
+//! How a command can fail.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use simjoin::ErrorKind;
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+pub enum Failure {
+    Usage(String),
+    Error(String),
+    /// The reader has what it wanted, as with `| head`.
+    ClosedPipe,
+}
+
+impl Failure {
+    pub fn in_file(path: &Path, cause: impl Display) -> Self {
+        Self::Error(format!("{}: {cause}", path.display()))
+    }
+}
+
+impl From<simjoin::Error> for Failure {
+    fn from(error: simjoin::Error) -> Self {
+        let message = error.to_string();
+        if error.kind() != ErrorKind::ResultTooLarge {
+            return Self::Error(message);
+        }
+        // The library's remedy names its methods, and ours are flags.
+        let cause = message.split(';').next().unwrap_or_default();
+        Self::Error(format!(
+            "{cause}; stream it with --unordered, count it with --count, or raise --max-result"
+        ))
+    }
+}

@@ -1,0 +1,108 @@
+//! NumPy's .npy: one or two axes of any float or integer type, in either order and byte order.
+
+use std::io::Read;
+
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use rayon::prelude::*;
+
+use super::{Contents, Numbers, Problem};
+
+const CHUNK_BYTES: usize = 1 << 20;
+
+struct Array<R> {
+    reader: R,
+    rows: usize,
+    columns: usize,
+    swapped: bool,
+    column_major: bool,
+}
+
+pub fn read(mut reader: impl Read) -> Result<Contents, Problem> {
+    let header = NpyHeader::from_reader(&mut reader).map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::UnexpectedEof => {
+            "the file is truncated: it ends inside the .npy header".to_owned()
+        }
+        _ => format!("not a valid .npy file: {cause}"),
+    })?;
+    let (rows, columns) = match *header.shape() {
+        [rows] => (rows, 1),
+        [rows, columns] => (rows, columns),
+        ref shape => {
+            return Err(
+                format!("expected one vector a row, but the array's shape is {shape:?}").into()
+            );
+        }
+    };
+    let dtype = header.dtype();
+    let unsupported = || {
+        format!(
+            "cannot read the type {}; save the array as float64, float32 or an integer type",
+            dtype.descr()
+        )
+    };
+    let DType::Plain(number) = &dtype else { return Err(unsupported().into()) };
+    let array = Array {
+        reader,
+        rows: rows.try_into()?,
+        columns: columns.try_into()?,
+        swapped: number.endianness() != Endianness::of_machine(),
+        column_major: header.order() == Order::Fortran,
+    };
+    let numbers = match (number.type_char(), number.size_field()) {
+        (TypeChar::Float, 2) => {
+            Numbers::F32(array.values(|bytes| half::f16::from_ne_bytes(bytes).to_f32())?)
+        }
+        (TypeChar::Float, 4) => Numbers::F32(array.values(f32::from_ne_bytes)?),
+        (TypeChar::Float, 8) => Numbers::F64(array.values(f64::from_ne_bytes)?),
+        (TypeChar::Int, 1) => Numbers::F32(array.values(|bytes| i8::from_ne_bytes(bytes).into())?),
+        (TypeChar::Int, 2) => Numbers::F32(array.values(|bytes| i16::from_ne_bytes(bytes).into())?),
+        (TypeChar::Int, 4) => Numbers::I32(array.values(i32::from_ne_bytes)?),
+        (TypeChar::Int, 8) => Numbers::I64(array.values(i64::from_ne_bytes)?),
+        (TypeChar::Uint | TypeChar::Bool, 1) => Numbers::F32(array.values(|[byte]| byte.into())?),
+        (TypeChar::Uint, 2) => {
+            Numbers::F32(array.values(|bytes| u16::from_ne_bytes(bytes).into())?)
+        }
+        (TypeChar::Uint, 4) => Numbers::U32(array.values(u32::from_ne_bytes)?),
+        (TypeChar::Uint, 8) => Numbers::U64(array.values(u64::from_ne_bytes)?),
+        _ => return Err(unsupported().into()),
+    };
+    Ok(Contents { numbers, dimensions: Some(columns.try_into()?), labels: None })
+}
+
+impl<R: Read> Array<R> {
+    /// The values, row after row. Memory grows with the data that arrives, not with the header's word.
+    fn values<T: Copy + Send + Sync, const SIZE: usize>(
+        mut self,
+        decode: impl Fn([u8; SIZE]) -> T,
+    ) -> Result<Vec<T>, Problem> {
+        let (rows, columns) = (self.rows, self.columns);
+        let len = rows
+            .checked_mul(columns)
+            .ok_or("the header promises more values than a file can hold")?;
+        let (mut values, mut chunk) = (Vec::new(), Vec::with_capacity(CHUNK_BYTES));
+        while values.len() < len {
+            let wanted = (len - values.len()).min(CHUNK_BYTES / SIZE);
+            chunk.clear();
+            self.reader.by_ref().take((wanted * SIZE) as u64).read_to_end(&mut chunk)?;
+            let (elements, _) = chunk.as_chunks_mut::<SIZE>();
+            if elements.len() < wanted {
+                let held = values.len() + elements.len();
+                return Err(format!("the file is truncated: it holds {held} of the {rows} × {columns} values that its header promises").into());
+            }
+            if self.swapped {
+                elements.iter_mut().for_each(|bytes| bytes.reverse());
+            }
+            values.try_reserve(wanted)?;
+            values.extend(elements.iter().map(|&bytes| decode(bytes)));
+        }
+        if !self.column_major {
+            return Ok(values);
+        }
+        let mut by_rows = Vec::new();
+        by_rows.try_reserve_exact(len)?;
+        by_rows.par_extend(
+            (0..len).into_par_iter().map(|at| values[at % columns * rows + at / columns]),
+        );
+        Ok(by_rows)
+    }
+}

@@ -1,0 +1,42 @@
+//! The `simjoin` command line.
+
+mod arguments;
+mod failure;
+mod input;
+mod output;
+mod radius;
+mod report;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use arguments::Command;
+use failure::{Failure, Outcome};
+
+fn main() -> ExitCode {
+    let outcome = arguments::parse().and_then(|command| match command {
+        Command::Radius(arguments) => radius::run(&arguments),
+        Command::Devices => list_devices(),
+    });
+    let (message, status) = match outcome {
+        Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
+        Err(Failure::Error(message)) => (message, 1),
+        Err(Failure::Usage(message)) => (message, 2),
+    };
+    let one_line = message.split_whitespace().collect::<Vec<_>>().join(" ");
+    _ = writeln!(std::io::stderr(), "simjoin: {one_line}");
+    ExitCode::from(status)
+}
+
+fn list_devices() -> Outcome {
+    let mut lines = String::new();
+    for adapter in simjoin::adapters() {
+        let kind = format!("{:?}", adapter.kind()).to_lowercase();
+        lines +=
+            &format!("{}: {kind}, {}, {}\n", adapter.name(), adapter.backend(), adapter.driver());
+    }
+    lines += &format!("cpu: {} threads\n", rayon::current_num_threads());
+    let mut out = output::Destination::open(None)?;
+    out.write(lines.as_bytes())?;
+    out.finish()
+}

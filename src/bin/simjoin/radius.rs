@@ -1,0 +1,94 @@
+//! `simjoin radius`.
+
+use std::io::IsTerminal;
+use std::time::Instant;
+
+use simjoin::{Euclidean, Join};
+
+use crate::arguments::{Metric, Radius};
+use crate::failure::Outcome;
+use crate::input::Input;
+use crate::output::{Destination, PairWriter};
+use crate::report::{Summary, progress_bar};
+
+pub fn run(arguments: &Radius) -> Outcome {
+    let output = &arguments.output;
+    let (left, right) =
+        Input::read_both(&arguments.left, arguments.right.as_deref(), &arguments.tables)?;
+    // Bad values are reported before the slow opening of a GPU.
+    for input in right.iter().chain([&left]) {
+        input.vectors()?;
+    }
+    let mut destination = Destination::open(output.out.as_deref())?;
+    let engine = arguments.run.engine()?;
+
+    let streams = output.unordered && !output.count && arguments.run.repeat.is_none();
+    let rows_reach_terminal = streams && output.out.is_none() && std::io::stdout().is_terminal();
+    let join = || -> Outcome<Join> {
+        let predicate = match arguments.metric {
+            Metric::Euclidean => Euclidean.within(arguments.radius),
+        };
+        let mut join = match &right {
+            Some(right) => engine.join(&left.vectors()?, &right.vectors()?, predicate),
+            None => engine.self_join(&left.vectors()?, predicate),
+        };
+        join = if output.distances { join.distances() } else { join };
+        join = if output.unordered { join.unordered() } else { join };
+        join = if rows_reach_terminal { join } else { join.on_progress(progress_bar()) };
+        Ok(join.algorithm(arguments.run.algorithm))
+    };
+
+    let summary = if output.count {
+        let (count, seconds) = timed(arguments.run.repeat, || Ok(join()?.count().wait()?))?;
+        destination.write(format!("{}\n", count.get()).as_bytes())?;
+        destination.finish()?;
+        Summary { results: count.get(), seconds, stats: count.stats().clone() }
+    } else {
+        let header = Some(if output.distances { "left,right,distance\n" } else { "left,right\n" });
+        let labels = [left.labels(), right.as_ref().unwrap_or(&left).labels()];
+        let mut writer = PairWriter { destination, labels, header };
+        let summary = if streams {
+            stream(join()?, &mut writer)?
+        } else {
+            let (pairs, seconds) = timed(arguments.run.repeat, || Ok(join()?.pairs().wait()?))?;
+            writer.write(&pairs)?;
+            Summary { results: pairs.len() as u64, seconds, stats: pairs.stats().clone() }
+        };
+        writer.finish()?;
+        summary
+    };
+    summary.print(output.stats);
+    Ok(())
+}
+
+/// Writes each batch as it comes. Only the join's own time is counted.
+fn stream(join: Join, writer: &mut PairWriter) -> Outcome<Summary> {
+    let (mut batches, mut results, mut seconds) = (join.batches(), 0, 0.0);
+    loop {
+        let (batch, taken) = timed(None, || Ok(batches.next().transpose()?))?;
+        seconds += taken;
+        let Some(pairs) = batch else {
+            return Ok(Summary { results, seconds, stats: batches.stats() });
+        };
+        results += pairs.len() as u64;
+        writer.write(&pairs)?;
+    }
+}
+
+/// The last result and its seconds; or, under `repeat`, the median of that many runs after the first.
+fn timed<T>(repeat: Option<u32>, mut work: impl FnMut() -> Outcome<T>) -> Outcome<(T, f64)> {
+    let mut once = || -> Outcome<(T, f64)> {
+        let start = Instant::now();
+        Ok((work()?, start.elapsed().as_secs_f64()))
+    };
+    let (mut last, mut times) = (once()?, Vec::new());
+    for _ in 0..repeat.unwrap_or(0) {
+        drop(last);
+        last = once()?;
+        times.push(last.1);
+    }
+    times.sort_by(f64::total_cmp);
+    let median =
+        (!times.is_empty()).then(|| times[(times.len() - 1) / 2].midpoint(times[times.len() / 2]));
+    Ok((last.0, median.unwrap_or(last.1)))
+}

@@ -1,0 +1,62 @@
+//! What goes to standard error: the progress bar and the statistics.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use simjoin::{Progress, Stats};
+
+const STEPS: u64 = 1000;
+/// A join that ends sooner never draws, so that small jobs do not flicker.
+const QUIET_START: Duration = Duration::from_millis(200);
+
+/// A callback that draws a bar if standard error is a terminal, and clears it when dropped.
+pub fn progress_bar() -> impl Fn(Progress) + Send + Sync {
+    let template = ProgressStyle::with_template("joining {wide_bar} {percent:>3}%  {elapsed}");
+    let style = template.unwrap_or_else(|_| ProgressStyle::default_bar());
+    let (bar, start) = (
+        ProgressBar::new(STEPS).with_style(style).with_finish(ProgressFinish::AndClear),
+        Instant::now(),
+    );
+    move |progress| {
+        if start.elapsed() > QUIET_START {
+            bar.set_position((progress.fraction() * STEPS as f64) as u64);
+        }
+    }
+}
+
+pub struct Summary {
+    pub results: u64,
+    pub seconds: f64,
+    pub stats: Stats,
+}
+
+impl Summary {
+    pub fn print(&self, as_json: bool) {
+        let stats = &self.stats;
+        if let Some(cause) = stats.fallback() {
+            _ = writeln!(std::io::stderr(), "simjoin: finished on the CPU, because {cause}");
+        }
+        if !as_json {
+            return;
+        }
+        let stages: serde_json::Map<_, _> =
+            stats.stage_seconds().map(|(name, seconds)| (name.into(), seconds.into())).collect();
+        let json = serde_json::json!({
+            "device": stats.device(),
+            "algorithm": stats.algorithm().name(),
+            "results": self.results,
+            "seconds": self.seconds,
+            "peak_device_bytes": stats.peak_device_bytes(),
+            "candidates": stats.candidates(),
+            "rechecks": stats.rechecks(),
+            "batches": stats.batches(),
+            "gpu_batches": stats.gpu_batches(),
+            "retries": stats.retries(),
+            "block_pairs": stats.block_pairs(),
+            "skipped_block_pairs": stats.skipped_block_pairs(),
+            "stage_seconds": stages,
+        });
+        _ = writeln!(std::io::stderr(), "{json}");
+    }
+}

@@ -1,0 +1,142 @@
+//! Blocks: parts of an input that fit the device, and the pairs of them that a join visits.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::base::error::Result;
+use crate::base::runtime::lock;
+use crate::gpu::memory::Evictable;
+use crate::sinks::Coverage;
+
+pub enum Rows {
+    Range(Range<u32>),
+    List(Vec<u32>),
+}
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Range(range) => range.len(),
+            Self::List(ids) => ids.len(),
+        }
+    }
+
+    #[inline]
+    pub fn id(&self, at: usize) -> u32 {
+        match self {
+            Self::Range(range) => range.start + at as u32,
+            Self::List(ids) => ids[at],
+        }
+    }
+}
+
+pub struct Block {
+    pub rows: Rows,
+    /// Least and greatest values of whatever the family compares blocks by; empty if not measured.
+    pub bounds: Vec<[f64; 2]>,
+    pub device_copy: Evictable,
+    host_copy: OnceLock<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Block {
+    pub fn new(rows: Rows, bounds: Vec<[f64; 2]>) -> Self {
+        Self { rows, bounds, device_copy: Evictable::default(), host_copy: OnceLock::new() }
+    }
+
+    /// The CPU engine's index of this block. No lock is held while it is built, because the
+    /// builder's thread may steal another join's task that wants the same block.
+    pub fn host_copy<T: Any + Send + Sync>(
+        &self,
+        build: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        if let Some(copy) = self.host_copy.get().and_then(|copy| copy.clone().downcast().ok()) {
+            return Ok(copy);
+        }
+        let copy = Arc::new(build()?);
+        _ = self.host_copy.set(copy.clone());
+        Ok(copy)
+    }
+}
+
+/// The recent divisions of one input, so that later passes and joins find their blocks built.
+#[derive(Default)]
+pub struct Partitions(Mutex<Vec<Arc<[Block]>>>);
+
+impl Partitions {
+    /// One each for the CPU, a join with the whole budget, and a stream with half.
+    const KEPT: usize = 3;
+
+    /// A division of `len` rows into blocks of at most `block_len`, and not needlessly many.
+    pub fn get(
+        &self,
+        len: u32,
+        block_len: u32,
+        divide: impl FnOnce() -> Result<Arc<[Block]>>,
+    ) -> Result<Arc<[Block]>> {
+        let suits = |blocks: &&Arc<[Block]>| {
+            blocks.len() < 2 * len.div_ceil(block_len) as usize
+                && blocks.iter().all(|block| block.rows.len() <= block_len as usize)
+        };
+        if let Some(blocks) = lock(&self.0).iter().find(suits) {
+            return Ok(blocks.clone());
+        }
+        let blocks = divide()?;
+        let mut kept = lock(&self.0);
+        kept.insert(0, blocks.clone());
+        kept.truncate(Self::KEPT);
+        Ok(blocks)
+    }
+}
+
+/// Which candidates a query keeps, by id. The numbers are those of `shaders/sinks/runs.wgsl`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keep {
+    All = 0,
+    Others = 1,
+    Greater = 2,
+}
+
+impl Keep {
+    /// The first id that the query `own` leaves out, and how many.
+    pub fn left_out(self, own: u32) -> (u32, u32) {
+        match self {
+            Self::All => (0, 0),
+            Self::Others => (own, 1),
+            Self::Greater => (0, own + 1),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct BlockPair<'b> {
+    pub left: &'b Block,
+    pub right: &'b Block,
+    pub keep: Keep,
+    /// The block meets itself, and a query's candidates are only the items after it in the index.
+    pub later_only: bool,
+}
+
+impl<'b> BlockPair<'b> {
+    /// The block pairs that cover a join once. `coverage` is that of a self-join, or `None`.
+    pub fn all(
+        left: &'b [Block],
+        right: &'b [Block],
+        coverage: Option<Coverage>,
+    ) -> impl Iterator<Item = Self> {
+        let halved = coverage == Some(Coverage::HalfPairs);
+        let keep = match coverage {
+            None | Some(Coverage::HalfPairs) => Keep::All,
+            Some(Coverage::WholeRows) => Keep::Others,
+            Some(Coverage::UpperRows) => Keep::Greater,
+        };
+        (0..left.len()).flat_map(move |row| {
+            (if halved { row } else { 0 }..right.len()).map(move |column| Self {
+                left: &left[row],
+                right: &right[column],
+                keep,
+                later_only: halved && row == column,
+            })
+        })
+    }
+}

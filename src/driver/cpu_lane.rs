@@ -1,0 +1,79 @@
+//! The CPU's lane: each batch is shared out among rayon's threads, then committed like any other.
+
+use rayon::prelude::*;
+
+use super::CpuSearch;
+use super::run::{Lane, Work};
+use crate::base::error::Result;
+use crate::base::runtime::Stopwatch;
+use crate::base::stats::{Meter, Stage};
+use crate::sinks::{Detail, Found, Part, Run};
+
+/// What a thread finds in one batch should still be in its cache when the sink copies it.
+const IDS_A_THREAD: f64 = (1 << 18) as f64;
+/// Bounds a batch's memory even if every candidate matches.
+const MOST_CANDIDATES_WITH_IDS: f64 = (1 << 25) as f64;
+const MOST_ITEMS: usize = 1 << 13;
+
+/// What one task of a batch found. Its memory is reused from batch to batch.
+#[derive(Default)]
+pub struct RunBuffer {
+    pub runs: Vec<Run>,
+    /// Longer than the runs need, so that a kernel can store whole vectors at its end.
+    pub ids: Vec<u32>,
+    pub matches: usize,
+    pub rechecks: u64,
+}
+
+pub struct CpuLane<'l> {
+    search: Box<dyn CpuSearch + 'l>,
+    meter: &'l Meter,
+    detail: Detail,
+    buffers: Vec<RunBuffer>,
+}
+
+impl<'l> CpuLane<'l> {
+    pub fn new(search: Box<dyn CpuSearch + 'l>, meter: &'l Meter, detail: Detail) -> Self {
+        let buffers = (0..8 * rayon::current_num_threads()).map(|_| RunBuffer::default()).collect();
+        Self { search, meter, detail, buffers }
+    }
+}
+
+impl Lane for CpuLane<'_> {
+    fn step(&mut self, work: &mut Work) -> Result<()> {
+        let with_ids = self.detail >= Detail::Ids;
+        let most_weight = work.pacer.most_weight().min(if with_ids {
+            MOST_CANDIDATES_WITH_IDS
+        } else {
+            f64::MAX
+        });
+        let Some(batch) = work.ledger.issue(most_weight, MOST_ITEMS) else { return Ok(()) };
+
+        let stopwatch = Stopwatch::start();
+        let shares = batch.items.par_chunks(batch.items.len().div_ceil(self.buffers.len()));
+        let buffers = &mut self.buffers[..shares.len()];
+        self.meter.time(Stage::Search, || {
+            shares.zip(&mut *buffers).with_max_len(1).for_each(|(items, buffer)| {
+                // Neighbouring buffers share cache lines, so each is filled out of place.
+                let mut out = RunBuffer { matches: 0, rechecks: 0, ..std::mem::take(buffer) };
+                out.runs.clear();
+                self.search.search(items, self.detail, &mut out);
+                *buffer = out;
+            });
+        });
+        let matches = buffers.iter().map(|buffer| buffer.matches as u64).sum();
+        let room = IDS_A_THREAD * rayon::current_num_threads() as f64;
+        work.pacer.observe(
+            batch.weight,
+            if with_ids { matches as f64 / room } else { 0.0 },
+            stopwatch.seconds(),
+        );
+
+        self.meter.update(|stats| {
+            stats.rechecks += buffers.iter().map(|buffer| buffer.rechecks).sum::<u64>()
+        });
+        let parts =
+            buffers.iter().map(|buffer| Part { runs: &buffer.runs, ids: &buffer.ids }).collect();
+        work.commit(&batch, &Found { matches, parts, longest_sorted: 1 })
+    }
+}

@@ -1,0 +1,261 @@
+//! The work of one block pair: what is still to do, what is in flight and what is committed.
+//!
+//! Every pair lies in exactly one work item, and an item is in exactly one of those states. That
+//! is why a batch can be rerun, split or moved to the CPU without losing or repeating a match.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+/// The first batch takes this many items from all over the input, to predict the rest.
+const SAMPLED_ITEMS: u64 = 64;
+
+/// A tile of queries against candidates `skip..skip + take` of each: `Item` in the shaders.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct WorkItem {
+    pub tile: u32,
+    pub skip: u32,
+    pub take: u32,
+}
+
+impl WorkItem {
+    fn halves(self) -> [Self; 2] {
+        let first = self.take.div_ceil(2);
+        [
+            Self { take: first, ..self },
+            Self { skip: self.skip + first, take: self.take - first, ..self },
+        ]
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct TileCost {
+    /// The most candidates that one query of the tile has.
+    pub longest: u32,
+    pub candidates: u64,
+}
+
+pub struct Batch {
+    pub items: Vec<WorkItem>,
+    /// About how many candidates the items hold.
+    pub weight: f64,
+}
+
+pub struct Ledger {
+    tiles: Vec<TileCost>,
+    window: u32,
+    total_items: u64,
+    candidates: u64,
+    /// Items whose number is a multiple of this went out with the sample.
+    stride: Option<u64>,
+    /// The next item not yet looked at: its number, tile and window.
+    next: (u64, usize, u32),
+    /// Items that were looked at and did not fit their batch; the last is next.
+    put_back: Vec<WorkItem>,
+    to_rerun: VecDeque<Vec<WorkItem>>,
+    in_flight: Vec<Arc<Batch>>,
+    committed_weight: f64,
+}
+
+impl Ledger {
+    /// Cuts each tile into items of at most `window` candidates a query.
+    pub fn new(tiles: Vec<TileCost>, window: u32) -> Self {
+        Self {
+            total_items: tiles.iter().map(|tile| u64::from(tile.longest.div_ceil(window))).sum(),
+            candidates: tiles.iter().map(|tile| tile.candidates).sum(),
+            tiles,
+            window,
+            stride: None,
+            next: (0, 0, 0),
+            put_back: Vec::new(),
+            to_rerun: VecDeque::new(),
+            in_flight: Vec::new(),
+            committed_weight: 0.0,
+        }
+    }
+
+    pub fn candidates(&self) -> u64 {
+        self.candidates
+    }
+
+    pub fn total_items(&self) -> u64 {
+        self.total_items
+    }
+
+    pub fn fraction_done(&self) -> f64 {
+        (self.committed_weight / (self.candidates as f64).max(1.0)).min(1.0)
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.next.0 == self.total_items
+            && self.put_back.is_empty()
+            && self.to_rerun.is_empty()
+            && self.in_flight.is_empty()
+    }
+
+    /// The next batch: a rerun, else the sample, else new items within both limits.
+    pub fn issue(&mut self, most_weight: f64, most_items: usize) -> Option<Arc<Batch>> {
+        let items = match self.to_rerun.pop_front() {
+            Some(mut items) => {
+                self.put_back.extend(items.drain(most_items.min(items.len())..));
+                items
+            }
+            None if self.stride.is_none() => self.sample(SAMPLED_ITEMS.min(most_items as u64)),
+            None => self.take_items(most_weight, most_items),
+        };
+        let weight = items.iter().map(|&item| self.weight(item)).sum();
+        let batch = (!items.is_empty()).then(|| Arc::new(Batch { items, weight }))?;
+        self.in_flight.push(batch.clone());
+        Some(batch)
+    }
+
+    pub fn commit(&mut self, batch: &Arc<Batch>) {
+        self.land(batch);
+        self.committed_weight += batch.weight;
+    }
+
+    /// Queues a batch again in about `pieces` pieces. Returns false if it cannot get smaller.
+    pub fn split(&mut self, batch: &Arc<Batch>, pieces: usize) -> bool {
+        let items = match batch.items[..] {
+            [item] if item.take == 1 => return false,
+            [item] => &item.halves()[..],
+            _ => &batch.items[..],
+        };
+        self.rerun(batch, items, items.len().div_ceil(pieces.max(2)));
+        true
+    }
+
+    /// As [`split`](Self::split), but shortens every thread's work where it can.
+    pub fn shorten(&mut self, batch: &Arc<Batch>) -> bool {
+        let halves: Vec<_> = batch
+            .items
+            .iter()
+            .flat_map(|item| item.halves())
+            .filter(|item| item.take > 0)
+            .collect();
+        if halves.len() == batch.items.len() {
+            return self.split(batch, 2);
+        }
+        self.rerun(batch, &halves, batch.items.len());
+        true
+    }
+
+    /// Takes back everything in flight, from a device that has failed.
+    pub fn recall(&mut self) {
+        self.to_rerun.extend(self.in_flight.drain(..).map(|batch| batch.items.clone()));
+    }
+
+    fn rerun(&mut self, batch: &Arc<Batch>, items: &[WorkItem], piece_len: usize) {
+        self.land(batch);
+        items.chunks(piece_len).rev().for_each(|piece| self.to_rerun.push_front(piece.to_vec()));
+    }
+
+    fn land(&mut self, batch: &Arc<Batch>) {
+        self.in_flight.retain(|other| !Arc::ptr_eq(other, batch));
+    }
+
+    fn weight(&self, item: WorkItem) -> f64 {
+        let tile = self.tiles[item.tile as usize];
+        tile.candidates as f64 * f64::from(item.take) / f64::from(tile.longest)
+    }
+
+    fn item(&self, tile: usize, window: u32) -> WorkItem {
+        let skip = window * self.window;
+        WorkItem { tile: tile as u32, skip, take: self.window.min(self.tiles[tile].longest - skip) }
+    }
+
+    fn sample(&mut self, len: u64) -> Vec<WorkItem> {
+        let stride = *self.stride.insert(self.total_items.div_ceil(len).max(1));
+        let (mut items, mut first, mut wanted) = (Vec::new(), 0, 0);
+        for (tile, cost) in self.tiles.iter().enumerate() {
+            let end = first + u64::from(cost.longest.div_ceil(self.window));
+            while wanted < end {
+                items.push(self.item(tile, (wanted - first) as u32));
+                wanted += stride;
+            }
+            first = end;
+        }
+        items
+    }
+
+    fn next_item(&mut self) -> Option<WorkItem> {
+        if let Some(item) = self.put_back.pop() {
+            return Some(item);
+        }
+        while self.next.0 < self.total_items {
+            let (number, tile, window) = self.next;
+            if window == self.tiles[tile].longest.div_ceil(self.window) {
+                self.next = (number, tile + 1, 0);
+                continue;
+            }
+            self.next = (number + 1, tile, window + 1);
+            if self.stride.is_none_or(|stride| number % stride != 0) {
+                return Some(self.item(tile, window));
+            }
+        }
+        None
+    }
+
+    fn take_items(&mut self, most_weight: f64, most_items: usize) -> Vec<WorkItem> {
+        let (mut items, mut weight) = (Vec::new(), 0.0);
+        while items.len() < most_items
+            && let Some(item) = self.next_item()
+        {
+            if weight + self.weight(item) <= most_weight || (items.is_empty() && item.take == 1) {
+                weight += self.weight(item);
+                items.push(item);
+            } else if items.is_empty() {
+                self.put_back.extend(item.halves().into_iter().rev());
+            } else {
+                self.put_back.push(item);
+                break;
+            }
+        }
+        items
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn commits_every_candidate_once_whatever_befalls_the_batches(
+            longest in prop::collection::vec(0u32..70, 0..90),
+            window in 1u32..40,
+            fates in prop::collection::vec((0u8..5, 1usize..9, 1.0..400.0), 0..60),
+        ) {
+            let tiles = longest.iter().map(|&longest| TileCost { longest, candidates: 3 * u64::from(longest) });
+            let mut ledger = Ledger::new(tiles.collect(), window);
+            let mut seen: Vec<Vec<u8>> = longest.iter().map(|&len| vec![0; len as usize]).collect();
+            let mut fates = fates.into_iter();
+            while !ledger.is_done() {
+                let (fate, most_items, most_weight) = fates.next().unwrap_or((0, 8, 100.0));
+                let Some(batch) = ledger.issue(most_weight, most_items) else { continue };
+                prop_assert!(batch.items.len() <= most_items);
+                let requeued = match fate {
+                    2 => ledger.split(&batch, 3),
+                    3 => ledger.shorten(&batch),
+                    4 => { ledger.recall(); true }
+                    _ => false,
+                };
+                if !requeued {
+                    ledger.commit(&batch);
+                    for item in &batch.items {
+                        let window = &mut seen[item.tile as usize][item.skip as usize..][..item.take as usize];
+                        window.iter_mut().for_each(|times| *times += 1);
+                    }
+                }
+            }
+            prop_assert!(seen.iter().flatten().all(|&times| times == 1));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Runs every join, on a GPU or the CPU: blocks, batches, retries, progress and the budget.
+
+mod blocks;
+mod cpu_lane;
+mod job;
+mod ledger;
+pub mod outputs;
+mod pacer;
+mod query;
+mod ring;
+mod run;
+mod share;
+pub mod streams;
+
+pub use blocks::{Block, BlockPair, Keep, Partitions, Rows};
+pub use cpu_lane::RunBuffer;
+pub use job::{BlockBytes, CpuSearch, GpuSearch, Job, Side};
+pub use ledger::{Ledger, TileCost, WorkItem};
+pub use query::{Query, Strategy, Survey};
+pub use run::{Driver, Placement};

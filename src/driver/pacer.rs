@@ -1,0 +1,34 @@
+//! Sizes each batch from those before it: to fill most of a buffer, and to end quickly.
+
+/// Leaves room for the density to rise from one batch to the next.
+const TARGET_FILL: f64 = 0.7;
+/// Far below the two seconds after which Windows resets a GPU, and quick to cancel.
+const TARGET_SECONDS: f64 = 0.03;
+
+/// Weights are numbers of candidates.
+#[derive(Default)]
+pub struct Pacer {
+    fill_per_weight: f64,
+    timely_weight: f64,
+}
+
+impl Pacer {
+    pub fn has_measured(&self) -> bool {
+        self.timely_weight > 0.0
+    }
+
+    pub fn most_weight(&self) -> f64 {
+        let roomy_weight = TARGET_FILL / self.fill_per_weight.max(f64::MIN_POSITIVE);
+        if self.has_measured() { self.timely_weight.min(roomy_weight) } else { f64::from(1 << 16) }
+    }
+
+    /// `fill` is the share of its buffer that a batch needed; above 1 if it overflowed.
+    pub fn observe(&mut self, weight: f64, fill: f64, seconds: f64) {
+        // Quick to believe that results are dense, and slow to believe that they are sparse.
+        let density = fill / weight;
+        self.fill_per_weight = density.max((density + self.fill_per_weight) / 2.0);
+        let timely = weight * (TARGET_SECONDS / seconds).clamp(0.25, 16.0);
+        self.timely_weight =
+            if seconds < TARGET_SECONDS { timely.max(self.timely_weight) } else { timely };
+    }
+}

@@ -1,0 +1,152 @@
+//! One set of result buffers. A batch writes only to its own slot, so a failed one leaves no trace.
+
+use crate::base::error::Result;
+use crate::driver::{Keep, WorkItem};
+use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};
+use crate::gpu::transfer::Mapping;
+use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Pending, Status, StatusBuffers};
+use crate::sinks::{Detail, Run};
+
+/// Two batches compute while one is copied back and the host drains another.
+pub const SLOTS: usize = 4;
+pub const RUN_WORDS: u64 = size_of::<Run>() as u64 / 4;
+pub const RUNS_A_SORTING_GROUP: u32 = 8;
+
+/// The number of ids that a slot holds: a power of two, which its other sizes follow.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SlotSize(u64);
+
+impl SlotSize {
+    /// Holds all that one candidate for each query of a tile can yield, so splitting always ends.
+    const LEAST: u64 = 1 << 12;
+    const MOST: u64 = 1 << 23;
+
+    /// Enough for the work to take several batches, which lets them overlap.
+    pub fn for_work(candidates: u64, items: u64) -> Self {
+        let ids = (candidates / 8).max(items.min(candidates).saturating_mul(GROUP_SIZE.into()));
+        Self(ids.clamp(Self::LEAST, Self::MOST).next_power_of_two())
+    }
+
+    pub fn within(self, binding_limit: u64) -> Self {
+        self.halved_while(|size| 4 * size.readback_words(Detail::Ids) > binding_limit)
+    }
+
+    pub fn with_ring_in(self, bytes: u64) -> Self {
+        self.halved_while(|size| size.ring_bytes() > bytes)
+    }
+
+    fn halved_while(mut self, too_large: impl Fn(Self) -> bool) -> Self {
+        while self.0 > Self::LEAST && too_large(self) {
+            self.0 /= 2;
+        }
+        self
+    }
+
+    pub fn ring_bytes(self) -> u64 {
+        let lists = [self.0, self.0, RUN_WORDS * self.runs(), 2 * self.doubts(), 3 * self.items()];
+        let words = lists.into_iter().chain([self.readback_words(Detail::Ids), 1, 1, 1]);
+        SLOTS as u64 * words.map(|words| allocated_size(4 * words)).sum::<u64>()
+    }
+
+    pub fn items(self) -> u64 {
+        self.runs() / u64::from(GROUP_SIZE)
+    }
+
+    fn runs(self) -> u64 {
+        self.0 / 8
+    }
+
+    fn doubts(self) -> u64 {
+        self.0 / 16
+    }
+
+    fn readback_words(self, detail: Detail) -> u64 {
+        let ids = if detail >= Detail::Ids { self.0 } else { 0 };
+        2 * self.doubts() + RUN_WORDS * self.runs() + ids
+    }
+}
+
+pub struct Slot {
+    size: SlotSize,
+    status: StatusBuffers,
+    batch: Buffer,
+    items: Buffer,
+    doubts: Buffer,
+    runs: Option<Buffer>,
+    ids: Option<Buffer>,
+    sorted_ids: Option<Buffer>,
+    pub readback: Buffer,
+}
+
+impl Slot {
+    pub fn new(allocator: Allocator, size: SlotSize, detail: Detail, keep: Keep) -> Result<Self> {
+        let from = |least, words| (detail >= least).then(|| allocator.words(words)).transpose();
+        Ok(Self {
+            size,
+            status: StatusBuffers::new(allocator)?,
+            batch: allocator.uniform(&[size.0 as u32, size.doubts() as u32, keep as u32])?,
+            items: allocator.words(3 * size.items())?,
+            doubts: allocator.words(2 * size.doubts())?,
+            runs: from(Detail::Lengths, RUN_WORDS * size.runs())?,
+            ids: from(Detail::Ids, size.0)?,
+            sorted_ids: from(Detail::SortedIds, size.0)?,
+            readback: allocator.take(Role::Readback, 4 * size.readback_words(detail))?,
+        })
+    }
+
+    pub fn compute(
+        &mut self,
+        gpu: &Gpu,
+        (search, sort): (&Kernel, Option<&Kernel>),
+        inputs: &[(&str, &Buffer)],
+        items: &[WorkItem],
+    ) -> Result<Pending> {
+        gpu.write(&self.items, bytemuck::cast_slice(items))?;
+        let optional = [("runs", &self.runs), ("ids", &self.ids), ("sorted_ids", &self.sorted_ids)];
+        let mut buffers =
+            vec![("batch", &self.batch), ("items", &self.items), ("doubts", &self.doubts)];
+        buffers.extend(
+            optional.into_iter().filter_map(|(name, buffer)| Some((name, buffer.as_ref()?))),
+        );
+        buffers.extend(inputs);
+        self.status.submit(gpu, |recorder| {
+            recorder.dispatch(search, items.len() as u32, &buffers);
+            if let Some(sort) = sort {
+                recorder.dispatch(
+                    sort,
+                    items.len() as u32 * GROUP_SIZE / RUNS_A_SORTING_GROUP,
+                    &buffers,
+                );
+            }
+        })
+    }
+
+    /// Waits for the batch. `None` means that it did not finish.
+    pub fn status(&mut self, gpu: &Gpu, pending: Pending) -> Result<Option<Status>> {
+        self.status.read(gpu, pending)
+    }
+
+    /// The share of its fullest list that a batch needed.
+    pub fn fill(&self, status: &Status) -> f64 {
+        let ids = if self.ids.is_some() { status.matches() } else { 0 };
+        (ids as f64 / self.size.0 as f64).max(status.doubts() as f64 / self.size.doubts() as f64)
+    }
+
+    /// The words of doubts, runs and ids that a batch left, in the order of the readback buffer.
+    pub fn words(&self, status: &Status) -> [u64; 3] {
+        let runs = self.runs.as_ref().map_or(0, |_| RUN_WORDS * u64::from(status.runs));
+        [2 * status.doubts(), runs, self.ids.as_ref().map_or(0, |_| status.matches())]
+    }
+
+    /// Starts copying back what the batch wrote, if it wrote anything.
+    pub fn download(&mut self, gpu: &Gpu, status: &Status) -> Result<Option<Mapping>> {
+        let words = self.words(status);
+        let lists = [
+            Some(&self.doubts),
+            self.runs.as_ref(),
+            self.sorted_ids.as_ref().or(self.ids.as_ref()),
+        ];
+        let sources: Vec<_> = lists.into_iter().flatten().zip(words).collect();
+        (words != [0; 3]).then(|| gpu.download(&sources, &mut self.readback)).transpose()
+    }
+}

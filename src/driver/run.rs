@@ -1,0 +1,252 @@
+//! The loop that every join runs: block pair by block pair, batch by batch.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::cpu_lane::CpuLane;
+use super::ledger::Batch;
+use super::pacer::Pacer;
+use super::ring::Ring;
+use super::share::Share;
+use super::{BlockPair, Job, Ledger, Side};
+use crate::base::control::Control;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime;
+use crate::base::stats::{Meter, Stage};
+use crate::gpu::Gpu;
+use crate::gpu::memory::Allocator;
+use crate::sinks::{Found, Sink};
+
+/// The CPU's indexes keep positions in 32 bits, with room to spare for whole vectors.
+const CPU_BLOCK_LEN: u32 = 1 << 31;
+
+/// Where a join runs.
+#[derive(Clone)]
+pub enum Placement {
+    Cpu,
+    /// A failure of the device is the caller's to see.
+    Gpu(Arc<Gpu>),
+    /// The CPU finishes whatever the device fails to.
+    GpuThenCpu(Arc<Gpu>),
+}
+
+/// Turns batches into committed matches, on one device.
+pub(super) trait Lane: Send {
+    /// Moves the work on, and commits at most one batch.
+    fn step(&mut self, work: &mut Work) -> Result<()>;
+}
+
+/// The state of one block pair, which outlives any lane.
+pub(super) struct Work<'w> {
+    pub ledger: Ledger,
+    pub pacer: &'w mut Pacer,
+    sink: &'w mut dyn Sink,
+    meter: &'w Meter,
+    /// The part of the pass that this block pair is taken to be.
+    span: Range<f64>,
+    /// The matches of the pass so far.
+    matches: &'w mut u64,
+    sink_failed: bool,
+}
+
+impl Work<'_> {
+    pub fn commit(&mut self, batch: &Arc<Batch>, found: &Found) -> Result<()> {
+        self.ledger.commit(batch);
+        *self.matches += found.matches;
+        self.meter.update(|stats| stats.batches += 1);
+        let expected = (*self.matches as f64 / self.fraction_of_pass()) as u64;
+        let committed = self.meter.time(Stage::Collect, || {
+            self.sink.expect(expected)?;
+            self.sink.commit(found)
+        });
+        committed.inspect_err(|_| self.sink_failed = true)
+    }
+
+    fn fraction_of_pass(&self) -> f64 {
+        between(&self.span, self.ledger.fraction_done())
+    }
+}
+
+pub struct Driver<'d> {
+    pub(super) job: &'d dyn Job,
+    pub(super) meter: &'d Meter,
+    control: &'d Control<'d>,
+    share: Option<Share>,
+    may_fall_back: bool,
+    streaming: bool,
+    reported: f64,
+}
+
+impl<'d> Driver<'d> {
+    pub fn new(
+        job: &'d dyn Job,
+        placement: Placement,
+        meter: &'d Meter,
+        control: &'d Control,
+        streaming: bool,
+    ) -> Result<Self> {
+        let may_fall_back = matches!(placement, Placement::GpuThenCpu(_));
+        let mut driver =
+            Self { job, meter, control, share: None, may_fall_back, streaming, reported: 0.0 };
+        if let Placement::Gpu(gpu) | Placement::GpuThenCpu(gpu) = placement {
+            match Share::lease(gpu, job, streaming, control) {
+                Ok(share) => driver.share = Some(share),
+                Err(error) => driver.fall_back(error)?,
+            }
+        }
+        Ok(driver)
+    }
+
+    /// One pass: gives `sink` every match of the left `rows`. It is the `span` of the progress.
+    pub(super) async fn pass(
+        &mut self,
+        rows: Range<u32>,
+        span: Range<f64>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        self.control.check()?;
+        let (job, meter) = (self.job, self.meter);
+        if rows.is_empty() || job.len(Side::Right) == 0 {
+            return Ok(());
+        }
+        let blocks =
+            |side, rows| meter.time(Stage::Index, || job.blocks(side, rows, self.block_len()));
+        let right = blocks(Side::Right, 0..job.len(Side::Right))?;
+        let halves_itself = job.is_self_join() && rows == (0..job.len(Side::Right));
+        let left = if halves_itself { right.clone() } else { blocks(Side::Left, rows)? };
+
+        let coverage = job.is_self_join().then_some(sink.demand().0);
+        let all_pairs = || BlockPair::all(&left, &right, coverage);
+        let is_near = |pair: &BlockPair| !job.too_far_apart(pair.left, pair.right);
+        let near_count = all_pairs().filter(is_near).count();
+        meter
+            .update(|stats| stats.skipped_block_pairs += (all_pairs().count() - near_count) as u64);
+
+        let (mut pacer, mut matches) = (Pacer::default(), 0);
+        for (number, pair) in all_pairs().filter(is_near).enumerate() {
+            self.control.check()?;
+            let gpu = self.share.as_ref().map(|share| share.gpu.clone());
+            let (mut lane, ledger) = self.open(pair, gpu.as_deref(), sink)?;
+            let part = number as f64 / near_count as f64..(number + 1) as f64 / near_count as f64;
+            let (pacer, matches) = (&mut pacer, &mut matches);
+            let mut work =
+                Work { ledger, pacer, sink, meter, span: part, matches, sink_failed: false };
+            while !work.ledger.is_done() {
+                self.control.check()?;
+                if let Err(error) = lane.step(&mut work) {
+                    if work.sink_failed {
+                        return Err(error);
+                    }
+                    drop(lane);
+                    self.fall_back(error)?;
+                    work.ledger.recall();
+                    *work.pacer = Pacer::default();
+                    lane = Box::new(CpuLane::new(
+                        job.on_cpu(pair, meter)?,
+                        meter,
+                        work.sink.demand().1,
+                    ));
+                }
+                self.report(between(&span, work.fraction_of_pass()));
+                self.pause().await;
+            }
+            meter.update(|stats| {
+                stats.block_pairs += 1;
+                stats.candidates += work.ledger.candidates();
+            });
+        }
+        Ok(())
+    }
+
+    fn open<'l>(
+        &mut self,
+        pair: BlockPair<'l>,
+        gpu: Option<&'l Gpu>,
+        sink: &dyn Sink,
+    ) -> Result<(Box<dyn Lane + 'l>, Ledger)>
+    where
+        'd: 'l,
+    {
+        let (job, meter, detail) = (self.job, self.meter, sink.demand().1);
+        if let (Some(gpu), Some(share)) = (gpu, &self.share) {
+            let allocator = Allocator { gpu, meter };
+            let opened = job.on_gpu(pair, allocator).and_then(|(search, ledger)| {
+                let ring = || {
+                    Ring::new(
+                        allocator,
+                        (job, search),
+                        (&ledger, share.largest_slot),
+                        (detail, pair.keep),
+                    )
+                };
+                Ok((Box::new(meter.time(Stage::Search, ring)?) as Box<dyn Lane>, ledger))
+            });
+            match opened {
+                Ok(opened) => return Ok(opened),
+                Err(error) => self.fall_back(error)?,
+            }
+        }
+        let search = job.on_cpu(pair, meter)?;
+        let ledger = meter.time(Stage::Index, || search.ledger());
+        Ok((Box::new(CpuLane::new(search, meter, detail)), ledger))
+    }
+
+    /// Builds the right side's blocks ahead of any join.
+    pub fn prepare(&mut self) -> Result<()> {
+        let len = self.job.len(Side::Right);
+        if len == 0 {
+            return Ok(());
+        }
+        for block in self.job.blocks(Side::Right, 0..len, self.block_len())?.iter() {
+            self.control.check()?;
+            let allocator =
+                self.share.as_ref().map(|share| Allocator { gpu: &share.gpu, meter: self.meter });
+            if let Err(error) = self.job.prepare(block, allocator, self.meter) {
+                return self.fall_back(error).and_then(|()| self.prepare());
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets a stream's consumer take what is committed, and tells waiting joins that this one lives.
+    pub(super) async fn pause(&mut self) {
+        if self.streaming {
+            self.set_running(false);
+            runtime::pause().await;
+        }
+        self.set_running(true);
+    }
+
+    fn set_running(&mut self, running: bool) {
+        if let Some(share) = &mut self.share {
+            share.lease.set_running(running);
+        }
+    }
+
+    /// Only a join that has succeeded reports 1.
+    fn report(&mut self, fraction: f64) {
+        self.reported = self.reported.max(fraction.min(0.999));
+        self.control.report(self.reported);
+    }
+
+    fn block_len(&self) -> u32 {
+        self.share.as_ref().map_or(CPU_BLOCK_LEN, |share| share.block_len)
+    }
+
+    /// Leaves the device for the CPU if `error` is the device's and that is allowed.
+    fn fall_back(&mut self, error: Error) -> Result<()> {
+        if !self.may_fall_back
+            || !matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::BudgetTooSmall)
+        {
+            return Err(error);
+        }
+        tracing::warn!(%error, "finishing on the CPU");
+        self.meter.update(|stats| stats.fallback = Some(error.to_string()));
+        (self.share, self.may_fall_back) = (None, false);
+        Ok(())
+    }
+}
+
+fn between(span: &Range<f64>, fraction: f64) -> f64 {
+    span.start + (span.end - span.start) * fraction
+}

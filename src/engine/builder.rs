@@ -1,0 +1,153 @@
+//! An engine's options.
+
+use std::convert::Infallible;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::{Engine, Shared};
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::runtime::Workers;
+use crate::gpu::adapters::{PowerPreference, Request};
+
+/// Where an engine runs its joins.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// A hardware GPU for joins that earn it, and the CPU for the rest and if the GPU fails.
+    ///
+    /// The environment variable `SIMJOIN_DEVICE` replaces this choice, and no other.
+    #[default]
+    Auto,
+    /// The CPU engine.
+    Cpu,
+    /// The best adapter, a software one included. It never falls back.
+    Gpu,
+    /// The best adapter whose name contains this text, in any case. It never falls back.
+    Named(String),
+}
+
+/// Reads `auto`, `cpu` or `gpu`, and takes anything else as part of an adapter's name.
+impl FromStr for Device {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(match text.trim().to_lowercase().as_str() {
+            "auto" | "" => Self::Auto,
+            "cpu" => Self::Cpu,
+            "gpu" => Self::Gpu,
+            _ => Self::Named(text.trim().to_owned()),
+        })
+    }
+}
+
+/// Sets up an [`Engine`].
+///
+/// ```
+/// use simjoin::{Device, Engine};
+///
+/// let engine = Engine::builder().device(Device::Cpu).host_limit(1 << 30).build()?;
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct EngineBuilder {
+    device: Device,
+    request: Request,
+    host_limit: Option<u64>,
+    workers: Workers,
+}
+
+impl EngineBuilder {
+    /// Where joins run. The default is [`Device::Auto`].
+    pub fn device(mut self, device: Device) -> Self {
+        self.device = device;
+        self
+    }
+
+    /// Which GPU to take where there are several.
+    pub fn power_preference(mut self, preference: PowerPreference) -> Self {
+        self.request.preference = preference;
+        self
+    }
+
+    /// The most device memory for indexes, pools, staging and all running joins together.
+    ///
+    /// The default is 2 GiB on a discrete GPU and 512 MiB on any other; the least is 1 MiB. Larger
+    /// inputs are joined block against block.
+    pub fn device_budget(mut self, bytes: u64) -> Self {
+        self.request.budget = Some(bytes);
+        self
+    }
+
+    /// The largest result to collect in host memory. A larger one is an error, and can be streamed.
+    ///
+    /// The default is half of the memory available to the process when the join runs.
+    pub fn host_limit(mut self, bytes: u64) -> Self {
+        self.host_limit = Some(bytes);
+        self
+    }
+
+    /// Opens the device with no optional feature, such as subgroups or f16.
+    pub fn no_optional_features(mut self) -> Self {
+        self.request.no_optional_features = true;
+        self
+    }
+
+    /// Opens the device with WebGPU's default limits instead of the adapter's own.
+    pub fn default_limits(mut self) -> Self {
+        self.request.default_limits = true;
+        self
+    }
+
+    /// Runs joins in a rayon pool of yours. `install` must call the work that it is given, once.
+    ///
+    /// ```
+    /// let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    /// let engine = simjoin::Engine::builder().thread_pool(move |work| pool.install(work)).build();
+    /// ```
+    pub fn thread_pool(
+        mut self,
+        install: impl Fn(&mut (dyn FnMut() + Send)) + Send + Sync + 'static,
+    ) -> Self {
+        self.workers = Workers::installed_by(Arc::new(install));
+        self
+    }
+
+    /// Builds the engine, and opens its device if one is forced.
+    ///
+    /// # Errors
+    /// If the budget is too small, or a forced device does not exist or does not open.
+    pub fn build(self) -> Result<Engine> {
+        self.request.budget.map_or(Ok(()), Budget::check_limit)?;
+        let engine = self.build_lazily();
+        if matches!(engine.0.device, Device::Gpu | Device::Named(_)) {
+            engine.0.gpu()?;
+        }
+        Ok(engine)
+    }
+
+    pub(super) fn build_lazily(self) -> Engine {
+        let device = match (self.device, std::env::var("SIMJOIN_DEVICE").map(|text| text.parse())) {
+            (Device::Auto, Ok(Ok(overriding))) => overriding,
+            (device, _) => device,
+        };
+        let name = if let Device::Named(name) = &device { Some(name.clone()) } else { None };
+        let request = Request { name, hardware_only: device == Device::Auto, ..self.request };
+        let (host_limit, workers) = (self.host_limit, self.workers);
+        Engine(Arc::new(Shared {
+            device,
+            request,
+            host_limit,
+            workers,
+            gpu: Default::default(),
+            forwent: Default::default(),
+        }))
+    }
+}
+
+impl std::fmt::Debug for EngineBuilder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("EngineBuilder").field("device", &self.device).finish_non_exhaustive()
+    }
+}

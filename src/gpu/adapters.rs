@@ -1,0 +1,154 @@
+//! Finding an adapter and opening its device.
+
+use std::panic::catch_unwind;
+
+use super::Gpu;
+use crate::base::error::{Error, ErrorKind, Result};
+
+/// What sort of hardware an [`Adapter`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AdapterKind {
+    /// A GPU with its own memory.
+    Discrete,
+    /// A GPU that shares the host's memory.
+    Integrated,
+    /// A virtual or unknown GPU.
+    Other,
+    /// A driver that runs on the CPU, such as lavapipe, SwiftShader or WARP.
+    Software,
+}
+
+/// Which GPU to take where there are several.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PowerPreference {
+    /// A discrete GPU first.
+    #[default]
+    HighPerformance,
+    /// An integrated GPU first.
+    LowPower,
+}
+
+/// A description of one GPU, as one back end presents it.
+#[derive(Clone, Debug)]
+pub struct Adapter {
+    name: String,
+    kind: AdapterKind,
+    backend: &'static str,
+    driver: String,
+}
+
+impl Adapter {
+    pub(super) fn describe(info: wgpu::AdapterInfo) -> Self {
+        let kind = match info.device_type {
+            wgpu::DeviceType::DiscreteGpu => AdapterKind::Discrete,
+            wgpu::DeviceType::IntegratedGpu => AdapterKind::Integrated,
+            wgpu::DeviceType::Cpu => AdapterKind::Software,
+            wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => AdapterKind::Other,
+        };
+        let driver = format!("{} {}", info.driver, info.driver_info).trim().to_owned();
+        Self { name: info.name, kind, backend: info.backend.to_str(), driver }
+    }
+
+    /// The name that [`Device::Named`](crate::Device::Named) matches.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What sort of hardware it is.
+    pub fn kind(&self) -> AdapterKind {
+        self.kind
+    }
+
+    /// `vulkan`, `metal` or `dx12`.
+    pub fn backend(&self) -> &str {
+        self.backend
+    }
+
+    /// The driver's name and version, where it gives them.
+    pub fn driver(&self) -> &str {
+        &self.driver
+    }
+}
+
+/// The adapters of this machine, fastest kind first.
+pub fn adapters() -> Vec<Adapter> {
+    ranked(PowerPreference::default()).into_iter().map(|(_, adapter)| adapter).collect()
+}
+
+fn ranked(preference: PowerPreference) -> Vec<(wgpu::Adapter, Adapter)> {
+    let found = catch_unwind(|| {
+        let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+        descriptor.flags = wgpu::InstanceFlags::empty();
+        let instance = wgpu::Instance::new(descriptor.with_env());
+        pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
+    });
+    let described = |adapter: wgpu::Adapter| {
+        let description = Adapter::describe(adapter.get_info());
+        (adapter, description)
+    };
+    let mut found: Vec<_> = found.unwrap_or_default().into_iter().map(described).collect();
+    found.sort_by_key(|(_, adapter)| match (adapter.kind, preference) {
+        (AdapterKind::Integrated, PowerPreference::LowPower) => 0,
+        (kind, _) => 1 + kind as u8,
+    });
+    found
+}
+
+/// Which adapter to open, and how.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub name: Option<String>,
+    pub hardware_only: bool,
+    pub preference: PowerPreference,
+    pub default_limits: bool,
+    pub no_optional_features: bool,
+    pub budget: Option<u64>,
+}
+
+/// The optional features that a kernel variant can use.
+const USEFUL_FEATURES: wgpu::Features = wgpu::Features::empty();
+
+/// Opens the best adapter that meets `request` and works.
+pub fn open(request: &Request) -> Result<Gpu> {
+    let found = ranked(request.preference);
+    let mut failure = None;
+    for (adapter, description) in found.iter().filter(|(_, adapter)| request.accepts(adapter)) {
+        let features =
+            if request.no_optional_features { wgpu::Features::empty() } else { USEFUL_FEATURES };
+        let descriptor = wgpu::DeviceDescriptor {
+            label: Some("simjoin"),
+            required_features: adapter.features() & features,
+            required_limits: if request.default_limits {
+                wgpu::Limits::default()
+            } else {
+                adapter.limits()
+            },
+            // Small allocator blocks keep what the driver reserves close to the budget.
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        match pollster::block_on(adapter.request_device(&descriptor)) {
+            Ok((device, queue)) => return Ok(Gpu::new(device, queue, request.budget)),
+            Err(cause) => {
+                _ = failure.get_or_insert(format!("cannot open {}: {cause}", description.name))
+            }
+        }
+    }
+    let names = found.iter().map(|(_, adapter)| adapter.name()).collect::<Vec<_>>().join(", ");
+    let message = failure.unwrap_or_else(|| match &request.name {
+        _ if found.is_empty() => "found no GPU adapter, not even a software one".to_owned(),
+        Some(name) => format!("no adapter's name contains `{name}`; found {names}"),
+        None => format!("found only software adapters ({names})"),
+    });
+    Err(Error::new(ErrorKind::NoDevice, message))
+}
+
+impl Request {
+    fn accepts(&self, adapter: &Adapter) -> bool {
+        let named = |name: &String| adapter.name.to_lowercase().contains(&name.to_lowercase());
+        self.name.as_ref().is_none_or(named)
+            && !(self.hardware_only && adapter.kind == AdapterKind::Software)
+    }
+}

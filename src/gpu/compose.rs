@@ -1,0 +1,127 @@
+//! The shader preprocessor.
+//!
+//! | Line | Meaning |
+//! |---|---|
+//! | `#include path` | the file under `shaders/`, once |
+//! | `#if NAME` or `#if !NAME`, `#else`, `#endif` | tests a constant against zero |
+//! | `#for i N`, `#endfor` | repeats the body with `$i` from 0 to N − 1; N is a number or a constant |
+//! | `var<storage…> name` or `var<uniform> name` | takes the next binding of group 0 |
+
+use std::fmt::Write;
+
+use super::GROUP_SIZE;
+use super::sources::source;
+
+/// A shader file and the constants that specialise it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub path: &'static str,
+    constants: Vec<(&'static str, u32)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    Uniform,
+    Read,
+    ReadWrite,
+}
+
+#[derive(Default)]
+pub struct Composed {
+    pub wgsl: String,
+    pub bindings: Vec<(String, Access)>,
+    included: Vec<String>,
+}
+
+impl Variant {
+    pub fn of(path: &'static str) -> Self {
+        Self { path, constants: vec![("GROUP_SIZE", GROUP_SIZE)] }
+    }
+
+    pub fn with(mut self, name: &'static str, value: impl Into<u32>) -> Self {
+        self.constants.push((name, value.into()));
+        self
+    }
+
+    /// Panics on a malformed file: the files are part of the crate, and the tests compose each.
+    pub fn compose(&self) -> Composed {
+        let mut composed = Composed::default();
+        for (name, value) in &self.constants {
+            _ = writeln!(composed.wgsl, "const {name}: u32 = {value}u;");
+        }
+        self.include(self.path, &mut composed);
+        composed
+    }
+
+    fn include(&self, path: &str, composed: &mut Composed) {
+        if !composed.included.iter().any(|included| included == path) {
+            composed.included.push(path.to_owned());
+            self.expand(&source(path).lines().map(str::to_owned).collect::<Vec<_>>(), composed);
+        }
+    }
+
+    fn expand(&self, mut lines: &[String], composed: &mut Composed) {
+        while let Some(line) = lines.split_off_first() {
+            match line.split_whitespace().collect::<Vec<_>>()[..] {
+                ["#include", path] => self.include(path, composed),
+                ["#if", condition] => {
+                    let (then, otherwise) = take_block(&mut lines);
+                    let holds = (self.value(condition.trim_start_matches('!')) != 0)
+                        != condition.starts_with('!');
+                    self.expand(if holds { then } else { otherwise }, composed);
+                }
+                ["#for", name, count] => {
+                    let (body, placeholder) = (take_block(&mut lines).0, format!("${name}"));
+                    for step in 0..self.value(count) {
+                        let fill = |line: &String| line.replace(&placeholder, &step.to_string());
+                        self.expand(&body.iter().map(fill).collect::<Vec<_>>(), composed);
+                    }
+                }
+                _ => composed.push_line(line),
+            }
+        }
+    }
+
+    fn value(&self, word: &str) -> u32 {
+        let constant =
+            self.constants.iter().find(|(name, _)| *name == word).map(|(_, value)| *value);
+        constant.or(word.parse().ok()).unwrap_or_else(|| panic!("{} needs {word}", self.path))
+    }
+}
+
+/// Takes the lines of the block just opened: those before its `#else`, and those after.
+fn take_block<'l>(lines: &mut &'l [String]) -> (&'l [String], &'l [String]) {
+    let (mut depth, mut divider) = (0, None);
+    for (at, line) in lines.iter().enumerate() {
+        match line.split_whitespace().next() {
+            Some("#if" | "#for") => depth += 1,
+            Some("#else") if depth == 0 => divider = Some(at),
+            Some("#endif" | "#endfor") if depth > 0 => depth -= 1,
+            Some("#endif" | "#endfor") => {
+                let body = &lines[..at];
+                *lines = &lines[at + 1..];
+                return divider.map_or((body, &[]), |at| (&body[..at], &body[at + 1..]));
+            }
+            _ => {}
+        }
+    }
+    panic!("a shader leaves a block open");
+}
+
+impl Composed {
+    fn push_line(&mut self, line: &str) {
+        let declarations = [
+            ("var<uniform> ", Access::Uniform),
+            ("var<storage> ", Access::Read),
+            ("var<storage, read_write> ", Access::ReadWrite),
+        ];
+        for (prefix, access) in declarations {
+            if let Some((name, _)) = line.strip_prefix(prefix).and_then(|rest| rest.split_once(':'))
+            {
+                _ = write!(self.wgsl, "@group(0) @binding({}) ", self.bindings.len());
+                self.bindings.push((name.to_owned(), access));
+            }
+        }
+        _ = writeln!(self.wgsl, "{line}");
+    }
+}

@@ -1,0 +1,107 @@
+//! An open device, and the guard that turns its faults into errors.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use super::adapters::{Adapter, AdapterKind};
+use super::kernel::Kernels;
+use super::memory::Pool;
+use crate::base::budget::Budget;
+use crate::base::error::{Error, Result};
+use crate::base::runtime::Stopwatch;
+
+/// Submissions aim at 30 ms, so one that takes this long will never end.
+const HANG_SECONDS: f64 = 300.0;
+
+pub struct Gpu {
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    pub(super) kernels: Kernels,
+    pub(super) pool: Arc<Pool>,
+    pub adapter: Adapter,
+    pub budget: Arc<Budget>,
+    /// The largest buffer that a kernel can bind.
+    pub binding_limit: u64,
+}
+
+impl Gpu {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue, budget: Option<u64>) -> Self {
+        let adapter = Adapter::describe(device.adapter_info());
+        // wgpu does not tell how much memory there is, and any other kind shares the host's.
+        let budget = budget.unwrap_or(if adapter.kind() == AdapterKind::Discrete {
+            2 << 30
+        } else {
+            512 << 20
+        });
+        let limits = device.limits();
+        let binding_limit =
+            limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31);
+        let (kernels, pool) = (Kernels::default(), Pool::new(budget));
+        Self { device, queue, kernels, pool, adapter, budget: Budget::new(budget), binding_limit }
+    }
+
+    /// Runs wgpu calls, and returns their first error. Uncaptured, it would be a panic.
+    pub(super) fn guarded<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+        let scopes =
+            [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
+        let output = catch_unwind(AssertUnwindSafe(calls));
+        let errors: Vec<_> =
+            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        if let Some(error) = errors.first() {
+            return Err(Error::device_fault(error));
+        }
+        output.map_err(|panic| {
+            Error::device_fault(
+                panic.downcast_ref::<String>().map_or("wgpu panicked", String::as_str),
+            )
+        })
+    }
+
+    /// Polls the device until a callback has filled `signal`.
+    pub(super) fn wait_for<'s, T>(
+        &self,
+        signal: &'s OnceLock<T>,
+        submission: Option<&wgpu::SubmissionIndex>,
+    ) -> Result<&'s T> {
+        let stopwatch = Stopwatch::start();
+        loop {
+            if let Some(value) = signal.get() {
+                return Ok(value);
+            }
+            // A waiting poll holds a lock that other threads need, so each wait is brief.
+            let (submission_index, timeout) = (submission.cloned(), Some(Duration::from_millis(2)));
+            match self
+                .guarded(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout }))?
+            {
+                Ok(_) | Err(wgpu::PollError::Timeout) => {}
+                Err(cause) => return Err(Error::device_fault(cause)),
+            }
+            if stopwatch.seconds() > HANG_SECONDS {
+                return Err(Error::device_fault(format!("no answer in {HANG_SECONDS} s")));
+            }
+        }
+    }
+
+    /// There is no index if the submission failed.
+    #[allow(clippy::useless_conversion, reason = "wgpu 30 always returns an index")]
+    pub(super) fn submit_raw(
+        &self,
+        commands: Option<wgpu::CommandBuffer>,
+    ) -> Option<wgpu::SubmissionIndex> {
+        self.queue.submit(commands).into()
+    }
+
+    /// Waits for all work submitted so far, after which wgpu frees the buffers that it used.
+    pub(super) fn wait_until_idle(&self) -> Result<()> {
+        let done = Arc::new(OnceLock::new());
+        let signal = done.clone();
+        let submission = self.guarded(|| {
+            let submission = self.submit_raw(None);
+            self.queue.on_submitted_work_done(move || _ = signal.set(()));
+            submission
+        })?;
+        self.wait_for(&done, submission.as_ref()).copied()
+    }
+}

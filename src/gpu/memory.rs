@@ -1,0 +1,217 @@
+//! Device buffers: pooled, because allocation is slower than the transfers, and never above the
+//! budget in sum.
+//!
+//! Every buffer in use is covered by a lease, and the leases fit the budget. So freeing idle
+//! buffers and unused [`Evictable`] copies always makes room.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, Weak};
+
+use bytemuck::Pod;
+use wgpu::BufferUsages;
+
+use super::Gpu;
+use crate::base::error::{Bytes, Error, ErrorKind, Result};
+use crate::base::runtime::lock;
+use crate::base::stats::Meter;
+
+/// Small joins of ever new sizes would otherwise fill the budget with crumbs.
+const MOST_IDLE_BUFFERS: usize = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Storage,
+    Uniform,
+    Upload,
+    Readback,
+}
+
+impl Role {
+    fn usage(self) -> BufferUsages {
+        match self {
+            Self::Storage => {
+                BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST
+            }
+            Self::Uniform => BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+            Self::Upload => BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC,
+            Self::Readback => BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+        }
+    }
+}
+
+/// What a request for `bytes` takes of the budget. Sizes come in eighths of an octave, so that
+/// similar joins reuse each other's buffers.
+pub fn allocated_size(bytes: u64) -> u64 {
+    bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256))
+}
+
+/// A buffer on loan from the pool. Its contents start as whatever the last user left.
+pub struct Buffer {
+    pub(super) raw: wgpu::Buffer,
+    pub(super) mapped: bool,
+    pool: Arc<Pool>,
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let mut state = lock(&self.pool.state);
+        if self.mapped {
+            // Left in mid-transfer by a join that ended early; not worth recovering.
+            state.allocated -= self.raw.size();
+        } else {
+            state.idle.push_back(self.raw.clone());
+        }
+    }
+}
+
+type Contents = Mutex<Option<Arc<dyn Any + Send + Sync>>>;
+
+/// A device copy that the pool may free whenever no join is using it.
+#[derive(Default)]
+pub struct Evictable(Arc<Contents>);
+
+pub struct Pool {
+    limit: u64,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    allocated: u64,
+    /// Oldest first, as is `copies`.
+    idle: VecDeque<wgpu::Buffer>,
+    copies: Vec<Weak<Contents>>,
+}
+
+impl Pool {
+    pub(super) fn new(limit: u64) -> Arc<Self> {
+        Arc::new(Self { limit, state: Mutex::default() })
+    }
+
+    /// Moves the oldest unused copy's buffers to the idle list, if there is such a copy.
+    fn evict_copy(&self) -> bool {
+        let copies: Vec<_> = lock(&self.state).copies.iter().filter_map(Weak::upgrade).collect();
+        copies
+            .iter()
+            .any(|contents| lock(contents).take_if(|copy| Arc::strong_count(copy) == 1).is_some())
+    }
+}
+
+impl State {
+    fn free_oldest(&mut self) -> bool {
+        self.idle.pop_front().inspect(|buffer| self.allocated -= buffer.size()).is_some()
+    }
+}
+
+impl Gpu {
+    /// Frees every idle buffer and unused copy.
+    pub fn trim(&self) {
+        while self.pool.evict_copy() {}
+        while lock(&self.pool.state).free_oldest() {}
+        _ = self.wait_until_idle(); // A lost device has nothing left to free.
+    }
+
+    pub fn allocated_bytes(&self) -> u64 {
+        lock(&self.pool.state).allocated
+    }
+}
+
+/// One join's access to the device, which records its peak memory.
+#[derive(Clone, Copy)]
+pub struct Allocator<'g> {
+    pub gpu: &'g Gpu,
+    pub meter: &'g Meter,
+}
+
+impl Allocator<'_> {
+    pub fn words(&self, words: impl Into<u64>) -> Result<Buffer> {
+        self.take(Role::Storage, 4 * words.into())
+    }
+
+    /// A uniform buffer that holds `value` from the next submission on.
+    pub fn uniform(&self, value: &impl Pod) -> Result<Buffer> {
+        let buffer = self.take(Role::Uniform, size_of_val(value) as u64)?;
+        self.gpu.write(&buffer, bytemuck::bytes_of(value))?;
+        Ok(buffer)
+    }
+
+    pub fn take(&self, role: Role, bytes: u64) -> Result<Buffer> {
+        let pool = &self.gpu.pool;
+        let (size, usage) =
+            (allocated_size(bytes).min(self.gpu.binding_limit.max(bytes)), role.usage());
+        let (mut freed, mut out_of_copies) = (false, false);
+        let reused = loop {
+            let mut state = lock(&pool.state);
+            if let Some(at) =
+                state.idle.iter().rposition(|idle| idle.size() == size && idle.usage() == usage)
+            {
+                break state.idle.remove(at);
+            }
+            while (state.allocated + size > pool.limit || state.idle.len() > MOST_IDLE_BUFFERS)
+                && state.free_oldest()
+            {
+                freed = true;
+            }
+            if state.allocated + size <= pool.limit {
+                state.allocated += size;
+                break None;
+            }
+            drop(state);
+            if out_of_copies {
+                let message = format!("the device budget of {} is used up", Bytes(pool.limit));
+                return Err(Error::new(ErrorKind::BudgetTooSmall, message));
+            }
+            // Another thread may be in the middle of an eviction, so look once more after the last.
+            out_of_copies = !pool.evict_copy();
+        };
+        let raw = match reused {
+            Some(raw) => raw,
+            None => self
+                .create(size, usage, freed)
+                .inspect_err(|_| lock(&pool.state).allocated -= size)?,
+        };
+        self.note_peak();
+        Ok(Buffer { raw, mapped: false, pool: pool.clone() })
+    }
+
+    fn create(&self, size: u64, usage: BufferUsages, after_freeing: bool) -> Result<wgpu::Buffer> {
+        if after_freeing {
+            self.gpu.wait_until_idle()?;
+        }
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some("simjoin"),
+            size,
+            usage,
+            mapped_at_creation: false,
+        };
+        self.gpu.guarded(|| self.gpu.device.create_buffer(&descriptor))
+    }
+
+    fn note_peak(&self) {
+        let allocated = self.gpu.allocated_bytes();
+        self.meter.update(|stats| stats.peak_device_bytes = stats.peak_device_bytes.max(allocated));
+    }
+
+    /// The copy in `home`, built anew if it is absent or was evicted.
+    pub fn resident<T: Any + Send + Sync>(
+        &self,
+        home: &Evictable,
+        build: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        let present = lock(&home.0).clone().and_then(|copy| copy.downcast().ok());
+        let copy = match present {
+            Some(copy) => copy,
+            None => Arc::new(build()?),
+        };
+        // If another join built one meanwhile, that one goes when the join is done with it.
+        *lock(&home.0) = Some(copy.clone());
+        let entry = Arc::downgrade(&home.0);
+        let mut state = lock(&self.gpu.pool.state);
+        state.copies.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&entry));
+        state.copies.push(entry);
+        drop(state);
+        self.note_peak();
+        Ok(copy)
+    }
+}

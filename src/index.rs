@@ -1,0 +1,79 @@
+//! An index that is built once and joined with often.
+
+use crate::join::Execution;
+use crate::measure::Family;
+use crate::{Engine, Join, Measure, Predicate, Task};
+
+/// Items that are ready to be joined with. It owns them, and is cheap to clone.
+///
+/// Its device copy counts against the engine's budget, and is uploaded again if it was evicted.
+///
+/// ```
+/// use simjoin::{Engine, Euclidean, Vectors};
+///
+/// let stops = Vectors::new(&[0.0, 10.0, 20.0], 1)?;
+/// let index = Engine::new().index(&stops, Euclidean.within(2.0)).wait()?;
+///
+/// let here = Vectors::new(&[11.0], 1)?;
+/// assert_eq!(index.join(&here).neighbors().wait()?.row(0), [1]);
+/// let wider = index.with_predicate(Euclidean.within(9.0));
+/// assert_eq!(wider.join(&here).neighbors().wait()?.row(0), [1, 2]);
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Index<M: Measure> {
+    engine: Engine,
+    index: <M::Family as Family<M>>::Index,
+    predicate: Predicate<M>,
+}
+
+impl<M: Measure> Index<M> {
+    pub(crate) fn build<'a>(
+        engine: &Engine,
+        items: &M::Items<'a>,
+        predicate: Predicate<M>,
+    ) -> Task<'a, Self> {
+        let (owner, items) = (engine.clone(), items.clone());
+        Task::new(engine, move |abandoned| {
+            Box::pin(async move {
+                let index = Self { engine: owner, index: M::Family::index(&items)?, predicate };
+                let execution = Execution::new(index.self_join().cancel_on(&abandoned), false);
+                execution.run(|driver| Box::pin(async move { driver.prepare() })).await?;
+                Ok(index)
+            })
+        })
+    }
+
+    /// Joins each of `queries`, on the left, with the indexed items, on the right.
+    pub fn join<'a>(&self, queries: &M::Items<'a>) -> Join<'a> {
+        Join::new(
+            &self.engine,
+            M::Family::query_index(Some(queries), &self.index, self.predicate.threshold),
+        )
+    }
+
+    /// Joins the indexed items with themselves.
+    pub fn self_join(&self) -> Join<'static> {
+        Join::new(&self.engine, M::Family::query_index(None, &self.index, self.predicate.threshold))
+    }
+
+    /// The same index under another threshold.
+    ///
+    /// Any threshold gives an exact result. A radius from half of the one that the index was built
+    /// for up to that one reuses its structure; for another, each join builds its own.
+    #[must_use]
+    pub fn with_predicate(&self, predicate: Predicate<M>) -> Self {
+        Self { predicate, ..self.clone() }
+    }
+
+    /// The indexed items.
+    pub fn items(&self) -> &M::Items<'static> {
+        M::Family::items(&self.index)
+    }
+}
+
+impl<M: Measure> std::fmt::Debug for Index<M> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Index").field("predicate", &self.predicate).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,156 @@
+//! A join's options and outputs.
+
+mod batches;
+mod execution;
+mod task;
+
+use std::sync::Arc;
+
+use crate::base::control::Control;
+use crate::base::error::Result;
+use crate::base::host_limit::HostLimit;
+use crate::base::runtime::Coroutine;
+use crate::driver::outputs::Format;
+use crate::driver::{Driver, Query};
+use crate::{
+    Algorithm, Cancellation, Count, Counts, Engine, Neighbors, Pairs, Plan, Progress, Tuning,
+};
+pub use batches::{BatchStream, Batches};
+pub(crate) use execution::Execution;
+pub use task::Task;
+
+/// A join that has not started. Set its options, then pick an output.
+///
+/// ```
+/// use simjoin::{Engine, Euclidean, Vectors};
+///
+/// let points = Vectors::new(&[0.0, 0.0, 3.0, 4.0, 9.0, 9.0], 2)?;
+/// let join = Engine::new().self_join(&points, Euclidean.within(5.0)).distances();
+/// println!("{}", join.plan()?);
+///
+/// let pairs = join.pairs().wait()?;
+/// assert_eq!((pairs.left(), pairs.right()), (&[0][..], &[1][..]));
+/// assert_eq!(pairs.distances(), Some(&[5.0][..]));
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use = "a join does nothing until an output is waited for"]
+pub struct Join<'a> {
+    engine: Engine,
+    query: Arc<dyn Query + 'a>,
+    algorithm: Algorithm,
+    tuning: Tuning,
+    format: Format,
+    control: Control<'a>,
+}
+
+impl<'a> Join<'a> {
+    pub(crate) fn new(engine: &Engine, query: Box<dyn Query + 'a>) -> Self {
+        let (algorithm, tuning, format, control) = Default::default();
+        Self { engine: engine.clone(), query: query.into(), algorithm, tuning, format, control }
+    }
+
+    /// Also returns each match's distance, as the measure defines it in f64.
+    pub fn distances(mut self) -> Self {
+        self.format.distances = true;
+        self
+    }
+
+    /// Lets pairs, and the ids within a row, come in any order. That is faster.
+    pub fn unordered(mut self) -> Self {
+        self.format.unordered = true;
+        self
+    }
+
+    /// Forces an algorithm.
+    pub fn algorithm(mut self, algorithm: Algorithm) -> Self {
+        self.algorithm = algorithm;
+        self
+    }
+
+    /// Forces parameters of the algorithms.
+    pub fn tuning(mut self, tuning: Tuning) -> Self {
+        self.tuning = tuning;
+        self
+    }
+
+    /// Calls `callback` after each batch, on the thread that drives the join.
+    pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'a) -> Self {
+        self.control.on_progress = Some(Arc::new(callback));
+        self
+    }
+
+    /// Ends the join with an error once `token` is cancelled.
+    pub fn cancel_on(mut self, token: &Cancellation) -> Self {
+        self.control.tokens.push(token.clone());
+        self
+    }
+
+    /// What will run, and why. This samples the input, and opens the GPU if the join earns it.
+    ///
+    /// # Errors
+    /// If the inputs, the threshold or an option are invalid, or a forced device is missing.
+    pub fn plan(&self) -> Result<Plan> {
+        self.engine.0.workers.run(|| {
+            let strategies = self.query.survey()?.strategies();
+            Ok(self.engine.0.decide(&strategies, self.algorithm, &self.tuning)?.plan)
+        })
+    }
+
+    /// The number of matching pairs. It takes no memory for them.
+    pub fn count(self) -> Task<'a, Count> {
+        self.collect(|driver, _, _| Box::pin(driver.count()))
+    }
+
+    /// The number of matches of each left item.
+    pub fn counts(self) -> Task<'a, Counts> {
+        self.collect(|driver, _, limit| Box::pin(driver.counts(limit)))
+    }
+
+    /// All matching pairs, sorted by left id and then by right id unless [`unordered`](Self::unordered).
+    pub fn pairs(self) -> Task<'a, Pairs> {
+        self.collect(|driver, format, limit| Box::pin(driver.pairs(format, limit)))
+    }
+
+    /// The matches of each left item, each row sorted by id unless [`unordered`](Self::unordered).
+    pub fn neighbors(self) -> Task<'a, Neighbors> {
+        self.collect(|driver, format, limit| Box::pin(driver.neighbors(format, limit)))
+    }
+
+    /// Streams the pairs in bounded memory: each once, in no set order.
+    pub fn batches(self) -> Batches<'a, Pairs> {
+        let format = self.format;
+        Batches::new(self, move |driver, mailbox| Box::pin(driver.stream_pairs(format, mailbox)))
+    }
+
+    /// Streams the rows of [`neighbors`](Self::neighbors), each whole and once. A batch holds
+    /// consecutive rows and takes about 64 MiB at most, unless one row alone is larger.
+    pub fn neighbor_batches(self) -> Batches<'a, Neighbors> {
+        let (format, limit) = (self.format, self.engine.0.host_limit);
+        Batches::new(self, move |driver, mailbox| {
+            Box::pin(driver.stream_neighbors(format, limit, mailbox))
+        })
+    }
+
+    fn collect<T: Send + 'static>(
+        self,
+        output: for<'d> fn(&'d mut Driver, Format, HostLimit) -> Coroutine<'d, Result<T>>,
+    ) -> Task<'a, T> {
+        let (format, limit) = (self.format, HostLimit::new(self.engine.0.host_limit));
+        Task::new(&self.engine.clone(), move |abandoned| {
+            Box::pin(
+                Execution::new(self.cancel_on(&abandoned), false)
+                    .run(move |driver| output(driver, format, limit)),
+            )
+        })
+    }
+}
+
+impl std::fmt::Debug for Join<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Join")
+            .field("engine", &self.engine)
+            .field("algorithm", &self.algorithm)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,59 @@
+//! Exact similarity joins on any GPU, or on the CPU.
+//!
+//! ```
+//! use simjoin::{Engine, Euclidean, Vectors};
+//!
+//! let coordinates = [0.0, 0.0, 3.0, 4.0, 9.0, 9.0];
+//! let points = Vectors::new(&coordinates, 2)?;
+//!
+//! let pairs = Engine::new().self_join(&points, Euclidean.within(5.0)).pairs().wait()?;
+//! assert_eq!(pairs.iter().collect::<Vec<_>>(), [(0, 1)]);
+//! # Ok::<(), simjoin::Error>(())
+//! ```
+//!
+//! An [`Engine`] makes a [`Join`], whose output is a [`Task`] to wait for or await, or [`Batches`]
+//! to iterate. An [`Index`] keeps one side ready for many joins.
+//!
+//! # The contract
+//!
+//! - One plain f64 function defines each [`Measure`], and the result is the same on every device
+//!   and under every [`Algorithm`]. A pair matches when its distance is at most the radius.
+//! - Ids are row numbers. In a self-join, [`Count`] and [`Pairs`] see each pair once, with
+//!   left < right; [`Counts`] and [`Neighbors`] are symmetric, and leave out the item itself.
+//! - Nothing is truncated. Bad input, a result above the host limit and a device fault are each an
+//!   [`Error`] that names the cause.
+
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+
+// Imports point down this list.
+mod engine;
+mod index;
+mod join;
+mod measure;
+
+mod plan;
+
+mod vectors;
+
+mod driver;
+
+mod sinks;
+
+mod primitives;
+
+mod gpu;
+
+mod base;
+
+pub use base::algorithm::{Algorithm, Tuning};
+pub use base::control::{Cancellation, Progress};
+pub use base::error::{Error, ErrorKind, Result};
+pub use base::results::{Count, Counts, Neighbors, Pairs};
+pub use base::stats::Stats;
+pub use engine::{Device, Engine, EngineBuilder};
+pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};
+pub use index::Index;
+pub use join::{BatchStream, Batches, Join, Task};
+pub use measure::{Euclidean, Measure, Predicate};
+pub use plan::Plan;
+pub use vectors::{Scalar, Vectors};

@@ -1,0 +1,42 @@
+//! An exclusive prefix sum of `u32`s, in place.
+
+use crate::base::error::Result;
+use crate::gpu::compose::Variant;
+use crate::gpu::memory::{Allocator, Buffer, allocated_size};
+use crate::gpu::{GROUP_SIZE, Kernel, Recorder};
+
+const PER_THREAD: u32 = 4;
+/// Each workgroup adds up the totals of those before it, so there must be few.
+const MOST_GROUPS: u32 = 1024;
+
+pub struct Scan {
+    reduce: Kernel,
+    apply: Kernel,
+    sizes: Buffer,
+    totals: Buffer,
+    groups: u32,
+}
+
+impl Scan {
+    pub fn scratch_bytes() -> u64 {
+        allocated_size(4 * u64::from(MOST_GROUPS)) + allocated_size(8)
+    }
+
+    pub fn new(allocator: Allocator, len: u32) -> Result<Self> {
+        let kernel = |path| allocator.gpu.kernel(Variant::of(path).with("PER_THREAD", PER_THREAD));
+        let span = len.div_ceil(MOST_GROUPS).max(1).next_multiple_of(GROUP_SIZE * PER_THREAD);
+        Ok(Self {
+            reduce: kernel("primitives/scan_reduce.wgsl")?,
+            apply: kernel("primitives/scan_apply.wgsl")?,
+            sizes: allocator.uniform(&[len, span])?,
+            totals: allocator.words(MOST_GROUPS)?,
+            groups: len.div_ceil(span),
+        })
+    }
+
+    pub fn record(&self, recorder: &mut Recorder, values: &Buffer) {
+        let buffers = [("sizes", &self.sizes), ("values", values), ("totals", &self.totals)];
+        recorder.dispatch(&self.reduce, self.groups, &buffers);
+        recorder.dispatch(&self.apply, self.groups, &buffers);
+    }
+}

@@ -1,0 +1,92 @@
+//! The SIMD filter: one query against a vector of candidates at a time.
+
+use fearless_simd::prelude::*;
+
+use super::HostSearch;
+use super::block::OVERHANG;
+use super::search::Candidates;
+use crate::driver::{Job, RunBuffer, WorkItem};
+use crate::sinks::{Detail, Run};
+
+/// `DIMENSIONS` is the dimension, which unrolls the sum, or 0 for any.
+#[inline(always)]
+pub fn search<S: Simd, const DIMENSIONS: usize>(
+    simd: S,
+    search: &HostSearch,
+    items: &[WorkItem],
+    detail: Detail,
+    out: &mut RunBuffer,
+) {
+    let (left_axes, right_axes, right_ids) =
+        (search.left.axes(), search.right.axes(), search.right.ids());
+    let dimensions = if DIMENSIONS > 0 { DIMENSIONS } else { right_axes.len() };
+    let (right_axes, mut query) = (&right_axes[..dimensions], vec![0.0; dimensions]);
+    let (lanes, mut candidates) = (S::f32s::LEN, Candidates::default());
+
+    for item in items {
+        for at in search.queries(item.tile) {
+            let (mut squared_norm, mut largest) = (0.0, 0.0f32);
+            for (coordinate, axis) in query.iter_mut().zip(&left_axes) {
+                *coordinate = axis[at as usize];
+                squared_norm += *coordinate * *coordinate;
+                largest = largest.max(coordinate.abs());
+            }
+            let thresholds = search.margin.thresholds(squared_norm, largest);
+            let left_id = search.left.ids()[at as usize];
+            let (first_left_out, left_out) = search.pair.keep.left_out(left_id);
+            let earliest = if search.pair.later_only { at + 1 } else { 0 };
+
+            let start = if detail >= Detail::Ids { out.matches } else { 0 };
+            if out.ids.len() < start + item.take as usize + OVERHANG {
+                out.ids.resize(2 * start + item.take as usize + OVERHANG, 0);
+            }
+            let (room, mut found) = (&mut out.ids[start..], 0);
+            let (mut to_skip, mut to_take) = (item.skip, item.take);
+            for range in candidates.of(search, at) {
+                let skipped = to_skip.min(range.end - range.start);
+                let taken = to_take.min(range.end - range.start - skipped);
+                (to_skip, to_take) = (to_skip - skipped, to_take - taken);
+                let (mut first, end) = (
+                    (range.start + skipped).max(earliest) as usize,
+                    (range.start + skipped + taken) as usize,
+                );
+                while first < end {
+                    let mut sum = S::f32s::splat(simd, 0.0);
+                    for (axis, &own) in right_axes.iter().zip(&query[..dimensions]) {
+                        let difference =
+                            S::f32s::from_slice(simd, &axis[first..first + lanes]) - own;
+                        sum = difference.mul_add(difference, sum);
+                    }
+                    let ids = S::u32s::from_slice(simd, &right_ids[first..first + lanes]);
+                    let wanted = (ids - first_left_out).simd_ge(left_out).to_bitmask()
+                        & ((1 << lanes.min(end - first)) - 1);
+                    let mut matching = sum.simd_le(thresholds.sure).to_bitmask() & wanted;
+                    let doubtful =
+                        sum.simd_le(thresholds.possible).to_bitmask() & wanted & !matching;
+                    if doubtful != 0 {
+                        out.rechecks += u64::from(doubtful.count_ones());
+                        matching |= settle(search, left_id, &right_ids[first..], doubtful);
+                    }
+                    if detail >= Detail::Ids {
+                        let kept = ids
+                            .compress(<S::u32s as SimdBase<S>>::Mask::from_bitmask(simd, matching));
+                        kept.store_slice(&mut room[found..found + lanes]);
+                    }
+                    found += matching.count_ones() as usize;
+                    first += lanes;
+                }
+            }
+            if found > 0 && detail > Detail::Total {
+                out.runs.push(Run { left_id, start: start as u32, len: found as u32 });
+            }
+            out.matches += found;
+        }
+    }
+}
+
+/// The `doubtful` lanes that the definition accepts.
+#[cold]
+fn settle(search: &HostSearch, left_id: u32, right_ids: &[u32], doubtful: u64) -> u64 {
+    let lanes = (0..OVERHANG).filter(|lane| doubtful >> lane & 1 != 0);
+    lanes.filter(|&lane| search.job.settle(left_id, right_ids[lane])).map(|lane| 1 << lane).sum()
+}

@@ -1,0 +1,184 @@
+//! What a sample says about the input: the frame, the axes worth indexing, and what they prune.
+//!
+//! A bad sample can only slow a join down. Nothing here bears on its result.
+
+use rayon::prelude::*;
+
+use super::frame::{Frame, INTERIOR};
+use super::grid::{Grid, MOST_AXES, TICKS};
+use super::table::Table;
+
+/// Every distance between valid points is below this, so a larger radius matches the same pairs.
+pub const EVERYWHERE: f64 = 1e70;
+
+pub struct Profile {
+    pub frame: Frame,
+    /// The greatest radius that the frame and its grids can answer.
+    pub reach: f64,
+    /// The least radius that they suit.
+    least_radius: f64,
+    /// Where most records lie, along each axis that a grid may index.
+    extents: Vec<[f64; 2]>,
+    /// The share of all pairs that remain candidates with 0, 1, … axes indexed.
+    pub candidate_shares: Vec<f64>,
+    points: u64,
+}
+
+/// One axis of the sample.
+struct Column {
+    axis: usize,
+    /// In the sample's order.
+    values: Vec<f64>,
+    sorted: Vec<f64>,
+}
+
+impl Profile {
+    pub fn new(tables: &[Table], radius: f64) -> Self {
+        let dimensions = tables[0].dimensions;
+        let points: u64 = tables.iter().map(|table| u64::from(table.len)).sum();
+        let sample = sample_rows(tables, ((1 << 17) / dimensions).clamp(64, 1024) / tables.len());
+        let column = |axis| {
+            Column::new(axis, sample.iter().map(|(table, id)| table.get(*id, axis)).collect())
+        };
+        let mut columns: Vec<Column> = match dimensions {
+            ..=8 => (0..dimensions).map(column).collect(),
+            _ => (0..dimensions).into_par_iter().map(column).collect(),
+        };
+
+        // Cells much finer than the gaps between points prune nothing more, and r = 0 needs a side.
+        let gap = columns.iter().map(Column::median_gap).fold(0.0, f64::max);
+        let finest = gap * (sample.len() as f64 / points.max(1) as f64).clamp(1.0 / 4096.0, 0.25);
+        let reach =
+            if radius.max(finest) > 0.0 { radius.max(finest).max(1.0 / EVERYWHERE) } else { 1.0 };
+        let scale = Frame::scale_for(reach);
+
+        // Points in adjacent cells are one and a half sides apart at most, on average.
+        let adjacent = 1.5 * f64::from(Grid::side_for(reach * scale)) / f64::from(TICKS) / scale;
+        columns.sort_by_cached_key(|column| column.pairs_within(adjacent));
+        let frame = Frame {
+            scale,
+            axes: columns.iter().map(|column| (column.axis, column.centre(scale))).collect(),
+        };
+        columns.truncate(MOST_AXES);
+        let extents = columns
+            .iter()
+            .enumerate()
+            .map(|(at, column)| column.extent(|value| frame.place(at, value)))
+            .collect();
+        let least_radius = if reach > radius { 0.0 } else { radius / 2.0 };
+        Self {
+            frame,
+            reach,
+            least_radius,
+            extents,
+            candidate_shares: candidate_shares(&columns, adjacent),
+            points,
+        }
+    }
+
+    pub fn suits(&self, radius: f64) -> bool {
+        (self.least_radius..=self.reach).contains(&radius)
+    }
+
+    pub fn grid(&self, axes: usize) -> Grid {
+        Grid::covering(&self.extents[..axes], self.reach * self.frame.scale, self.points)
+    }
+}
+
+/// One row from each of `len` equal stretches of each table, so sorted input is sampled fairly.
+fn sample_rows<'s>(tables: &'s [Table], len: usize) -> Vec<(&'s Table<'s>, u32)> {
+    let sample = |table: &'s Table| {
+        let (rows, len) = (u64::from(table.len), (len as u64).min(table.len.into()));
+        (0..len).map(move |stretch| {
+            let (start, end) = (stretch * rows / len, (stretch + 1) * rows / len);
+            let jitter = (stretch + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+            (table, (start + jitter % (end - start)) as u32)
+        })
+    };
+    tables.iter().flat_map(sample).collect()
+}
+
+fn candidate_shares(columns: &[Column], adjacent: f64) -> Vec<f64> {
+    let len = columns[0].values.len();
+    let pairs = (len * len.saturating_sub(1) / 2).max(1) as f64;
+    // Axes may be correlated, so pairs are followed through all of them. A few hundred points do.
+    let mut surviving = vec![0u32; columns.len()];
+    let followed: Vec<usize> = (0..len).step_by(len.div_ceil(256).max(1)).collect();
+    for (at, &a) in followed.iter().enumerate() {
+        for &b in &followed[..at] {
+            let near = columns
+                .iter()
+                .take_while(|column| (column.values[a] - column.values[b]).abs() <= adjacent);
+            near.zip(&mut surviving).for_each(|(_, surviving)| *surviving += 1);
+        }
+    }
+    let followed_pairs = (followed.len() * followed.len().saturating_sub(1) / 2).max(1) as f64;
+    let mut shares = vec![1.0];
+    for (column, surviving) in columns.iter().zip(surviving) {
+        // Where too few pairs survive to tell, the axis is taken to prune independently.
+        let independent =
+            shares[shares.len() - 1] * (column.pairs_within(adjacent) as f64).max(0.5) / pairs;
+        shares.push(if surviving >= 8 {
+            f64::from(surviving) / followed_pairs
+        } else {
+            independent
+        });
+    }
+    shares
+}
+
+impl Column {
+    fn new(axis: usize, mut values: Vec<f64>) -> Self {
+        if values.is_empty() {
+            values.push(0.0);
+        }
+        let mut sorted = values.clone();
+        sorted.sort_unstable_by(f64::total_cmp);
+        Self { axis, values, sorted }
+    }
+
+    fn median_gap(&self) -> f64 {
+        let mut gaps: Vec<f64> =
+            self.sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
+        let Some(last) = gaps.len().checked_sub(1) else { return 0.0 };
+        *gaps.select_nth_unstable_by(last / 2, f64::total_cmp).1
+    }
+
+    fn pairs_within(&self, distance: f64) -> usize {
+        let mut first = 0;
+        let earlier = |(at, value): (usize, &f64)| {
+            first +=
+                self.sorted[first..].iter().take_while(|&&other| value - other > distance).count();
+            at - first
+        };
+        self.sorted.iter().enumerate().map(earlier).sum()
+    }
+
+    /// The median, unless the values are f32 and near enough to zero to stay as they are.
+    fn centre(&self, scale: f64) -> f64 {
+        let is_near = |value: f64| (value * scale).abs() < INTERIOR / 2.0;
+        let is_f32 = self.sorted.iter().all(|&value| f64::from(value as f32) == value);
+        if is_f32 && bulk(&self.sorted).into_iter().all(is_near) {
+            0.0
+        } else {
+            (self.sorted[self.sorted.len() / 2] * scale).round()
+        }
+    }
+
+    /// The range of the placed values, less far outliers.
+    fn extent(&self, place: impl Fn(f64) -> f64) -> [f64; 2] {
+        let mut placed: Vec<f64> = self.sorted.iter().map(|&value| place(value)).collect();
+        placed.sort_unstable_by(f64::total_cmp);
+        let [low, high] = bulk(&placed);
+        [
+            placed[0].max(low - (high - low) / 2.0),
+            placed[placed.len() - 1].min(high + (high - low) / 2.0),
+        ]
+    }
+}
+
+/// The range without its outermost hundredth at each end.
+fn bulk(sorted: &[f64]) -> [f64; 2] {
+    let trimmed = sorted.len() / 100;
+    [sorted[trimmed], sorted[sorted.len() - 1 - trimmed]]
+}
