@@ -16,6 +16,8 @@ pub const LEAST_BUDGET: u64 = 1 << 20;
 /// A holder that commits nothing for this long is taken to be waiting for the join that waits for
 /// it, as when a progress callback starts a join.
 const STALL_SECONDS: f64 = 30.0;
+/// The same for streams that are suspended, whose consumer may well be the waiting thread.
+const SUSPENDED_SECONDS: f64 = 2.0;
 
 pub struct Budget {
     limit: u64,
@@ -65,10 +67,15 @@ impl Budget {
         let worth_starting = wanted.min(self.limit / 2).max(LEAST_BUDGET);
         let mut state = lock(&self.state);
         let (mut seen, mut quiet) = (state.activity, Stopwatch::start());
-        while self.limit - state.leased < worth_starting
-            && state.running > 0
-            && quiet.seconds() < STALL_SECONDS
-        {
+        loop {
+            let patience = match self.limit - state.leased {
+                free if free < worth_starting && state.running > 0 => STALL_SECONDS,
+                free if free < LEAST_BUDGET => SUSPENDED_SECONDS,
+                _ => 0.0,
+            };
+            if quiet.seconds() >= patience {
+                break;
+            }
             control.check()?;
             let woken = self.changed.wait_timeout(state, Duration::from_millis(20));
             state = woken.unwrap_or_else(PoisonError::into_inner).0;

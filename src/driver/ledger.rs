@@ -76,6 +76,11 @@ impl Ledger {
         }
     }
 
+    #[cfg(test)]
+    pub fn with_window(self, window: u32) -> Self {
+        Self::new(self.tiles, window)
+    }
+
     pub fn candidates(&self) -> u64 {
         self.candidates
     }

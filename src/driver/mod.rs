@@ -11,6 +11,8 @@ mod ring;
 mod run;
 mod share;
 pub mod streams;
+#[cfg(test)]
+mod tests;
 
 pub use blocks::{Block, BlockPair, Keep, Partitions, Rows};
 pub use cpu_lane::RunBuffer;

@@ -14,6 +14,11 @@ use arguments::Command;
 use failure::{Failure, Outcome};
 
 fn main() -> ExitCode {
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // With no desktop, Mesa's layer for ordering GPUs only complains on standard error.
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
     let outcome = arguments::parse().and_then(|command| match command {
         Command::Radius(arguments) => radius::run(&arguments),
         Command::Devices => list_devices(),

@@ -54,7 +54,7 @@ impl HostBlock {
         let (len, dimensions, words) =
             (rows.len(), table.dimensions, layout.frame().record_words());
         // An odd number of cache lines keeps the columns out of each other's cache sets.
-        let stride = (len.div_ceil(OVERHANG) + 1 | 1) * OVERHANG;
+        let stride = ((len.div_ceil(OVERHANG) + 1) | 1) * OVERHANG;
         let share = (SHARE_WORDS / words).max(64);
         let mut columns = column::zeroed(stride * (dimensions + 1))?;
         let mut shares: Vec<Vec<&mut [u32]>> =

@@ -1,6 +1,6 @@
 //! NumPy's .npy: one or two axes of any float or integer type, in either order and byte order.
 
-use std::io::Read;
+use std::io::{BufRead, Read};
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use rayon::prelude::*;
@@ -17,7 +17,10 @@ struct Array<R> {
     column_major: bool,
 }
 
-pub fn read(mut reader: impl Read) -> Result<Contents, Problem> {
+pub fn read(mut reader: impl BufRead) -> Result<Contents, Problem> {
+    if reader.fill_buf()?.is_empty() {
+        return Err("the file is truncated: it is empty".into());
+    }
     let header = NpyHeader::from_reader(&mut reader).map_err(|cause| match cause.kind() {
         std::io::ErrorKind::UnexpectedEof => {
             "the file is truncated: it ends inside the .npy header".to_owned()

@@ -14,16 +14,21 @@ struct Places {
     id: Option<usize>,
 }
 
-pub fn read(reader: impl Read, selection: Selection) -> Result<Contents, Problem> {
+pub fn read(mut file: impl Read, selection: Selection) -> Result<Contents, Problem> {
+    let mut text = Vec::new();
+    file.read_to_end(&mut text)?;
+    let text = str::from_utf8(&text)
+        .map_err(|bad| format!("line {} is not UTF-8 text", line_at(&text, bad.valid_up_to())))?;
     let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(reader);
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
     let (mut values, mut labels, mut row) = (Vec::new(), Vec::new(), 0);
     let (mut record, mut known_places) = (StringRecord::new(), None);
-    while reader.read_record(&mut record).map_err(unreadable)? {
+    while reader.read_record(&mut record)? {
         if record.iter().all(|cell| cell.trim().is_empty()) {
             continue;
         }
-        let line = record.position().map_or(0, csv::Position::line);
+        let line =
+            || line_at(text.as_bytes(), record.position().map_or(0, |at| at.byte() as usize));
         let is_first = known_places.is_none();
         let places = match &known_places {
             Some(places) => places,
@@ -33,7 +38,7 @@ pub fn read(reader: impl Read, selection: Selection) -> Result<Contents, Problem
             continue;
         }
         if record.len() != places.width {
-            let (cells, width) = (record.len(), places.width);
+            let (line, cells, width) = (line(), record.len(), places.width);
             return Err(format!("the table is ragged: row {row} (line {line}) has {cells} cells, and the first has {width}").into());
         }
         values.try_reserve(places.coordinates.len())?;
@@ -44,7 +49,7 @@ pub fn read(reader: impl Read, selection: Selection) -> Result<Contents, Problem
                 } else {
                     ""
                 };
-                format!("row {row} (line {line}, column {}) holds {problem}{hint}", column + 1)
+                format!("row {row} (line {}, column {}) holds {problem}{hint}", line(), column + 1)
             })?);
         }
         labels.extend(places.id.map(|column| record[column].trim().to_owned()));
@@ -58,13 +63,12 @@ pub fn read(reader: impl Read, selection: Selection) -> Result<Contents, Problem
     })
 }
 
-fn unreadable(error: csv::Error) -> Problem {
-    match error.kind() {
-        csv::ErrorKind::Utf8 { pos: Some(at), .. } => {
-            format!("line {} is not UTF-8 text", at.line()).into()
-        }
-        _ => error.into(),
-    }
+/// The line of the first byte from `offset` on that is no line ending, counted from 1.
+fn line_at(text: &[u8], offset: usize) -> usize {
+    let start = offset + text[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+    let ends_line =
+        |&at: &usize| text[at] == b'\n' || (text[at] == b'\r' && text.get(at + 1) != Some(&b'\n'));
+    1 + (0..start).filter(ends_line).count()
 }
 
 /// A first row that holds any digit-led cell is data, so that a damaged one is an error and not lost.

@@ -1,0 +1,53 @@
+"""Runs simjoin's command line and its `outputs` benchmark."""
+
+import json
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Run:
+    stats: dict[str, Any]
+    process_seconds: float
+    peak_host_bytes: int
+
+
+@dataclass(frozen=True)
+class Programs:
+    simjoin: Path
+    outputs: Path
+
+    @staticmethod
+    def build() -> "Programs":
+        command = "cargo build --release --features cli --bin simjoin --bench outputs"
+        built = subprocess.check_output([*command.split(), "--message-format=json"], cwd=ROOT)
+        messages = [json.loads(line) for line in built.splitlines()]
+        paths = {it["target"]["name"]: it["executable"] for it in messages if it.get("executable")}
+        return Programs(Path(paths["simjoin"]), Path(paths["outputs"]))
+
+    def radius(self, data: Path, radius: float, flags: str) -> Run:
+        arguments = ["radius", str(data), "--radius", str(radius), "--stats", *flags.split()]
+        start = time.perf_counter()
+        with subprocess.Popen(
+            [self.simjoin, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        ) as process:
+            assert process.stderr
+            errors = process.stderr.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status != 0:
+            raise SystemExit(errors)
+        return Run(json.loads(errors.splitlines()[-1]), seconds, usage.ru_maxrss * 1024)
+
+    def every_output(
+        self, bare_data: Path, dimensions: int, radius: float, device: str
+    ) -> dict[str, dict[str, Any]]:
+        arguments = [str(it) for it in (self.outputs, bare_data, dimensions, radius, device)]
+        lines = subprocess.check_output(arguments).splitlines()
+        return {stats["output"]: stats for stats in map(json.loads, lines)}

@@ -1,0 +1,84 @@
+"""Other libraries' self-joins, each timed from points in host memory to every pair in host memory.
+
+Run as a script, `peers.py NAME FILE RADIUS` times one peer and prints its pairs and seconds, so
+that the caller can stop a slow one.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import numpy as np
+from workloads import Points
+
+
+def scipy_pairs(points: Points, radius: float) -> int:
+    from scipy.spatial import KDTree
+
+    return len(KDTree(points).query_pairs(radius, output_type="ndarray"))
+
+
+def scipy_rows(points: Points, radius: float) -> int:
+    from scipy.spatial import KDTree
+
+    rows = KDTree(points).query_ball_point(points, radius, workers=-1, return_sorted=False)
+    return (sum(map(len, rows)) - len(points)) // 2
+
+
+def sklearn_rows(points: Points, radius: float) -> int:
+    from sklearn.neighbors import NearestNeighbors
+
+    index = NearestNeighbors(radius=radius, n_jobs=-1).fit(points)
+    rows = index.radius_neighbors(points, return_distance=False)
+    return (sum(map(len, rows)) - len(points)) // 2
+
+
+def torch_tiles(points: Points, radius: float) -> int:
+    """A tiled f32 matrix product over the upper triangle."""
+    import torch
+
+    tile = 32_768
+    on_gpu = torch.from_numpy(points).cuda()
+    on_gpu -= on_gpu.mean(dim=0)
+    norms = (on_gpu * on_gpu).sum(dim=1)
+    found = []
+    for row in range(0, len(points), tile):
+        queries, limits = on_gpu[row : row + tile], radius**2 - norms[row : row + tile, None]
+        for column in range(row, len(points), tile):
+            others = slice(column, column + tile)
+            near = torch.addmm(norms[others], queries, on_gpu[others].T, alpha=-2) <= limits
+            pairs = (near.triu_(1) if row == column else near).nonzero()
+            found.append((pairs + pairs.new_tensor([row, column])).int().cpu())
+    return len(torch.cat(found))
+
+
+@dataclass(frozen=True)
+class Peer:
+    join: Callable[[Points, float], int]
+    package: str
+    on_gpu: bool = False
+
+    def is_installed(self) -> bool:
+        return find_spec(self.package) is not None
+
+
+PEERS = {
+    "SciPy query_pairs": Peer(scipy_pairs, "scipy"),
+    "SciPy query_ball_point": Peer(scipy_rows, "scipy"),
+    "scikit-learn radius_neighbors": Peer(sklearn_rows, "sklearn"),
+    "PyTorch f32 tiles": Peer(torch_tiles, "torch", on_gpu=True),
+}
+
+
+def main(name: str, path: str, radius: str) -> None:
+    points, join = np.load(path), PEERS[name].join
+    join(points[:1000], float(radius))  # Imports and device start-up are not timed.
+    start = time.perf_counter()
+    pairs = join(points, float(radius))
+    print(pairs, time.perf_counter() - start)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,178 @@
+//! The driver under mishaps that no input can bring about.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::outputs::Format;
+use super::*;
+use crate::base::control::Control;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::host_limit::HostLimit;
+use crate::base::stats::Meter;
+use crate::gpu::adapters::{Request, open};
+use crate::gpu::compose::Variant;
+use crate::gpu::memory::{Allocator, Buffer};
+use crate::vectors::RadiusQuery;
+use crate::{Pairs, Vectors};
+
+const RADIUS: f64 = 0.06;
+
+#[derive(Clone, Copy)]
+enum Mishap {
+    /// Each query walks all of its candidates in one dispatch.
+    LongWalks,
+    /// Every submission fails after this many.
+    DeviceFails(usize),
+}
+
+struct Unlucky<'j> {
+    job: Box<dyn Job + 'j>,
+    mishap: Mishap,
+    submissions: Arc<AtomicUsize>,
+}
+
+struct Failing {
+    search: Box<dyn GpuSearch>,
+    submissions: Arc<AtomicUsize>,
+    allowed: usize,
+}
+
+impl GpuSearch for Failing {
+    fn variant(&self) -> Variant {
+        self.search.variant()
+    }
+
+    fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
+        let mut buffers = self.search.buffers();
+        if self.submissions.fetch_add(1, Ordering::Relaxed) >= self.allowed {
+            // A storage buffer where a uniform one belongs, which wgpu rejects.
+            buffers[0].1 = buffers[1].1;
+        }
+        buffers
+    }
+}
+
+impl Job for Unlucky<'_> {
+    fn on_gpu(
+        &self,
+        pair: BlockPair,
+        allocator: Allocator,
+    ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
+        let (search, ledger) = self.job.on_gpu(pair, allocator)?;
+        Ok(match self.mishap {
+            Mishap::LongWalks => (search, ledger.with_window(1 << 17)),
+            Mishap::DeviceFails(allowed) => (
+                Box::new(Failing { search, submissions: self.submissions.clone(), allowed }),
+                ledger,
+            ),
+        })
+    }
+    fn len(&self, side: Side) -> u32 {
+        self.job.len(side)
+    }
+    fn is_self_join(&self) -> bool {
+        self.job.is_self_join()
+    }
+    fn distance(&self, left: u32, right: u32) -> f64 {
+        self.job.distance(left, right)
+    }
+    fn settle(&self, left: u32, right: u32) -> bool {
+        self.job.settle(left, right)
+    }
+    fn blocks(&self, side: Side, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
+        self.job.blocks(side, rows, block_len)
+    }
+    fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
+        self.job.too_far_apart(left, right)
+    }
+    fn block_bytes(&self, block_len: u32) -> BlockBytes {
+        self.job.block_bytes(block_len)
+    }
+    fn prepare(&self, block: &Block, allocator: Option<Allocator>, meter: &Meter) -> Result<()> {
+        self.job.prepare(block, allocator, meter)
+    }
+    fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>> {
+        self.job.on_cpu(pair, meter)
+    }
+}
+
+fn pairs(
+    query: &RadiusQuery,
+    grid_axes: usize,
+    mishap: Mishap,
+    placement: Placement,
+    unordered: bool,
+) -> Result<Pairs> {
+    let survey = query.survey()?;
+    let job = Unlucky {
+        job: survey.job(&survey.strategies()[grid_axes]),
+        mishap,
+        submissions: Arc::default(),
+    };
+    let (meter, control) = (Meter::default(), Control::default());
+    let mut driver = Driver::new(&job, placement, &meter, &control, false)?;
+    pollster::block_on(driver.pairs(Format { distances: false, unordered }, HostLimit::new(None)))
+}
+
+fn sorted(pairs: &Pairs) -> Vec<(u32, u32)> {
+    let mut pairs: Vec<_> = pairs.iter().collect();
+    pairs.sort_unstable();
+    pairs
+}
+
+#[test]
+fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let points: Vec<[f64; 3]> = (0..7000).map(|_| [(); 3].map(|()| random.f64())).collect();
+    let is_near = |&(a, b): &(u32, u32)| {
+        points[a as usize]
+            .iter()
+            .zip(points[b as usize])
+            .map(|(a, b)| (a - b) * (a - b))
+            .sum::<f64>()
+            .sqrt()
+            <= RADIUS
+    };
+    let expected: Vec<_> =
+        (0..7000).flat_map(|a| (a + 1..7000).map(move |b| (a, b))).filter(is_near).collect();
+    let query = RadiusQuery::new(None, &Vectors::new(points.as_flattened(), 3).unwrap(), RADIUS);
+    let gpu = Arc::new(open(&Request { budget: Some(1 << 20), ..Default::default() }).unwrap());
+
+    for (grid_axes, unordered) in [(0, true), (0, false), (1, true), (3, true), (3, false)] {
+        let placement = Placement::GpuThenCpu(gpu.clone());
+        let run = |allowed| {
+            pairs(&query, grid_axes, Mishap::DeviceFails(allowed), placement.clone(), unordered)
+                .unwrap()
+        };
+        // The device fails ever later, until the join ends first.
+        for allowed in std::iter::successors(Some(0), |allowed| Some(2 * allowed + 1)) {
+            let found = run(allowed);
+            assert!(sorted(&found) == expected, "{grid_axes} axes, {allowed} submissions");
+            assert!(allowed < 7 || found.stats().gpu_batches() > 0);
+            if found.stats().fallback().is_none() {
+                assert!(allowed > 7 && found.stats().gpu_batches() == found.stats().batches());
+                break;
+            }
+        }
+    }
+    let forced = pairs(&query, 3, Mishap::DeviceFails(3), Placement::Gpu(gpu), true);
+    assert_eq!(forced.unwrap_err().kind(), ErrorKind::DeviceFault);
+}
+
+#[test]
+fn walks_that_a_driver_cuts_short_are_noticed_and_split() {
+    let many: Vec<f32> =
+        (0..100_000).map(|at| if at % 1000 == 999 { 0.0 } else { 0.061 }).collect();
+    let query = RadiusQuery::new(
+        Some(&Vectors::new(&[0.0], 1).unwrap()),
+        &Vectors::new(&many, 1).unwrap(),
+        RADIUS,
+    );
+    let gpu = Arc::new(open(&Request::default()).unwrap());
+    let caps_loops = gpu.adapter.driver().contains("llvmpipe Mesa 22");
+
+    let found = pairs(&query, 1, Mishap::LongWalks, Placement::Gpu(gpu), true).unwrap();
+    assert_eq!(sorted(&found), (1..=100).map(|at| (0, 1000 * at - 1)).collect::<Vec<_>>());
+    assert!(found.stats().retries() > 0 || !caps_loops);
+}

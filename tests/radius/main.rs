@@ -1,0 +1,11 @@
+//! The radius join against a naive oracle. Every test needs an adapter; a software one will do.
+
+mod api;
+mod bad_input;
+mod boundaries;
+mod known_traps;
+mod memory;
+mod oracle;
+mod precision;
+mod properties;
+mod table;

@@ -1,0 +1,50 @@
+//! Seeded random cases, shrunk on failure.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::oracle::{Points, distance};
+use crate::table::Case;
+
+fn points(dimensions: usize, scale: f64) -> impl Strategy<Value = Points> {
+    let offset = prop_oneof![4 => Just(0.0), 1 => Just(1e3), 1 => Just(-1e7), 1 => Just(1e12)];
+    let spread = prop_oneof![3 => Just(1.0), 1 => Just(1e-6), 1 => Just(0.0)];
+    let cluster = (any::<u64>(), 1..150usize, offset, spread, any::<bool>()).prop_map(
+        move |(seed, len, offset, spread, coarse)| {
+            let shape = |value: f64| if coarse { (value * 8.0).floor() / 8.0 } else { value };
+            Points::cloud(seed, len, dimensions)
+                .map(|value| (offset + spread * shape(value)) * scale)
+        },
+    );
+    (prop::collection::vec(cluster, 1..4), any::<bool>()).prop_map(|(clusters, single)| {
+        let points = clusters.into_iter().reduce(Points::and).unwrap();
+        if single { points.into_f32() } else { points }
+    })
+}
+
+fn inputs() -> impl Strategy<Value = (Points, Option<Points>)> {
+    let scale = prop_oneof![Just(1.0), (-60..60).prop_map(|power| 2f64.powi(power)), 1e-3..1e3];
+    (1..7usize, scale).prop_flat_map(|(dimensions, scale)| {
+        (points(dimensions, scale), prop::option::of(points(dimensions, scale)))
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(2),
+        max_shrink_iters: 64,
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    /// The radius is the distance from the first point to one of its nearest, or one ulp less.
+    #[test]
+    fn any_input_gives_the_oracles_answer((left, right) in inputs(), rank in 0..24usize, below in any::<bool>()) {
+        let others = right.as_ref().unwrap_or(&left);
+        let mut distances: Vec<f64> = (0..others.len()).map(|id| distance(left.row(0), others.row(id))).collect();
+        distances.sort_by(f64::total_cmp);
+        let radius = distances[rank.min(distances.len() - 1)];
+        Case::new(&left, right.as_ref(), if below { radius.next_down().max(0.0) } else { radius }).check_everywhere();
+    }
+}

@@ -1,0 +1,216 @@
+//! Runs one case through every engine, algorithm, budget, set of limits and output.
+
+use std::sync::LazyLock;
+
+use simjoin::{Algorithm, Device, Engine, Euclidean, Join, Neighbors, Pairs, Stats};
+
+use crate::oracle::{self, Match, Points};
+
+pub const TINY_BUDGET: u64 = 1 << 20;
+const NORMAL_BUDGET: u64 = 512 << 20;
+
+pub struct Setup {
+    pub name: &'static str,
+    pub engine: Engine,
+    /// `None` on the CPU.
+    pub budget: Option<u64>,
+}
+
+pub static SETUPS: LazyLock<[Setup; 5]> = LazyLock::new(|| {
+    let gpu = |name, budget, default_limits| {
+        let builder = Engine::builder().device(Device::Gpu).device_budget(budget);
+        let builder =
+            if default_limits { builder.default_limits().no_optional_features() } else { builder };
+        Setup {
+            name,
+            engine: builder.build().expect("the tests need an adapter"),
+            budget: Some(budget),
+        }
+    };
+    [
+        Setup {
+            name: "cpu",
+            engine: Engine::builder().device(Device::Cpu).build().unwrap(),
+            budget: None,
+        },
+        gpu("gpu", NORMAL_BUDGET, false),
+        gpu("gpu, tiny budget", TINY_BUDGET, false),
+        gpu("gpu, default limits", NORMAL_BUDGET, true),
+        gpu("gpu, default limits, tiny budget", TINY_BUDGET, true),
+    ]
+});
+
+/// The CPU engine, and a GPU with room to spare.
+pub fn engines() -> [&'static Engine; 2] {
+    [&SETUPS[0].engine, &SETUPS[1].engine]
+}
+
+pub struct Case<'c> {
+    left: &'c Points,
+    right: Option<&'c Points>,
+    radius: f64,
+    rows: Vec<Match>,
+    pub pairs: Vec<Match>,
+}
+
+/// Checks a self-join everywhere, and returns its pairs.
+pub fn check_self(points: &Points, radius: f64) -> Vec<Match> {
+    let case = Case::new(points, None, radius);
+    case.check_everywhere();
+    case.pairs
+}
+
+pub fn check_join(left: &Points, right: &Points, radius: f64) -> Vec<Match> {
+    let case = Case::new(left, Some(right), radius);
+    case.check_everywhere();
+    case.pairs
+}
+
+impl<'c> Case<'c> {
+    pub fn new(left: &'c Points, right: Option<&'c Points>, radius: f64) -> Self {
+        let rows = oracle::rows(left, right, radius);
+        let pairs = rows.iter().copied().filter(|(a, b, _)| a < b || right.is_some()).collect();
+        Self { left, right, radius, rows, pairs }
+    }
+
+    pub fn join(&self, engine: &Engine) -> Join<'static> {
+        let predicate = Euclidean.within(self.radius);
+        match self.right {
+            Some(right) => engine.join(&self.left.vectors(), &right.vectors(), predicate),
+            None => engine.self_join(&self.left.vectors(), predicate),
+        }
+    }
+
+    /// Returns the statistics of each run's unordered pairs.
+    pub fn check_everywhere(&self) -> Vec<(&'static Setup, Stats)> {
+        let mut all_stats = Vec::new();
+        for setup in SETUPS.iter() {
+            for algorithm in [Algorithm::NestedLoop, Algorithm::Grid] {
+                let stats = self.check(setup, self.join(&setup.engine).algorithm(algorithm));
+                assert_eq!(stats.algorithm(), algorithm);
+                all_stats.push((setup, stats));
+            }
+            // The planner's own choice, through an index.
+            let indexed = self.right.unwrap_or(self.left).vectors();
+            let index = setup.engine.index(&indexed, Euclidean.within(self.radius)).wait().unwrap();
+            let join = if self.right.is_some() {
+                index.join(&self.left.vectors())
+            } else {
+                index.self_join()
+            };
+            self.assert_pairs(
+                &[join.distances().pairs().wait().unwrap()],
+                true,
+                &format!("{}, index", setup.name),
+            );
+        }
+        self.assert_pairs(
+            &[self.join(&Engine::new()).distances().pairs().wait().unwrap()],
+            true,
+            "automatic engine",
+        );
+        all_stats
+    }
+
+    /// Checks every output of one join.
+    pub fn check(&self, setup: &Setup, join: Join) -> Stats {
+        let plan = join.plan().unwrap();
+        let label = |output: &str| {
+            format!(
+                "{output} of {} × {}, r = {:e}; {}: {plan}",
+                self.left.len(),
+                self.left.dimensions,
+                self.radius,
+                setup.name
+            )
+        };
+        let ran = |stats: &Stats| self.assert_ran_on(setup, stats, &label("statistics"));
+        let join = || join.clone().distances();
+
+        let count = join().count().wait().unwrap();
+        assert_eq!(count.get(), self.pairs.len() as u64, "{}", label("count"));
+        ran(count.stats());
+
+        let counts = join().counts().wait().unwrap();
+        let mut expected = vec![0; self.left.len()];
+        self.rows.iter().for_each(|&(left, ..)| expected[left as usize] += 1);
+        assert_same(counts.as_slice(), &expected, &label("counts"));
+        ran(counts.stats());
+
+        let sorted = [join().pairs().wait().unwrap()];
+        self.assert_pairs(&sorted, true, &label("sorted pairs"));
+        ran(sorted[0].stats());
+        let unordered = [join().unordered().pairs().wait().unwrap()];
+        self.assert_pairs(&unordered, false, &label("unordered pairs"));
+        ran(unordered[0].stats());
+        let mut stream = join().batches();
+        let batches: Vec<_> = stream.by_ref().map(Result::unwrap).collect();
+        self.assert_pairs(&batches, false, &label("batches"));
+        ran(&stream.stats());
+
+        let rows = [join().neighbors().wait().unwrap()];
+        self.assert_rows(&rows, true, &label("sorted rows"));
+        ran(rows[0].stats());
+        let mut stream = join().unordered().neighbor_batches();
+        let batches: Vec<_> = stream.by_ref().map(Result::unwrap).collect();
+        self.assert_rows(&batches, false, &label("batches of unordered rows"));
+        ran(&stream.stats());
+        unordered[0].stats().clone()
+    }
+
+    fn assert_ran_on(&self, setup: &Setup, stats: &Stats, label: &str) {
+        assert_eq!(stats.fallback(), None, "{label}");
+        assert!(stats.batches() > 0 || self.pairs.is_empty(), "{label}");
+        assert_eq!(stats.gpu_batches(), setup.budget.map_or(0, |_| stats.batches()), "{label}");
+        assert_eq!(stats.device() == "cpu", setup.budget.is_none(), "{label}");
+        assert!(stats.peak_device_bytes() <= setup.budget.unwrap_or(0), "{label}");
+        assert!(stats.peak_device_bytes() > 0 || stats.gpu_batches() == 0, "{label}");
+    }
+
+    pub fn assert_pairs(&self, batches: &[Pairs], in_order: bool, label: &str) {
+        let mut found = Vec::new();
+        for pairs in batches {
+            assert_eq!(pairs.distances().unwrap().len(), pairs.len());
+            found.extend(
+                pairs
+                    .iter()
+                    .zip(pairs.distances().unwrap())
+                    .map(|((a, b), distance)| (a, b, distance.to_bits())),
+            );
+        }
+        if !in_order {
+            found.sort_unstable();
+        }
+        assert_same(&found, &self.pairs, label);
+    }
+
+    pub fn assert_rows(&self, batches: &[Neighbors], in_order: bool, label: &str) {
+        let (mut found, mut lefts) = (Vec::new(), Vec::new());
+        for rows in batches {
+            for (left, ids) in rows.iter() {
+                let entries = ids.iter().zip(rows.row_distances(left).unwrap());
+                found.extend(entries.map(|(&id, distance)| (left, id, distance.to_bits())));
+                lefts.push(left);
+            }
+        }
+        if !in_order {
+            found.sort_unstable();
+        }
+        assert_same(&lefts, &(0..self.left.len() as u32).collect::<Vec<_>>(), label);
+        assert_same(&found, &self.rows, label);
+    }
+}
+
+/// Shows the first difference, and not millions of entries.
+fn assert_same<T: PartialEq + std::fmt::Debug>(found: &[T], expected: &[T], label: &str) {
+    if let Some(at) =
+        (0..found.len().max(expected.len())).find(|&at| found.get(at) != expected.get(at))
+    {
+        let (len, expected_len) = (found.len(), expected.len());
+        panic!(
+            "{label}: entry {at} of {len} is {:?}; expected {:?} of {expected_len}",
+            found.get(at),
+            expected.get(at)
+        );
+    }
+}
