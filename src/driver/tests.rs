@@ -16,7 +16,7 @@ use crate::gpu::memory::{Allocator, Buffer};
 use crate::vectors::RadiusQuery;
 use crate::{Pairs, Vectors};
 
-const RADIUS: f64 = 0.06;
+const RADIUS: f64 = 0.1;
 
 #[derive(Clone, Copy)]
 enum Mishap {
@@ -163,7 +163,7 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
 #[test]
 fn walks_that_a_driver_cuts_short_are_noticed_and_split() {
     let many: Vec<f32> =
-        (0..100_000).map(|at| if at % 1000 == 999 { 0.0 } else { 0.061 }).collect();
+        (0..100_000).map(|at| if at % 1000 == 999 { 0.0 } else { 0.101 }).collect();
     let query = RadiusQuery::new(
         Some(&Vectors::new(&[0.0], 1).unwrap()),
         &Vectors::new(&many, 1).unwrap(),

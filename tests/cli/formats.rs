@@ -62,7 +62,7 @@ fn bad_npy() {
         (Vec::new(), "truncated"),
         (b"0,0\n3,4\n5,6\n".to_vec(), "not a valid .npy"),
         (npy("<f8", false, "(1000000000000, 1000)", &[0; 64]), "truncated"),
-        (npy("<f8", false, "(10000000000000000, 10000000000000000)", &[0; 64]), "a.npy"),
+        (npy("<f8", false, "(10000000000000000, 10000000000000000)", &[0; 64]), "more values"),
         (npy("<f4", false, "(4, 0)", &[]), "dimension"),
         (npy("<f4", false, "(1, 1, 1)", &[0; 4]), "shape"),
         (npy("<c8", false, "(1, 1)", &[0; 8]), "c8"),

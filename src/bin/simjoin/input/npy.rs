@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::{Contents, Numbers, Problem};
 
 const CHUNK_BYTES: usize = 1 << 20;
+const TOO_MANY: &str = "the header promises more values than a file can hold";
 
 struct Array<R> {
     reader: R,
@@ -20,6 +21,9 @@ struct Array<R> {
 pub fn read(mut reader: impl BufRead) -> Result<Contents, Problem> {
     if reader.fill_buf()?.is_empty() {
         return Err("the file is truncated: it is empty".into());
+    }
+    if shape_overflows(reader.fill_buf()?) {
+        return Err(TOO_MANY.into());
     }
     let header = NpyHeader::from_reader(&mut reader).map_err(|cause| match cause.kind() {
         std::io::ErrorKind::UnexpectedEof => {
@@ -72,6 +76,16 @@ pub fn read(mut reader: impl BufRead) -> Result<Contents, Problem> {
     Ok(Contents { numbers, dimensions: Some(columns.try_into()?), labels: None })
 }
 
+/// npyz multiplies the shape out unchecked, so the numbers in the header's tuple are tried first.
+fn shape_overflows(start: &[u8]) -> bool {
+    let header = String::from_utf8_lossy(&start[..start.len().min(4096)]);
+    let tuple =
+        header.split_once("shape").and_then(|(_, rest)| rest.split(')').next()).unwrap_or_default();
+    let mut lengths =
+        tuple.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<u64>().ok());
+    lengths.try_fold(1u64, |product, length| product.checked_mul(length.max(1))).is_none()
+}
+
 impl<R: Read> Array<R> {
     /// The values, row after row. Memory grows with the data that arrives, not with the header's word.
     fn values<T: Copy + Send + Sync, const SIZE: usize>(
@@ -79,9 +93,7 @@ impl<R: Read> Array<R> {
         decode: impl Fn([u8; SIZE]) -> T,
     ) -> Result<Vec<T>, Problem> {
         let (rows, columns) = (self.rows, self.columns);
-        let len = rows
-            .checked_mul(columns)
-            .ok_or("the header promises more values than a file can hold")?;
+        let len = rows.checked_mul(columns).ok_or(TOO_MANY)?;
         let (mut values, mut chunk) = (Vec::new(), Vec::with_capacity(CHUNK_BYTES));
         while values.len() < len {
             let wanted = (len - values.len()).min(CHUNK_BYTES / SIZE);
