@@ -57,3 +57,9 @@ pub use join::{BatchStream, Batches, Join, Task};
 pub use measure::{Euclidean, Measure, Predicate};
 pub use plan::Plan;
 pub use vectors::{Scalar, Vectors};
+
+/// Runs the manual's examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;
