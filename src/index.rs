@@ -1,6 +1,6 @@
 //! An index that is built once and joined with often.
 
-use crate::join::Execution;
+use crate::join::{Delivery, Execution};
 use crate::measure::Family;
 use crate::{Engine, Join, Measure, Predicate, Task};
 
@@ -37,7 +37,8 @@ impl<M: Measure> Index<M> {
         Task::new(engine, move |abandoned| {
             Box::pin(async move {
                 let index = Self { engine: owner, index: M::Family::index(&items)?, predicate };
-                let execution = Execution::new(index.self_join().cancel_on(&abandoned), false);
+                let execution =
+                    Execution::new(index.self_join().cancel_on(&abandoned), Delivery::Collected);
                 execution.run(|driver| Box::pin(async move { driver.prepare() })).await?;
                 Ok(index)
             })

@@ -12,7 +12,8 @@
 //! ```
 //!
 //! An [`Engine`] makes a [`Join`], whose output is a [`Task`] to wait for or await, or [`Batches`]
-//! to iterate. An [`Index`] keeps one side ready for many joins.
+//! to iterate. An [`Index`] keeps one side ready for many joins. [`interop`] puts all of it inside a wgpu
+//! application.
 //!
 //! # The contract
 //!
@@ -28,8 +29,10 @@
 // Imports point down this list.
 mod engine;
 mod index;
+pub mod interop;
 mod join;
 mod measure;
+mod selftest;
 
 mod plan;
 
@@ -45,6 +48,9 @@ mod gpu;
 
 mod base;
 
+#[cfg(test)]
+mod tests;
+
 pub use base::algorithm::{Algorithm, Tuning};
 pub use base::control::{Cancellation, Progress};
 pub use base::error::{Error, ErrorKind, Result};
@@ -56,6 +62,7 @@ pub use index::Index;
 pub use join::{BatchStream, Batches, Join, Task};
 pub use measure::{Euclidean, Measure, Predicate};
 pub use plan::Plan;
+pub use selftest::SelfTest;
 pub use vectors::{Scalar, Vectors};
 
 /// Runs the manual's examples as tests.

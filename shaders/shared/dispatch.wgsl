@@ -9,6 +9,7 @@ struct Status {
     // Low and high words, so that counting past any capacity never wraps.
     matches: array<atomic<u32>, 2>,
     doubts: array<atomic<u32>, 2>,
+    longest: atomic<u32>,
 }
 
 struct Invocation {

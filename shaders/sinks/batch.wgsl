@@ -11,6 +11,8 @@ struct Batch {
     id_capacity: u32,
     doubt_capacity: u32,
     keep: u32,
+    // Known once the batch has run.
+    run_count: u32,
 }
 
 var<uniform> batch: Batch;

@@ -2,7 +2,7 @@
 
 #include shared/dispatch.wgsl
 #include shared/group_scan.wgsl
-#include vectors/grid_lookup.wgsl
+#include vectors/grid_query.wgsl
 
 // The sum comes in two parts, because it can pass 32 bits.
 struct TileCost {

@@ -2,7 +2,7 @@
 // Queries come in key order, so neighbouring threads read the same points.
 
 #include sinks/runs.wgsl
-#include vectors/grid_lookup.wgsl
+#include vectors/grid_query.wgsl
 
 #if QUADS
 var<private> query: array<vec4f, QUADS>;

@@ -12,11 +12,13 @@ fn main(invocation: Invocation) {
     let at = thread_number(invocation);
     if at < grid.len {
         var key = 0u;
+        var all_cells = 1u;
         for (var axis = 0u; axis < grid.indexed_axes; axis++) {
             let coordinate = bitcast<f32>(records[at * grid.quads * 4u + axis]);
             key = key * grid.axes[axis].cells + cell_along(axis, coordinate);
+            all_cells *= grid.axes[axis].cells;
         }
-        keys[at] = key;
+        keys[at] = select(key, all_cells, records[(at + 1u) * grid.quads * 4u - 1u] == NO_POINT);
         order[at] = at;
     }
     sign_off(invocation);

@@ -1,18 +1,9 @@
-// The candidates of a query. Adjacent cells along the last axis hold consecutive points, so the
+// The points around a cell. Adjacent cells along the last axis hold consecutive points, so the
 // 3^AXES cells around it are ROWS = 3^(AXES − 1) ranges.
 
 #include vectors/grid_shape.wgsl
-#include vectors/records.wgsl
 
 var<storage> table: array<u32>;
-
-var<private> query_cell: array<u32, AXES>;
-
-fn locate_query() {
-    #for a AXES
-    query_cell[$a] = cell_along($au, query_quad($au / 4u)[$a % 4]);
-    #endfor
-}
 
 // The first point whose key is at least `key`.
 fn first_point(key: u32) -> u32 {
@@ -30,20 +21,15 @@ fn first_point(key: u32) -> u32 {
     return table[cell_entry(low) + 1u];
 }
 
-// Rows before the query's own hold only earlier points.
-fn first_row() -> u32 {
-    return select(0u, ROWS / 2u, blocks.later_only != 0u);
-}
-
-// The start and end of a row's points. Rows come in key order.
-fn row_range(row: u32) -> vec2u {
+// The start and end of the points in one row around `centre`. Rows come in key order.
+fn row_points(centre: array<u32, AXES>, row: u32) -> vec2u {
     var key = 0u;
-    var inside = has_query;
+    var inside = true;
     var place = ROWS;
     #for a LEADING_AXES
     {
         place /= 3u;
-        let cell = query_cell[$a] + row / place % 3u - 1u;
+        let cell = centre[$a] + row / place % 3u - 1u;
         inside &= cell < grid.axes[$a].cells;
         key = key * grid.axes[$a].cells + cell;
     }
@@ -51,11 +37,8 @@ fn row_range(row: u32) -> vec2u {
     if !inside {
         return vec2u();
     }
-    let cell = query_cell[LEADING_AXES];
+    let cell = centre[LEADING_AXES];
     let cells = grid.axes[LEADING_AXES].cells;
-    var start = first_point(key * cells + max(cell, 1u) - 1u);
-    if blocks.later_only != 0u {
-        start = max(start, query_at + 1u);
-    }
-    return vec2u(start, first_point(key * cells + min(cell + 2u, cells)));
+    let first_key = key * cells + max(cell, 1u) - 1u;
+    return vec2u(first_point(first_key), first_point(key * cells + min(cell + 2u, cells)));
 }

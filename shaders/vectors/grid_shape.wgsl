@@ -1,6 +1,11 @@
 // The map from coordinates to cells. `vectors/grid.rs` computes the same, to the bit: the only
 // float operations are a scaling by a power of two and a truncation, and both are exact.
 
+// The id of a record that stands for no point. It sorts past the last cell.
+const NO_POINT = 0xffffffffu;
+// No record of a join lies farther out. A recorded frame's may, and then shares the last cell.
+const EDGE = 262144.0;
+
 struct Axis {
     origin: i32,
     @size(12) cells: u32,
@@ -23,7 +28,7 @@ var<uniform> grid: Grid;
 
 // Past either end of the axis the cells are mirrored, so neighbours stay neighbours.
 fn cell_along(axis: u32, coordinate: f32) -> u32 {
-    let offset = u32(abs(i32(coordinate * f32(TICKS)) - grid.axes[axis].origin));
+    let offset = u32(abs(i32(clamp(coordinate, -EDGE, EDGE) * f32(TICKS)) - grid.axes[axis].origin));
     let cells = grid.axes[axis].cells;
     let cell = offset / grid.side % (2u * cells);
     return min(cell, 2u * cells - 1u - cell);

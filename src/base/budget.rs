@@ -1,7 +1,7 @@
 //! Shares one device budget among concurrent joins.
 //!
 //! A join leases its share before it starts, and sizes its blocks and buffers to fit. So no join
-//! runs out half way, and none waits while it holds memory.
+//! runs out half way.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -18,6 +18,8 @@ pub const LEAST_BUDGET: u64 = 1 << 20;
 const STALL_SECONDS: f64 = 30.0;
 /// The same for streams that are suspended, whose consumer may well be the waiting thread.
 const SUSPENDED_SECONDS: f64 = 2.0;
+/// The same for a rayon worker, which may have stolen this join from inside a holder.
+const WORKER_SECONDS: f64 = 0.1;
 
 pub struct Budget {
     limit: u64,
@@ -56,7 +58,8 @@ impl Budget {
 
     /// Leases up to `wanted` bytes, waiting for running joins while little is free.
     ///
-    /// A stream may stay suspended for good, so it takes at most half of what is free.
+    /// A stream may stay suspended for good, and a rayon worker may steal another join while it
+    /// runs this one. So both leave part of what is free.
     pub fn lease(
         self: &Arc<Self>,
         wanted: u64,
@@ -65,10 +68,18 @@ impl Budget {
     ) -> Result<Lease> {
         let wanted = wanted.max(LEAST_BUDGET);
         let worth_starting = wanted.min(self.limit / 2).max(LEAST_BUDGET);
+        let on_worker = rayon::current_thread_index().is_some();
         let mut state = lock(&self.state);
         let (mut seen, mut quiet) = (state.activity, Stopwatch::start());
         loop {
             let patience = match self.limit - state.leased {
+                free if free < worth_starting
+                    && free >= LEAST_BUDGET
+                    && state.running > 0
+                    && on_worker =>
+                {
+                    WORKER_SECONDS
+                }
                 free if free < worth_starting && state.running > 0 => STALL_SECONDS,
                 free if free < LEAST_BUDGET => SUSPENDED_SECONDS,
                 _ => 0.0,
@@ -91,7 +102,13 @@ impl Budget {
             );
             return Err(Error::new(ErrorKind::BudgetTooSmall, message));
         }
-        let bytes = wanted.min(if streaming { (free / 2).max(LEAST_BUDGET) } else { free });
+        let offered = match (streaming, on_worker) {
+            (true, _) => free / 2,
+            (false, true) if state.leased > 0 => free / 2,
+            (false, true) => free - free / 4,
+            (false, false) => free,
+        };
+        let bytes = wanted.min(offered.max(LEAST_BUDGET));
         state.leased += bytes;
         state.running += 1;
         Ok(Lease { budget: self.clone(), bytes, running: true })

@@ -61,12 +61,13 @@ impl Lane for CpuLane<'_> {
                 *buffer = out;
             });
         });
+        let seconds = stopwatch.seconds();
         let matches = buffers.iter().map(|buffer| buffer.matches as u64).sum();
         let room = IDS_A_THREAD * rayon::current_num_threads() as f64;
         work.pacer.observe(
             batch.weight,
             if with_ids { matches as f64 / room } else { 0.0 },
-            stopwatch.seconds(),
+            seconds..=seconds,
         );
 
         self.meter.update(|stats| {

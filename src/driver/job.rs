@@ -34,11 +34,18 @@ pub trait Job: Send + Sync {
 
     fn is_self_join(&self) -> bool;
 
+    fn estimated_candidates(&self) -> u64;
+
     /// The defined distance.
     fn distance(&self, left_id: u32, right_id: u32) -> f64;
 
-    /// Whether the definition accepts a pair.
-    fn settle(&self, left_id: u32, right_id: u32) -> bool;
+    /// The pairs that the definition accepts. Items on the device come through `scratch_bytes` of it.
+    fn settle(
+        &self,
+        doubts: &[[u32; 2]],
+        allocator: Allocator,
+        scratch_bytes: u64,
+    ) -> Result<Vec<[u32; 2]>>;
 
     /// Divides `rows` into blocks of at most `block_len`. A self-join's sides give the same blocks.
     fn blocks(&self, side: Side, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>>;

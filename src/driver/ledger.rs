@@ -6,18 +6,18 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable};
+use crate::gpu::shader_struct;
 
 /// The first batch takes this many items from all over the input, to predict the rest.
 const SAMPLED_ITEMS: u64 = 64;
 
-/// A tile of queries against candidates `skip..skip + take` of each: `Item` in the shaders.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct WorkItem {
-    pub tile: u32,
-    pub skip: u32,
-    pub take: u32,
+shader_struct! {
+    /// A tile of queries against candidates `skip..skip + take` of each.
+    pub struct WorkItem as "Item" {
+        tile: u32,
+        skip: u32,
+        take: u32,
+    }
 }
 
 impl WorkItem {

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod cpu_lane;
+mod device_output;
 mod job;
 mod ledger;
 pub mod outputs;
@@ -16,6 +17,7 @@ mod tests;
 
 pub use blocks::{Block, BlockPair, Keep, Partitions, Rows};
 pub use cpu_lane::RunBuffer;
+pub use device_output::DeviceRows;
 pub use job::{BlockBytes, CpuSearch, GpuSearch, Job, Side};
 pub use ledger::{Ledger, TileCost, WorkItem};
 pub use query::{Query, Strategy, Survey};

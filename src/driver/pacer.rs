@@ -1,5 +1,7 @@
 //! Sizes each batch from those before it: to fill most of a buffer, and to end quickly.
 
+use std::ops::RangeInclusive;
+
 /// Leaves room for the density to rise from one batch to the next.
 const TARGET_FILL: f64 = 0.7;
 /// Far below the two seconds after which Windows resets a GPU, and quick to cancel.
@@ -22,13 +24,22 @@ impl Pacer {
         if self.has_measured() { self.timely_weight.min(roomy_weight) } else { f64::from(1 << 16) }
     }
 
-    /// `fill` is the share of its buffer that a batch needed; above 1 if it overflowed.
-    pub fn observe(&mut self, weight: f64, fill: f64, seconds: f64) {
+    /// `fill` is the share of its buffer that a batch needed; above 1 if it overflowed. `seconds`
+    /// bounds its time, which the host cannot know better while it is busy with other things.
+    pub fn observe(&mut self, weight: f64, fill: f64, seconds: RangeInclusive<f64>) {
         // Quick to believe that results are dense, and slow to believe that they are sparse.
         let density = fill / weight;
         self.fill_per_weight = density.max((density + self.fill_per_weight) / 2.0);
-        let timely = weight * (TARGET_SECONDS / seconds).clamp(0.25, 16.0);
-        self.timely_weight =
-            if seconds < TARGET_SECONDS { timely.max(self.timely_weight) } else { timely };
+        let (least, most) = seconds.into_inner();
+        self.timely_weight = if least > TARGET_SECONDS {
+            weight * (TARGET_SECONDS / least).max(0.25)
+        } else {
+            self.timely_weight.max(weight * (TARGET_SECONDS / most).clamp(1.0, 16.0))
+        };
+    }
+
+    /// The driver ended a batch early, perhaps because it took too long.
+    pub fn observe_unfinished(&mut self, weight: f64) {
+        self.timely_weight = self.timely_weight.min(weight / 2.0);
     }
 }

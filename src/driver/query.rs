@@ -1,8 +1,12 @@
 //! A join before it is planned: the ways in which it could run, each with its sampled cost.
 
+use std::sync::Arc;
+
 use super::Job;
 use crate::base::algorithm::Algorithm;
+use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::gpu::Gpu;
 
 /// One way to run a join, and an estimate of its work.
 #[derive(Clone, Debug)]
@@ -19,8 +23,8 @@ pub struct Strategy {
 }
 
 pub trait Query: Send + Sync {
-    /// Checks the inputs against each other, and samples them.
-    fn survey(&self) -> Result<Box<dyn Survey + '_>>;
+    /// Checks the inputs and samples them. `device` is where the result is to stay, if anywhere.
+    fn survey(&self, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Box<dyn Survey + '_>>;
 }
 
 pub trait Survey: Send + Sync {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::cpu_lane::CpuLane;
 use super::ledger::Batch;
 use super::pacer::Pacer;
-use super::ring::Ring;
+use super::ring::{Ring, SlotSize};
 use super::share::Share;
 use super::{BlockPair, Job, Ledger, Side};
 use crate::base::control::Control;
@@ -40,7 +40,7 @@ pub(super) trait Lane: Send {
 pub(super) struct Work<'w> {
     pub ledger: Ledger,
     pub pacer: &'w mut Pacer,
-    sink: &'w mut dyn Sink,
+    pub sink: &'w mut dyn Sink,
     meter: &'w Meter,
     /// The part of the pass that this block pair is taken to be.
     span: Range<f64>,
@@ -70,8 +70,8 @@ impl Work<'_> {
 pub struct Driver<'d> {
     pub(super) job: &'d dyn Job,
     pub(super) meter: &'d Meter,
-    control: &'d Control<'d>,
-    share: Option<Share>,
+    pub(super) control: &'d Control<'d>,
+    pub(super) share: Option<Share>,
     may_fall_back: bool,
     streaming: bool,
     reported: f64,
@@ -162,23 +162,18 @@ impl<'d> Driver<'d> {
         &mut self,
         pair: BlockPair<'l>,
         gpu: Option<&'l Gpu>,
-        sink: &dyn Sink,
+        sink: &mut dyn Sink,
     ) -> Result<(Box<dyn Lane + 'l>, Ledger)>
     where
         'd: 'l,
     {
         let (job, meter, detail) = (self.job, self.meter, sink.demand().1);
         if let (Some(gpu), Some(share)) = (gpu, &self.share) {
-            let allocator = Allocator { gpu, meter };
+            let allocator = Allocator::new(gpu, meter);
             let opened = job.on_gpu(pair, allocator).and_then(|(search, ledger)| {
-                let ring = || {
-                    Ring::new(
-                        allocator,
-                        (job, search),
-                        (&ledger, share.largest_slot),
-                        (detail, pair.keep),
-                    )
-                };
+                let size = SlotSize::for_work(ledger.candidates(), ledger.total_items())
+                    .min(share.largest_slot);
+                let ring = || Ring::new(allocator, (job, search, pair.keep), size, sink);
                 Ok((Box::new(meter.time(Stage::Search, ring)?) as Box<dyn Lane>, ledger))
             });
             match opened {
@@ -199,8 +194,8 @@ impl<'d> Driver<'d> {
         }
         for block in self.job.blocks(Side::Right, 0..len, self.block_len())?.iter() {
             self.control.check()?;
-            let allocator =
-                self.share.as_ref().map(|share| Allocator { gpu: &share.gpu, meter: self.meter });
+            self.set_running(true);
+            let allocator = self.share.as_ref().map(|share| Allocator::new(&share.gpu, self.meter));
             if let Err(error) = self.job.prepare(block, allocator, self.meter) {
                 return self.fall_back(error).and_then(|()| self.prepare());
             }

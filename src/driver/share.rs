@@ -7,7 +7,7 @@ use super::{Job, Side};
 use crate::base::budget::Lease;
 use crate::base::control::Control;
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
-use crate::gpu::Gpu;
+use crate::gpu::{GROUP_SIZE, Gpu};
 
 /// One join's part of a device.
 pub struct Share {
@@ -26,7 +26,10 @@ impl Share {
             let [left, right] = lens.map(|len| job.block_bytes(len.min(block_len)));
             left.resident + right.resident + left.scratch.max(right.scratch)
         };
-        let useful_slot = SlotSize::for_work(u64::from(lens[0]) * u64::from(lens[1]), u64::MAX)
+        // Whole rows have twice the candidates of half pairs, and an estimate may be low.
+        let (candidates, tiles) =
+            (job.estimated_candidates().saturating_mul(4), lens[0].div_ceil(GROUP_SIZE));
+        let useful_slot = SlotSize::for_work(candidates.max(lens[0].into()), tiles.into())
             .within(gpu.binding_limit);
         let wanted = blocks_need(longest) + useful_slot.ring_bytes();
         let lease = gpu.budget.lease(wanted, streaming, control)?;

@@ -71,14 +71,22 @@ impl Job for Unlucky<'_> {
     fn len(&self, side: Side) -> u32 {
         self.job.len(side)
     }
+    fn estimated_candidates(&self) -> u64 {
+        self.job.estimated_candidates()
+    }
     fn is_self_join(&self) -> bool {
         self.job.is_self_join()
     }
     fn distance(&self, left: u32, right: u32) -> f64 {
         self.job.distance(left, right)
     }
-    fn settle(&self, left: u32, right: u32) -> bool {
-        self.job.settle(left, right)
+    fn settle(
+        &self,
+        doubts: &[[u32; 2]],
+        allocator: Allocator,
+        bytes: u64,
+    ) -> Result<Vec<[u32; 2]>> {
+        self.job.settle(doubts, allocator, bytes)
     }
     fn blocks(&self, side: Side, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
         self.job.blocks(side, rows, block_len)
@@ -104,13 +112,13 @@ fn pairs(
     placement: Placement,
     unordered: bool,
 ) -> Result<Pairs> {
-    let survey = query.survey()?;
+    let (meter, control) = (Meter::default(), Control::default());
+    let survey = query.survey(None, &control)?;
     let job = Unlucky {
         job: survey.job(&survey.strategies()[grid_axes]),
         mishap,
         submissions: Arc::default(),
     };
-    let (meter, control) = (Meter::default(), Control::default());
     let mut driver = Driver::new(&job, placement, &meter, &control, false)?;
     pollster::block_on(driver.pairs(Format { distances: false, unordered }, HostLimit::new(None)))
 }

@@ -53,7 +53,7 @@ impl FromStr for Device {
 #[must_use]
 pub struct EngineBuilder {
     device: Device,
-    request: Request,
+    pub(crate) request: Request,
     host_limit: Option<u64>,
     workers: Workers,
 }
@@ -127,13 +127,24 @@ impl EngineBuilder {
         Ok(engine)
     }
 
-    pub(super) fn build_lazily(self) -> Engine {
-        let device = match (self.device, std::env::var("SIMJOIN_DEVICE").map(|text| text.parse())) {
+    pub(crate) fn forcing_a_gpu(self) -> Self {
+        match self.chosen_device() {
+            Device::Auto => self.device(Device::Gpu),
+            _ => self,
+        }
+    }
+
+    fn chosen_device(&self) -> Device {
+        match (&self.device, std::env::var("SIMJOIN_DEVICE").map(|text| text.parse())) {
             (Device::Auto, Ok(Ok(overriding))) => overriding,
-            (device, _) => device,
-        };
+            (device, _) => device.clone(),
+        }
+    }
+
+    pub(super) fn build_lazily(self) -> Engine {
+        let device = self.chosen_device();
         let name = if let Device::Named(name) = &device { Some(name.clone()) } else { None };
-        let request = Request { name, hardware_only: device == Device::Auto, ..self.request };
+        let request = Request { name, ..self.request };
         let (host_limit, workers) = (self.host_limit, self.workers);
         Engine(Arc::new(Shared {
             device,

@@ -5,11 +5,11 @@ mod builder;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::base::algorithm::{Algorithm, Tuning};
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::{Workers, lock};
 use crate::driver::{Placement, Strategy};
 use crate::gpu::Gpu;
-use crate::gpu::adapters::{self, Request};
+use crate::gpu::adapters::{self, AdapterKind, Request};
 use crate::plan::{self, Plan, Rates};
 use crate::{Index, Join, Measure, Predicate, Task};
 pub use builder::{Device, EngineBuilder};
@@ -114,7 +114,13 @@ impl std::fmt::Debug for Engine {
 }
 
 impl Shared {
-    fn gpu(&self) -> Result<Arc<Gpu>> {
+    pub fn gpu(&self) -> Result<Arc<Gpu>> {
+        if self.device == Device::Cpu {
+            return Err(Error::new(
+                ErrorKind::NoDevice,
+                "this needs a GPU, and the engine is set to the CPU",
+            ));
+        }
         self.gpu.get_or_init(|| adapters::open(&self.request).map(Arc::new)).clone()
     }
 
@@ -125,26 +131,30 @@ impl Shared {
     pub fn decide(
         &self,
         strategies: &[Strategy],
-        algorithm: Algorithm,
-        tuning: &Tuning,
+        (algorithm, tuning): (Algorithm, &Tuning),
+        stays_on_device: bool,
     ) -> Result<Decision> {
         let on_cpu =
             plan::choose(strategies, algorithm, tuning, Rates::cpu(rayon::current_num_threads()))?;
         let on_gpu = plan::choose(strategies, algorithm, tuning, Rates::GPU)?;
+        let is_open = self.gpu.get().is_some() || self.request.given.is_some();
         let (placement, device_reason) = match self.device {
+            _ if stays_on_device => {
+                (Placement::Gpu(self.gpu()?), "the result stays on the GPU".into())
+            }
             Device::Cpu => (Placement::Cpu, "the CPU was asked for".into()),
             Device::Gpu | Device::Named(_) => {
                 (Placement::Gpu(self.gpu()?), "a GPU was asked for".into())
             }
-            Device::Auto
-                if plan::gpu_pays(
-                    &on_cpu,
-                    &on_gpu,
-                    self.gpu.get().is_some(),
-                    *lock(&self.forwent),
-                ) =>
-            {
+            #[cfg(test)]
+            Device::Auto if self.open_gpu().is_some_and(|gpu| gpu.faults.is_preferred()) => {
+                (Placement::GpuThenCpu(self.gpu()?), "a test prefers the GPU".into())
+            }
+            Device::Auto if plan::gpu_pays(&on_cpu, &on_gpu, is_open, *lock(&self.forwent)) => {
                 match self.gpu() {
+                    Ok(gpu) if gpu.adapter.kind() == AdapterKind::Software => {
+                        (Placement::Cpu, "it beats a software adapter".into())
+                    }
                     Ok(gpu) => {
                         (Placement::GpuThenCpu(gpu), "the join is large enough for a GPU".into())
                     }

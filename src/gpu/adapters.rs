@@ -100,11 +100,12 @@ fn ranked(preference: PowerPreference) -> Vec<(wgpu::Adapter, Adapter)> {
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub name: Option<String>,
-    pub hardware_only: bool,
     pub preference: PowerPreference,
     pub default_limits: bool,
     pub no_optional_features: bool,
     pub budget: Option<u64>,
+    /// The caller's device, to use in place of any adapter.
+    pub given: Option<(wgpu::Device, wgpu::Queue)>,
 }
 
 /// The optional features that a kernel variant can use.
@@ -112,6 +113,14 @@ const USEFUL_FEATURES: wgpu::Features = wgpu::Features::empty();
 
 /// Opens the best adapter that meets `request` and works.
 pub fn open(request: &Request) -> Result<Gpu> {
+    if let Some((device, queue)) = &request.given {
+        let gpu = Gpu::new(device.clone(), queue.clone(), request.budget)?;
+        return if request.accepts(&gpu.adapter) {
+            Ok(gpu)
+        } else {
+            Err(request.refusal(&[&gpu.adapter]))
+        };
+    }
     let found = ranked(request.preference);
     let mut failure = None;
     for (adapter, description) in found.iter().filter(|(_, adapter)| request.accepts(adapter)) {
@@ -129,26 +138,33 @@ pub fn open(request: &Request) -> Result<Gpu> {
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        match pollster::block_on(adapter.request_device(&descriptor)) {
-            Ok((device, queue)) => return Ok(Gpu::new(device, queue, request.budget)),
-            Err(cause) => {
-                _ = failure.get_or_insert(format!("cannot open {}: {cause}", description.name))
-            }
+        let opened = pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {
+            Error::new(ErrorKind::NoDevice, format!("cannot open {}: {cause}", description.name))
+        });
+        match opened.and_then(|(device, queue)| Gpu::new(device, queue, request.budget)) {
+            Ok(gpu) => return Ok(gpu),
+            Err(error) => _ = failure.get_or_insert(error),
         }
     }
-    let names = found.iter().map(|(_, adapter)| adapter.name()).collect::<Vec<_>>().join(", ");
-    let message = failure.unwrap_or_else(|| match &request.name {
-        _ if found.is_empty() => "found no GPU adapter, not even a software one".to_owned(),
-        Some(name) => format!("no adapter's name contains `{name}`; found {names}"),
-        None => format!("found only software adapters ({names})"),
-    });
-    Err(Error::new(ErrorKind::NoDevice, message))
+    Err(failure.unwrap_or_else(|| {
+        request.refusal(&found.iter().map(|(_, adapter)| adapter).collect::<Vec<_>>())
+    }))
 }
 
 impl Request {
+    fn refusal(&self, found: &[&Adapter]) -> Error {
+        let names = found.iter().map(|adapter| adapter.name()).collect::<Vec<_>>().join(", ");
+        let message = match &self.name {
+            Some(name) if !found.is_empty() => {
+                format!("no adapter's name contains `{name}`; found {names}")
+            }
+            _ => "found no GPU adapter, not even a software one".to_owned(),
+        };
+        Error::new(ErrorKind::NoDevice, message)
+    }
+
     fn accepts(&self, adapter: &Adapter) -> bool {
         let named = |name: &String| adapter.name.to_lowercase().contains(&name.to_lowercase());
         self.name.as_ref().is_none_or(named)
-            && !(self.hardware_only && adapter.kind == AdapterKind::Software)
     }
 }

@@ -30,7 +30,7 @@ pub enum Access {
 pub struct Composed {
     pub wgsl: String,
     pub bindings: Vec<(String, Access)>,
-    included: Vec<String>,
+    pub included: Vec<String>,
 }
 
 impl Variant {
@@ -51,6 +51,37 @@ impl Variant {
         }
         self.include(self.path, &mut composed);
         composed
+    }
+
+    /// The text for a caller's shader. It binds in `group`, and each name that is not public gets
+    /// a prefix of its file's, so that it clashes with nothing.
+    pub fn compose_for_caller(&self, group: u32) -> String {
+        let wgsl = self.compose().wgsl.replace("@group(0)", &format!("@group({group})"));
+        let code =
+            wgsl.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with("//"));
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let declared = |line: &'_ str| {
+            let rest =
+                ["fn ", "struct ", "const "].iter().find_map(|keyword| line.strip_prefix(keyword));
+            let rest = rest
+                .or_else(|| line.strip_prefix("@group")?.split_once("> ").map(|(_, rest)| rest))?;
+            let name = rest.split(|c| !is_word(c)).next()?;
+            (!name.to_lowercase().starts_with("simjoin")).then(|| name.to_owned())
+        };
+        let private: Vec<String> = code.clone().filter_map(declared).collect();
+        let prefix = format!("simjoin_{}_", self.path.trim_end_matches(".wgsl").replace('/', "_"));
+        let mut text = String::new();
+        for line in code {
+            for piece in line.split_inclusive(|c| !is_word(c)) {
+                let word = piece.trim_end_matches(|c| !is_word(c));
+                text.extend([
+                    if private.iter().any(|name| name == word) { &prefix } else { "" },
+                    piece,
+                ]);
+            }
+            text.push('\n');
+        }
+        text
     }
 
     fn include(&self, path: &str, composed: &mut Composed) {

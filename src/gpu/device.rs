@@ -4,30 +4,71 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use super::GROUP_SIZE;
 use super::adapters::{Adapter, AdapterKind};
 use super::kernel::Kernels;
 use super::memory::Pool;
+use super::recorder::ROW_OF_GROUPS;
 use crate::base::budget::Budget;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::Stopwatch;
 
 /// Submissions aim at 30 ms, so one that takes this long will never end.
 const HANG_SECONDS: f64 = 300.0;
 
+/// The smallest binding that leaves room for a result slot.
+const LEAST_BINDING: u64 = 1 << 16;
+
 pub struct Gpu {
-    pub(super) device: wgpu::Device,
-    pub(super) queue: wgpu::Queue,
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
     pub(super) kernels: Kernels,
     pub(super) pool: Arc<Pool>,
     pub adapter: Adapter,
     pub budget: Arc<Budget>,
     /// The largest buffer that a kernel can bind.
     pub binding_limit: u64,
+    /// What the offset of a storage binding has to be a multiple of.
+    pub binding_alignment: u64,
+    #[cfg(test)]
+    pub faults: super::faults::Faults,
+}
+
+/// Why the kernels cannot run on `device`, if they cannot.
+fn unfitness(device: &wgpu::Device) -> Option<String> {
+    if device.adapter_info().backend == wgpu::Backend::Gl {
+        return Some(
+            "the GL back end does not report failed or lost work reliably enough for exact results"
+                .into(),
+        );
+    }
+    let limits = device.limits();
+    macro_rules! needs {
+        ($($limit:ident >= $least:expr,)*) => { [$((stringify!($limit), u64::from(limits.$limit), u64::from($least)),)*] };
+    }
+    let needs = needs![
+        max_storage_buffers_per_shader_stage >= 8u32,
+        max_uniform_buffers_per_shader_stage >= 3u32,
+        max_compute_invocations_per_workgroup >= GROUP_SIZE,
+        max_compute_workgroup_size_x >= GROUP_SIZE,
+        max_compute_workgroup_storage_size >= 13u32 << 10,
+        max_compute_workgroups_per_dimension >= ROW_OF_GROUPS,
+        max_storage_buffer_binding_size >= LEAST_BINDING,
+        max_buffer_size >= LEAST_BINDING,
+    ];
+    let (name, has, least) = needs.into_iter().find(|(_, has, least)| has < least)?;
+    Some(format!("its {name} is {has}, and the kernels need {least}"))
 }
 
 impl Gpu {
-    pub fn new(device: wgpu::Device, queue: wgpu::Queue, budget: Option<u64>) -> Self {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue, budget: Option<u64>) -> Result<Self> {
         let adapter = Adapter::describe(device.adapter_info());
+        if let Some(reason) = unfitness(&device) {
+            return Err(Error::new(
+                ErrorKind::NoDevice,
+                format!("cannot use {}: {reason}", adapter.name()),
+            ));
+        }
         // wgpu does not tell how much memory there is, and any other kind shares the host's.
         let budget = budget.unwrap_or(if adapter.kind() == AdapterKind::Discrete {
             2 << 30
@@ -35,14 +76,27 @@ impl Gpu {
             512 << 20
         });
         let limits = device.limits();
-        let binding_limit =
-            limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31);
-        let (kernels, pool) = (Kernels::default(), Pool::new(budget));
-        Self { device, queue, kernels, pool, adapter, budget: Budget::new(budget), binding_limit }
+        Ok(Self {
+            device,
+            queue,
+            kernels: Kernels::default(),
+            pool: Pool::new(budget),
+            adapter,
+            budget: Budget::new(budget),
+            binding_limit: limits
+                .max_storage_buffer_binding_size
+                .min(limits.max_buffer_size)
+                .min(1 << 31)
+                / 16
+                * 16,
+            binding_alignment: limits.min_storage_buffer_offset_alignment.into(),
+            #[cfg(test)]
+            faults: Default::default(),
+        })
     }
 
     /// Runs wgpu calls, and returns their first error. Uncaptured, it would be a panic.
-    pub(super) fn guarded<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
+    pub fn guarded<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         let scopes =
             [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
@@ -70,8 +124,9 @@ impl Gpu {
             if let Some(value) = signal.get() {
                 return Ok(value);
             }
-            // A waiting poll holds a lock that other threads need, so each wait is brief.
-            let (submission_index, timeout) = (submission.cloned(), Some(Duration::from_millis(2)));
+            // A waiting poll holds a lock that `present` and other threads need, so each wait is brief.
+            let (submission_index, timeout) =
+                (submission.cloned(), Some(Duration::from_micros(500)));
             match self
                 .guarded(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout }))?
             {
@@ -90,6 +145,10 @@ impl Gpu {
         &self,
         commands: Option<wgpu::CommandBuffer>,
     ) -> Option<wgpu::SubmissionIndex> {
+        #[cfg(test)]
+        if self.faults.strikes(super::faults::Fault::Loss) {
+            self.device.destroy();
+        }
         self.queue.submit(commands).into()
     }
 

@@ -4,17 +4,16 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::Gpu;
-use super::compose::{Access, Composed, Variant};
+use super::bindings::Bindings;
+use super::compose::{Composed, Variant};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 
 pub type Kernel = Arc<Pipeline>;
 
 pub struct Pipeline {
-    pub(super) label: &'static str,
     pub(super) pipeline: wgpu::ComputePipeline,
-    pub(super) layout: wgpu::BindGroupLayout,
-    pub(super) binding_names: Vec<String>,
+    pub(super) bindings: Bindings,
 }
 
 /// Each variant has its own lock, so that threads compile different ones at once and none twice.
@@ -22,6 +21,11 @@ pub struct Pipeline {
 pub struct Kernels(Mutex<HashMap<Variant, Arc<Mutex<Option<Kernel>>>>>);
 
 impl Gpu {
+    #[cfg(test)]
+    pub fn has_compiled(&self, variant: &Variant) -> bool {
+        lock(&self.kernels.0).contains_key(variant)
+    }
+
     pub fn kernel(&self, variant: Variant) -> Result<Kernel> {
         let entry = lock(&self.kernels.0).entry(variant.clone()).or_default().clone();
         let mut entry = lock(&entry);
@@ -30,34 +34,30 @@ impl Gpu {
         }
         tracing::debug!(?variant, "compiling");
         let composed = variant.compose();
-        let kernel = self.guarded(|| compile(&self.device, variant.path, composed))?;
+        let kernel = self.guarded(|| compile(&self.device, variant.path, &composed))?;
         Ok(entry.insert(Arc::new(kernel)).clone())
     }
 }
 
-fn compile(device: &wgpu::Device, label: &'static str, composed: Composed) -> Pipeline {
-    let source = wgpu::ShaderSource::Wgsl(composed.wgsl.into());
+fn compile(device: &wgpu::Device, label: &'static str, composed: &Composed) -> Pipeline {
+    let source = wgpu::ShaderSource::Wgsl(composed.wgsl.as_str().into());
     let checks = wgpu::ShaderRuntimeChecks {
         force_loop_bounding: false,
         ..wgpu::ShaderRuntimeChecks::checked()
     };
     // SAFETY: only forced loop bounding is off, which is sound if every loop ends. Each loop in
-    // `shaders/` counts up to a bound that it does not change, or halves an interval.
+    // `shaders/` counts up to a bound that it does not change, halves an interval, or clears
+    // a bit of a word.
     let module = unsafe {
         device.create_shader_module_trusted(
             wgpu::ShaderModuleDescriptor { label: Some(label), source },
             checks,
         )
     };
-    let entries: Vec<_> =
-        (0..).zip(&composed.bindings).map(|(at, (_, access))| layout_entry(at, *access)).collect();
-    let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-        label: Some(label),
-        entries: &entries,
-    });
+    let bindings = Bindings::new(device, composed, wgpu::ShaderStages::COMPUTE);
     let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
         label: Some(label),
-        bind_group_layouts: &[Some(&layout)],
+        bind_group_layouts: &[Some(&bindings.layout)],
         immediate_size: 0,
     });
     let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
@@ -72,19 +72,5 @@ fn compile(device: &wgpu::Device, label: &'static str, composed: Composed) -> Pi
         },
         cache: None,
     });
-    let binding_names = composed.bindings.into_iter().map(|(name, _)| name).collect();
-    Pipeline { label, pipeline, layout, binding_names }
-}
-
-fn layout_entry(binding: u32, access: Access) -> wgpu::BindGroupLayoutEntry {
-    let ty = match access {
-        Access::Uniform => wgpu::BufferBindingType::Uniform,
-        _ => wgpu::BufferBindingType::Storage { read_only: access == Access::Read },
-    };
-    wgpu::BindGroupLayoutEntry {
-        binding,
-        visibility: wgpu::ShaderStages::COMPUTE,
-        ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
-        count: None,
-    }
+    Pipeline { pipeline, bindings }
 }

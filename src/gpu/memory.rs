@@ -12,6 +12,7 @@ use bytemuck::Pod;
 use wgpu::BufferUsages;
 
 use super::Gpu;
+pub use super::buffer::Buffer;
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
 use crate::base::runtime::lock;
 use crate::base::stats::Meter;
@@ -46,25 +47,6 @@ pub fn allocated_size(bytes: u64) -> u64 {
     bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256))
 }
 
-/// A buffer on loan from the pool. Its contents start as whatever the last user left.
-pub struct Buffer {
-    pub(super) raw: wgpu::Buffer,
-    pub(super) mapped: bool,
-    pool: Arc<Pool>,
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        let mut state = lock(&self.pool.state);
-        if self.mapped {
-            // Left in mid-transfer by a join that ended early; not worth recovering.
-            state.allocated -= self.raw.size();
-        } else {
-            state.idle.push_back(self.raw.clone());
-        }
-    }
-}
-
 type Contents = Mutex<Option<Arc<dyn Any + Send + Sync>>>;
 
 /// A device copy that the pool may free whenever no join is using it.
@@ -79,6 +61,8 @@ pub struct Pool {
 #[derive(Default)]
 struct State {
     allocated: u64,
+    /// Counts buffers lent and returned.
+    turnover: u64,
     /// Oldest first, as is `copies`.
     idle: VecDeque<wgpu::Buffer>,
     copies: Vec<Weak<Contents>>,
@@ -87,6 +71,17 @@ struct State {
 impl Pool {
     pub(super) fn new(limit: u64) -> Arc<Self> {
         Arc::new(Self { limit, state: Mutex::default() })
+    }
+
+    pub(super) fn take_back(&self, buffer: &Buffer) {
+        let mut state = lock(&self.state);
+        state.turnover += 1;
+        if buffer.mapped {
+            // Left in mid-transfer by a join that ended early; not worth recovering.
+            state.allocated -= buffer.raw.size();
+        } else {
+            state.idle.push_back(buffer.raw.clone());
+        }
     }
 
     /// Moves the oldest unused copy's buffers to the idle list, if there is such a copy.
@@ -122,9 +117,20 @@ impl Gpu {
 pub struct Allocator<'g> {
     pub gpu: &'g Gpu,
     pub meter: &'g Meter,
+    pooled: bool,
 }
 
-impl Allocator<'_> {
+impl<'g> Allocator<'g> {
+    pub fn new(gpu: &'g Gpu, meter: &'g Meter) -> Self {
+        Self { gpu, meter, pooled: true }
+    }
+
+    /// Makes zeroed buffers for the caller to keep. They are outside the pool and the budget,
+    /// because the caller's commands may use them at any time.
+    pub fn for_caller(self) -> Self {
+        Self { pooled: false, ..self }
+    }
+
     pub fn words(&self, words: impl Into<u64>) -> Result<Buffer> {
         self.take(Role::Storage, 4 * words.into())
     }
@@ -137,15 +143,21 @@ impl Allocator<'_> {
     }
 
     pub fn take(&self, role: Role, bytes: u64) -> Result<Buffer> {
+        if !self.pooled {
+            // A uniform binding is a whole number of 16-byte rows, and no binding may be empty.
+            let size = bytes.max(1).next_multiple_of(16).min(self.gpu.binding_limit.max(bytes));
+            return Ok(Buffer::new(self.create(size, role.usage(), false)?, None));
+        }
         let pool = &self.gpu.pool;
         let (size, usage) =
             (allocated_size(bytes).min(self.gpu.binding_limit.max(bytes)), role.usage());
-        let (mut freed, mut out_of_copies) = (false, false);
+        let (mut freed, mut stuck_at) = (false, None);
         let reused = loop {
             let mut state = lock(&pool.state);
             if let Some(at) =
                 state.idle.iter().rposition(|idle| idle.size() == size && idle.usage() == usage)
             {
+                state.turnover += 1;
                 break state.idle.remove(at);
             }
             while (state.allocated + size > pool.limit || state.idle.len() > MOST_IDLE_BUFFERS)
@@ -155,15 +167,17 @@ impl Allocator<'_> {
             }
             if state.allocated + size <= pool.limit {
                 state.allocated += size;
+                state.turnover += 1;
                 break None;
             }
+            let turnover = state.turnover;
             drop(state);
-            if out_of_copies {
+            if stuck_at == Some(turnover) {
                 let message = format!("the device budget of {} is used up", Bytes(pool.limit));
                 return Err(Error::new(ErrorKind::BudgetTooSmall, message));
             }
-            // Another thread may be in the middle of an eviction, so look once more after the last.
-            out_of_copies = !pool.evict_copy();
+            // Other joins may free copies meanwhile, so only an unchanged pool is a full one.
+            stuck_at = (!pool.evict_copy()).then_some(turnover);
         };
         let raw = match reused {
             Some(raw) => raw,
@@ -172,10 +186,14 @@ impl Allocator<'_> {
                 .inspect_err(|_| lock(&pool.state).allocated -= size)?,
         };
         self.note_peak();
-        Ok(Buffer { raw, mapped: false, pool: pool.clone() })
+        Ok(Buffer::new(raw, Some(pool.clone())))
     }
 
     fn create(&self, size: u64, usage: BufferUsages, after_freeing: bool) -> Result<wgpu::Buffer> {
+        #[cfg(test)]
+        if self.gpu.faults.strikes(super::faults::Fault::Allocation) {
+            return Err(Error::device_fault("Out of Memory"));
+        }
         if after_freeing {
             self.gpu.wait_until_idle()?;
         }

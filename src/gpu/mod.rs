@@ -1,17 +1,23 @@
 //! The device layer: adapters, shaders, buffer pools, recording and transfers.
 
 pub mod adapters;
+pub mod bindings;
+mod buffer;
 pub mod compose;
 mod device;
+#[cfg(test)]
+pub mod faults;
 mod kernel;
 pub mod memory;
 mod recorder;
-mod sources;
+pub mod sources;
+pub mod structs;
 pub mod transfer;
 
 pub use device::Gpu;
 pub use kernel::Kernel;
-pub use recorder::{Pending, Recorder, Status, StatusBuffers};
+pub use recorder::{Pending, Program, Recorder, Status, StatusBuffers};
+pub(crate) use structs::shader_struct;
 
 /// Threads in every workgroup, and so the queries in a tile.
 pub const GROUP_SIZE: u32 = 128;

@@ -3,29 +3,30 @@
 //! A dispatch can end early and still look like a success: Metal kills long ones, and old lavapipe
 //! leaves loops after 65,535 iterations. So each workgroup signs off in a status buffer.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::memory::{Allocator, Buffer, Role};
 use super::transfer::Mapping;
-use super::{Gpu, Kernel};
+use super::{Gpu, Kernel, shader_struct};
 use crate::base::error::{Error, Result};
 
 /// Workgroups in one row of a dispatch; WebGPU guarantees 65,535.
-const ROW_OF_GROUPS: u32 = 1 << 15;
+pub(super) const ROW_OF_GROUPS: u32 = 1 << 15;
 
-/// `Status` of `shaders/shared/dispatch.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Status {
-    finished_groups: u32,
-    cut_short: u32,
-    zero: u32,
-    pub runs: u32,
-    matches: [u32; 2],
-    doubts: [u32; 2],
+shader_struct! {
+    /// What the kernels of one submission counted.
+    pub struct Status as "Status" {
+        finished_groups: u32,
+        cut_short: u32,
+        zero: u32,
+        runs: u32,
+        matches: [u32; 2],
+        doubts: [u32; 2],
+        longest: u32,
+    }
 }
 
 impl Status {
+    pub const BYTES: u64 = size_of::<Self>() as u64;
+
     pub fn matches(&self) -> u64 {
         u64::from(self.matches[1]) << 32 | u64::from(self.matches[0])
     }
@@ -35,17 +36,79 @@ impl Status {
     }
 }
 
-/// The status of one submission at a time, and its way back to the host.
-pub struct StatusBuffers {
-    device: Buffer,
-    readback: Buffer,
+struct Dispatch {
+    kernel: Kernel,
+    bindings: wgpu::BindGroup,
+    columns: u32,
+    rows: u32,
+}
+
+/// Dispatches that are bound and ready to go into any encoder, any number of times.
+#[derive(Default)]
+pub struct Program {
+    dispatches: Vec<Dispatch>,
+    /// The workgroups that will sign off.
+    pub groups: u32,
+}
+
+/// The columns and rows of a dispatch of at least `groups`.
+fn rectangle(groups: u32) -> (u32, u32) {
+    let rows = groups.div_ceil(ROW_OF_GROUPS).max(1);
+    (groups.div_ceil(rows), rows)
+}
+
+impl Program {
+    /// The workgroups that sign off when `groups` are asked for.
+    pub fn launched(groups: u32) -> u32 {
+        let (columns, rows) = rectangle(groups);
+        columns * rows
+    }
+
+    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: Some("simjoin"),
+            timestamp_writes: None,
+        });
+        for dispatch in &self.dispatches {
+            pass.set_pipeline(&dispatch.kernel.pipeline);
+            pass.set_bind_group(0, &dispatch.bindings, &[]);
+            pass.dispatch_workgroups(dispatch.columns, dispatch.rows, 1);
+        }
+    }
 }
 
 pub struct Recorder<'r> {
     gpu: &'r Gpu,
-    encoder: &'r mut wgpu::CommandEncoder,
     status: &'r Buffer,
-    groups: u32,
+    program: Program,
+}
+
+impl Recorder<'_> {
+    /// Runs `groups` workgroups. The kernel picks the buffers that it declares, by name.
+    pub fn dispatch(&mut self, kernel: &Kernel, groups: u32, buffers: &[(&str, &Buffer)]) {
+        let bindings =
+            self.gpu.bind(&kernel.bindings, &[buffers, &[("status", self.status)]].concat());
+        let (columns, rows) = rectangle(groups);
+        self.program.groups += columns * rows;
+        #[cfg(test)]
+        let columns = self.gpu.faults.dispatched(columns);
+        self.program.dispatches.push(Dispatch { kernel: kernel.clone(), bindings, columns, rows });
+    }
+}
+
+impl Gpu {
+    /// Binds what `record` dispatches. `status` has to be cleared before each run.
+    pub fn program(&self, status: &Buffer, record: impl FnOnce(&mut Recorder)) -> Result<Program> {
+        let mut recorder = Recorder { gpu: self, status, program: Program::default() };
+        self.guarded(|| record(&mut recorder))?;
+        Ok(recorder.program)
+    }
+}
+
+/// The status of one submission at a time, and its way back to the host.
+pub struct StatusBuffers {
+    device: Buffer,
+    readback: Buffer,
 }
 
 /// A submission whose status has yet to be read.
@@ -54,58 +117,31 @@ pub struct Pending {
     groups: u32,
 }
 
-impl Recorder<'_> {
-    /// Runs `groups` workgroups. The kernel picks the buffers that it declares, by name.
-    pub fn dispatch(&mut self, kernel: &Kernel, groups: u32, buffers: &[(&str, &Buffer)]) {
-        let entry = |(binding, name): (u32, &String)| {
-            let found = buffers
-                .iter()
-                .chain(&[("status", self.status)])
-                .find(|(given, _)| given == name)
-                .map(|it| it.1);
-            let buffer =
-                found.unwrap_or_else(|| panic!("{} needs the buffer {name}", kernel.label));
-            wgpu::BindGroupEntry { binding, resource: buffer.raw.as_entire_binding() }
-        };
-        let entries: Vec<_> = (0..).zip(&kernel.binding_names).map(entry).collect();
-        let (label, layout) = (Some(kernel.label), &kernel.layout);
-        let bindings = self.gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label,
-            layout,
-            entries: &entries,
-        });
-        let rows = groups.div_ceil(ROW_OF_GROUPS).max(1);
-        let columns = groups.div_ceil(rows);
-        let mut pass = self
-            .encoder
-            .begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes: None });
-        pass.set_pipeline(&kernel.pipeline);
-        pass.set_bind_group(0, &bindings, &[]);
-        pass.dispatch_workgroups(columns, rows, 1);
-        self.groups += columns * rows;
-    }
-}
-
 impl StatusBuffers {
-    const BYTES: u64 = size_of::<Status>() as u64;
-
     pub fn new(allocator: Allocator) -> Result<Self> {
         Ok(Self {
-            device: allocator.take(Role::Storage, Self::BYTES)?,
-            readback: allocator.take(Role::Readback, Self::BYTES)?,
+            device: allocator.take(Role::Storage, Status::BYTES)?,
+            readback: allocator.take(Role::Readback, Status::BYTES)?,
         })
     }
 
     pub fn submit(&mut self, gpu: &Gpu, record: impl FnOnce(&mut Recorder)) -> Result<Pending> {
-        let mut groups = 0;
+        let program = gpu.program(&self.device, record)?;
         let submission = gpu.submit(|encoder| {
             encoder.clear_buffer(&self.device.raw, 0, None);
-            let mut recorder = Recorder { gpu, encoder, status: &self.device, groups: 0 };
-            record(&mut recorder);
-            groups = recorder.groups;
-            encoder.copy_buffer_to_buffer(&self.device.raw, 0, &self.readback.raw, 0, Self::BYTES);
+            program.encode(encoder);
+            encoder.copy_buffer_to_buffer(
+                &self.device.raw,
+                0,
+                &self.readback.raw,
+                0,
+                Status::BYTES,
+            );
         })?;
-        Ok(Pending { mapping: gpu.map(&mut self.readback, Self::BYTES, submission)?, groups })
+        Ok(Pending {
+            mapping: gpu.map(&mut self.readback, Status::BYTES, submission)?,
+            groups: program.groups,
+        })
     }
 
     /// Waits for the submission. `None` means that some of it did not finish.
@@ -115,16 +151,19 @@ impl StatusBuffers {
         })?;
         Ok((status.finished_groups == pending.groups && status.cut_short == 0).then_some(status))
     }
+
+    /// As [`read`](Self::read), for work that cannot be split and run again.
+    pub fn finish(&mut self, gpu: &Gpu, pending: Pending, what: &str) -> Result<Status> {
+        self.read(gpu, pending)?
+            .ok_or_else(|| Error::device_fault(format!("the driver cut {what} short")))
+    }
 }
 
 impl Allocator<'_> {
     /// Runs work that cannot be split, and fails unless all of it finished.
-    pub fn run(&self, what: &str, record: impl FnOnce(&mut Recorder)) -> Result<()> {
+    pub fn run(&self, what: &str, record: impl FnOnce(&mut Recorder)) -> Result<Status> {
         let mut status = StatusBuffers::new(*self)?;
         let pending = status.submit(self.gpu, record)?;
-        let finished = status.read(self.gpu, pending)?;
-        finished
-            .map(drop)
-            .ok_or_else(|| Error::device_fault(format!("the driver cut {what} short")))
+        status.finish(self.gpu, pending, what)
     }
 }

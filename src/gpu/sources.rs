@@ -6,7 +6,15 @@ macro_rules! embed {
     };
 }
 
-const SOURCES: &[(&str, &str)] = embed![
+pub const SOURCES: &[(&str, &str)] = embed![
+    "frames/around.wgsl",
+    "frames/decode.wgsl",
+    "frames/frame.wgsl",
+    "frames/lists.wgsl",
+    "frames/pack.wgsl",
+    "frames/report.wgsl",
+    "frames/scale.wgsl",
+    "frames/sizes.wgsl",
     "measures/euclidean.wgsl",
     "primitives/radix_count.wgsl",
     "primitives/radix_scatter.wgsl",
@@ -14,10 +22,15 @@ const SOURCES: &[(&str, &str)] = embed![
     "primitives/scan_apply.wgsl",
     "primitives/scan_reduce.wgsl",
     "primitives/scan_span.wgsl",
+    "public/rows.wgsl",
+    "public/visit.wgsl",
     "shared/dispatch.wgsl",
     "shared/group_scan.wgsl",
     "sinks/batch.wgsl",
+    "sinks/find_unsorted.wgsl",
+    "sinks/place_runs.wgsl",
     "sinks/runs.wgsl",
+    "sinks/sort_rows.wgsl",
     "sinks/sort_runs.wgsl",
     "vectors/grid_cells.wgsl",
     "vectors/grid_cost.wgsl",
@@ -27,9 +40,14 @@ const SOURCES: &[(&str, &str)] = embed![
     "vectors/grid_join.wgsl",
     "vectors/grid_keys.wgsl",
     "vectors/grid_lookup.wgsl",
+    "vectors/grid_query.wgsl",
     "vectors/grid_shape.wgsl",
     "vectors/nested_loop.wgsl",
     "vectors/records.wgsl",
+    "vectors/source.wgsl",
+    "vectors/source_gather.wgsl",
+    "vectors/source_inspect.wgsl",
+    "vectors/source_pack.wgsl",
 ];
 
 pub fn source(path: &str) -> &'static str {

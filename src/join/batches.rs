@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use futures::channel::mpsc;
 use futures::{SinkExt, Stream, StreamExt};
 
-use super::{Execution, Join};
+use super::{Delivery, Execution, Join};
 use crate::base::control::CancelOnDrop;
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine, Relayed, Workers, lock};
@@ -47,7 +47,7 @@ impl<'a, T: Send + 'static> Batches<'a, T> {
     ) -> Self {
         let (workers, mailbox, abandoned) =
             (join.engine.0.workers.clone(), Mailbox::default(), Cancellation::new());
-        let execution = Execution::new(join.cancel_on(&abandoned), true);
+        let execution = Execution::new(join.cancel_on(&abandoned), Delivery::Streamed);
         let (meter, posted) = (execution.meter.clone(), mailbox.clone());
         let coroutine = Box::pin(execution.run(move |driver| output(driver, posted)));
         Self { workers, coroutine: Some(coroutine), mailbox, meter, abandoned }

@@ -16,7 +16,7 @@ use crate::{
     Algorithm, Cancellation, Count, Counts, Engine, Neighbors, Pairs, Plan, Progress, Tuning,
 };
 pub use batches::{BatchStream, Batches};
-pub(crate) use execution::Execution;
+pub(crate) use execution::{Delivery, Execution};
 pub use task::Task;
 
 /// A join that has not started. Set its options, then pick an output.
@@ -36,11 +36,11 @@ pub use task::Task;
 #[derive(Clone)]
 #[must_use = "a join does nothing until an output is waited for"]
 pub struct Join<'a> {
-    engine: Engine,
+    pub(crate) engine: Engine,
     query: Arc<dyn Query + 'a>,
     algorithm: Algorithm,
     tuning: Tuning,
-    format: Format,
+    pub(crate) format: Format,
     control: Control<'a>,
 }
 
@@ -92,8 +92,8 @@ impl<'a> Join<'a> {
     /// If the inputs, the threshold or an option are invalid, or a forced device is missing.
     pub fn plan(&self) -> Result<Plan> {
         self.engine.0.workers.run(|| {
-            let strategies = self.query.survey()?.strategies();
-            Ok(self.engine.0.decide(&strategies, self.algorithm, &self.tuning)?.plan)
+            let strategies = self.query.survey(None, &self.control)?.strategies();
+            Ok(self.engine.0.decide(&strategies, (self.algorithm, &self.tuning), false)?.plan)
         })
     }
 
@@ -139,7 +139,7 @@ impl<'a> Join<'a> {
         let (format, limit) = (self.format, HostLimit::new(self.engine.0.host_limit));
         Task::new(&self.engine.clone(), move |abandoned| {
             Box::pin(
-                Execution::new(self.cancel_on(&abandoned), false)
+                Execution::new(self.cancel_on(&abandoned), Delivery::Collected)
                     .run(move |driver| output(driver, format, limit)),
             )
         })

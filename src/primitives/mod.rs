@@ -3,8 +3,8 @@
 //! They reduce and then scan in separate dispatches, because WebGPU does not promise that one
 //! workgroup makes progress while another waits for it.
 
-mod radix_sort;
-mod scan;
+pub mod radix_sort;
+pub mod scan;
 #[cfg(test)]
 mod tests;
 

@@ -4,13 +4,26 @@ use super::Scan;
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
-use crate::gpu::{GROUP_SIZE, Kernel, Recorder};
+use crate::gpu::{GROUP_SIZE, Kernel, Recorder, shader_struct};
 
 /// A counter for each digit and thread has to fit 16 KiB of workgroup memory.
 const DIGIT_BITS: u32 = 4;
 const DIGITS: u32 = 1 << DIGIT_BITS;
 const PER_THREAD: u32 = 8;
 const TILE: u32 = GROUP_SIZE * PER_THREAD;
+
+shader_struct! {
+    pub struct Sorting as "Sorting" {
+        len: u32,
+        tiles: u32,
+        shift: u32,
+    }
+}
+
+pub fn variants() -> [Variant; 2] {
+    let variant = |path| Variant::of(path).with("DIGITS", DIGITS).with("PER_THREAD", PER_THREAD);
+    ["primitives/radix_count.wgsl", "primitives/radix_scatter.wgsl"].map(variant)
+}
 
 pub struct Entries {
     pub keys: Buffer,
@@ -37,15 +50,14 @@ impl RadixSort {
 
     /// Prepares to sort `len` entries whose keys have `key_bits` bits.
     pub fn new(allocator: Allocator, len: u32, key_bits: u32) -> Result<Self> {
-        let variant =
-            |path| Variant::of(path).with("DIGITS", DIGITS).with("PER_THREAD", PER_THREAD);
+        let [count, scatter] = variants();
         let entries =
             || Ok(Entries { keys: allocator.words(len + 1)?, values: allocator.words(len + 1)? });
         let tiles = len.div_ceil(TILE);
-        let pass = |shift| allocator.uniform(&[len, tiles, shift]);
+        let pass = |shift| allocator.uniform(&Sorting { len, tiles, shift });
         Ok(Self {
-            count: allocator.gpu.kernel(variant("primitives/radix_count.wgsl"))?,
-            scatter: allocator.gpu.kernel(variant("primitives/radix_scatter.wgsl"))?,
+            count: allocator.gpu.kernel(count)?,
+            scatter: allocator.gpu.kernel(scatter)?,
             scan: Scan::new(allocator, DIGITS * tiles)?,
             entries: [entries()?, entries()?],
             counts: allocator.words(DIGITS * tiles)?,

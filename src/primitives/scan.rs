@@ -3,11 +3,23 @@
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
-use crate::gpu::{GROUP_SIZE, Kernel, Recorder};
+use crate::gpu::{GROUP_SIZE, Kernel, Recorder, shader_struct};
 
 const PER_THREAD: u32 = 4;
 /// Each workgroup adds up the totals of those before it, so there must be few.
 const MOST_GROUPS: u32 = 1024;
+
+shader_struct! {
+    pub struct ScanSizes as "ScanSizes" {
+        len: u32,
+        span: u32,
+    }
+}
+
+pub fn variants() -> [Variant; 2] {
+    ["primitives/scan_reduce.wgsl", "primitives/scan_apply.wgsl"]
+        .map(|path| Variant::of(path).with("PER_THREAD", PER_THREAD))
+}
 
 pub struct Scan {
     reduce: Kernel,
@@ -23,12 +35,12 @@ impl Scan {
     }
 
     pub fn new(allocator: Allocator, len: u32) -> Result<Self> {
-        let kernel = |path| allocator.gpu.kernel(Variant::of(path).with("PER_THREAD", PER_THREAD));
+        let [reduce, apply] = variants();
         let span = len.div_ceil(MOST_GROUPS).max(1).next_multiple_of(GROUP_SIZE * PER_THREAD);
         Ok(Self {
-            reduce: kernel("primitives/scan_reduce.wgsl")?,
-            apply: kernel("primitives/scan_apply.wgsl")?,
-            sizes: allocator.uniform(&[len, span])?,
+            reduce: allocator.gpu.kernel(reduce)?,
+            apply: allocator.gpu.kernel(apply)?,
+            sizes: allocator.uniform(&ScanSizes { len, span })?,
             totals: allocator.words(MOST_GROUPS)?,
             groups: len.div_ceil(span),
         })

@@ -17,7 +17,8 @@ fn scrambled(len: u32, bits: u32) -> Vec<u32> {
 #[test]
 fn scan_equals_a_running_sum() {
     let gpu = open(&Request::default()).unwrap();
-    let allocator = Allocator { gpu: &gpu, meter: &Meter::default() };
+    let meter = Meter::default();
+    let allocator = Allocator::new(&gpu, &meter);
     for len in SIZES {
         let values = scrambled(len, 10);
         let buffer = allocator
@@ -36,7 +37,8 @@ fn scan_equals_a_running_sum() {
 #[test]
 fn radix_sort_equals_a_stable_sort() {
     let gpu = open(&Request::default()).unwrap();
-    let allocator = Allocator { gpu: &gpu, meter: &Meter::default() };
+    let meter = Meter::default();
+    let allocator = Allocator::new(&gpu, &meter);
     for (len, bits) in
         SIZES.into_iter().zip([1, 32, 4, 5, 12].into_iter().cycle()).chain([(5000, 32)])
     {

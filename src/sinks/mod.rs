@@ -1,25 +1,59 @@
 //! Where matches go. Every engine hands them over in one form: runs of right ids, each with its
 //! left id. A sink sees a batch only once it is complete and settled.
 
+pub mod device_rows;
 mod pairs;
+pub mod row_sort;
 mod rows;
 mod tally;
 
-use bytemuck::{Pod, Zeroable};
-
 use crate::base::error::Result;
+use crate::gpu::compose::Variant;
+use crate::gpu::shader_struct;
 
+pub use device_rows::DeviceSink;
 pub use pairs::PairSink;
 pub use rows::{RowSink, expand_rows};
 pub use tally::{LengthSink, TotalSink};
 
-/// `Run` of `shaders/sinks/batch.wgsl`. One left item may have many runs, and a run may be empty.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Run {
-    pub left_id: u32,
-    pub start: u32,
-    pub len: u32,
+/// The GPU sorts a run in quadratic time, which beats the host up to about here.
+pub const LONGEST_SORTED: u32 = 512;
+/// Runs that one workgroup sorts or copies.
+pub const RUNS_A_GROUP: u32 = 8;
+
+pub fn sorting_variant() -> Variant {
+    Variant::of("sinks/sort_runs.wgsl")
+        .with("LONGEST_SORTED", LONGEST_SORTED)
+        .with("RUNS_A_GROUP", RUNS_A_GROUP)
+}
+
+shader_struct! {
+    /// Some matches of one left item. It may have many runs, and a run may be empty.
+    pub struct Run as "Run" {
+        left_id: u32,
+        start: u32,
+        len: u32,
+    }
+}
+
+impl Run {
+    /// A run for each pair, and their ids.
+    pub fn one_each(pairs: &[[u32; 2]]) -> (Vec<Self>, Vec<u32>) {
+        (0..)
+            .zip(pairs)
+            .map(|(start, &[left_id, right_id])| (Self { left_id, start, len: 1 }, right_id))
+            .unzip()
+    }
+}
+
+shader_struct! {
+    /// How much room a batch has, and what it keeps; and once it has run, how many runs it left.
+    pub struct BatchUniform as "Batch" {
+        id_capacity: u32,
+        doubt_capacity: u32,
+        keep: u32,
+        run_count: u32,
+    }
 }
 
 /// As many runs as one thread should take.
@@ -71,8 +105,19 @@ pub enum Detail {
     SortedIds,
 }
 
+impl Detail {
+    /// Fixes the constants of `sinks/runs.wgsl` in a search that includes it.
+    pub fn specialise(self, search: Variant) -> Variant {
+        search.with("RUNS", self >= Self::Lengths).with("IDS", self >= Self::Ids)
+    }
+}
+
 pub trait Sink: Send {
     fn demand(&self) -> (Coverage, Detail);
+
+    fn on_device(&mut self) -> Option<&mut dyn DeviceSink> {
+        None
+    }
 
     /// Tells the sink how many matches the whole join seems to have.
     fn expect(&mut self, _matches: u64) -> Result<()> {

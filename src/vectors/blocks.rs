@@ -6,16 +6,24 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::input::Points;
 use super::table::{Table, euclidean};
 use crate::base::column;
 use crate::base::error::Result;
 use crate::driver::{Block, Rows};
 
-pub fn divide(table: &Table, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
+pub fn divide(points: &Points, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
     let count = rows.len().div_ceil(block_len as usize);
-    if count == 1 {
-        return Ok([Block::new(Rows::Range(rows), Vec::new())].into());
-    }
+    let (Points::Host(table), 2..) = (points, count) else {
+        // The host cannot see where points on the device lie, so it takes them as they come.
+        let block = |start: u32| {
+            Block::new(
+                Rows::Range(start..rows.end.min(start.saturating_add(block_len))),
+                Vec::new(),
+            )
+        };
+        return Ok(rows.clone().step_by(block_len as usize).map(block).collect());
+    };
     let mut entries = column::generate(rows.len(), |at| (0.0, rows.start + at as u32))?;
     Ok(halve(table, &mut entries, count).into())
 }

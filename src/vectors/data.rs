@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use super::Scalar;
+use super::gpu::DeviceSource;
+use super::input::with_scratch;
 use super::table::{Table, Values};
 use crate::base::column;
+use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 
 #[derive(Clone)]
@@ -42,6 +45,8 @@ impl<T: Scalar> Source<'_, T> {
 pub enum Storage<'a> {
     F32(Source<'a, f32>),
     F64(Source<'a, f64>),
+    /// Read, and checked, by each join when it runs.
+    Device(Arc<DeviceSource>),
 }
 
 /// Points of one dimension, row after row. A point's id is its row number. Cheap to clone.
@@ -65,7 +70,7 @@ impl<'a> Vectors<'a> {
     /// Borrows `coordinates`. Such vectors can be waited for and iterated, but not awaited.
     ///
     /// # Errors
-    /// If `dimensions` is 0 or does not divide the length, if there are 2³² rows or more, or if a
+    /// If `dimensions` is 0, above 10⁸ or does not divide the length, if there are 2³² rows or more, or if a
     /// value is NaN, infinite, an integer beyond 2⁵³, or non-zero and outside 1e-60 to 1e60 in
     /// magnitude. The error names the first such row.
     pub fn new<T: Scalar>(coordinates: &'a [T], dimensions: usize) -> Result<Self> {
@@ -90,9 +95,7 @@ impl<'a> Vectors<'a> {
     fn validate<T: Scalar>(source: Source<'a, T>, dimensions: usize) -> Result<Self> {
         let invalid = |message: String| Error::new(ErrorKind::InvalidInput, message);
         let values = source.get().len();
-        if dimensions == 0 {
-            return Err(invalid("vectors need at least one dimension".into()));
-        }
+        check_dimensions(dimensions)?;
         if !values.is_multiple_of(dimensions) {
             return Err(invalid(format!(
                 "{values} values are not a whole number of rows of {dimensions}"
@@ -104,16 +107,30 @@ impl<'a> Vectors<'a> {
         Ok(Self { storage: T::store(source, dimensions)?, dimensions, len })
     }
 
+    pub(super) fn device_source(&self) -> Option<&Arc<DeviceSource>> {
+        if let Storage::Device(source) = &self.storage { Some(source) } else { None }
+    }
+
+    /// These vectors; or, if they are on a device, a checked copy of them as they are now.
+    pub(super) fn on_host(&self, control: &Control) -> Result<Self> {
+        self.device_source().map_or_else(|| Ok(self.clone()), |source| download(source, control))
+    }
+
     pub(super) fn to_shared(&self) -> Result<Vectors<'static>> {
         let storage = match &self.storage {
+            Storage::Device(source) => {
+                return download(source, &Control::default());
+            }
             Storage::F32(source) => Storage::F32(source.to_shared()?),
             Storage::F64(source) => Storage::F64(source.to_shared()?),
         };
         Ok(Vectors { storage, dimensions: self.dimensions, len: self.len })
     }
 
+    /// Only for vectors that are [`on_host`](Self::on_host).
     pub(super) fn table(&self) -> Table<'_> {
         let values = match &self.storage {
+            Storage::Device(_) => unreachable!("these vectors were brought to the host"),
             Storage::F32(source) => Values::F32(source.get()),
             Storage::F64(source) => Values::F64(source.get()),
         };
@@ -121,7 +138,33 @@ impl<'a> Vectors<'a> {
     }
 }
 
+fn download(source: &DeviceSource, control: &Control) -> Result<Vectors<'static>> {
+    let values = with_scratch(&source.gpu, control, |allocator, bytes| {
+        source.download(None, allocator, bytes)
+    })?;
+    Vectors::shared(values, source.dimensions())
+}
+
+pub(super) fn check_dimensions(dimensions: usize) -> Result<()> {
+    // With more, the filter's margin would overflow f32.
+    if (1..=100_000_000).contains(&dimensions) {
+        return Ok(());
+    }
+    Err(Error::new(
+        ErrorKind::InvalidInput,
+        format!("vectors need from 1 to 10^8 dimensions, not {dimensions}"),
+    ))
+}
+
 impl Vectors<'static> {
+    pub(crate) fn on_device(source: DeviceSource) -> Self {
+        Self {
+            dimensions: source.dimensions(),
+            len: source.rows.len,
+            storage: Storage::Device(Arc::new(source)),
+        }
+    }
+
     /// Keeps `owner`, such as a `Vec` or a mapped file, alive for as long as a join needs it. Joins
     /// on such vectors can also be awaited, and an index of them makes no copy.
     ///

@@ -61,12 +61,23 @@ impl Grid {
         Self { axes, side }
     }
 
+    /// A grid for up to `points` records anywhere, and for any side that is set later.
+    pub fn unbounded(dimensions: usize, points: u32) -> Self {
+        let most =
+            (64.0 * f64::from(points)).clamp(4096.0, 1e9).powf(1.0 / dimensions as f64).min(2e5);
+        let primes = (2..=most as u32).rev().filter(|&cells| is_prime(cells));
+        // Whatever the side, zero falls in the middle third of the axis, far from where it mirrors.
+        let axis = |cells: u32| Axis { origin: -((cells * (TICKS * 11 / 16)) as i32), cells };
+        Self { axes: primes.take(dimensions).map(axis).collect(), side: Self::side_for(1.0) }
+    }
+
     pub fn cells(&self) -> u32 {
         self.axes.iter().map(|axis| axis.cells).product()
     }
 
+    /// One key lies past the last cell, for records that stand for no point.
     pub fn key_bits(&self) -> u32 {
-        self.cells().next_power_of_two().ilog2()
+        self.cells().ilog2() + 1
     }
 
     /// The ranges of keys around a cell, for a grid of `axes` axes.

@@ -3,14 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::blocks;
 use super::cpu::{HostBlock, HostSearch};
 use super::frame::{Frame, Precision};
 use super::gpu::{DeviceBlock, DeviceSearch};
 use super::grid::Grid;
+use super::input::Points;
 use super::margin::Margin;
 use super::profile::Profile;
-use super::table::Table;
+use super::table::euclidean;
 use crate::base::error::Result;
 use crate::base::stats::{Meter, Stage};
 use crate::driver::{
@@ -18,6 +21,9 @@ use crate::driver::{
 };
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::Allocator;
+
+/// Coordinates of doubtful pairs that the host holds at a time, of each side.
+const GATHERED_VALUES: usize = 1 << 22;
 
 /// The frame and grid that both sides of a join share, and the right side's blocks under them.
 pub struct Layout {
@@ -41,17 +47,26 @@ impl Layout {
 }
 
 pub struct RadiusJob<'j> {
-    pub left: Table<'j>,
-    pub right: Table<'j>,
+    pub left: Points<'j>,
+    pub right: Points<'j>,
     pub self_join: bool,
     pub radius: f64,
+    pub estimated_candidates: u64,
     pub layout: Arc<Layout>,
     pub left_blocks: Partitions,
 }
 
 impl RadiusJob<'_> {
+    pub fn matches(&self, left_id: u32, right_id: u32) -> bool {
+        self.distance(left_id, right_id) <= self.radius
+    }
+
     pub fn margin(&self, left: Precision, right: Precision) -> Margin {
-        Margin::new(self.radius * self.layout.frame().scale, self.left.dimensions, left.max(right))
+        Margin::new(
+            self.radius * self.layout.frame().scale,
+            self.left.dimensions(),
+            left.max(right),
+        )
     }
 }
 
@@ -73,28 +88,62 @@ pub fn nested_loop_costs(pair: BlockPair) -> Vec<TileCost> {
 
 impl Job for RadiusJob<'_> {
     fn len(&self, side: Side) -> u32 {
-        if side == Side::Left { self.left.len } else { self.right.len }
+        if side == Side::Left { self.left.len() } else { self.right.len() }
     }
 
     fn is_self_join(&self) -> bool {
         self.self_join
     }
 
-    fn distance(&self, left_id: u32, right_id: u32) -> f64 {
-        self.left.distance(left_id, &self.right, right_id)
+    fn estimated_candidates(&self) -> u64 {
+        self.estimated_candidates
     }
 
-    fn settle(&self, left_id: u32, right_id: u32) -> bool {
-        self.distance(left_id, right_id) <= self.radius
+    fn distance(&self, left_id: u32, right_id: u32) -> f64 {
+        self.left.table().distance(left_id, self.right.table(), right_id)
+    }
+
+    fn settle(
+        &self,
+        doubts: &[[u32; 2]],
+        allocator: Allocator,
+        scratch_bytes: u64,
+    ) -> Result<Vec<[u32; 2]>> {
+        if let (Points::Host(_), Points::Host(_)) = (self.left, self.right) {
+            return Ok(doubts
+                .par_iter()
+                .with_min_len(256)
+                .copied()
+                .filter(|&[left, right]| self.matches(left, right))
+                .collect());
+        }
+        let (dimensions, mut accepted) = (self.left.dimensions(), Vec::new());
+        for doubts in doubts.chunks((GATHERED_VALUES / dimensions).max(1)) {
+            let rows = |points: Points, side: usize| {
+                points.rows(
+                    &doubts.iter().map(|pair| pair[side]).collect::<Vec<_>>(),
+                    Some((allocator, scratch_bytes)),
+                )
+            };
+            let (left, right) = (rows(self.left, 0)?, rows(self.right, 1)?);
+            let is_match = |a: &[f64], b: &[f64]| {
+                euclidean(a.iter().zip(b).map(|(a, b)| a - b)) <= self.radius
+            };
+            let rows = left.chunks(dimensions).zip(right.chunks(dimensions));
+            accepted.extend(
+                doubts.iter().zip(rows).filter(|(_, (a, b))| is_match(a, b)).map(|(pair, _)| *pair),
+            );
+        }
+        Ok(accepted)
     }
 
     fn blocks(&self, side: Side, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
-        let (table, kept) = match side {
+        let (points, kept) = match side {
             Side::Left => (&self.left, &self.left_blocks),
             Side::Right => (&self.right, &self.layout.right_blocks),
         };
-        let divide = || blocks::divide(table, rows.clone(), block_len);
-        if rows == (0..table.len) { kept.get(table.len, block_len, divide) } else { divide() }
+        let divide = || blocks::divide(points, rows.clone(), block_len);
+        if rows == (0..points.len()) { kept.get(points.len(), block_len, divide) } else { divide() }
     }
 
     fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
@@ -110,8 +159,9 @@ impl Job for RadiusJob<'_> {
             Some(allocator) => {
                 DeviceBlock::of(block, &self.right, &self.layout, allocator).map(drop)
             }
-            None => meter
-                .time(Stage::Index, || HostBlock::of(block, &self.right, &self.layout).map(drop)),
+            None => meter.time(Stage::Index, || {
+                HostBlock::of(block, self.right.table(), &self.layout).map(drop)
+            }),
         }
     }
 

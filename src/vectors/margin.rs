@@ -1,24 +1,22 @@
 //! The Euclidean filter's error margin. `docs/design.md` proves it.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::frame::{INTERIOR, LATTICE, Precision};
+use crate::gpu::shader_struct;
 
 /// The relative error of one f32 operation that may round either way.
 const ROUNDING: f64 = f32::EPSILON as f64;
 /// Bounds what centring, folding and flushing subnormals do to one coordinate.
 const PLACING_ERROR: f64 = 1.0 / (1u64 << 33) as f64;
 
-/// `Margin` of `shaders/measures/euclidean.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Margin {
-    outer: f32,
-    inner: f32,
-    slope: f32,
-    base: f32,
-    exact: f32,
-    interior: f32,
+shader_struct! {
+    pub struct Margin as "Margin" {
+        outer: f32,
+        inner: f32,
+        slope: f32,
+        base: f32,
+        exact: f32,
+        interior: f32,
+    }
 }
 
 pub struct Thresholds {

@@ -6,7 +6,6 @@ use rayon::prelude::*;
 
 use super::frame::{Frame, INTERIOR};
 use super::grid::{Grid, MOST_AXES, TICKS};
-use super::table::Table;
 
 /// Every distance between valid points is below this, so a larger radius matches the same pairs.
 pub const EVERYWHERE: f64 = 1e70;
@@ -33,21 +32,22 @@ struct Column {
 }
 
 impl Profile {
-    pub fn new(tables: &[Table], radius: f64) -> Self {
-        let dimensions = tables[0].dimensions;
-        let points: u64 = tables.iter().map(|table| u64::from(table.len)).sum();
-        let sample = sample_rows(tables, ((1 << 17) / dimensions).clamp(64, 1024) / tables.len());
-        let column = |axis| {
-            Column::new(axis, sample.iter().map(|(table, id)| table.get(*id, axis)).collect())
-        };
+    /// `sample` holds the rows that [`sampled_ids`] picked of `points` in all.
+    pub fn new(sample: &[f64], dimensions: usize, points: u64, radius: f64) -> Self {
+        let column =
+            |axis| Column::new(axis, sample.chunks(dimensions).map(|row| row[axis]).collect());
         let mut columns: Vec<Column> = match dimensions {
             ..=8 => (0..dimensions).map(column).collect(),
             _ => (0..dimensions).into_par_iter().map(column).collect(),
         };
 
         // Cells much finer than the gaps between points prune nothing more, and r = 0 needs a side.
-        let gap = columns.iter().map(Column::median_gap).fold(0.0, f64::max);
-        let finest = gap * (sample.len() as f64 / points.max(1) as f64).clamp(1.0 / 4096.0, 0.25);
+        // Only axes that tell many points apart have a say: a flag's one gap means nothing.
+        let most_distinct = columns.iter().map(|column| column.gaps().count()).max().unwrap_or(0);
+        let telling = columns.iter().filter(|column| 2 * column.gaps().count() >= most_distinct);
+        let gap = telling.map(Column::median_gap).fold(0.0, f64::max);
+        let finest = gap
+            * ((sample.len() / dimensions) as f64 / points.max(1) as f64).clamp(1.0 / 4096.0, 0.25);
         let reach =
             if radius.max(finest) > 0.0 { radius.max(finest).max(1.0 / EVERYWHERE) } else { 1.0 };
         let scale = Frame::scale_for(reach);
@@ -85,17 +85,16 @@ impl Profile {
     }
 }
 
-/// One row from each of `len` equal stretches of each table, so sorted input is sampled fairly.
-fn sample_rows<'s>(tables: &'s [Table], len: usize) -> Vec<(&'s Table<'s>, u32)> {
-    let sample = |table: &'s Table| {
-        let (rows, len) = (u64::from(table.len), (len as u64).min(table.len.into()));
-        (0..len).map(move |stretch| {
-            let (start, end) = (stretch * rows / len, (stretch + 1) * rows / len);
-            let jitter = (stretch + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-            (table, (start + jitter % (end - start)) as u32)
-        })
+/// One row from each of some equal stretches of an input, so sorted input is sampled fairly.
+pub fn sampled_ids(rows: u32, dimensions: usize, inputs: usize) -> Vec<u32> {
+    let rows = u64::from(rows);
+    let len = rows.min((((1 << 17) / dimensions).clamp(64, 1024) / inputs) as u64);
+    let id = |stretch: u64| {
+        let (start, end) = (stretch * rows / len, (stretch + 1) * rows / len);
+        let jitter = (stretch + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        (start + jitter % (end - start)) as u32
     };
-    tables.iter().flat_map(sample).collect()
+    (0..len).map(id).collect()
 }
 
 fn candidate_shares(columns: &[Column], adjacent: f64) -> Vec<f64> {
@@ -137,9 +136,12 @@ impl Column {
         Self { axis, values, sorted }
     }
 
+    fn gaps(&self) -> impl Iterator<Item = f64> {
+        self.sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0)
+    }
+
     fn median_gap(&self) -> f64 {
-        let mut gaps: Vec<f64> =
-            self.sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
+        let mut gaps: Vec<f64> = self.gaps().collect();
         let Some(last) = gaps.len().checked_sub(1) else { return 0.0 };
         *gaps.select_nth_unstable_by(last / 2, f64::total_cmp).1
     }

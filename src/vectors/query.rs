@@ -4,12 +4,14 @@ use std::sync::{Arc, OnceLock};
 
 use super::Vectors;
 use super::grid::Grid;
+use super::input::{Input, Points, with_scratch};
 use super::job::{Layout, RadiusJob};
-use super::profile::{EVERYWHERE, Profile};
-use super::table::Table;
+use super::profile::{self, EVERYWHERE, Profile};
 use crate::base::algorithm::Algorithm;
+use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::driver::{Job, Partitions, Query, Strategy, Survey};
+use crate::gpu::Gpu;
 
 /// Owned vectors, and the layout that the first join on them chose.
 #[derive(Clone)]
@@ -47,45 +49,76 @@ impl<'a> RadiusQuery<'a> {
     pub fn new(left: Option<&Vectors<'a>>, right: &Vectors<'a>, radius: f64) -> Self {
         Self { left: left.cloned(), right: right.clone(), radius, kept: None }
     }
-}
 
-impl Query for RadiusQuery<'_> {
-    fn survey(&self) -> Result<Box<dyn Survey + '_>> {
+    fn check(&self) -> Result<()> {
         if self.radius.is_nan() || self.radius < 0.0 {
             let message = format!("the radius must be 0 or more, not {}", self.radius);
             return Err(Error::new(ErrorKind::InvalidOption, message));
         }
-        let (left, right) = (self.left.as_ref().unwrap_or(&self.right).table(), self.right.table());
-        if left.dimensions != right.dimensions {
-            let message = format!(
-                "the left vectors have {} dimensions, and the right {}",
-                left.dimensions, right.dimensions
-            );
+        let (left, right) =
+            (self.left.as_ref().unwrap_or(&self.right).dimensions(), self.right.dimensions());
+        if left != right {
+            let message = format!("the left vectors have {left} dimensions, and the right {right}");
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        let (radius, self_join) = (self.radius.abs().min(EVERYWHERE), self.left.is_none());
-        let kept = self.kept.as_deref();
-        let profile = match kept
-            .and_then(OnceLock::get)
-            .filter(|layout| layout.profile.suits(radius))
-        {
-            Some(layout) => layout.profile.clone(),
-            None => Arc::new(Profile::new(&[right, left][..if self_join { 1 } else { 2 }], radius)),
-        };
-        Ok(Box::new(RadiusSurvey { left, right, self_join, radius, profile, kept }))
+        Ok(())
     }
 }
 
+impl Query for RadiusQuery<'_> {
+    fn survey(&self, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Box<dyn Survey + '_>> {
+        self.check()?;
+        let right = Input::read(&self.right, device, control)?;
+        let left = self.left.as_ref().map(|left| Input::read(left, device, control)).transpose()?;
+        let sides: Vec<Points> = left.iter().chain([&right]).map(Input::points).collect();
+
+        let (radius, kept) = (self.radius.abs().min(EVERYWHERE), self.kept.as_deref());
+        let profile =
+            match kept.and_then(OnceLock::get).filter(|layout| layout.profile.suits(radius)) {
+                Some(layout) => layout.profile.clone(),
+                None => Arc::new(sample(&sides, radius, control)?),
+            };
+        // The device can scale points, but only the host can centre and fold them.
+        let needs_host = |side: &Points| matches!(side, Points::Device(_, facts) if facts.precision_in(&profile.frame).is_none());
+        if sides.iter().any(needs_host) {
+            return self.survey(None, control);
+        }
+        Ok(Box::new(RadiusSurvey { left, right, radius, profile, kept }))
+    }
+}
+
+fn sample(sides: &[Points], radius: f64, control: &Control) -> Result<Profile> {
+    let (dimensions, mut values) = (sides[0].dimensions(), Vec::new());
+    for side in sides {
+        let ids = profile::sampled_ids(side.len(), dimensions, sides.len());
+        values.extend(match side {
+            Points::Host(_) => side.rows(&ids, None)?,
+            Points::Device(source, _) => with_scratch(&source.gpu, control, |allocator, bytes| {
+                side.rows(&ids, Some((allocator, bytes)))
+            })?,
+        });
+    }
+    Ok(Profile::new(
+        &values,
+        dimensions,
+        sides.iter().map(|side| u64::from(side.len())).sum(),
+        radius,
+    ))
+}
+
 struct RadiusSurvey<'s> {
-    left: Table<'s>,
-    right: Table<'s>,
-    self_join: bool,
+    left: Option<Input<'s>>,
+    right: Input<'s>,
     radius: f64,
     profile: Arc<Profile>,
     kept: Option<&'s OnceLock<Arc<Layout>>>,
 }
 
 impl RadiusSurvey<'_> {
+    fn sides(&self) -> (Points<'_>, Points<'_>) {
+        (self.left.as_ref().unwrap_or(&self.right).points(), self.right.points())
+    }
+
     fn kept_layout(&self, grid_axes: usize) -> Option<&Arc<Layout>> {
         let fits = |layout: &&Arc<Layout>| {
             Arc::ptr_eq(&layout.profile, &self.profile) && layout.grid.axes.len() == grid_axes
@@ -96,8 +129,9 @@ impl RadiusSurvey<'_> {
 
 impl Survey for RadiusSurvey<'_> {
     fn strategies(&self) -> Vec<Strategy> {
-        let (left, right) = (f64::from(self.left.len), f64::from(self.right.len));
-        let (queries, own_items) = if self.self_join { (left / 2.0, 0.0) } else { (left, left) };
+        let (left, right) = (f64::from(self.sides().0.len()), f64::from(self.sides().1.len()));
+        let (queries, own_items) =
+            if self.left.is_none() { (left / 2.0, 0.0) } else { (left, left) };
         let strategy = |(grid_axes, share): (usize, &f64)| Strategy {
             algorithm: if grid_axes == 0 { Algorithm::NestedLoop } else { Algorithm::Grid },
             grid_axes,
@@ -119,14 +153,14 @@ impl Survey for RadiusSurvey<'_> {
         if let Some(kept) = self.kept {
             kept.get_or_init(new_layout);
         }
-        let layout = self.kept_layout(strategy.grid_axes).cloned().unwrap_or_else(new_layout);
-        let Self { left, right, self_join, radius, .. } = *self;
+        let (left, right) = self.sides();
         Box::new(RadiusJob {
             left,
             right,
-            self_join,
-            radius,
-            layout,
+            self_join: self.left.is_none(),
+            radius: self.radius,
+            estimated_candidates: strategy.candidates as u64,
+            layout: self.kept_layout(strategy.grid_axes).cloned().unwrap_or_else(new_layout),
             left_blocks: Partitions::default(),
         })
     }

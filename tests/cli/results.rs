@@ -124,3 +124,19 @@ fn mistakes_are_one_line() {
     desk.run("radius cloud.csv --radius 1 --memory 1KiB").fails(1, "too small");
     desk.run("radius cloud.csv --radius 1 --device abacus").fails(1, "abacus");
 }
+
+#[test]
+fn selftest_passes_with_an_adapter_and_fails_without() {
+    let desk = Desk::new();
+    let ran = desk.run("selftest");
+    assert!(
+        ran.status == 0 && ran.out.contains("\npassed in") && !ran.out.contains(": 0 pairs"),
+        "{ran:?}"
+    );
+    desk.run("selftest --device cpu").fails(1, "needs a GPU");
+    if cfg!(target_os = "linux") {
+        let mut command = desk.command("selftest");
+        Ran::of(command.env("VK_DRIVER_FILES", "none.json").env("VK_ICD_FILENAMES", "none.json"))
+            .fails(1, "no GPU adapter");
+    }
+}

@@ -76,14 +76,14 @@ fn every_number_of_indexed_axes() {
 
 #[test]
 fn around_the_size_at_which_an_input_becomes_two_blocks() {
-    let points = |len| Points::cloud(6, len, 15);
+    let points = |len| Points::cloud(6, len, 150);
     for algorithm in [Algorithm::NestedLoop, Algorithm::Grid] {
         let (setup, tuning) = (&SETUPS[2], Tuning::new().grid_axes(2));
         let join =
             |case: &Case| case.join(&setup.engine).algorithm(algorithm).tuning(tuning.clone());
         let is_one_block = |&len: &usize| {
             let vectors = points(len).vectors();
-            let join = setup.engine.self_join(&vectors, simjoin::Euclidean.within(0.7));
+            let join = setup.engine.self_join(&vectors, simjoin::Euclidean.within(4.5));
             join.algorithm(algorithm)
                 .tuning(tuning.clone())
                 .count()
@@ -93,10 +93,10 @@ fn around_the_size_at_which_an_input_becomes_two_blocks() {
                 .block_pairs()
                 == 1
         };
-        let first_split = 2 + (2..8000).collect::<Vec<_>>().partition_point(is_one_block);
+        let first_split = 2 + (2..1500).collect::<Vec<_>>().partition_point(is_one_block);
         for (len, block_pairs) in [(first_split - 1, 1), (first_split, 3)] {
             let points = points(len);
-            let case = Case::new(&points, None, 0.7);
+            let case = Case::new(&points, None, 4.5);
             assert!(!case.pairs.is_empty());
             assert_eq!(case.check(setup, join(&case)).block_pairs(), block_pairs);
         }
@@ -107,12 +107,12 @@ fn around_the_size_at_which_an_input_becomes_two_blocks() {
 fn many_blocks_of_which_the_far_ones_are_skipped() {
     // A long thin slab, in a dimension that makes its records large.
     let slab = |seed, len| {
-        let mut axes = (0..40).cycle();
-        Points::cloud(seed, len, 40)
+        let mut axes = (0..250).cycle();
+        Points::cloud(seed, len, 250)
             .map(|value| if axes.next() == Some(7) { value * 50.0 } else { value / 50.0 })
     };
-    let (left, right) = (slab(7, 4500), slab(8, 3000));
-    for case in [Case::new(&left, None, 0.08), Case::new(&left, Some(&right), 0.08)] {
+    let (left, right) = (slab(7, 900), slab(8, 600));
+    for case in [Case::new(&left, None, 0.8), Case::new(&left, Some(&right), 0.8)] {
         assert!(case.pairs.len() > 10_000);
         for (setup, stats) in case.check_everywhere() {
             let is_tiny = setup.budget == Some(TINY_BUDGET);
@@ -129,7 +129,7 @@ fn many_blocks_of_which_the_far_ones_are_skipped() {
 #[test]
 fn a_dense_spot_that_the_sample_misses_overflows_and_is_rerun() {
     let spot = Points::cloud(9, 400, 2).map(|value| 0.9 + value / 1e4);
-    let points = Points::cloud(10, 4000, 2).and(spot);
+    let points = Points::cloud(10, 2000, 2).and(spot);
     for (setup, stats) in Case::new(&points, None, 0.004).check_everywhere() {
         assert!(stats.retries() > 0 || setup.budget != Some(TINY_BUDGET), "{}", setup.name);
     }

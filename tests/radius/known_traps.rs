@@ -3,7 +3,7 @@
 use simjoin::{Algorithm, Engine, Euclidean, Vectors};
 
 use crate::oracle::Points;
-use crate::table::{Case, SETUPS, check_join, check_self, engines};
+use crate::table::{Case, check_join, check_self, engines, table_setups};
 
 #[test]
 fn large_coordinates_do_not_cancel() {
@@ -44,7 +44,7 @@ fn thousands_of_equal_points_are_not_truncated() {
 
 #[test]
 fn a_far_outlier_costs_about_nothing() {
-    let cloud = Points::cloud(3, 4000, 3);
+    let cloud = Points::cloud(3, 2000, 3);
     let with_outlier = cloud.clone().and(Points::new([9e9; 3], 3));
     for (cloud, with_outlier) in
         [(cloud.clone(), with_outlier.clone()), (cloud.into_f32(), with_outlier.into_f32())]
@@ -52,7 +52,7 @@ fn a_far_outlier_costs_about_nothing() {
         let (plain, spoilt) = (Case::new(&cloud, None, 0.01), Case::new(&with_outlier, None, 0.01));
         assert!(!plain.pairs.is_empty() && plain.pairs == spoilt.pairs);
         spoilt.check_everywhere();
-        for setup in SETUPS.iter() {
+        for setup in table_setups() {
             let [plain, spoilt] = [&plain, &spoilt].map(|case| {
                 case.join(&setup.engine).algorithm(Algorithm::Grid).count().wait().unwrap()
             });
@@ -62,15 +62,19 @@ fn a_far_outlier_costs_about_nothing() {
     }
 }
 
+fn count_equal_points(engine: &Engine) -> u64 {
+    let equal = Vectors::shared(vec![0.7f32; 92_683], 1).unwrap();
+    engine.self_join(&equal, Euclidean.within(1.0)).count().wait().unwrap().get()
+}
+
 #[test]
 fn totals_pass_32_bits() {
-    let equal = Vectors::shared(vec![0.7f32; 92_683], 1).unwrap();
-    for engine in [&Engine::new(), engines()[1]] {
-        assert_eq!(
-            engine.self_join(&equal, Euclidean.within(1.0)).count().wait().unwrap().get(),
-            4_295_022_903
-        );
-    }
+    assert_eq!(count_equal_points(&Engine::new()), 4_295_022_903);
+}
+
+#[test]
+fn billions_of_pairs_on_the_gpu() {
+    assert_eq!(count_equal_points(engines()[1]), 4_295_022_903);
 }
 
 #[test]

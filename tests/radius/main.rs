@@ -3,9 +3,11 @@
 mod api;
 mod bad_input;
 mod boundaries;
+mod embedded;
 mod known_traps;
 mod memory;
 mod oracle;
 mod precision;
 mod properties;
+mod shaders;
 mod table;

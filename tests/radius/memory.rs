@@ -147,3 +147,14 @@ fn repeated_joins_reuse_their_buffers() {
     let held: Vec<u64> = (0..20).map(held_after_join).collect();
     assert!(held[0] > 0 && held.iter().all(|&bytes| bytes == held[0]), "{held:?}");
 }
+
+#[test]
+fn joins_started_from_rayon_workers_do_not_wait_for_themselves() {
+    use rayon::prelude::*;
+    let (engine, points) = (gpu_with(32 << 20), Points::cloud(6, 6000, 2));
+    let case = Case::new(&points, None, 0.05);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+    let pairs = |_| case.join(&engine).unordered().pairs().wait().unwrap().len();
+    let lens: Vec<_> = pool.install(|| (0..12).into_par_iter().map(pairs).collect());
+    assert_eq!(lens, [case.pairs.len(); 12]);
+}

@@ -8,7 +8,7 @@ pub struct Points {
     pub values: Vec<f64>,
     pub dimensions: usize,
     /// Whether the library gets them as f32.
-    single: bool,
+    pub single: bool,
 }
 
 impl Points {

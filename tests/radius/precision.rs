@@ -207,3 +207,14 @@ fn a_diagonal_does_not_fold_onto_a_few_cells() {
         assert!(case.check(setup, join).candidates() < 20_000);
     }
 }
+
+#[test]
+fn a_two_valued_axis_does_not_coarsen_the_grid() {
+    let mut axes = (0..3).cycle();
+    let points = Points::cloud(17, 3000, 3)
+        .map(|value| if axes.next() == Some(2) { value.round() * 1e15 } else { value });
+    let case = Case::new(&points, None, 0.005);
+    for setup in &SETUPS[..2] {
+        assert!(case.check(setup, case.join(&setup.engine)).candidates() < 20_000);
+    }
+}

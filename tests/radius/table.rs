@@ -1,10 +1,14 @@
 //! Runs one case through every engine, algorithm, budget, set of limits and output.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use simjoin::{Algorithm, Device, Engine, Euclidean, Join, Neighbors, Pairs, Stats};
+use simjoin::interop::{neighbors_on_device, wgpu};
+use simjoin::{
+    Algorithm, Device, Engine, EngineBuilder, Euclidean, Join, Neighbors, Pairs, Stats, Vectors,
+};
 
 use crate::oracle::{self, Match, Points};
+use crate::shaders::{App, READ_ROWS};
 
 pub const TINY_BUDGET: u64 = 1 << 20;
 const NORMAL_BUDGET: u64 = 512 << 20;
@@ -14,24 +18,35 @@ pub struct Setup {
     pub engine: Engine,
     /// `None` on the CPU.
     pub budget: Option<u64>,
+    row_reader: OnceLock<wgpu::ComputePipeline>,
+}
+
+impl Setup {
+    pub fn new(name: &'static str, builder: EngineBuilder, budget: u64) -> Self {
+        let engine = builder
+            .device(Device::Gpu)
+            .device_budget(budget)
+            .build()
+            .expect("the tests need an adapter");
+        Self { name, engine, budget: Some(budget), row_reader: OnceLock::new() }
+    }
 }
 
 pub static SETUPS: LazyLock<[Setup; 5]> = LazyLock::new(|| {
     let gpu = |name, budget, default_limits| {
-        let builder = Engine::builder().device(Device::Gpu).device_budget(budget);
-        let builder =
-            if default_limits { builder.default_limits().no_optional_features() } else { builder };
-        Setup {
+        let builder = Engine::builder();
+        Setup::new(
             name,
-            engine: builder.build().expect("the tests need an adapter"),
-            budget: Some(budget),
-        }
+            if default_limits { builder.default_limits().no_optional_features() } else { builder },
+            budget,
+        )
     };
     [
         Setup {
             name: "cpu",
             engine: Engine::builder().device(Device::Cpu).build().unwrap(),
             budget: None,
+            row_reader: OnceLock::new(),
         },
         gpu("gpu", NORMAL_BUDGET, false),
         gpu("gpu, tiny budget", TINY_BUDGET, false),
@@ -39,6 +54,17 @@ pub static SETUPS: LazyLock<[Setup; 5]> = LazyLock::new(|| {
         gpu("gpu, default limits, tiny budget", TINY_BUDGET, true),
     ]
 });
+
+/// All of them; or, to try many adapters in little time, the one that `SIMJOIN_TEST_SETUP` names.
+pub fn table_setups() -> Vec<&'static Setup> {
+    let wanted = std::env::var("SIMJOIN_TEST_SETUP").ok();
+    let setups: Vec<_> = SETUPS
+        .iter()
+        .filter(|setup| wanted.as_ref().is_none_or(|name| name == setup.name))
+        .collect();
+    assert!(!setups.is_empty(), "no setup is called {wanted:?}");
+    setups
+}
 
 /// The CPU engine, and a GPU with room to spare.
 pub fn engines() -> [&'static Engine; 2] {
@@ -74,21 +100,38 @@ impl<'c> Case<'c> {
     }
 
     pub fn join(&self, engine: &Engine) -> Join<'static> {
+        self.join_of(engine, &Points::vectors)
+    }
+
+    fn join_of(
+        &self,
+        engine: &Engine,
+        vectors: &dyn Fn(&'c Points) -> Vectors<'static>,
+    ) -> Join<'static> {
         let predicate = Euclidean.within(self.radius);
         match self.right {
-            Some(right) => engine.join(&self.left.vectors(), &right.vectors(), predicate),
-            None => engine.self_join(&self.left.vectors(), predicate),
+            Some(right) => engine.join(&vectors(self.left), &vectors(right), predicate),
+            None => engine.self_join(&vectors(self.left), predicate),
         }
     }
 
     /// Returns the statistics of each run's unordered pairs.
     pub fn check_everywhere(&self) -> Vec<(&'static Setup, Stats)> {
         let mut all_stats = Vec::new();
-        for setup in SETUPS.iter() {
+        for setup in table_setups() {
             for algorithm in [Algorithm::NestedLoop, Algorithm::Grid] {
                 let stats = self.check(setup, self.join(&setup.engine).algorithm(algorithm));
                 assert_eq!(stats.algorithm(), algorithm);
                 all_stats.push((setup, stats));
+            }
+            if setup.budget.is_some()
+                && self.left.single
+                && self.right.is_none_or(|right| right.single)
+            {
+                let in_buffer = |points| App::of(&setup.engine).vectors(&setup.engine, points);
+                let join = self.join_of(&setup.engine, &in_buffer);
+                self.check_on_device(setup, join.clone(), true);
+                self.check_on_device(setup, join.unordered(), false);
             }
             // The planner's own choice, through an index.
             let indexed = self.right.unwrap_or(self.left).vectors();
@@ -125,6 +168,9 @@ impl<'c> Case<'c> {
             )
         };
         let ran = |stats: &Stats| self.assert_ran_on(setup, stats, &label("statistics"));
+        if setup.budget.is_some() {
+            self.check_on_device(setup, join.clone(), true);
+        }
         let join = || join.clone().distances();
 
         let count = join().count().wait().unwrap();
@@ -156,6 +202,32 @@ impl<'c> Case<'c> {
         self.assert_rows(&batches, false, &label("batches of unordered rows"));
         ran(&stream.stats());
         unordered[0].stats().clone()
+    }
+
+    fn check_on_device(&self, setup: &Setup, join: Join, in_order: bool) {
+        let (result, app) = (neighbors_on_device(join).wait().unwrap(), App::of(&setup.engine));
+        let label = format!("rows on the device, r = {:e}; {}", self.radius, setup.name);
+        self.assert_ran_on(setup, result.stats(), &label);
+        assert_eq!(
+            (result.row_count(), result.entry_count()),
+            (self.left.len(), self.rows.len() as u64),
+            "{label}"
+        );
+        let reader = setup.row_reader.get_or_init(|| app.reader(result.accessors(), READ_ROWS));
+        let rows = app.rows((reader, result.accessors()), self.left.len() + 1);
+        assert!(rows.iter().all(|row| !row.short), "{label}");
+        let mut found: Vec<_> = (0..)
+            .zip(rows)
+            .flat_map(|(left, row)| row.ids.into_iter().map(move |id| (left, id)))
+            .collect();
+        if !in_order {
+            found.sort_unstable();
+        }
+        assert_same(
+            &found,
+            &self.rows.iter().map(|&(left, id, _)| (left, id)).collect::<Vec<_>>(),
+            &label,
+        );
     }
 
     fn assert_ran_on(&self, setup: &Setup, stats: &Stats, label: &str) {

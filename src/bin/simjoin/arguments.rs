@@ -21,6 +21,12 @@ pub enum Command {
     Radius(Box<Radius>),
     /// List the devices that --device can name
     Devices,
+    /// Check a GPU and its driver against the CPU, in a few seconds
+    Selftest {
+        /// gpu, or part of a name that `simjoin devices` lists
+        #[arg(long, default_value = "auto", hide_default_value = true)]
+        device: Device,
+    },
 }
 
 #[derive(Args)]

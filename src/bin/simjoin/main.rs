@@ -22,6 +22,7 @@ fn main() -> ExitCode {
     let outcome = arguments::parse().and_then(|command| match command {
         Command::Radius(arguments) => radius::run(&arguments),
         Command::Devices => list_devices(),
+        Command::Selftest { device } => selftest(device),
     });
     let (message, status) = match outcome {
         Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
@@ -41,7 +42,21 @@ fn list_devices() -> Outcome {
             &format!("{}: {kind}, {}, {}\n", adapter.name(), adapter.backend(), adapter.driver());
     }
     lines += &format!("cpu: {} threads\n", rayon::current_num_threads());
+    print(&lines)
+}
+
+fn selftest(device: simjoin::Device) -> Outcome {
+    let report = simjoin::Engine::builder().device(device).selftest()?;
+    print(&format!("{report}\n"))?;
+    if report.passed() {
+        Ok(())
+    } else {
+        Err(Failure::Error(format!("{} failed the self-test", report.adapter().name())))
+    }
+}
+
+fn print(text: &str) -> Outcome {
     let mut out = output::Destination::open(None)?;
-    out.write(lines.as_bytes())?;
+    out.write(text.as_bytes())?;
     out.finish()
 }

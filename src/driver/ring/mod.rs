@@ -5,24 +5,34 @@ mod slot;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::ledger::Batch;
 use super::run::{Lane, Work};
-use super::{GpuSearch, Job, Keep, Ledger};
+use super::{GpuSearch, Job, Keep};
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
 use crate::base::stats::Stage;
-use crate::gpu::compose::Variant;
 use crate::gpu::memory::Allocator;
 use crate::gpu::transfer::Mapping;
 use crate::gpu::{Kernel, Pending, Status};
-use crate::sinks::{Detail, Found, Part, Run};
+use crate::sinks::{self, Detail, Found, LONGEST_SORTED, Part, Run, Sink};
 pub use slot::SlotSize;
-use slot::{RUNS_A_SORTING_GROUP, SLOTS, Slot};
+use slot::{SLOTS, Slot};
 
-/// The GPU sorts a run in quadratic time, which beats the host up to about here.
-const LONGEST_SORTED: u32 = 512;
+struct Computing {
+    slot: Slot,
+    batch: Arc<Batch>,
+    pending: Pending,
+    submitted: Stopwatch,
+}
+
+struct Copying {
+    slot: Slot,
+    batch: Arc<Batch>,
+    status: Status,
+    download: Option<Mapping>,
+    /// The batch's move into a result that stays on the device.
+    placing: Option<Pending>,
+}
 
 pub struct Ring<'r> {
     allocator: Allocator<'r>,
@@ -31,37 +41,32 @@ pub struct Ring<'r> {
     search_kernel: Kernel,
     sort_kernel: Option<Kernel>,
     size: SlotSize,
-    detail: Detail,
+    /// What the kernels write, and how much of that comes back to the host.
+    details: (Detail, Detail),
     keep: Keep,
     free: Vec<Slot>,
-    computing: VecDeque<(Slot, Arc<Batch>, Pending)>,
-    copying: VecDeque<(Slot, Arc<Batch>, Status, Option<Mapping>)>,
+    computing: VecDeque<Computing>,
+    copying: VecDeque<Copying>,
 }
 
 impl<'r> Ring<'r> {
     pub fn new(
         allocator: Allocator<'r>,
-        (job, search): (&'r dyn Job, Box<dyn GpuSearch>),
-        (ledger, largest_slot): (&Ledger, SlotSize),
-        (detail, keep): (Detail, Keep),
+        (job, search, keep): (&'r dyn Job, Box<dyn GpuSearch>, Keep),
+        size: SlotSize,
+        sink: &mut dyn Sink,
     ) -> Result<Self> {
-        let searching = search
-            .variant()
-            .with("RUNS", detail >= Detail::Lengths)
-            .with("IDS", detail >= Detail::Ids);
-        let sorting = Variant::of("sinks/sort_runs.wgsl")
-            .with("LONGEST_SORTED", LONGEST_SORTED)
-            .with("RUNS_A_GROUP", RUNS_A_SORTING_GROUP);
+        let (gpu, detail) = (allocator.gpu, sink.demand().1);
         Ok(Self {
             allocator,
             job,
-            search,
-            search_kernel: allocator.gpu.kernel(searching)?,
+            search_kernel: gpu.kernel(detail.specialise(search.variant()))?,
             sort_kernel: (detail == Detail::SortedIds)
-                .then(|| allocator.gpu.kernel(sorting))
+                .then(|| gpu.kernel(sinks::sorting_variant()))
                 .transpose()?,
-            size: SlotSize::for_work(ledger.candidates(), ledger.total_items()).min(largest_slot),
-            detail,
+            search,
+            size,
+            details: (detail, if sink.on_device().is_some() { Detail::Total } else { detail }),
             keep,
             free: Vec::new(),
             computing: VecDeque::new(),
@@ -78,29 +83,44 @@ impl<'r> Ring<'r> {
         {
             let mut slot = match self.free.pop() {
                 Some(slot) => slot,
-                None => Slot::new(self.allocator, self.size, self.detail, self.keep)?,
+                None => Slot::new(self.allocator, self.size, self.details, self.keep)?,
             };
             let kernels = (&self.search_kernel, self.sort_kernel.as_ref());
             let pending =
                 slot.compute(self.allocator.gpu, kernels, &self.search.buffers(), &batch.items)?;
-            self.computing.push_back((slot, batch, pending));
+            self.computing.push_back(Computing {
+                slot,
+                batch,
+                pending,
+                submitted: Stopwatch::start(),
+            });
         }
         Ok(())
     }
 
     /// Waits for the oldest batch, and either starts its copy or queues it again in pieces.
     fn inspect(&mut self, work: &mut Work) -> Result<()> {
-        let Some((mut slot, batch, pending)) = self.computing.pop_front() else { return Ok(()) };
-        let waited = Stopwatch::start();
-        let status = slot.status(self.allocator.gpu, pending)?;
-        let requeued = match status {
-            None => work.ledger.shorten(&batch),
+        let Some(Computing { mut slot, batch, pending, submitted }) = self.computing.pop_front()
+        else {
+            return Ok(());
+        };
+        let (gpu, waited) = (self.allocator.gpu, Stopwatch::start());
+        let requeued = match slot.status(gpu, pending)? {
+            None => {
+                work.pacer.observe_unfinished(batch.weight);
+                work.ledger.shorten(&batch)
+            }
             Some(status) => {
                 let fill = slot.fill(&status);
-                work.pacer.observe(batch.weight, fill, waited.seconds());
+                work.pacer.observe(batch.weight, fill, waited.seconds()..=submitted.seconds());
                 if fill <= 1.0 {
-                    let mapping = slot.download(self.allocator.gpu, &status)?;
-                    self.copying.push_back((slot, batch, status, mapping));
+                    let placing = work
+                        .sink
+                        .on_device()
+                        .map(|sink| slot.place(gpu, &status, sink))
+                        .transpose()?;
+                    let download = slot.download(gpu, &status)?;
+                    self.copying.push_back(Copying { slot, batch, status, download, placing });
                     return Ok(());
                 }
                 work.ledger.split(&batch, (1.5 * fill).ceil() as usize)
@@ -109,60 +129,48 @@ impl<'r> Ring<'r> {
         if !requeued {
             return Err(Error::device_fault("the driver cuts even the shortest dispatch short"));
         }
-        tracing::debug!(
-            items = batch.items.len(),
-            finished = status.is_some(),
-            "rerunning a batch"
-        );
+        tracing::debug!(items = batch.items.len(), "rerunning a batch");
         self.allocator.meter.update(|stats| stats.retries += 1);
         self.free.push(slot);
         Ok(())
     }
 
     fn drain(&mut self, work: &mut Work) -> Result<()> {
-        let Some((mut slot, batch, status, mapping)) = self.copying.pop_front() else {
+        let Some(Copying { mut slot, batch, status, download, placing }) = self.copying.pop_front()
+        else {
             return Ok(());
         };
         let (gpu, meter, words) = (self.allocator.gpu, self.allocator.meter, slot.words(&status));
+        meter.time(Stage::Search, || {
+            placing.map_or(Ok(()), |pending| slot.finish_placing(gpu, pending))?;
+            download.as_ref().map_or(Ok(()), |mapping| gpu.wait(mapping))
+        })?;
         let mut commit = |data: &[u32]| {
             let (doubts, rest) = data.split_at(words[0] as usize);
             let (runs, ids) = rest.split_at(words[1] as usize);
-            let (settled_runs, settled_ids) =
-                meter.time(Stage::Settle, || self.settle(doubts.as_chunks().0));
+            let accepted = meter.time(Stage::Settle, || match work.sink.on_device() {
+                Some(sink) => sink.defer(doubts.as_chunks().0).map(|()| Vec::new()),
+                None => self.job.settle(doubts.as_chunks().0, self.allocator, 0),
+            })?;
+            let (settled_runs, settled_ids) = Run::one_each(&accepted);
             let mut parts = share_out(bytemuck::cast_slice(runs), ids);
             parts.extend(share_out(&settled_runs, &settled_ids));
-            let matches = status.matches() + settled_ids.len() as u64;
             let longest_sorted = if self.sort_kernel.is_some() { LONGEST_SORTED } else { 1 };
-            work.commit(&batch, &Found { matches, parts, longest_sorted })
+            meter.update(|stats| {
+                stats.gpu_batches += 1;
+                stats.rechecks += status.doubts();
+            });
+            work.commit(
+                &batch,
+                &Found { matches: status.matches() + accepted.len() as u64, parts, longest_sorted },
+            )
         };
-        match mapping {
-            Some(mapping) => {
-                meter.time(Stage::Search, || gpu.wait(&mapping))?;
-                gpu.read(&mut slot.readback, mapping, commit)??;
-            }
+        match download {
+            Some(mapping) => gpu.read(&mut slot.readback, mapping, commit)??,
             None => commit(&[])?,
         }
-        meter.update(|stats| {
-            stats.gpu_batches += 1;
-            stats.rechecks += status.doubts();
-        });
         self.free.push(slot);
         Ok(())
-    }
-
-    /// The doubtful pairs that the definition accepts, a run each.
-    fn settle(&self, doubts: &[[u32; 2]]) -> (Vec<Run>, Vec<u32>) {
-        let job = self.job;
-        let accepted: Vec<[u32; 2]> = doubts
-            .par_iter()
-            .with_min_len(256)
-            .copied()
-            .filter(|&[left, right]| job.settle(left, right))
-            .collect();
-        (0..)
-            .zip(accepted)
-            .map(|(start, [left_id, right_id])| (Run { left_id, start, len: 1 }, right_id))
-            .unzip()
     }
 }
 

@@ -5,12 +5,11 @@ use crate::driver::{Keep, WorkItem};
 use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};
 use crate::gpu::transfer::Mapping;
 use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Pending, Status, StatusBuffers};
-use crate::sinks::{Detail, Run};
+use crate::sinks::{BatchUniform, Detail, DeviceSink, RUNS_A_GROUP, Run};
 
 /// Two batches compute while one is copied back and the host drains another.
 pub const SLOTS: usize = 4;
 pub const RUN_WORDS: u64 = size_of::<Run>() as u64 / 4;
-pub const RUNS_A_SORTING_GROUP: u32 = 8;
 
 /// The number of ids that a slot holds: a power of two, which its other sizes follow.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +51,11 @@ impl SlotSize {
         self.runs() / u64::from(GROUP_SIZE)
     }
 
+    /// What the ring leaves unused when its results stay on the device.
+    pub fn spare_bytes(self) -> u64 {
+        SLOTS as u64 * 4 * self.0 / 2
+    }
+
     fn runs(self) -> u64 {
         self.0 / 8
     }
@@ -68,7 +72,10 @@ impl SlotSize {
 
 pub struct Slot {
     size: SlotSize,
+    /// How much of a batch comes back to the host.
+    returned: Detail,
     status: StatusBuffers,
+    parameters: BatchUniform,
     batch: Buffer,
     items: Buffer,
     doubts: Buffer,
@@ -79,18 +86,31 @@ pub struct Slot {
 }
 
 impl Slot {
-    pub fn new(allocator: Allocator, size: SlotSize, detail: Detail, keep: Keep) -> Result<Self> {
+    pub fn new(
+        allocator: Allocator,
+        size: SlotSize,
+        (detail, returned): (Detail, Detail),
+        keep: Keep,
+    ) -> Result<Self> {
+        let parameters = BatchUniform {
+            id_capacity: size.0 as u32,
+            doubt_capacity: size.doubts() as u32,
+            keep: keep as u32,
+            run_count: 0,
+        };
         let from = |least, words| (detail >= least).then(|| allocator.words(words)).transpose();
         Ok(Self {
             size,
+            returned,
+            parameters,
             status: StatusBuffers::new(allocator)?,
-            batch: allocator.uniform(&[size.0 as u32, size.doubts() as u32, keep as u32])?,
+            batch: allocator.uniform(&parameters)?,
             items: allocator.words(3 * size.items())?,
             doubts: allocator.words(2 * size.doubts())?,
             runs: from(Detail::Lengths, RUN_WORDS * size.runs())?,
             ids: from(Detail::Ids, size.0)?,
             sorted_ids: from(Detail::SortedIds, size.0)?,
-            readback: allocator.take(Role::Readback, 4 * size.readback_words(detail))?,
+            readback: allocator.take(Role::Readback, 4 * size.readback_words(returned))?,
         })
     }
 
@@ -112,11 +132,7 @@ impl Slot {
         self.status.submit(gpu, |recorder| {
             recorder.dispatch(search, items.len() as u32, &buffers);
             if let Some(sort) = sort {
-                recorder.dispatch(
-                    sort,
-                    items.len() as u32 * GROUP_SIZE / RUNS_A_SORTING_GROUP,
-                    &buffers,
-                );
+                recorder.dispatch(sort, items.len() as u32 * GROUP_SIZE / RUNS_A_GROUP, &buffers);
             }
         })
     }
@@ -124,6 +140,23 @@ impl Slot {
     /// Waits for the batch. `None` means that it did not finish.
     pub fn status(&mut self, gpu: &Gpu, pending: Pending) -> Result<Option<Status>> {
         self.status.read(gpu, pending)
+    }
+
+    /// Starts moving a finished batch into a result on the device.
+    pub fn place(&mut self, gpu: &Gpu, status: &Status, sink: &dyn DeviceSink) -> Result<Pending> {
+        gpu.write(
+            &self.batch,
+            bytemuck::bytes_of(&BatchUniform { run_count: status.runs, ..self.parameters }),
+        )?;
+        let lists =
+            [("runs", self.runs.as_ref()), ("ids", self.sorted_ids.as_ref().or(self.ids.as_ref()))];
+        let mut buffers = vec![("batch", &self.batch)];
+        buffers.extend(lists.into_iter().filter_map(|(name, buffer)| Some((name, buffer?))));
+        self.status.submit(gpu, |recorder| sink.place(recorder, status.runs, &buffers))
+    }
+
+    pub fn finish_placing(&mut self, gpu: &Gpu, pending: Pending) -> Result<()> {
+        self.status.finish(gpu, pending, "the placing of a batch").map(drop)
     }
 
     /// The share of its fullest list that a batch needed.
@@ -134,8 +167,12 @@ impl Slot {
 
     /// The words of doubts, runs and ids that a batch left, in the order of the readback buffer.
     pub fn words(&self, status: &Status) -> [u64; 3] {
-        let runs = self.runs.as_ref().map_or(0, |_| RUN_WORDS * u64::from(status.runs));
-        [2 * status.doubts(), runs, self.ids.as_ref().map_or(0, |_| status.matches())]
+        let from = |least, words| if self.returned >= least { words } else { 0 };
+        [
+            2 * status.doubts(),
+            from(Detail::Lengths, RUN_WORDS * u64::from(status.runs)),
+            from(Detail::Ids, status.matches()),
+        ]
     }
 
     /// Starts copying back what the batch wrote, if it wrote anything.

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::HostSearch;
 use super::block::OVERHANG;
 use super::search::Candidates;
-use crate::driver::{Job, RunBuffer, WorkItem};
+use crate::driver::{RunBuffer, WorkItem};
 use crate::sinks::{Detail, Run};
 
 /// `DIMENSIONS` is the dimension, which unrolls the sum, or 0 for any.
@@ -88,5 +88,5 @@ pub fn search<S: Simd, const DIMENSIONS: usize>(
 #[cold]
 fn settle(search: &HostSearch, left_id: u32, right_ids: &[u32], doubtful: u64) -> u64 {
     let lanes = (0..OVERHANG).filter(|lane| doubtful >> lane & 1 != 0);
-    lanes.filter(|&lane| search.job.settle(left_id, right_ids[lane])).map(|lane| 1 << lane).sum()
+    lanes.filter(|&lane| search.job.matches(left_id, right_ids[lane])).map(|lane| 1 << lane).sum()
 }

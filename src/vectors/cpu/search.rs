@@ -27,8 +27,8 @@ pub struct HostSearch<'s> {
 
 impl<'s> HostSearch<'s> {
     pub fn new(job: &'s RadiusJob, pair: BlockPair<'s>) -> Result<Self> {
-        let left = HostBlock::of(pair.left, &job.left, &job.layout)?;
-        let right = HostBlock::of(pair.right, &job.right, &job.layout)?;
+        let left = HostBlock::of(pair.left, job.left.table(), &job.layout)?;
+        let right = HostBlock::of(pair.right, job.right.table(), &job.layout)?;
         Ok(Self { job, pair, margin: job.margin(left.precision, right.precision), left, right })
     }
 
@@ -86,7 +86,7 @@ impl Candidates {
 
 impl CpuSearch for HostSearch<'_> {
     fn ledger(&self) -> Ledger {
-        let window = (WINDOW_WORDS / self.job.left.dimensions).clamp(64, 4096) as u32;
+        let window = (WINDOW_WORDS / self.job.left.dimensions()).clamp(64, 4096) as u32;
         if self.job.layout.grid.axes.is_empty() {
             return Ledger::new(nested_loop_costs(self.pair), window);
         }
@@ -102,7 +102,7 @@ impl CpuSearch for HostSearch<'_> {
 
     fn search(&self, items: &[WorkItem], detail: Detail, out: &mut RunBuffer) {
         let level = Level::new();
-        match self.job.left.dimensions {
+        match self.job.left.dimensions() {
             1 => dispatch!(level, simd => kernel::search::<_, 1>(simd, self, items, detail, out)),
             2 => dispatch!(level, simd => kernel::search::<_, 2>(simd, self, items, detail, out)),
             3 => dispatch!(level, simd => kernel::search::<_, 3>(simd, self, items, detail, out)),

@@ -10,6 +10,7 @@ use crate::base::stats::Stage;
 use crate::driver::{Block, BlockBytes, Rows};
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::vectors::frame::Precision;
+use crate::vectors::input::Points;
 use crate::vectors::job::Layout;
 use crate::vectors::table::Table;
 
@@ -38,14 +39,24 @@ impl DeviceBlock {
 
     pub fn of(
         block: &Block,
-        table: &Table,
+        points: &Points,
         layout: &Layout,
         allocator: Allocator,
     ) -> Result<Arc<Self>> {
         allocator.resident(&block.device_copy, || {
-            let unsorted = allocator
-                .meter
-                .time(Stage::Upload, || Self::upload(&block.rows, table, layout, allocator))?;
+            let unsorted = allocator.meter.time(Stage::Upload, || match points {
+                Points::Host(table) => Self::upload(&block.rows, table, layout, allocator),
+                Points::Device(source, facts) => {
+                    let range = block.rows.id(0)..block.rows.id(0) + block.rows.len() as u32;
+                    let precision =
+                        facts.precision_in(layout.frame()).expect("the survey checked the frame");
+                    Ok(Self {
+                        records: source.pack(range, layout.frame(), allocator)?,
+                        cells: None,
+                        precision,
+                    })
+                }
+            })?;
             if layout.grid.axes.is_empty() {
                 return Ok(unsorted);
             }

@@ -1,30 +1,56 @@
 //! Builds a grid on the device: keys, sort, gather, non-empty cells, directory. It only records.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
-use crate::gpu::{GROUP_SIZE, Kernel, Recorder};
+use crate::gpu::{GROUP_SIZE, Kernel, Recorder, shader_struct};
 use crate::primitives::{RadixSort, Scan};
 use crate::vectors::grid::{Directory, Grid, MOST_AXES, TICKS};
 
-/// `Grid` of `shaders/vectors/grid_shape.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct GridUniform {
-    axes: [[u32; 4]; MOST_AXES],
-    indexed_axes: u32,
-    side: u32,
-    len: u32,
-    quads: u32,
-    bucket_shift: u32,
-    directory_len: u32,
+shader_struct! {
+    pub struct AxisUniform as "Axis" {
+        origin: i32,
+        cells: u32,
+        padding: [u32; 2],
+    }
+}
+
+shader_struct! {
+    pub struct GridUniform as "Grid" {
+        axes: [AxisUniform; MOST_AXES],
+        indexed_axes: u32,
+        side: u32,
+        len: u32,
+        quads: u32,
+        bucket_shift: u32,
+        directory_len: u32,
+    }
 }
 
 /// A shader that includes `vectors/grid_shape.wgsl`.
-pub fn grid_variant(path: &'static str) -> Variant {
+fn grid_variant(path: &'static str) -> Variant {
     Variant::of(path).with("MOST_AXES", MOST_AXES as u32).with("TICKS", TICKS)
+}
+
+/// A shader that includes `vectors/grid_lookup.wgsl`, for a grid of `axes`.
+pub fn lookup_variant(path: &'static str, axes: usize) -> Variant {
+    grid_variant(path)
+        .with("AXES", axes as u32)
+        .with("LEADING_AXES", axes as u32 - 1)
+        .with("ROWS", Grid::rows_for(axes))
+}
+
+pub fn variants() -> [Variant; 5] {
+    [
+        "vectors/grid_keys.wgsl",
+        "vectors/grid_gather.wgsl",
+        "vectors/grid_heads.wgsl",
+        "vectors/grid_cells.wgsl",
+        "vectors/grid_directory.wgsl",
+    ]
+    .map(grid_variant)
 }
 
 /// What a search needs of a built grid, beside its sorted records.
@@ -35,7 +61,7 @@ pub struct Cells {
 
 impl Cells {
     pub fn table_words(grid: &Grid, len: u32) -> u64 {
-        let most_cells = u64::from(len.min(grid.cells()));
+        let most_cells = u64::from(len.min(grid.cells() + 1));
         // The directory is bounded, rather than measured, so that this never shrinks as `len` grows.
         (most_cells + 3) + 2 * (most_cells + 1)
     }
@@ -72,18 +98,13 @@ impl GridBuild {
             directory_len: directory.len,
             ..Zeroable::zeroed()
         };
-        for (words, axis) in shape.axes.iter_mut().zip(&grid.axes) {
-            *words = [axis.origin.cast_unsigned(), axis.cells, 0, 0];
+        for (uniform, axis) in shape.axes.iter_mut().zip(&grid.axes) {
+            (uniform.origin, uniform.cells) = (axis.origin, axis.cells);
         }
-        let kernel = |path| allocator.gpu.kernel(grid_variant(path));
+        let [keys, gather, heads, cells, buckets] =
+            variants().map(|variant| allocator.gpu.kernel(variant));
         Ok(Self {
-            kernels: [
-                kernel("vectors/grid_keys.wgsl")?,
-                kernel("vectors/grid_gather.wgsl")?,
-                kernel("vectors/grid_heads.wgsl")?,
-                kernel("vectors/grid_cells.wgsl")?,
-                kernel("vectors/grid_directory.wgsl")?,
-            ],
+            kernels: [keys?, gather?, heads?, cells?, buckets?],
             sort: RadixSort::new(allocator, len, grid.key_bits())?,
             scan: Scan::new(allocator, len + 1)?,
             len,

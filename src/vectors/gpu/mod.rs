@@ -1,8 +1,11 @@
 //! The host side of the vector kernels.
 
 mod block;
-mod grid_build;
-mod search;
+pub mod frames;
+pub mod grid_build;
+pub mod search;
+pub mod source;
 
 pub use block::DeviceBlock;
 pub use search::DeviceSearch;
+pub use source::{DeviceSource, Facts};

@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable};
-
 use super::DeviceBlock;
-use super::grid_build::grid_variant;
+use super::grid_build::lookup_variant;
 use crate::base::error::Result;
 use crate::base::stats::Stage;
 use crate::driver::{BlockPair, GpuSearch, Ledger, TileCost};
-use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
-use crate::vectors::grid::Grid;
+use crate::gpu::{GROUP_SIZE, shader_struct};
 use crate::vectors::job::{RadiusJob, nested_loop_costs};
 use crate::vectors::margin::Margin;
 
@@ -21,18 +18,37 @@ const MOST_UNROLLED_QUADS: u32 = 4;
 /// Loop iterations of one thread's walk. Two walks by lanes that diverge stay below the 65,535
 /// after which old lavapipe gives up.
 const WALK_STEPS: u32 = 8192;
-const TILE_COST_WORDS: u64 = 3;
+const TILE_COST_WORDS: u64 = size_of::<TileCostWords>() as u64 / 4;
 
-/// `Blocks` of `shaders/vectors/records.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct BlocksUniform {
-    margin: Margin,
-    padding: [u32; 2],
-    left_len: u32,
-    right_len: u32,
-    quads: u32,
-    later_only: u32,
+shader_struct! {
+    pub struct BlocksUniform as "Blocks" {
+        margin: Margin,
+        padding: [u32; 2],
+        left_len: u32,
+        right_len: u32,
+        quads: u32,
+        later_only: u32,
+    }
+}
+
+shader_struct! {
+    pub struct TileCostWords as "TileCost" {
+        longest: u32,
+        sum_of_low_bytes: u32,
+        sum_of_rest: u32,
+    }
+}
+
+/// The kernels for records of `quads` under a grid of `axes`: the join, and its count of candidates.
+pub fn variants(quads: u32, axes: usize) -> (Variant, Option<Variant>) {
+    let unrolled = |variant: Variant| {
+        variant.with("QUADS", if quads <= MOST_UNROLLED_QUADS { quads } else { 0 })
+    };
+    let on_grid = |path| unrolled(lookup_variant(path, axes));
+    match axes {
+        0 => (unrolled(Variant::of("vectors/nested_loop.wgsl")), None),
+        _ => (on_grid("vectors/grid_join.wgsl"), Some(on_grid("vectors/grid_cost.wgsl"))),
+    }
 }
 
 pub struct DeviceSearch {
@@ -64,57 +80,46 @@ impl DeviceSearch {
             later_only: pair.later_only.into(),
         })?;
         let search = Self { left, right, blocks, quads, grid_axes: job.layout.grid.axes.len() };
-        let ledger = allocator.meter.time(Stage::Index, || match search.grid_axes {
-            0 => Ok(Ledger::new(
-                nested_loop_costs(pair),
-                32 * (WALK_STEPS / (quads + 32)).clamp(1, 128),
-            )),
-            _ => Ok(Ledger::new(
-                search.grid_costs(left_len, allocator)?,
-                (WALK_STEPS / quads).clamp(1, 2048),
-            )),
-        })?;
+        let ledger =
+            allocator.meter.time(Stage::Index, || match variants(quads, search.grid_axes).1 {
+                None => Ok(Ledger::new(
+                    nested_loop_costs(pair),
+                    32 * (WALK_STEPS / (quads + 32)).clamp(1, 128),
+                )),
+                Some(counting) => Ok(Ledger::new(
+                    search.grid_costs(counting, left_len, allocator)?,
+                    (WALK_STEPS / quads).clamp(1, 2048),
+                )),
+            })?;
         Ok((search, ledger))
     }
 
-    fn grid_costs(&self, queries: u32, allocator: Allocator) -> Result<Vec<TileCost>> {
+    fn grid_costs(
+        &self,
+        counting: Variant,
+        queries: u32,
+        allocator: Allocator,
+    ) -> Result<Vec<TileCost>> {
         let tiles = queries.div_ceil(GROUP_SIZE);
         let words = TILE_COST_WORDS * u64::from(tiles);
-        let (kernel, costs) = (
-            allocator.gpu.kernel(self.with_grid("vectors/grid_cost.wgsl"))?,
-            allocator.words(words)?,
-        );
+        let (kernel, costs) = (allocator.gpu.kernel(counting)?, allocator.words(words)?);
         let buffers = [self.buffers(), vec![("costs", &costs)]].concat();
         allocator.run("the count of candidates", |recorder| {
             recorder.dispatch(&kernel, tiles, &buffers)
         })?;
-        let cost = |&[longest, low_bytes, rest]: &[u32; 3]| TileCost {
-            longest,
-            candidates: u64::from(low_bytes) + (u64::from(rest) << 8),
+        let cost = |words: &TileCostWords| TileCost {
+            longest: words.longest,
+            candidates: u64::from(words.sum_of_low_bytes) + (u64::from(words.sum_of_rest) << 8),
         };
-        Ok(allocator.fetch(&costs, words)?.as_chunks().0.iter().map(cost).collect())
-    }
-
-    fn with_records(&self, variant: Variant) -> Variant {
-        variant.with("QUADS", if self.quads <= MOST_UNROLLED_QUADS { self.quads } else { 0 })
-    }
-
-    fn with_grid(&self, path: &'static str) -> Variant {
-        let axes = self.grid_axes as u32;
-        let variant = self.with_records(grid_variant(path));
-        variant
-            .with("AXES", axes)
-            .with("LEADING_AXES", axes - 1)
-            .with("ROWS", Grid::rows_for(self.grid_axes))
+        allocator.fetch_with(&costs, words, |words| {
+            bytemuck::cast_slice(words).iter().map(cost).collect()
+        })
     }
 }
 
 impl GpuSearch for DeviceSearch {
     fn variant(&self) -> Variant {
-        match self.grid_axes {
-            0 => self.with_records(Variant::of("vectors/nested_loop.wgsl")),
-            _ => self.with_grid("vectors/grid_join.wgsl"),
-        }
+        variants(self.quads, self.grid_axes).0
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {

@@ -1,0 +1,67 @@
+// For callers' shaders: walks the neighbours of a point in a recorded frame, with no list.
+
+#include frames/around.wgsl
+#include frames/scale.wgsl
+
+var<storage> records: array<vec4u>;
+
+struct Cursor {
+    centre: vec3f,
+    own_id: u32,
+    cell: array<u32, AXES>,
+    row: u32,
+    at: u32,
+    end: u32,
+}
+
+struct SimjoinVisit {
+    id: u32,
+    offset: vec3f,
+    distance: f32,
+    cursor: Cursor,
+}
+
+fn begin_visit(centre: vec3f, own_id: u32, usable: bool) -> SimjoinVisit {
+    return SimjoinVisit(0u, vec3f(), 0.0, Cursor(centre, own_id, cell_of(centre), select(ROWS, 0u, usable), 0u, 0u));
+}
+
+fn simjoin_point_count() -> u32 {
+    return frame.point_count;
+}
+
+fn simjoin_visit_point(id: u32) -> SimjoinVisit {
+    let record = records[min(id, grid.len - 1u)];
+    return begin_visit(position_of(record), id, record.w == id && id != NO_POINT);
+}
+
+fn simjoin_visit_position(position: vec3f) -> SimjoinVisit {
+    let bits = select(vec3u(), bitcast<vec3u>(position), vec3u(0u, 1u, 2u) < vec3u(AXES));
+    let usable = is_usable(bits);
+    return begin_visit(scaled(select(vec3u(), bits, usable)), NO_POINT, usable);
+}
+
+fn simjoin_next(visit: ptr<function, SimjoinVisit>) -> bool {
+    var cursor = (*visit).cursor;
+    var found = false;
+    while !found && (cursor.at < cursor.end || cursor.row < ROWS) {
+        if cursor.at < cursor.end {
+            let other = sorted_records[cursor.at];
+            let difference = position_of(other) - cursor.centre;
+            let squared = dot(difference, difference);
+            found = squared <= frame.threshold && other.w != cursor.own_id;
+            if found {
+                (*visit).id = other.w;
+                (*visit).offset = difference / frame.scale;
+                (*visit).distance = select(0.0, sqrt(squared) / frame.scale, squared > 0.0);
+            }
+            cursor.at++;
+        } else {
+            let range = row_points(cursor.cell, cursor.row);
+            cursor.at = range.x;
+            cursor.end = range.y;
+            cursor.row++;
+        }
+    }
+    (*visit).cursor = cursor;
+    return found;
+}

@@ -1,0 +1,61 @@
+//! The seam through which tests make a device fail. It is not compiled into the library.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::base::runtime::lock;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// A buffer cannot be created.
+    Allocation,
+    /// The device is destroyed just before a submission.
+    Loss,
+    /// A dispatch runs only half of its workgroups.
+    EarlyEnd,
+}
+
+#[derive(Default)]
+pub struct Faults {
+    /// The fault, and how many of its occasions are to pass first.
+    armed: Mutex<Option<(Fault, usize)>>,
+    preferred: AtomicBool,
+}
+
+impl Faults {
+    pub fn arm(&self, fault: Fault, occasions_to_pass: usize) {
+        *lock(&self.armed) = Some((fault, occasions_to_pass));
+    }
+
+    /// Whether the armed fault has struck. If not, it no longer will.
+    pub fn has_struck(&self) -> bool {
+        lock(&self.armed).take().is_none()
+    }
+
+    pub fn suspended<T>(&self, work: impl FnOnce() -> T) -> T {
+        let armed = lock(&self.armed).take();
+        let output = work();
+        *lock(&self.armed) = armed;
+        output
+    }
+
+    /// Makes an automatic engine use this device for every join, software or not.
+    pub fn prefer(&self) {
+        self.preferred.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_preferred(&self) -> bool {
+        self.preferred.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn strikes(&self, occasion: Fault) -> bool {
+        let is_due = |(fault, to_pass): &mut (Fault, usize)| {
+            *fault == occasion && std::mem::replace(to_pass, to_pass.saturating_sub(1)) == 0
+        };
+        lock(&self.armed).take_if(is_due).is_some()
+    }
+
+    pub(super) fn dispatched(&self, groups: u32) -> u32 {
+        if groups > 0 && self.strikes(Fault::EarlyEnd) { groups / 2 } else { groups }
+    }
+}

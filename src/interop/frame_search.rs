@@ -1,0 +1,161 @@
+//! A neighbour search that is recorded into the caller's frame.
+
+use super::accessors::{rows_variant, visit_variant};
+use super::{Accessors, BufferPoints};
+use crate::vectors::gpu::frames::{Frames, Report};
+use crate::{Engine, Error, ErrorKind, Euclidean, Predicate, Result};
+
+/// Rebuilds a grid and finds each point's neighbours inside your `CommandEncoder`, with no
+/// read-back and no allocation a frame.
+///
+/// This is the one mode that cannot retry or recheck. It finds every pair within the radius r, and
+/// may also include pairs up to r · (1 + 2⁻¹⁷) apart. Whatever else goes wrong is in the frame's
+/// [report](FrameReport). Its buffers are yours, and do not count against the engine's budget.
+///
+/// ```
+/// use simjoin::interop::{self, BufferPoints, FrameSearch, wgpu};
+/// use simjoin::{Engine, Euclidean};
+///
+/// let engine = Engine::new();
+/// let (device, queue) = interop::device_of(&engine)?;
+/// # let usage = wgpu::BufferUsages::STORAGE;
+/// # let descriptor = wgpu::BufferDescriptor { label: None, size: 3200, usage, mapped_at_creation: false };
+/// # let particles = device.create_buffer(&descriptor);
+/// let mut search = FrameSearch::builder(3, 1000).neighbor_capacity(50_000).build(&engine)?;
+///
+/// let mut encoder = device.create_command_encoder(&Default::default());
+/// let points = BufferPoints::new(&particles, 100, 3).stride(32);
+/// search.record(&mut encoder, points, Euclidean.within(0.1))?;
+/// // Your passes follow, and read `search.visits()` or `search.rows()`.
+/// queue.submit([encoder.finish()]);
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+pub struct FrameSearch {
+    pub(crate) frames: Frames,
+    visits: Accessors,
+    rows: Option<Accessors>,
+}
+
+/// Sets up a [`FrameSearch`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct FrameSearchBuilder {
+    dimensions: usize,
+    point_capacity: usize,
+    neighbor_capacity: usize,
+}
+
+impl FrameSearchBuilder {
+    /// Also lists the neighbours, in room for this many ids in all rows. Each pair takes two.
+    /// Without it, a frame only builds the grid, for [visits](FrameSearch::visits).
+    pub fn neighbor_capacity(mut self, ids: usize) -> Self {
+        self.neighbor_capacity = ids;
+        self
+    }
+
+    /// Compiles the kernels, and allocates all that any frame needs.
+    ///
+    /// # Errors
+    /// If the engine has no GPU, the dimension is not 1, 2 or 3, or a capacity is more than the
+    /// device can bind or allocate.
+    pub fn build(self, engine: &Engine) -> Result<FrameSearch> {
+        let frames = Frames::new(
+            engine.0.gpu()?,
+            self.dimensions,
+            self.point_capacity,
+            self.neighbor_capacity,
+        )?;
+        let accessors = |variant| Accessors::new(&frames.gpu, variant, &frames.buffers());
+        let visits = accessors(visit_variant(self.dimensions))?;
+        let rows =
+            (self.neighbor_capacity > 0).then(|| accessors(rows_variant(true))).transpose()?;
+        Ok(FrameSearch { frames, visits, rows })
+    }
+}
+
+impl FrameSearch {
+    /// Sets up a search of up to `point_capacity` points. Sorting costs as if all were in use.
+    pub fn builder(dimensions: usize, point_capacity: usize) -> FrameSearchBuilder {
+        FrameSearchBuilder { dimensions, point_capacity, neighbor_capacity: 0 }
+    }
+
+    /// Records a search of `points` as they are at this place in `encoder`. Each call replaces the
+    /// last one's result from there on, and may have another radius, count or buffer, even within
+    /// one submission. The first use of a buffer creates a bind group; the last four are kept.
+    ///
+    /// A point that is NaN, infinite or more than about 10¹⁸ radii from the origin is skipped: it
+    /// has no neighbours and is nobody's.
+    ///
+    /// # Errors
+    /// If the radius is outside 1e-18 to 1e18, or the points do not fit their buffer or this
+    /// search. Nothing has been recorded then.
+    pub fn record(
+        &mut self,
+        encoder: &mut wgpu::CommandEncoder,
+        points: BufferPoints,
+        predicate: Predicate<Euclidean>,
+    ) -> Result<()> {
+        self.frames.record(encoder, points.source(self.frames.gpu.clone())?, predicate.threshold)
+    }
+
+    /// The [visit functions](Accessors#visits), which need no lists and so cannot overflow.
+    pub fn visits(&self) -> &Accessors {
+        &self.visits
+    }
+
+    /// The [row functions](Accessors#rows), if there is a neighbour capacity. Rows are in no order.
+    pub fn rows(&self) -> Option<&Accessors> {
+        self.rows.as_ref()
+    }
+
+    /// Holds the report of the last frame that ran, and has the usage `COPY_SRC`. Copy all of it
+    /// to a buffer of yours, and give its bytes to [`FrameReport::from_bytes`] when it suits you.
+    pub fn report_buffer(&self) -> &wgpu::Buffer {
+        &self.frames.buffer("report").raw
+    }
+}
+
+impl std::fmt::Debug for FrameSearch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("FrameSearch").finish_non_exhaustive()
+    }
+}
+
+/// How a recorded frame went.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameReport(Report);
+
+impl FrameReport {
+    /// Reads a copy of [`FrameSearch::report_buffer`].
+    ///
+    /// # Errors
+    /// If `bytes` is too short to be one.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let too_short =
+            || Error::new(ErrorKind::InvalidInput, "these bytes are too few for a frame's report");
+        Ok(Self(bytemuck::pod_read_unaligned(
+            bytes.get(..size_of::<Report>()).ok_or_else(too_short)?,
+        )))
+    }
+
+    /// Whether the driver ran all of the frame's work. If not, nothing of the frame can be trusted.
+    pub fn finished(&self) -> bool {
+        self.0.finished != 0
+    }
+
+    /// Whether the lists ran out of room. Rows that lost neighbours are then flagged as short, and
+    /// all others are whole.
+    pub fn overflowed(&self) -> bool {
+        self.needed_capacity() > self.0.neighbor_capacity.into()
+    }
+
+    /// The neighbour capacity that this frame needed; 0 if the search keeps no lists.
+    pub fn needed_capacity(&self) -> u64 {
+        u64::from(self.0.needed[1]) << 32 | u64::from(self.0.needed[0])
+    }
+
+    /// The points that were NaN, infinite or too far out.
+    pub fn skipped_points(&self) -> usize {
+        self.0.skipped_points as usize
+    }
+}

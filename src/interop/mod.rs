@@ -1,0 +1,64 @@
+//! simjoin inside a wgpu application: your device, your buffers, your shaders and your frames.
+//!
+//! This is the only module that names wgpu's types. It builds on wgpu 30 and 31.
+//!
+//! | To | Use |
+//! |---|---|
+//! | run joins on your device | [`engine_on`] |
+//! | read points from your buffer | [`BufferPoints`] |
+//! | leave an exact result on the GPU | [`neighbors_on_device`] |
+//! | search every frame, inside your encoder | [`FrameSearch`] |
+//! | read either in your shader | [`Accessors`] |
+//!
+//! ```
+//! use simjoin::interop::{self, BufferPoints, wgpu};
+//! use simjoin::{Engine, Euclidean};
+//! use wgpu::util::DeviceExt;
+//!
+//! # let (device, queue) = interop::device_of(&Engine::new())?;
+//! let engine = interop::engine_on(&device, &queue).build()?;
+//! let positions = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+//!     label: None,
+//!     contents: bytemuck::cast_slice(&[[0.0f32, 0.0], [3.0, 4.0], [9.0, 9.0]]),
+//!     usage: wgpu::BufferUsages::STORAGE,
+//! });
+//! let points = BufferPoints::new(&positions, 3, 2).vectors(&engine)?;
+//! let rows = interop::neighbors_on_device(engine.self_join(&points, Euclidean.within(5.0))).wait()?;
+//! assert_eq!(rows.entry_count(), 2);
+//! # Ok::<(), simjoin::Error>(())
+//! ```
+
+pub(crate) mod accessors;
+mod frame_search;
+mod neighbors;
+mod points;
+
+pub use wgpu;
+
+use crate::{Engine, EngineBuilder, Result};
+pub use accessors::Accessors;
+pub use frame_search::{FrameReport, FrameSearch, FrameSearchBuilder};
+pub use neighbors::{DeviceNeighbors, neighbors_on_device};
+pub use points::BufferPoints;
+
+/// Sets up an engine whose GPU is `device`.
+///
+/// The engine keeps within the device's limits and features, and leaves its error and device-lost
+/// handlers alone. You may go on submitting and polling from any thread. While a join waits it
+/// polls the device briefly, which can run your map callbacks on the join's thread.
+///
+/// The engine is automatic unless you set [`Device::Gpu`](crate::Device::Gpu). The builder's
+/// options for opening a device have no effect.
+pub fn engine_on(device: &wgpu::Device, queue: &wgpu::Queue) -> EngineBuilder {
+    let mut builder = Engine::builder();
+    builder.request.given = Some((device.clone(), queue.clone()));
+    builder
+}
+
+/// The engine's device and queue. This opens the device if need be, a software one included.
+///
+/// # Errors
+/// If there is no adapter, or the engine is set to the CPU.
+pub fn device_of(engine: &Engine) -> Result<(wgpu::Device, wgpu::Queue)> {
+    engine.0.gpu().map(|gpu| (gpu.device.clone(), gpu.queue.clone()))
+}

@@ -1,0 +1,92 @@
+//! Exact results that stay on the GPU.
+
+use std::sync::Arc;
+
+use super::Accessors;
+use super::accessors::{RowCount, rows_variant};
+use crate::base::stats::Meter;
+use crate::driver::DeviceRows;
+use crate::gpu::Gpu;
+use crate::gpu::memory::Allocator;
+use crate::join::{Delivery, Execution};
+use crate::{Error, ErrorKind, Join, Result, Stats, Task};
+
+/// The rows of [`Join::neighbors`], exact like them, in buffers on the engine's device.
+///
+/// The buffers are yours: they do not count against the engine's budget, and they outlive it.
+#[derive(Clone)]
+pub struct DeviceNeighbors {
+    gpu: Arc<Gpu>,
+    rows: Arc<DeviceRows>,
+    accessors: Accessors,
+    stats: Stats,
+}
+
+/// Runs `join` on the engine's GPU, and leaves the matches of each left item there.
+///
+/// Each row is sorted by id unless the join is [`unordered`](Join::unordered). Points in
+/// [your buffer](super::BufferPoints) normally stay on the device, and only those of doubtful pairs
+/// visit the host. The task never falls back to the CPU. It also fails if the join asks for
+/// distances, which only the host defines, or if the ids exceed what the device can bind.
+pub fn neighbors_on_device(join: Join<'_>) -> Task<'_, DeviceNeighbors> {
+    let (engine, format) = (join.engine.clone(), join.format);
+    Task::new(&engine.clone(), move |abandoned| {
+        Box::pin(async move {
+            if format.distances {
+                return Err(Error::new(
+                    ErrorKind::InvalidOption,
+                    "a result on the device holds no distances",
+                ));
+            }
+            let execution = Execution::new(join.cancel_on(&abandoned), Delivery::OnDevice);
+            let meter = execution.meter.clone();
+            let rows = execution.run(move |driver| Box::pin(driver.device_rows(format))).await?;
+            DeviceNeighbors::new(engine.0.gpu()?, rows, &meter)
+        })
+    })
+}
+
+impl DeviceNeighbors {
+    fn new(gpu: Arc<Gpu>, rows: DeviceRows, meter: &Meter) -> Result<Self> {
+        let extent =
+            Allocator::new(&gpu, meter).for_caller().uniform(&RowCount { rows: rows.rows })?;
+        let buffers = [("extent", &extent), ("offsets", &rows.offsets), ("row_ids", &rows.ids)];
+        let accessors = Accessors::new(&gpu, rows_variant(false), &buffers)?;
+        Ok(Self { gpu, rows: Arc::new(rows), accessors, stats: meter.snapshot() })
+    }
+
+    /// The number of rows: one for each left item.
+    pub fn row_count(&self) -> usize {
+        self.rows.rows as usize
+    }
+
+    /// The number of ids in all rows.
+    pub fn entry_count(&self) -> u64 {
+        self.rows.entries
+    }
+
+    /// The [row functions](Accessors#rows) for your shader.
+    pub fn accessors(&self) -> &Accessors {
+        &self.accessors
+    }
+
+    /// What the join did.
+    pub fn stats(&self) -> &Stats {
+        &self.stats
+    }
+
+    /// The offsets and ids of a small result, for checking it.
+    pub(crate) fn read_back(&self) -> Result<(Vec<u32>, Vec<u32>)> {
+        let meter = Meter::default();
+        let allocator = Allocator::new(&self.gpu, &meter).for_caller();
+        let mut ids = allocator.fetch(&self.rows.ids, self.rows.entries.max(1))?;
+        ids.truncate(self.rows.entries as usize);
+        Ok((allocator.fetch(&self.rows.offsets, u64::from(self.rows.rows) + 1)?, ids))
+    }
+}
+
+impl std::fmt::Debug for DeviceNeighbors {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "DeviceNeighbors({} ids in {} rows)", self.entry_count(), self.row_count())
+    }
+}

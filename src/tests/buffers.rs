@@ -1,0 +1,31 @@
+//! Which way points take from a caller's buffer. Either gives the same result, so only this shows.
+
+use wgpu::util::DeviceExt;
+
+use crate::interop::{BufferPoints, neighbors_on_device};
+use crate::vectors::gpu::source;
+use crate::{Engine, Euclidean};
+
+#[test]
+fn points_visit_the_host_only_if_they_need_centring_or_folding() {
+    for (last, stays_on_device) in [(7.0f32, true), (1e9, false)] {
+        let engine = Engine::builder().device(crate::Device::Gpu).build().unwrap();
+        let gpu = engine.0.gpu().unwrap();
+        let values: Vec<f32> = (0..999).map(|at| at as f32).chain([last]).collect();
+        let (contents, usage) = (bytemuck::cast_slice(&values), wgpu::BufferUsages::STORAGE);
+        let buffer = gpu.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: None,
+            contents,
+            usage,
+        });
+        let points = BufferPoints::new(&buffer, 1000, 1).vectors(&engine).unwrap();
+        let rows =
+            neighbors_on_device(engine.self_join(&points, Euclidean.within(1.0))).wait().unwrap();
+
+        let [_, download, _, pack] = source::variants().map(|variant| gpu.has_compiled(&variant));
+        assert_eq!((pack, download), (stays_on_device, !stays_on_device));
+        assert_eq!(rows.entry_count(), 2 * if stays_on_device { 998 + 3 } else { 998 });
+        // The device finds out for itself that these are integers, whose ties need no recheck.
+        assert!(!stays_on_device || rows.stats().rechecks() == 0);
+    }
+}

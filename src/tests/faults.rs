@@ -1,0 +1,220 @@
+//! A failed allocation, a lost device and a dispatch that ends early, at every stage of every join.
+
+use std::sync::Arc;
+
+use wgpu::util::DeviceExt;
+
+use crate::gpu::Gpu;
+use crate::gpu::faults::Fault;
+use crate::gpu::memory::Allocator;
+use crate::interop::{BufferPoints, FrameReport, FrameSearch, neighbors_on_device};
+use crate::{Algorithm, Device, Engine, ErrorKind, Euclidean, Result, Stats, Vectors};
+
+const RADIUS: f64 = 0.2;
+const POINTS: u32 = 500;
+
+type Rows = Vec<(u32, u32)>;
+
+/// Tenths, so that some pairs are doubtful.
+fn coordinates() -> Vec<f32> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..2 * POINTS).map(|_| f32::from(random.u8(..14)) / 10.0).collect()
+}
+
+fn oracle() -> Rows {
+    let values = coordinates();
+    let gap = |a: u32, b: u32, axis: u32| {
+        f64::from(values[(2 * a + axis) as usize]) - f64::from(values[(2 * b + axis) as usize])
+    };
+    let is_near = |&(a, b): &(u32, u32)| {
+        a != b && (gap(a, b, 0) * gap(a, b, 0) + gap(a, b, 1) * gap(a, b, 1)).sqrt() <= RADIUS
+    };
+    (0..POINTS).flat_map(|a| (0..POINTS).map(move |b| (a, b))).filter(is_near).collect()
+}
+
+fn open(device: Device) -> (Engine, Arc<Gpu>) {
+    let engine = Engine::builder().device(device).device_budget(1 << 20).build().unwrap();
+    let gpu = engine.0.gpu().unwrap();
+    gpu.faults.prefer();
+    (engine, gpu)
+}
+
+fn buffer(gpu: &Gpu) -> wgpu::Buffer {
+    let (values, usage) = (coordinates(), wgpu::BufferUsages::STORAGE);
+    gpu.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+        label: None,
+        contents: bytemuck::cast_slice(&values),
+        usage,
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Output {
+    Stream,
+    IndexedRows,
+    OnDevice,
+}
+
+/// Adds entries to `found` as they arrive, so that it shows what stands after an error.
+fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
+    let (points, predicate) = (Vectors::shared(coordinates(), 2)?, Euclidean.within(RADIUS));
+    match output {
+        Output::Stream => {
+            let mut batches =
+                engine.self_join(&points, predicate).algorithm(Algorithm::Grid).batches();
+            for batch in &mut batches {
+                found.extend(batch?.iter().flat_map(|(a, b)| [(a, b), (b, a)]));
+            }
+            found.sort_unstable();
+            Ok(batches.stats())
+        }
+        Output::IndexedRows => {
+            let rows = engine.index(&points, predicate).wait()?.self_join().neighbors().wait()?;
+            found.extend(rows.iter().flat_map(|(left, ids)| ids.iter().map(move |&id| (left, id))));
+            Ok(rows.stats().clone())
+        }
+        Output::OnDevice => {
+            let points = BufferPoints::new(&buffer(&*engine.0.gpu()?), POINTS as usize, 2)
+                .vectors(engine)?;
+            let rows = neighbors_on_device(
+                engine.self_join(&points, predicate).algorithm(Algorithm::Grid),
+            )
+            .wait()?;
+            // Reading the rows back is the test's own work, which must not meet the fault.
+            let (offsets, ids) = engine.0.gpu()?.faults.suspended(|| rows.read_back())?;
+            found.extend(
+                (0..POINTS)
+                    .flat_map(|left| {
+                        (offsets[left as usize]..offsets[left as usize + 1])
+                            .map(move |at| (left, at))
+                    })
+                    .map(|(left, at)| (left, ids[at as usize])),
+            );
+            Ok(rows.stats().clone())
+        }
+    }
+}
+
+/// Lets the fault strike at its first occasion, then at a later one, until the join has no more.
+fn sweep(fault: Fault, stride: usize) {
+    let expected = oracle();
+    let runs = [
+        (Device::Auto, Output::Stream),
+        (Device::Auto, Output::IndexedRows),
+        (Device::Gpu, Output::Stream),
+        (Device::Gpu, Output::OnDevice),
+    ];
+    for (device, output) in runs {
+        let (mut engine, mut gpu) = open(device.clone());
+        let (mut strikes, mut noticed) = (0, 0);
+        for occasion in (0..).step_by(stride) {
+            let (label, mut found) =
+                (format!("{fault:?} {occasion}, {device:?}, {output:?}"), Vec::new());
+            engine.trim();
+            gpu.faults.arm(fault, occasion);
+            let outcome = run(output, &engine, &mut found);
+            let has_struck = gpu.faults.has_struck();
+            match outcome {
+                Ok(stats) => {
+                    assert!(found == expected, "{label}");
+                    assert!(
+                        stats.fallback().is_none() || (has_struck && device == Device::Auto),
+                        "{label}"
+                    );
+                    noticed += usize::from(
+                        has_struck && (stats.fallback().is_some() || stats.retries() > 0),
+                    );
+                }
+                Err(error) => {
+                    assert!(
+                        has_struck
+                            && device == Device::Gpu
+                            && error.kind() == ErrorKind::DeviceFault,
+                        "{label}: {error}"
+                    );
+                    found.sort_unstable();
+                    assert!(
+                        found.is_sorted_by(|a, b| a < b)
+                            && found.iter().all(|pair| expected.binary_search(pair).is_ok()),
+                        "{label}"
+                    );
+                    noticed += 1;
+                }
+            }
+            engine.trim();
+            assert_eq!(engine.device_bytes(), 0, "{label}");
+            if !has_struck {
+                break;
+            }
+            strikes += 1;
+            if fault == Fault::Loss {
+                (engine, gpu) = open(device.clone());
+            }
+        }
+        // A fault while the index is built shows in no join's statistics.
+        assert!(
+            strikes >= 4
+                && noticed >= if output == Output::IndexedRows { strikes / 2 } else { strikes },
+            "{fault:?}, {output:?}: {noticed} of {strikes}"
+        );
+    }
+}
+
+#[test]
+fn an_allocation_fails() {
+    sweep(Fault::Allocation, 1);
+}
+
+#[test]
+fn a_dispatch_ends_early() {
+    sweep(Fault::EarlyEnd, 1);
+}
+
+/// Each loss needs a new device and new kernels, so only every third submission has its turn.
+#[test]
+fn the_device_is_lost() {
+    sweep(Fault::Loss, 3);
+}
+
+#[test]
+fn a_frame_reports_any_dispatch_that_ends_early() {
+    let (engine, gpu) = open(Device::Gpu);
+    let (points, meter) = (buffer(&gpu), Default::default());
+    for occasion in 0.. {
+        gpu.faults.arm(Fault::EarlyEnd, occasion);
+        let mut search = FrameSearch::builder(2, POINTS as usize)
+            .neighbor_capacity(100_000)
+            .build(&engine)
+            .unwrap();
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        search
+            .record(
+                &mut encoder,
+                BufferPoints::new(&points, POINTS as usize, 2),
+                Euclidean.within(RADIUS),
+            )
+            .unwrap();
+        gpu.queue.submit([encoder.finish()]);
+        let has_struck = gpu.faults.has_struck();
+        let words = Allocator::new(&gpu, &meter).fetch(search.frames.buffer("report"), 5).unwrap();
+        assert_eq!(
+            FrameReport::from_bytes(bytemuck::cast_slice(&words)).unwrap().finished(),
+            !has_struck,
+            "{occasion}"
+        );
+        if !has_struck {
+            return assert!(occasion > 20);
+        }
+    }
+}
+
+#[test]
+fn the_selftest_reports_a_failing_device() {
+    let (_, gpu) = open(Device::Gpu);
+    gpu.device.destroy();
+    let report = crate::interop::engine_on(&gpu.device, &gpu.queue).selftest().unwrap();
+    assert!(
+        !report.passed() && report.to_string().contains("FAILED  a cloud: the GPU failed"),
+        "{report}"
+    );
+}

@@ -1,0 +1,5 @@
+//! Tests that need the crate's insides, and span its layers.
+
+mod buffers;
+mod faults;
+mod portability;

@@ -1,0 +1,192 @@
+//! Every shader variant is valid without optional features, translates for every back end, and
+//! lays its structs out as Rust does. None of this needs an adapter.
+
+use std::collections::BTreeSet;
+
+use naga::back::{hlsl, msl, spv};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{AddressSpace, Handle, Module, Type, TypeInner};
+
+use crate::driver::WorkItem;
+use crate::gpu::Status;
+use crate::gpu::compose::Variant;
+use crate::gpu::sources::SOURCES;
+use crate::gpu::structs::Layout;
+use crate::interop::accessors::{RowCount, rows_variant, visit_variant};
+use crate::primitives::{radix_sort, scan};
+use crate::sinks::{self, BatchUniform, Detail, Run, device_rows, row_sort};
+use crate::vectors::gpu::{frames, grid_build, search, source};
+use crate::vectors::margin::Margin;
+
+const LAYOUTS: [Layout; 19] = [
+    Status::LAYOUT,
+    scan::ScanSizes::LAYOUT,
+    radix_sort::Sorting::LAYOUT,
+    Run::LAYOUT,
+    BatchUniform::LAYOUT,
+    row_sort::RowRange::LAYOUT,
+    row_sort::SortingStep::LAYOUT,
+    WorkItem::LAYOUT,
+    Margin::LAYOUT,
+    grid_build::AxisUniform::LAYOUT,
+    grid_build::GridUniform::LAYOUT,
+    search::BlocksUniform::LAYOUT,
+    search::TileCostWords::LAYOUT,
+    source::SourceUniform::LAYOUT,
+    source::Facts::LAYOUT,
+    frames::FrameUniform::LAYOUT,
+    frames::FrameSizes::LAYOUT,
+    frames::Report::LAYOUT,
+    RowCount::LAYOUT,
+];
+
+const CALLER: &str = "
+@group(0) @binding(0) var<storage, read_write> table: array<f32>;
+// Names that the library uses too.
+const GROUP_SIZE = 1u;
+struct Frame { grid: u32 }
+
+@compute @workgroup_size(GROUP_SIZE)
+fn main() {
+    var visit = simjoin_visit_point(simjoin_neighbor(simjoin_row_count(), simjoin_neighbor_count(simjoin_point_count())));
+    if simjoin_row_is_short(0u) { visit = simjoin_visit_position(vec3f()); }
+    while simjoin_next(&visit) { table[visit.id] = visit.distance + visit.offset.x; }
+}";
+
+fn kernels() -> Vec<Variant> {
+    let mut all = vec![
+        sinks::sorting_variant(),
+        device_rows::placing_variant(false),
+        device_rows::placing_variant(true),
+    ];
+    all.extend([scan::variants(), radix_sort::variants(), row_sort::variants()].concat());
+    all.extend(
+        grid_build::variants()
+            .into_iter()
+            .chain(source::variants())
+            .chain((1..=3).flat_map(frames::variants)),
+    );
+    for (quads, axes) in
+        (1..=5).flat_map(|quads| (0..=6.min(4 * quads as usize - 1)).map(move |axes| (quads, axes)))
+    {
+        let (join, counting) = search::variants(quads, axes);
+        all.extend(
+            [Detail::Total, Detail::Lengths, Detail::Ids]
+                .map(|detail| detail.specialise(join.clone())),
+        );
+        all.extend(counting);
+    }
+    all
+}
+
+fn accessors() -> Vec<Variant> {
+    (1..=3).map(visit_variant).chain([false, true].map(rows_variant)).collect()
+}
+
+fn validated(label: &str, wgsl: &str) -> (Module, ModuleInfo) {
+    let module = naga::front::wgsl::parse_str(wgsl)
+        .unwrap_or_else(|error| panic!("{label}: {}", error.emit_to_string(wgsl)));
+    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
+    (module, info.unwrap_or_else(|error| panic!("{label}: {}", error.emit_to_string(wgsl))))
+}
+
+fn translate(label: &str, wgsl: &str) {
+    let (module, info) = validated(label, wgsl);
+    assert!(!spv::write_vec(&module, &info, &Default::default(), None).expect(label).is_empty());
+
+    let for_metal = msl::Options { lang_version: (2, 1), ..Default::default() };
+    let (_, translated) =
+        msl::write_string(&module, &info, &for_metal, &Default::default()).expect(label);
+    assert!(translated.entry_point_names[0].is_ok(), "{label}");
+
+    // Shader model 5.1 is what FXC compiles.
+    let (for_dx12, pipeline) = (
+        hlsl::Options { shader_model: hlsl::ShaderModel::V5_1, ..Default::default() },
+        Default::default(),
+    );
+    let translated = hlsl::Writer::new(String::new(), &for_dx12, &pipeline)
+        .write(&module, &info, None)
+        .expect(label);
+    assert!(translated.entry_point_names[0].is_ok(), "{label}");
+
+    let in_space = |wanted: fn(AddressSpace) -> bool| {
+        module.global_variables.iter().filter(move |(_, it)| wanted(it.space))
+    };
+    let group_bytes: u32 = in_space(|space| space == AddressSpace::WorkGroup)
+        .map(|(_, it)| size(&module, it.ty).next_multiple_of(16))
+        .sum();
+    assert!(group_bytes <= 13 << 10, "{label}");
+    assert!(
+        in_space(|space| matches!(space, AddressSpace::Storage { .. })).count() <= 8,
+        "{label}"
+    );
+    assert!(in_space(|space| space == AddressSpace::Uniform).count() <= 3, "{label}");
+}
+
+fn size(module: &Module, ty: Handle<Type>) -> u32 {
+    module.types[ty].inner.size(module.to_ctx())
+}
+
+#[test]
+fn every_variant_translates_to_spirv_msl_and_hlsl() {
+    for variant in kernels() {
+        translate(&format!("{variant:?}"), &variant.compose().wgsl);
+    }
+    for (dimensions, recorded) in [(1, false), (2, true), (3, true)] {
+        let wgsl = [
+            visit_variant(dimensions).compose_for_caller(1),
+            rows_variant(recorded).compose_for_caller(2),
+        ]
+        .concat();
+        translate("a caller's shader", &(wgsl + CALLER));
+    }
+}
+
+#[test]
+fn the_variants_cover_every_shader_file() {
+    let included: BTreeSet<_> = kernels()
+        .iter()
+        .chain(&accessors())
+        .flat_map(|variant| variant.compose().included)
+        .collect();
+    assert_eq!(included, SOURCES.iter().map(|(path, _)| path.to_string()).collect());
+}
+
+fn compare_layouts(module: &Module, ty: Handle<Type>, compared: &mut BTreeSet<&'static str>) {
+    match &module.types[ty].inner {
+        TypeInner::Array { base, .. } => compare_layouts(module, *base, compared),
+        TypeInner::Struct { members, span } => {
+            let name = module.types[ty].name.as_deref().unwrap();
+            let rust = LAYOUTS
+                .iter()
+                .find(|layout| layout.name == name)
+                .unwrap_or_else(|| panic!("{name} has no twin"));
+            let in_wgsl = members.iter().map(|it| {
+                (it.name.as_deref().unwrap(), it.offset as usize, size(module, it.ty) as usize)
+            });
+            let in_rust = rust.fields.iter().copied().filter(|(name, ..)| *name != "padding");
+            assert_eq!(
+                (in_wgsl.collect::<Vec<_>>(), *span as usize),
+                (in_rust.collect(), rust.size),
+                "{name}"
+            );
+            compared.insert(rust.name);
+            members.iter().for_each(|member| compare_layouts(module, member.ty, compared));
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn every_bound_struct_has_the_layout_of_its_rust_twin() {
+    let mut compared = BTreeSet::new();
+    for variant in kernels().into_iter().chain(accessors()) {
+        let (module, _) = validated(variant.path, &variant.compose().wgsl);
+        for (_, variable) in
+            module.global_variables.iter().filter(|(_, variable)| variable.binding.is_some())
+        {
+            compare_layouts(&module, variable.ty, &mut compared);
+        }
+    }
+    assert_eq!(compared, LAYOUTS.iter().map(|layout| layout.name).collect());
+}

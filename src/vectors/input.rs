@@ -1,0 +1,107 @@
+//! One side of a join, where the join reads it: on the host, or in the caller's buffer.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Vectors;
+use super::gpu::{DeviceSource, Facts};
+use super::table::Table;
+use crate::base::control::Control;
+use crate::base::error::Result;
+use crate::base::stats::Meter;
+use crate::gpu::Gpu;
+use crate::gpu::memory::Allocator;
+
+/// Enough device scratch to read a buffer back at nearly full speed.
+const USEFUL_SCRATCH: u64 = 64 << 20;
+
+/// Lends `work` device scratch from the budget, outside any join's lease.
+pub fn with_scratch<T>(
+    gpu: &Gpu,
+    control: &Control,
+    work: impl FnOnce(Allocator, u64) -> Result<T>,
+) -> Result<T> {
+    let lease = gpu.budget.lease(USEFUL_SCRATCH, false, control)?;
+    work(Allocator::new(gpu, &Meter::default()), lease.bytes())
+}
+
+pub enum Input<'a> {
+    Host(Vectors<'a>),
+    /// Only a join whose result stays on the same device reads its input there.
+    Device(Arc<DeviceSource>, Facts),
+}
+
+#[derive(Clone, Copy)]
+pub enum Points<'p> {
+    Host(Table<'p>),
+    Device(&'p DeviceSource, &'p Facts),
+}
+
+impl<'a> Input<'a> {
+    /// Leaves vectors that are on `device` there, and brings any others to the host.
+    pub fn read(
+        vectors: &Vectors<'a>,
+        device: Option<&Arc<Gpu>>,
+        control: &Control,
+    ) -> Result<Self> {
+        match vectors
+            .device_source()
+            .filter(|source| device.is_some_and(|gpu| Arc::ptr_eq(gpu, &source.gpu)))
+        {
+            Some(source) => {
+                let facts =
+                    with_scratch(&source.gpu, control, |allocator, _| source.inspect(allocator))?;
+                Ok(Self::Device(source.clone(), facts))
+            }
+            None => vectors.on_host(control).map(Self::Host),
+        }
+    }
+
+    pub fn points(&self) -> Points<'_> {
+        match self {
+            Self::Host(vectors) => Points::Host(vectors.table()),
+            Self::Device(source, facts) => Points::Device(source, facts),
+        }
+    }
+}
+
+impl<'p> Points<'p> {
+    pub fn len(&self) -> u32 {
+        match self {
+            Self::Host(table) => table.len,
+            Self::Device(source, _) => source.rows.len,
+        }
+    }
+
+    pub fn dimensions(&self) -> usize {
+        match self {
+            Self::Host(table) => table.dimensions,
+            Self::Device(source, _) => source.dimensions(),
+        }
+    }
+
+    /// The coordinates, for the CPU engine and for results on the host.
+    pub fn table(&self) -> &Table<'p> {
+        match self {
+            Self::Host(table) => table,
+            Self::Device(..) => unreachable!("a join that involves the host reads its input there"),
+        }
+    }
+
+    /// The rows `ids`, end to end. Rows on the device come through `scratch_bytes` of it.
+    pub fn rows(&self, ids: &[u32], scratch: Option<(Allocator, u64)>) -> Result<Vec<f64>> {
+        match (self, scratch) {
+            (Self::Device(source, _), Some((allocator, bytes))) => Ok(source
+                .download(Some(ids), allocator, bytes)?
+                .into_par_iter()
+                .with_min_len(1 << 16)
+                .map(f64::from)
+                .collect()),
+            _ => Ok(ids
+                .iter()
+                .flat_map(|&id| (0..self.dimensions()).map(move |axis| self.table().get(id, axis)))
+                .collect()),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The library inside a wgpu application.
+
+mod buffers;
+mod frames;
+mod host_device;
