@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import peers
-from ours import Programs
+from ours import NAMES, Programs, timings
 from workloads import WORKLOADS, Workload, load
 
 GIB = 1 << 30
@@ -63,7 +63,7 @@ class Bench:
 
     def time_outputs(self, workload: Workload, data: Path, dimensions: int, device: str) -> None:
         bare = data.with_suffix(".f32")
-        outputs = self.programs.every_output(bare, dimensions, workload.radius, device)
+        outputs = timings(self.programs.outputs, bare, dimensions, workload.radius, device)
         for name, stats in outputs.items():
             self.check(workload, stats["results"])
             ratio = stats["seconds"] / outputs["unordered pairs"]["seconds"]
@@ -71,6 +71,16 @@ class Bench:
             if name.startswith("sorted") and device == "gpu":
                 remark += f"; bar 2.5 ×: {'met' if ratio <= 2.5 else 'MISSED'}"
             self.show(workload.name, f"  {name}", f"{stats['seconds']:.3g} s", remark)
+
+    def time_embedded(self, workload: Workload, data: Path) -> None:
+        bare, program = data.with_suffix(".f32"), self.programs.embedded
+        if workload.name == "R1":
+            for name, stats in timings(program, bare, workload.radius, "join").items():
+                self.check(workload, stats["results"])
+                self.bar(workload.name, f"  {name}", stats["seconds"], 0.06, "s")
+        elif workload.name == "R1/10":
+            for name, stats in timings(program, bare, 0.02, "frame").items():
+                self.bar(workload.name, f"  {name}, r = 0.02", 1e3 * stats["seconds"], 5, "ms")
 
     def measure_memory(self, workload: Workload, data: Path, device: str) -> None:
         most, device_bytes = 4 * data.stat().st_size + GIB, 0
@@ -133,6 +143,8 @@ class Bench:
         else:
             for device in self.options.devices:
                 self.time_ours(workload, data, device)
+                if device == "gpu" and not self.options.quick:
+                    self.time_embedded(workload, data)
                 if workload.gpu_bar_seconds and not self.options.quick:
                     self.time_outputs(workload, data, shape[1], device)
                     self.measure_memory(workload, data, device)
@@ -154,13 +166,13 @@ def main() -> int:
     add("--devices", nargs="+", choices=["gpu", "cpu"], default=["gpu", "cpu"])
     add("--peer-seconds", type=float, default=120, help="stop a peer after this; 0 skips them")
     add("--quick", action="store_true", help="time unordered pairs only")
-    add("--programs", type=Path, help="a folder with `simjoin` and `outputs` already built")
+    add("--programs", type=Path, help="a folder with the three programs already built")
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
 
     built = options.programs
-    programs = Programs(built / "simjoin", built / "outputs") if built else Programs.build()
+    programs = Programs(*(built / name for name in NAMES)) if built else Programs.build()
     bench = Bench(programs, options)
     with tempfile.TemporaryDirectory() as folder:
         for name in options.workloads:

@@ -1,4 +1,4 @@
-"""Runs simjoin's command line and its `outputs` benchmark."""
+"""Runs simjoin's command line and its `outputs` and `embedded` benchmarks."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
+NAMES = ("simjoin", "outputs", "embedded")
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,16 @@ class Run:
 class Programs:
     simjoin: Path
     outputs: Path
+    embedded: Path
 
     @staticmethod
     def build() -> "Programs":
         command = "cargo build --release --features cli --bin simjoin --bench outputs"
+        command += " --bench embedded"
         built = subprocess.check_output([*command.split(), "--message-format=json"], cwd=ROOT)
         messages = [json.loads(line) for line in built.splitlines()]
         paths = {it["target"]["name"]: it["executable"] for it in messages if it.get("executable")}
-        return Programs(Path(paths["simjoin"]), Path(paths["outputs"]))
+        return Programs(*(Path(paths[name]) for name in NAMES))
 
     def radius(self, data: Path, radius: float, flags: str) -> Run:
         arguments = ["radius", str(data), "--radius", str(radius), "--stats", *flags.split()]
@@ -45,9 +48,8 @@ class Programs:
             raise SystemExit(errors)
         return Run(json.loads(errors.splitlines()[-1]), seconds, usage.ru_maxrss * 1024)
 
-    def every_output(
-        self, bare_data: Path, dimensions: int, radius: float, device: str
-    ) -> dict[str, dict[str, Any]]:
-        arguments = [str(it) for it in (self.outputs, bare_data, dimensions, radius, device)]
-        lines = subprocess.check_output(arguments).splitlines()
-        return {stats["output"]: stats for stats in map(json.loads, lines)}
+
+def timings(program: Path, *arguments: object) -> dict[str, dict[str, Any]]:
+    """The lines of JSON that one of the benchmarks prints, by the output that each times."""
+    lines = subprocess.check_output([program, *map(str, arguments)]).splitlines()
+    return {stats["output"]: stats for stats in map(json.loads, lines)}

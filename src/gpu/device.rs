@@ -34,15 +34,12 @@ pub struct Gpu {
     pub faults: super::faults::Faults,
 }
 
-/// Why the kernels cannot run on `device`, if they cannot.
-fn unfitness(device: &wgpu::Device) -> Option<String> {
-    if device.adapter_info().backend == wgpu::Backend::Gl {
-        return Some(
-            "the GL back end does not report failed or lost work reliably enough for exact results"
-                .into(),
-        );
+/// Why the kernels cannot run on a device, if they cannot.
+fn unfitness(backend: wgpu::Backend, limits: &wgpu::Limits) -> Option<String> {
+    if backend == wgpu::Backend::Gl {
+        let reason = "wgpu's GL back end has one context behind a lock that panics after a short wait, so a join cannot share it";
+        return Some(reason.into());
     }
-    let limits = device.limits();
     macro_rules! needs {
         ($($limit:ident >= $least:expr,)*) => { [$((stringify!($limit), u64::from(limits.$limit), u64::from($least)),)*] };
     }
@@ -63,7 +60,7 @@ fn unfitness(device: &wgpu::Device) -> Option<String> {
 impl Gpu {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, budget: Option<u64>) -> Result<Self> {
         let adapter = Adapter::describe(device.adapter_info());
-        if let Some(reason) = unfitness(&device) {
+        if let Some(reason) = unfitness(device.adapter_info().backend, &device.limits()) {
             return Err(Error::new(
                 ErrorKind::NoDevice,
                 format!("cannot use {}: {reason}", adapter.name()),
@@ -162,5 +159,20 @@ impl Gpu {
             submission
         })?;
         self.wait_for(&done, submission.as_ref()).copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wgpu::{Backend, Limits};
+
+    use super::unfitness;
+
+    #[test]
+    fn default_limits_suffice_on_every_back_end_but_gl() {
+        for backend in [Backend::Vulkan, Backend::Metal, Backend::Dx12] {
+            assert_eq!(unfitness(backend, &Limits::default()), None);
+        }
+        assert!(unfitness(Backend::Gl, &Limits::default()).unwrap().contains("GL"));
     }
 }

@@ -215,6 +215,8 @@ fn a_two_valued_axis_does_not_coarsen_the_grid() {
         .map(|value| if axes.next() == Some(2) { value.round() * 1e15 } else { value });
     let case = Case::new(&points, None, 0.005);
     for setup in &SETUPS[..2] {
-        assert!(case.check(setup, case.join(&setup.engine)).candidates() < 20_000);
+        let join =
+            case.join(&setup.engine).algorithm(Algorithm::Grid).tuning(Tuning::new().grid_axes(2));
+        assert!(case.check(setup, join).candidates() < 20_000);
     }
 }

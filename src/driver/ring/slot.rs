@@ -18,12 +18,14 @@ pub struct SlotSize(u64);
 impl SlotSize {
     /// Holds all that one candidate for each query of a tile can yield, so splitting always ends.
     const LEAST: u64 = 1 << 12;
+    /// Below this, a batch's round trip costs more than its work.
+    const LEAST_USEFUL: u64 = 1 << 18;
     const MOST: u64 = 1 << 23;
 
     /// Enough for the work to take several batches, which lets them overlap.
     pub fn for_work(candidates: u64, items: u64) -> Self {
         let ids = (candidates / 8).max(items.min(candidates).saturating_mul(GROUP_SIZE.into()));
-        Self(ids.clamp(Self::LEAST, Self::MOST).next_power_of_two())
+        Self(ids.clamp(Self::LEAST_USEFUL, Self::MOST).next_power_of_two())
     }
 
     pub fn within(self, binding_limit: u64) -> Self {
