@@ -54,7 +54,7 @@ mod tests;
 pub use base::algorithm::{Algorithm, Tuning};
 pub use base::control::{Cancellation, Progress};
 pub use base::error::{Error, ErrorKind, Result};
-pub use base::results::{Count, Counts, Neighbors, Pairs};
+pub use base::results::{Count, Counts, NeighborParts, Neighbors, PairParts, Pairs};
 pub use base::stats::Stats;
 pub use engine::{Device, Engine, EngineBuilder};
 pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};

@@ -158,7 +158,10 @@ impl Check {
         same("pairs", unordered_pairs(join(gpu))? == pairs)?;
         same("rows", join(gpu).neighbors().wait()?.into_parts() == rows)?;
         let (offsets, ids) = neighbors_on_device(join(gpu)).wait()?.read_back()?;
-        same("rows on the device", offsets.into_iter().map(u64::from).eq(rows.0) && ids == rows.1)?;
+        same(
+            "rows on the device",
+            offsets.into_iter().map(u64::from).eq(rows.offsets) && ids == rows.ids,
+        )?;
         Ok(pairs.len() as u64)
     }
 }

@@ -20,8 +20,14 @@ var<workgroup> total_wrapped: u32;
 fn walk(own: vec4u, threshold: f32, start: u32, room: u32) -> u32 {
     let cell = cell_of(position_of(own));
     var found = 0u;
+    var candidates = 0u;
     for (var row = select(0u, ROWS, own.w == NO_POINT); row < ROWS; row++) {
         let range = row_points(cell, row);
+        candidates += range.y - range.x;
+        if candidates > sizes.candidate_limit {
+            atomicStore(&status.cut_short, 1u);
+            break;
+        }
         for (var at = range.x; at < range.y; at++) {
             let other = sorted_records[at];
             let difference = position_of(other) - position_of(own);

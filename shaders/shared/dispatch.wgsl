@@ -15,14 +15,14 @@ struct Status {
 struct Invocation {
     @builtin(local_invocation_index) lane: u32,
     @builtin(workgroup_id) group_id: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
 }
 
 var<storage, read_write> status: Status;
 
-// Large dispatches are rectangles, so the last few numbers may lie past the work.
+// Large dispatches are rectangles, so the last numbers may lie past the work. The width is a
+// constant, because on DX12 naga gives `num_workgroups` only to the entry point itself.
 fn group_number(invocation: Invocation) -> u32 {
-    return invocation.group_id.y * invocation.groups.x + invocation.group_id.x;
+    return invocation.group_id.y * ROW_OF_GROUPS + invocation.group_id.x;
 }
 
 fn thread_number(invocation: Invocation) -> u32 {

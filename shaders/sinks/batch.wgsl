@@ -11,6 +11,7 @@ struct Batch {
     id_capacity: u32,
     doubt_capacity: u32,
     keep: u32,
+    item_count: u32,
     // Known once the batch has run.
     run_count: u32,
 }

@@ -18,7 +18,8 @@ fn main(invocation: Invocation) {
     if thread_number(invocation) < range.len {
         let row = range.first + thread_number(invocation);
         let start = offsets[row];
-        let len = offsets[row + 1u] - start;
+        // Rows overlap if the caller wrote to the points during the join.
+        let len = max(offsets[row + 1u], start) - start;
         var in_order = len <= LONGEST_SORTED;
         var previous = 0u;
         for (var at = 0u; at < len && in_order; at++) {

@@ -104,7 +104,10 @@ fn reserve(total: u32) -> Reservation {
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {
     let lane = invocation.lane;
-    let item = items[invocation.group_id.x];
+    var item = Item();
+    if group_number(invocation) < batch.item_count {
+        item = items[group_number(invocation)];
+    }
     own_id = begin_query(item, lane);
     if batch.keep == KEEP_OTHERS {
         left_out = vec2u(own_id, 1u);

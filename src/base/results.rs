@@ -87,15 +87,27 @@ impl Pairs {
         self.left.iter().copied().zip(self.right.iter().copied())
     }
 
-    /// Gives up the left ids, right ids and distances without a copy.
-    pub fn into_parts(self) -> (Vec<u32>, Vec<u32>, Option<Vec<f64>>) {
-        (self.left, self.right, self.distances)
+    /// Gives up the columns without a copy.
+    pub fn into_parts(self) -> PairParts {
+        PairParts { left: self.left, right: self.right, distances: self.distances }
     }
 
     /// What the join did.
     pub fn stats(&self) -> &Stats {
         &self.stats
     }
+}
+
+/// The columns of [`Pairs`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PairParts {
+    /// As [`Pairs::left`].
+    pub left: Vec<u32>,
+    /// As [`Pairs::right`].
+    pub right: Vec<u32>,
+    /// As [`Pairs::distances`].
+    pub distances: Option<Vec<f64>>,
 }
 
 /// The matches of each left item, as compressed sparse rows.
@@ -153,9 +165,10 @@ impl Neighbors {
         self.rows().map(|left| (left, self.row(left)))
     }
 
-    /// Gives up the offsets, ids and distances without a copy.
-    pub fn into_parts(self) -> (Vec<u64>, Vec<u32>, Option<Vec<f64>>) {
-        (self.offsets, self.ids, self.distances)
+    /// Gives up the columns without a copy.
+    pub fn into_parts(self) -> NeighborParts {
+        let Self { first_row, offsets, ids, distances, .. } = self;
+        NeighborParts { first_row, offsets, ids, distances }
     }
 
     /// What the join did.
@@ -168,4 +181,18 @@ impl Neighbors {
         let row = (left - self.first_row) as usize;
         self.offsets[row] as usize..self.offsets[row + 1] as usize
     }
+}
+
+/// The columns of [`Neighbors`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NeighborParts {
+    /// The start of [`Neighbors::rows`].
+    pub first_row: u32,
+    /// As [`Neighbors::offsets`].
+    pub offsets: Vec<u64>,
+    /// As [`Neighbors::ids`].
+    pub ids: Vec<u32>,
+    /// As [`Neighbors::distances`].
+    pub distances: Option<Vec<f64>>,
 }

@@ -10,6 +10,7 @@
 use std::fmt::Write;
 
 use super::GROUP_SIZE;
+use super::recorder::ROW_OF_GROUPS;
 use super::sources::source;
 
 /// A shader file and the constants that specialise it.
@@ -35,7 +36,7 @@ pub struct Composed {
 
 impl Variant {
     pub fn of(path: &'static str) -> Self {
-        Self { path, constants: vec![("GROUP_SIZE", GROUP_SIZE)] }
+        Self { path, constants: vec![("GROUP_SIZE", GROUP_SIZE), ("ROW_OF_GROUPS", ROW_OF_GROUPS)] }
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<u32>) -> Self {

@@ -8,7 +8,6 @@ use super::GROUP_SIZE;
 use super::adapters::{Adapter, AdapterKind};
 use super::kernel::Kernels;
 use super::memory::Pool;
-use super::recorder::ROW_OF_GROUPS;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::Stopwatch;
@@ -49,12 +48,19 @@ fn unfitness(backend: wgpu::Backend, limits: &wgpu::Limits) -> Option<String> {
         max_compute_invocations_per_workgroup >= GROUP_SIZE,
         max_compute_workgroup_size_x >= GROUP_SIZE,
         max_compute_workgroup_storage_size >= 13u32 << 10,
-        max_compute_workgroups_per_dimension >= ROW_OF_GROUPS,
+        max_compute_workgroups_per_dimension >= 65_535u32,
         max_storage_buffer_binding_size >= LEAST_BINDING,
         max_buffer_size >= LEAST_BINDING,
     ];
     let (name, has, least) = needs.into_iter().find(|(_, has, least)| has < least)?;
     Some(format!("its {name} is {has}, and the kernels need {least}"))
+}
+
+/// wgpu panics on some faults, such as polling a lost device.
+fn unpanicked<T>(calls: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(calls)).map_err(|panic| {
+        Error::device_fault(panic.downcast_ref::<String>().map_or("wgpu panicked", String::as_str))
+    })
 }
 
 impl Gpu {
@@ -97,17 +103,13 @@ impl Gpu {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         let scopes =
             [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
-        let output = catch_unwind(AssertUnwindSafe(calls));
+        let output = unpanicked(calls);
         let errors: Vec<_> =
             scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
         if let Some(error) = errors.first() {
             return Err(Error::device_fault(error));
         }
-        output.map_err(|panic| {
-            Error::device_fault(
-                panic.downcast_ref::<String>().map_or("wgpu panicked", String::as_str),
-            )
-        })
+        output
     }
 
     /// Polls the device until a callback has filled `signal`.
@@ -124,9 +126,10 @@ impl Gpu {
             // A waiting poll holds a lock that `present` and other threads need, so each wait is brief.
             let (submission_index, timeout) =
                 (submission.cloned(), Some(Duration::from_micros(500)));
-            match self
-                .guarded(|| self.device.poll(wgpu::PollType::Wait { submission_index, timeout }))?
-            {
+            // No error scope: it would capture the errors of the caller's callbacks, which run here.
+            match unpanicked(|| {
+                self.device.poll(wgpu::PollType::Wait { submission_index, timeout })
+            })? {
                 Ok(_) | Err(wgpu::PollError::Timeout) => {}
                 Err(cause) => return Err(Error::device_fault(cause)),
             }

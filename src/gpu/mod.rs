@@ -16,7 +16,7 @@ pub mod transfer;
 
 pub use device::Gpu;
 pub use kernel::Kernel;
-pub use recorder::{Pending, Program, Recorder, Status, StatusBuffers};
+pub use recorder::{Pending, Program, ROW_OF_GROUPS, Recorder, Status, StatusBuffers};
 pub(crate) use structs::shader_struct;
 
 /// Threads in every workgroup, and so the queries in a tile.

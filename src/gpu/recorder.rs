@@ -8,8 +8,8 @@ use super::transfer::Mapping;
 use super::{Gpu, Kernel, shader_struct};
 use crate::base::error::{Error, Result};
 
-/// Workgroups in one row of a dispatch; WebGPU guarantees 65,535.
-pub(super) const ROW_OF_GROUPS: u32 = 1 << 15;
+/// Workgroups in one row of a dispatch. WebGPU guarantees 65,535 rows, and short ones waste less.
+pub const ROW_OF_GROUPS: u32 = 1 << 10;
 
 shader_struct! {
     /// What the kernels of one submission counted.
@@ -53,8 +53,7 @@ pub struct Program {
 
 /// The columns and rows of a dispatch of at least `groups`.
 fn rectangle(groups: u32) -> (u32, u32) {
-    let rows = groups.div_ceil(ROW_OF_GROUPS).max(1);
-    (groups.div_ceil(rows), rows)
+    (groups.min(ROW_OF_GROUPS), groups.div_ceil(ROW_OF_GROUPS).max(1))
 }
 
 impl Program {

@@ -43,6 +43,7 @@ pub struct FrameSearchBuilder {
     dimensions: usize,
     point_capacity: usize,
     neighbor_capacity: usize,
+    candidate_limit: usize,
 }
 
 impl FrameSearchBuilder {
@@ -50,6 +51,14 @@ impl FrameSearchBuilder {
     /// Without it, a frame only builds the grid, for [visits](FrameSearch::visits).
     pub fn neighbor_capacity(mut self, ids: usize) -> Self {
         self.neighbor_capacity = ids;
+        self
+    }
+
+    /// The most points in the cells around one point. A frame that has more gives up on its lists
+    /// and is reported as [unfinished](FrameReport::finished), where it might have run until the
+    /// system reset the GPU. The default is 2³³ ÷ the point capacity, and at least 2,048.
+    pub fn candidate_limit(mut self, candidates: usize) -> Self {
+        self.candidate_limit = candidates;
         self
     }
 
@@ -64,6 +73,7 @@ impl FrameSearchBuilder {
             self.dimensions,
             self.point_capacity,
             self.neighbor_capacity,
+            self.candidate_limit,
         )?;
         let accessors = |variant| Accessors::new(&frames.gpu, variant, &frames.buffers());
         let visits = accessors(visit_variant(self.dimensions))?;
@@ -76,12 +86,14 @@ impl FrameSearchBuilder {
 impl FrameSearch {
     /// Sets up a search of up to `point_capacity` points. Sorting costs as if all were in use.
     pub fn builder(dimensions: usize, point_capacity: usize) -> FrameSearchBuilder {
-        FrameSearchBuilder { dimensions, point_capacity, neighbor_capacity: 0 }
+        let candidate_limit = ((1 << 33) / point_capacity.max(16) as u64).max(2048) as usize;
+        FrameSearchBuilder { dimensions, point_capacity, neighbor_capacity: 0, candidate_limit }
     }
 
     /// Records a search of `points` as they are at this place in `encoder`. Each call replaces the
     /// last one's result from there on, and may have another radius, count or buffer, even within
-    /// one submission. The first use of a buffer creates a bind group; the last four are kept.
+    /// one submission. The first use of a buffer creates a bind group; the last four are kept,
+    /// and keep their buffers alive. Recording with one that you have destroyed fails your encoder.
     ///
     /// A point that is NaN, infinite or more than about 10¹⁸ radii from the origin is skipped: it
     /// has no neighbours and is nobody's.
@@ -138,7 +150,7 @@ impl FrameReport {
         )))
     }
 
-    /// Whether the driver ran all of the frame's work. If not, nothing of the frame can be trusted.
+    /// Whether all of the frame's work ran. If not, nothing of the frame can be trusted.
     pub fn finished(&self) -> bool {
         self.0.finished != 0
     }

@@ -3,11 +3,12 @@
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
-use crate::gpu::{GROUP_SIZE, Kernel, Recorder, shader_struct};
+use crate::gpu::{GROUP_SIZE, Kernel, ROW_OF_GROUPS, Recorder, shader_struct};
 
 const PER_THREAD: u32 = 4;
-/// Each workgroup adds up the totals of those before it, so there must be few.
-const MOST_GROUPS: u32 = 1024;
+/// Each workgroup adds up the totals of those before it, so there must be few. In one row, none
+/// is launched in surplus.
+const MOST_GROUPS: u32 = ROW_OF_GROUPS;
 
 shader_struct! {
     pub struct ScanSizes as "ScanSizes" {

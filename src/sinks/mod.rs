@@ -52,6 +52,7 @@ shader_struct! {
         id_capacity: u32,
         doubt_capacity: u32,
         keep: u32,
+        item_count: u32,
         run_count: u32,
     }
 }

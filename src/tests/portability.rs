@@ -91,6 +91,7 @@ fn validated(label: &str, wgsl: &str) -> (Module, ModuleInfo) {
 }
 
 fn translate(label: &str, wgsl: &str) {
+    assert!(!wgsl.contains("(num_workgroups)"), "{label}");
     let (module, info) = validated(label, wgsl);
     assert!(!spv::write_vec(&module, &info, &Default::default(), None).expect(label).is_empty());
 

@@ -140,7 +140,7 @@ impl<'a> Vectors<'a> {
 
 fn download(source: &DeviceSource, control: &Control) -> Result<Vectors<'static>> {
     let values = with_scratch(&source.gpu, control, |allocator, bytes| {
-        source.download(None, allocator, bytes)
+        source.download(None, allocator, bytes, control)
     })?;
     Vectors::shared(values, source.dimensions())
 }

@@ -93,7 +93,7 @@ impl<'p> Points<'p> {
     pub fn rows(&self, ids: &[u32], scratch: Option<(Allocator, u64)>) -> Result<Vec<f64>> {
         match (self, scratch) {
             (Self::Device(source, _), Some((allocator, bytes))) => Ok(source
-                .download(Some(ids), allocator, bytes)?
+                .download(Some(ids), allocator, bytes, &Control::default())?
                 .into_par_iter()
                 .with_min_len(1 << 16)
                 .map(f64::from)

@@ -169,10 +169,10 @@ fn joins_run_in_the_callers_pool() {
 fn distances_are_absent_unless_asked_for() {
     let join =
         Engine::new().self_join(&Vectors::new(&[0u8, 1, 9], 1).unwrap(), Euclidean.within(1.0));
-    assert_eq!(join.clone().pairs().wait().unwrap().into_parts(), (vec![0], vec![1], None));
-    assert_eq!(
-        join.clone().neighbors().wait().unwrap().into_parts(),
-        (vec![0, 1, 2, 2], vec![1, 0], None)
-    );
+    let pairs = join.clone().pairs().wait().unwrap().into_parts();
+    assert_eq!((pairs.left, pairs.right, pairs.distances), (vec![0], vec![1], None));
+    let rows = join.clone().neighbors().wait().unwrap().into_parts();
+    assert_eq!((rows.first_row, rows.offsets), (0, vec![0, 1, 2, 2]));
+    assert_eq!((rows.ids, rows.distances), (vec![1, 0], None));
     assert_eq!(join.counts().wait().unwrap().into_vec(), [1, 1, 0]);
 }

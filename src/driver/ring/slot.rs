@@ -98,6 +98,7 @@ impl Slot {
             id_capacity: size.0 as u32,
             doubt_capacity: size.doubts() as u32,
             keep: keep as u32,
+            item_count: 0,
             run_count: 0,
         };
         let from = |least, words| (detail >= least).then(|| allocator.words(words)).transpose();
@@ -106,7 +107,7 @@ impl Slot {
             returned,
             parameters,
             status: StatusBuffers::new(allocator)?,
-            batch: allocator.uniform(&parameters)?,
+            batch: allocator.take(Role::Uniform, size_of::<BatchUniform>() as u64)?,
             items: allocator.words(3 * size.items())?,
             doubts: allocator.words(2 * size.doubts())?,
             runs: from(Detail::Lengths, RUN_WORDS * size.runs())?,
@@ -123,6 +124,8 @@ impl Slot {
         inputs: &[(&str, &Buffer)],
         items: &[WorkItem],
     ) -> Result<Pending> {
+        self.parameters.item_count = items.len() as u32;
+        gpu.write(&self.batch, bytemuck::bytes_of(&self.parameters))?;
         gpu.write(&self.items, bytemuck::cast_slice(items))?;
         let optional = [("runs", &self.runs), ("ids", &self.ids), ("sorted_ids", &self.sorted_ids)];
         let mut buffers =

@@ -40,6 +40,7 @@ shader_struct! {
     pub struct FrameSizes as "FrameSizes" {
         point_capacity: u32,
         neighbor_capacity: u32,
+        candidate_limit: u32,
         expected_groups: u32,
     }
 }
@@ -84,6 +85,7 @@ impl Frames {
         dimensions: usize,
         points: usize,
         neighbor_capacity: usize,
+        candidate_limit: usize,
     ) -> Result<Self> {
         let most_points = gpu.binding_limit / 16;
         require((1..=3).contains(&dimensions), || {
@@ -145,6 +147,7 @@ impl Frames {
         let sizes = FrameSizes {
             point_capacity: points,
             neighbor_capacity: neighbor_capacity as u32,
+            candidate_limit: candidate_limit.try_into().unwrap_or(u32::MAX),
             expected_groups,
         };
         gpu.write(buffer("sizes"), bytemuck::bytes_of(&sizes))?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::base::column;
+use crate::base::control::Control;
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
@@ -178,6 +179,7 @@ impl DeviceSource {
         listed: Option<&[u32]>,
         allocator: Allocator,
         scratch_bytes: u64,
+        control: &Control,
     ) -> Result<Vec<f32>> {
         let (len, dimensions) =
             (listed.map_or(self.rows.len as usize, <[u32]>::len), self.dimensions());
@@ -186,6 +188,7 @@ impl DeviceSource {
             (scratch_bytes.min(self.gpu.binding_limit) as usize / 16 / dimensions).max(1);
         let mut values: Vec<f32> = column::zeroed(len * dimensions)?;
         for (number, piece) in values.chunks_mut(piece_len * dimensions).enumerate() {
+            control.check()?;
             let (first, words) = (number * piece_len, piece.len() as u32);
             let rows = SourceUniform {
                 first_row: first as u32,

@@ -271,3 +271,12 @@ fn mistakes_are_errors_and_record_nothing() {
     });
     assert!(app.read(search.report_buffer()).iter().all(|&word| word == 0));
 }
+
+#[test]
+fn a_frame_past_its_candidate_limit_is_reported_as_unfinished() {
+    let engine = &SETUPS[3].engine;
+    let builder = FrameSearch::builder(2, 500).neighbor_capacity(250_000).candidate_limit(300);
+    let mut stage = Stage { app: App::of(engine), search: builder.build(engine).unwrap() };
+    assert!(!stage.frame(&Points::new([0.5; 2 * 301], 2), 0.1).finished());
+    stage.check(&Points::new([0.5; 2 * 300], 2), 0.1);
+}
