@@ -36,7 +36,11 @@ impl<M: Measure> Index<M> {
         let (owner, items) = (engine.clone(), items.clone());
         Task::new(engine, move |abandoned| {
             Box::pin(async move {
-                let index = Self { engine: owner, index: M::Family::index(&items)?, predicate };
+                let index = Self {
+                    engine: owner,
+                    index: M::Family::index(&items, predicate.threshold)?,
+                    predicate,
+                };
                 let execution =
                     Execution::new(index.self_join().cancel_on(&abandoned), Delivery::Collected);
                 execution.run(|driver| Box::pin(async move { driver.prepare() })).await?;

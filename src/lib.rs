@@ -51,16 +51,17 @@ mod base;
 #[cfg(test)]
 mod tests;
 
-pub use base::algorithm::{Algorithm, Tuning};
+pub use base::algorithm::Algorithm;
 pub use base::control::{Cancellation, Progress};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::results::{Count, Counts, NeighborParts, Neighbors, PairParts, Pairs};
 pub use base::stats::Stats;
+pub use base::tuning::{Filter, Tuning};
 pub use engine::{Device, Engine, EngineBuilder};
 pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};
 pub use index::Index;
 pub use join::{BatchStream, Batches, Join, Task};
-pub use measure::{Euclidean, Measure, Predicate};
+pub use measure::{Chebyshev, Cosine, Euclidean, Manhattan, Measure, Predicate};
 pub use plan::Plan;
 pub use selftest::SelfTest;
 pub use vectors::{Scalar, Vectors};

@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::driver::Query;
-use crate::vectors::{RadiusQuery, VectorIndex, Vectors};
+use crate::vectors::{Criterion, Norm, RadiusQuery, VectorIndex, Vectors};
 
 /// A way to compare two items. It fixes their type, so a mismatch does not compile.
 pub trait Measure: Copy + std::fmt::Debug + Send + Sync + 'static {
@@ -14,14 +14,12 @@ pub trait Measure: Copy + std::fmt::Debug + Send + Sync + 'static {
     type Family: Family<Self>;
 }
 
-type ItemsOf<'a, M> = <M as Measure>::Items<'a>;
-
 /// How a measure's items and threshold become a query for the planner.
 pub trait Family<M: Measure>: Copy + std::fmt::Debug {
     type Threshold: Copy + std::fmt::Debug + Send + Sync;
     type Index: Clone + Send + Sync;
 
-    fn index(items: &M::Items<'_>) -> Result<Self::Index>;
+    fn index(items: &M::Items<'_>, threshold: Self::Threshold) -> Result<Self::Index>;
 
     fn items(index: &Self::Index) -> &M::Items<'static>;
 
@@ -58,14 +56,60 @@ impl<M: Measure> Predicate<M> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Euclidean;
 
-impl Euclidean {
-    /// Pairs whose distance is at most `radius`, which may be 0 or infinite.
+/// The sum of the differences between [`Vectors`]: Σ|δ|, in f64, summed in axis order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Manhattan;
+
+/// The greatest difference between [`Vectors`] along any axis: max |δ|, in f64.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Chebyshev;
+
+macro_rules! norms {
+    ($($norm:ident)*) => {$(
+        impl $norm {
+            /// Pairs whose distance is at most `radius`, which may be 0 or infinite.
+            pub fn within(self, radius: f64) -> Predicate<Self> {
+                Predicate { threshold: Criterion::Within(Norm::$norm, radius) }
+            }
+        }
+
+        impl Measure for $norm {
+            type Items<'a> = Vectors<'a>;
+            type Family = VectorFamily;
+        }
+    )*};
+}
+
+norms!(Euclidean Manhattan Chebyshev);
+
+/// The cosine of the angle between [`Vectors`]: s = x·y ÷ √((x·x)(y·y)), clamped to −1..=1, in
+/// f64, summed in axis order, unfused. A vector of zeros is an error that names its row.
+///
+/// ```
+/// use simjoin::{Cosine, Engine, Vectors};
+///
+/// let documents = Vectors::new(&[3.0, 4.0, 0.0, 2.0, -1.0, 0.0], 2)?;
+/// let join = Engine::new().self_join(&documents, Cosine.at_least(0.75));
+/// assert_eq!(join.distances().pairs().wait()?.distances(), Some(&[0.8][..]));
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cosine;
+
+impl Cosine {
+    /// Pairs whose distance, 1 − s, is at most `radius`. Copies are at exactly 0.
     pub fn within(self, radius: f64) -> Predicate<Self> {
-        Predicate { threshold: radius }
+        Predicate { threshold: Criterion::CosineWithin(radius) }
+    }
+
+    /// Pairs whose s is at least `similarity`, from −1 to 1. The join's
+    /// [`distances`](crate::Join::distances) are then the values of s.
+    pub fn at_least(self, similarity: f64) -> Predicate<Self> {
+        Predicate { threshold: Criterion::CosineAtLeast(similarity) }
     }
 }
 
-impl Measure for Euclidean {
+impl Measure for Cosine {
     type Items<'a> = Vectors<'a>;
     type Family = VectorFamily;
 }
@@ -73,31 +117,31 @@ impl Measure for Euclidean {
 #[derive(Clone, Copy, Debug)]
 pub struct VectorFamily;
 
-impl Family<Euclidean> for VectorFamily {
-    type Threshold = f64;
+impl<M: for<'a> Measure<Items<'a> = Vectors<'a>>> Family<M> for VectorFamily {
+    type Threshold = Criterion;
     type Index = VectorIndex;
 
-    fn index(items: &Vectors<'_>) -> Result<VectorIndex> {
-        VectorIndex::new(items)
+    fn index(items: &M::Items<'_>, criterion: Criterion) -> Result<VectorIndex> {
+        VectorIndex::new(items, criterion)
     }
 
-    fn items(index: &VectorIndex) -> &Vectors<'static> {
+    fn items(index: &VectorIndex) -> &M::Items<'static> {
         index.vectors()
     }
 
     fn query<'a>(
-        left: Option<&ItemsOf<'a, Euclidean>>,
-        right: &ItemsOf<'a, Euclidean>,
-        radius: f64,
+        left: Option<&M::Items<'a>>,
+        right: &M::Items<'a>,
+        criterion: Criterion,
     ) -> Box<dyn Query + 'a> {
-        Box::new(RadiusQuery::new(left, right, radius))
+        Box::new(RadiusQuery::new(left, right, criterion))
     }
 
     fn query_index<'a>(
-        left: Option<&ItemsOf<'a, Euclidean>>,
+        left: Option<&M::Items<'a>>,
         index: &VectorIndex,
-        radius: f64,
+        criterion: Criterion,
     ) -> Box<dyn Query + 'a> {
-        Box::new(index.query(left, radius))
+        Box::new(index.query(left, criterion))
     }
 }

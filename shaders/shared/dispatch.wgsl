@@ -10,6 +10,8 @@ struct Status {
     matches: array<atomic<u32>, 2>,
     doubts: array<atomic<u32>, 2>,
     longest: atomic<u32>,
+    survivors: atomic<u32>,
+    refinements: atomic<u32>,
 }
 
 struct Invocation {

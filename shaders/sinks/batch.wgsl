@@ -7,9 +7,18 @@ struct Run {
     len: u32,
 }
 
+// The candidates from `first` on that a tile filter let through for one query, a bit each.
+// Both are places in their blocks.
+struct Survivors {
+    query: u32,
+    first: u32,
+    bits: u32,
+}
+
 struct Batch {
     id_capacity: u32,
     doubt_capacity: u32,
+    survivor_capacity: u32,
     keep: u32,
     item_count: u32,
     // Known once the batch has run.

@@ -1,11 +1,11 @@
-// The entry point of every threshold join: a workgroup for each work item, a thread for each query.
+// The entry point of every threshold join: a thread for each query and some of its candidates.
 //
-// The includer defines `begin_query(item, lane) -> left id` and `walk(item, lane)`. All threads
-// call `walk` together; it calls `offer` for each candidate that the filter does not rule out.
+// The includer defines `begin_query(invocation) -> left id`, and `walk()`, which calls `offer` for
+// each candidate that the filter does not rule out.
 //
-// To write ids, a thread walks once to count and again to fill, and between the walks its workgroup
-// reserves room with one atomic addition. The second walk alone decides each pair, so the result is
-// exact even where the compiler rounds the two walks differently.
+// To write ids, a thread walks once to count, and its workgroup reserves room with one atomic
+// addition. A thread that found more than it can remember, or any doubt, then walks again. That walk
+// alone decides each pair, so the result is exact even if the compiler rounds the two differently.
 
 #include shared/dispatch.wgsl
 #include shared/group_scan.wgsl
@@ -19,14 +19,6 @@ const KEEP_GREATER = 2u;
 // A thread's contribution to the scan: a flag that it has a run, above its number of matches.
 const ONE_RUN = 1u << 24u;
 
-// A tile of queries, against candidates `skip` to `skip + take` of each.
-struct Item {
-    tile: u32,
-    skip: u32,
-    take: u32,
-}
-
-var<storage> items: array<Item>;
 var<storage, read_write> doubts: array<vec2u>;
 #if RUNS
 var<storage, read_write> runs: array<Run>;
@@ -38,8 +30,7 @@ var<storage, read_write> ids: array<u32>;
 struct Reservation {
     first_run: u32,
     first_id: u32,
-    // Whether the second walk has anything to do, and room to do it in.
-    worth_filling: u32,
+    fits: u32,
 }
 
 var<workgroup> reservation: Reservation;
@@ -50,11 +41,9 @@ var<private> found: u32;
 var<private> filling: bool;
 var<private> room: u32;
 var<private> first_id: u32;
-
-// Whether this thread's walk can change anything.
-fn walk_is_needed() -> bool {
-    return !filling || room > 0u;
-}
+// The last sure matches of the first walk.
+var<private> remembered: vec4u;
+var<private> saw_doubt: bool;
 
 fn offer(id: u32, sure: bool) {
     if id - left_out.x < left_out.y {
@@ -63,10 +52,12 @@ fn offer(id: u32, sure: bool) {
     #if IDS
     if !filling {
         found++;
+        remembered = vec4u(id, remembered.xyz);
+        saw_doubt |= !sure;
     } else if sure && found < room {
         ids[first_id + found] = id;
         found++;
-    } else if room > 0u {
+    } else {
         doubt(id);
     }
     #else
@@ -101,20 +92,33 @@ fn reserve(total: u32) -> Reservation {
     return Reservation(atomicAdd(&status.runs, total / ONE_RUN), start, u32(fits));
 }
 
+#if IDS
+fn fill() {
+    if found > 4u || saw_doubt {
+        filling = true;
+        room = found;
+        found = 0u;
+        walk();
+        return;
+    }
+    #for i 4
+    if $iu < found {
+        ids[first_id + $iu] = remembered[$i];
+    }
+    #endfor
+}
+#endif
+
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {
     let lane = invocation.lane;
-    var item = Item();
-    if group_number(invocation) < batch.item_count {
-        item = items[group_number(invocation)];
-    }
-    own_id = begin_query(item, lane);
+    own_id = begin_query(invocation);
     if batch.keep == KEEP_OTHERS {
         left_out = vec2u(own_id, 1u);
     } else if batch.keep == KEEP_GREATER {
         left_out = vec2u(0u, own_id + 1u);
     }
-    walk(item, lane);
+    walk();
 
     let has_run = found > 0u;
     let scanned = group_scan(lane, select(0u, ONE_RUN + found, has_run));
@@ -125,11 +129,8 @@ fn main(invocation: Invocation) {
     let reserved = workgroupUniformLoad(&reservation);
     first_id = reserved.first_id + scanned.before % ONE_RUN;
     #if IDS
-    if reserved.worth_filling != 0u {
-        filling = true;
-        room = found;
-        found = 0u;
-        walk(item, lane);
+    if reserved.fits != 0u {
+        fill();
     }
     #endif
     // The buffer has room for a run from every thread.

@@ -19,7 +19,7 @@ var<workgroup> longest: atomic<u32>;
 fn main(invocation: Invocation) {
     let tile = group_number(invocation);
     let lane = invocation.lane;
-    select_query(tile, lane);
+    select_query(tile * GROUP_SIZE + lane);
     locate_query();
     var candidates = 0u;
     for (var row = first_row(); row < ROWS; row++) {

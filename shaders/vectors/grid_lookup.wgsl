@@ -1,5 +1,5 @@
 // The points around a cell. Adjacent cells along the last axis hold consecutive points, so the
-// 3^AXES cells around it are ROWS = 3^(AXES − 1) ranges.
+// cells around it are ROWS = 3^(AXES − 1) ranges.
 
 #include vectors/grid_shape.wgsl
 
@@ -39,6 +39,6 @@ fn row_points(centre: array<u32, AXES>, row: u32) -> vec2u {
     }
     let cell = centre[LEADING_AXES];
     let cells = grid.axes[LEADING_AXES].cells;
-    let first_key = key * cells + max(cell, 1u) - 1u;
-    return vec2u(first_point(first_key), first_point(key * cells + min(cell + 2u, cells)));
+    let first_key = key * cells + max(cell, grid.slices) - grid.slices;
+    return vec2u(first_point(first_key), first_point(key * cells + min(cell + grid.slices + 1u, cells)));
 }

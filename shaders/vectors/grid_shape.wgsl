@@ -15,6 +15,8 @@ struct Grid {
     axes: array<Axis, MOST_AXES>,
     indexed_axes: u32,
     side: u32,
+    // Along the last axis a side has this many cells, and so as many either way are adjacent.
+    slices: u32,
     // The block that the cell table indexes.
     len: u32,
     quads: u32,
@@ -30,7 +32,8 @@ var<uniform> grid: Grid;
 fn cell_along(axis: u32, coordinate: f32) -> u32 {
     let offset = u32(abs(i32(clamp(coordinate, -EDGE, EDGE) * f32(TICKS)) - grid.axes[axis].origin));
     let cells = grid.axes[axis].cells;
-    let cell = offset / grid.side % (2u * cells);
+    let slices = select(1u, grid.slices, axis + 1u == grid.indexed_axes);
+    let cell = offset / ((grid.side + slices - 1u) / slices) % (2u * cells);
     return min(cell, 2u * cells - 1u - cell);
 }
 

@@ -3,7 +3,7 @@
 // A record is a point's coordinates, padded with zeros, with its id in the last word. It takes a
 // whole number of quads (`vec4u`). QUADS gives that number where it is small enough to unroll.
 
-#include measures/euclidean.wgsl
+#include measures/margin.wgsl
 
 struct Blocks {
     @size(32) margin: Margin,
@@ -22,6 +22,9 @@ var<storage> right: array<vec4u>;
 var<private> query_at: u32;
 var<private> has_query: bool;
 var<private> thresholds: Thresholds;
+#if QUADS
+var<private> query: array<vec4f, QUADS>;
+#endif
 
 fn quads() -> u32 {
     return select(blocks.quads, QUADS, QUADS > 0u);
@@ -40,21 +43,48 @@ fn right_id(at: u32) -> u32 {
     return right[(at + 1u) * quads() - 1u].w;
 }
 
-fn select_query(tile: u32, lane: u32) {
-    has_query = tile * GROUP_SIZE + lane < blocks.left_len;
-    query_at = min(tile * GROUP_SIZE + lane, blocks.left_len - 1u);
+fn select_query(at: u32) {
+    has_query = at < blocks.left_len;
+    query_at = min(at, blocks.left_len - 1u);
+}
+
+// The sum between the query and a candidate; under SHORT_CIRCUIT, perhaps only as much of it as
+// rules the pair out.
+fn sum_to(at: u32) -> f32 {
+    var sum = 0.0;
+    #if QUADS
+    #for q QUADS
+    if SHORT_CIRCUIT == 0u || $qu == 0u || sum <= thresholds.possible {
+        sum = add_all(sum, query[$q] - coordinates(right[at * QUADS + $qu], $qu));
+    }
+    #endfor
+    #else
+    let last = blocks.quads - 1u;
+    // Four loads at a time, so that their latencies overlap.
+    for (var done = 0u; done <= last && (SHORT_CIRCUIT == 0u || sum <= thresholds.possible); done += 4u) {
+        #for q 4
+        let quad_$q = min(done + $qu, last);
+        let difference_$q = query_quad(quad_$q) - coordinates(right[at * blocks.quads + quad_$q], quad_$q);
+        sum = add_all(sum, select(vec4f(), difference_$q, done + $qu <= last));
+        #endfor
+    }
+    #endif
+    return sum;
 }
 
 // Sets the query's thresholds, and returns its id.
 fn measure_query() -> u32 {
-    var squares = vec4f();
+    #for q QUADS
+    query[$q] = query_quad($qu);
+    #endfor
+    var size = 0.0;
     var largest = vec4f();
     for (var quad = 0u; quad < quads(); quad++) {
         let part = query_quad(quad);
-        squares += part * part;
+        size = add_all(size, part);
         largest = max(largest, abs(part));
     }
     let most = max(max(largest.x, largest.y), max(largest.z, largest.w));
-    thresholds = thresholds_for(blocks.margin, dot(squares, vec4f(1.0)), most);
+    thresholds = thresholds_for(blocks.margin, size, most);
     return left[(query_at + 1u) * quads() - 1u].w;
 }

@@ -1,4 +1,4 @@
-//! Names of the algorithms, and the parameters that a caller may force.
+//! Names of the algorithms.
 
 use std::{fmt, str::FromStr};
 
@@ -15,10 +15,12 @@ pub enum Algorithm {
     NestedLoop,
     /// Compare points in adjacent cells of a grid whose side is about the radius.
     Grid,
+    /// Sort by quantiles of one axis after another, and compare only tiles whose boxes are near.
+    Directory,
 }
 
 impl Algorithm {
-    const ALL: [Self; 3] = [Self::Auto, Self::NestedLoop, Self::Grid];
+    const ALL: [Self; 4] = [Self::Auto, Self::NestedLoop, Self::Grid, Self::Directory];
 
     /// The name that [`FromStr`] and the command line accept.
     pub fn name(self) -> &'static str {
@@ -26,6 +28,7 @@ impl Algorithm {
             Self::Auto => "auto",
             Self::NestedLoop => "nested-loop",
             Self::Grid => "grid",
+            Self::Directory => "directory",
         }
     }
 }
@@ -45,27 +48,5 @@ impl FromStr for Algorithm {
             let message = format!("no algorithm is called `{name}`; there are {known}");
             Error::new(ErrorKind::InvalidOption, message)
         })
-    }
-}
-
-/// Parameters of the algorithms. The planner sets those that are left alone.
-///
-/// They change the speed and never the result. Their effect on speed may differ between releases.
-#[derive(Clone, Debug, Default)]
-pub struct Tuning {
-    pub(crate) grid_axes: Option<usize>,
-}
-
-impl Tuning {
-    /// Leaves every parameter to the planner.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// How many axes a grid indexes: from 1 to 6, and at most the dimension.
-    #[must_use]
-    pub fn grid_axes(mut self, axes: usize) -> Self {
-        self.grid_axes = Some(axes);
-        self
     }
 }

@@ -46,6 +46,10 @@ impl Budget {
         Arc::new(Self { limit, state: Mutex::default(), changed: Condvar::new() })
     }
 
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
     pub fn check_limit(limit: u64) -> Result<()> {
         if limit >= LEAST_BUDGET {
             return Ok(());

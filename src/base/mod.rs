@@ -9,3 +9,4 @@ pub mod host_limit;
 pub mod results;
 pub mod runtime;
 pub mod stats;
+pub mod tuning;

@@ -22,8 +22,10 @@ const STAGE_NAMES: [&str; 6] = ["plan", "upload", "index", "search", "settle", "
 pub struct Stats {
     pub(crate) device: String,
     pub(crate) algorithm: Algorithm,
+    pub(crate) plan: String,
     pub(crate) fallback: Option<String>,
     pub(crate) candidates: u64,
+    pub(crate) refinements: u64,
     pub(crate) rechecks: u64,
     pub(crate) batches: u64,
     pub(crate) gpu_batches: u64,
@@ -45,6 +47,11 @@ impl Stats {
         self.algorithm
     }
 
+    /// The text of the [`Plan`](crate::Plan) that ran. It may change between releases.
+    pub fn plan(&self) -> &str {
+        &self.plan
+    }
+
     /// Why an automatic engine left the GPU and finished on the CPU, if it did.
     pub fn fallback(&self) -> Option<&str> {
         self.fallback.as_deref()
@@ -53,6 +60,11 @@ impl Stats {
     /// Pairs that the index handed to the filter. Outputs that count first meet each twice.
     pub fn candidates(&self) -> u64 {
         self.candidates
+    }
+
+    /// Pairs that a tile filter let through, and that were then compared on every axis.
+    pub fn refinements(&self) -> u64 {
+        self.refinements
     }
 
     /// Pairs that the filter left in doubt, and the f64 definition settled.

@@ -9,6 +9,7 @@ use crate::base::runtime::lock;
 use crate::gpu::memory::Evictable;
 use crate::sinks::Coverage;
 
+#[derive(Clone)]
 pub enum Rows {
     Range(Range<u32>),
     List(Vec<u32>),
@@ -48,13 +49,16 @@ impl Block {
     /// builder's thread may steal another join's task that wants the same block.
     pub fn host_copy<T: Any + Send + Sync>(
         &self,
+        keep: bool,
         build: impl FnOnce() -> Result<T>,
     ) -> Result<Arc<T>> {
         if let Some(copy) = self.host_copy.get().and_then(|copy| copy.clone().downcast().ok()) {
             return Ok(copy);
         }
         let copy = Arc::new(build()?);
-        _ = self.host_copy.set(copy.clone());
+        if keep {
+            _ = self.host_copy.set(copy.clone());
+        }
         Ok(copy)
     }
 }

@@ -12,7 +12,7 @@ use crate::sinks::{Detail, Found, Part, Run};
 /// What a thread finds in one batch should still be in its cache when the sink copies it.
 const IDS_A_THREAD: f64 = (1 << 18) as f64;
 /// Bounds a batch's memory even if every candidate matches.
-const MOST_CANDIDATES_WITH_IDS: f64 = (1 << 25) as f64;
+const CANDIDATES_A_THREAD: f64 = (1 << 23) as f64;
 const MOST_ITEMS: usize = 1 << 13;
 
 /// What one task of a batch found. Its memory is reused from batch to batch.
@@ -22,6 +22,7 @@ pub struct RunBuffer {
     /// Longer than the runs need, so that a kernel can store whole vectors at its end.
     pub ids: Vec<u32>,
     pub matches: usize,
+    pub refinements: u64,
     pub rechecks: u64,
 }
 
@@ -43,7 +44,7 @@ impl Lane for CpuLane<'_> {
     fn step(&mut self, work: &mut Work) -> Result<()> {
         let with_ids = self.detail >= Detail::Ids;
         let most_weight = work.pacer.most_weight().min(if with_ids {
-            MOST_CANDIDATES_WITH_IDS
+            CANDIDATES_A_THREAD * rayon::current_num_threads().clamp(4, 16) as f64
         } else {
             f64::MAX
         });
@@ -55,7 +56,8 @@ impl Lane for CpuLane<'_> {
         self.meter.time(Stage::Search, || {
             shares.zip(&mut *buffers).with_max_len(1).for_each(|(items, buffer)| {
                 // Neighbouring buffers share cache lines, so each is filled out of place.
-                let mut out = RunBuffer { matches: 0, rechecks: 0, ..std::mem::take(buffer) };
+                let mut out =
+                    RunBuffer { matches: 0, refinements: 0, rechecks: 0, ..std::mem::take(buffer) };
                 out.runs.clear();
                 self.search.search(items, self.detail, &mut out);
                 *buffer = out;
@@ -71,7 +73,8 @@ impl Lane for CpuLane<'_> {
         );
 
         self.meter.update(|stats| {
-            stats.rechecks += buffers.iter().map(|buffer| buffer.rechecks).sum::<u64>()
+            stats.refinements += buffers.iter().map(|buffer| buffer.refinements).sum::<u64>();
+            stats.rechecks += buffers.iter().map(|buffer| buffer.rechecks).sum::<u64>();
         });
         let parts =
             buffers.iter().map(|buffer| Part { runs: &buffer.runs, ids: &buffer.ids }).collect();

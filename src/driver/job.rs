@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Block, BlockPair, Ledger, RunBuffer, WorkItem};
+use super::{Block, BlockPair, Ledger, RunBuffer, WorkItem, Workload};
 use crate::base::error::Result;
 use crate::base::stats::Meter;
 use crate::gpu::compose::Variant;
@@ -34,7 +34,7 @@ pub trait Job: Send + Sync {
 
     fn is_self_join(&self) -> bool;
 
-    fn estimated_candidates(&self) -> u64;
+    fn workload(&self) -> Workload;
 
     /// The defined distance.
     fn distance(&self, left_id: u32, right_id: u32) -> f64;
@@ -54,6 +54,9 @@ pub trait Job: Send + Sync {
 
     fn block_bytes(&self, block_len: u32) -> BlockBytes;
 
+    /// The most items of a block on the CPU.
+    fn host_block_len(&self) -> u32;
+
     /// Builds a right block's index ahead of any join: on the device, or else for the CPU.
     fn prepare(&self, block: &Block, allocator: Option<Allocator>, meter: &Meter) -> Result<()>;
 
@@ -67,6 +70,9 @@ pub trait Job: Send + Sync {
 pub trait GpuSearch: Send + Sync {
     /// The shader, which includes `sinks/runs.wgsl` and leaves that file's constants open.
     fn variant(&self) -> Variant;
+
+    /// A shader that runs first, on the work items, and lists its survivors for the other one.
+    fn filter(&self) -> Option<Variant>;
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)>;
 }

@@ -30,10 +30,12 @@ impl WorkItem {
     }
 }
 
+/// Candidates `first..first + len` of each query of a tile. Some queries may have fewer.
 #[derive(Clone, Copy, Default)]
-pub struct TileCost {
-    /// The most candidates that one query of the tile has.
-    pub longest: u32,
+pub struct Span {
+    pub tile: u32,
+    pub first: u32,
+    pub len: u32,
     pub candidates: u64,
 }
 
@@ -44,13 +46,15 @@ pub struct Batch {
 }
 
 pub struct Ledger {
-    tiles: Vec<TileCost>,
+    spans: Vec<Span>,
+    /// For each tile, the candidates in one step along its spans.
+    densities: Vec<f64>,
     window: u32,
     total_items: u64,
     candidates: u64,
     /// Items whose number is a multiple of this went out with the sample.
     stride: Option<u64>,
-    /// The next item not yet looked at: its number, tile and window.
+    /// The next item not yet looked at: its number, span and window.
     next: (u64, usize, u32),
     /// Items that were looked at and did not fit their batch; the last is next.
     put_back: Vec<WorkItem>,
@@ -60,12 +64,20 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Cuts each tile into items of at most `window` candidates a query.
-    pub fn new(tiles: Vec<TileCost>, window: u32) -> Self {
+    /// Cuts `spans`, which come in the order of their tiles, into items of at most `window`
+    /// candidates a query.
+    pub fn new(spans: Vec<Span>, window: u32) -> Self {
+        let mut densities = vec![0.0; spans.last().map_or(0, |span| span.tile as usize + 1)];
+        for of_tile in spans.chunk_by(|a, b| a.tile == b.tile) {
+            let sum = |part: fn(&Span) -> u64| of_tile.iter().map(part).sum::<u64>() as f64;
+            densities[of_tile[0].tile as usize] =
+                sum(|span| span.candidates) / sum(|span| span.len.into()).max(1.0);
+        }
         Self {
-            total_items: tiles.iter().map(|tile| u64::from(tile.longest.div_ceil(window))).sum(),
-            candidates: tiles.iter().map(|tile| tile.candidates).sum(),
-            tiles,
+            total_items: spans.iter().map(|span| u64::from(span.len.div_ceil(window))).sum(),
+            candidates: spans.iter().map(|span| span.candidates).sum(),
+            spans,
+            densities,
             window,
             stride: None,
             next: (0, 0, 0),
@@ -78,7 +90,7 @@ impl Ledger {
 
     #[cfg(test)]
     pub fn with_window(self, window: u32) -> Self {
-        Self::new(self.tiles, window)
+        Self::new(self.spans, window)
     }
 
     pub fn candidates(&self) -> u64 {
@@ -162,22 +174,21 @@ impl Ledger {
     }
 
     fn weight(&self, item: WorkItem) -> f64 {
-        let tile = self.tiles[item.tile as usize];
-        tile.candidates as f64 * f64::from(item.take) / f64::from(tile.longest)
+        self.densities[item.tile as usize] * f64::from(item.take)
     }
 
-    fn item(&self, tile: usize, window: u32) -> WorkItem {
-        let skip = window * self.window;
-        WorkItem { tile: tile as u32, skip, take: self.window.min(self.tiles[tile].longest - skip) }
+    fn item(&self, span: usize, window: u32) -> WorkItem {
+        let (Span { tile, first, len, .. }, passed) = (self.spans[span], window * self.window);
+        WorkItem { tile, skip: first + passed, take: self.window.min(len - passed) }
     }
 
     fn sample(&mut self, len: u64) -> Vec<WorkItem> {
         let stride = *self.stride.insert(self.total_items.div_ceil(len).max(1));
         let (mut items, mut first, mut wanted) = (Vec::new(), 0, 0);
-        for (tile, cost) in self.tiles.iter().enumerate() {
-            let end = first + u64::from(cost.longest.div_ceil(self.window));
+        for (number, span) in self.spans.iter().enumerate() {
+            let end = first + u64::from(span.len.div_ceil(self.window));
             while wanted < end {
-                items.push(self.item(tile, (wanted - first) as u32));
+                items.push(self.item(number, (wanted - first) as u32));
                 wanted += stride;
             }
             first = end;
@@ -190,14 +201,14 @@ impl Ledger {
             return Some(item);
         }
         while self.next.0 < self.total_items {
-            let (number, tile, window) = self.next;
-            if window == self.tiles[tile].longest.div_ceil(self.window) {
-                self.next = (number, tile + 1, 0);
+            let (number, span, window) = self.next;
+            if window == self.spans[span].len.div_ceil(self.window) {
+                self.next = (number, span + 1, 0);
                 continue;
             }
-            self.next = (number + 1, tile, window + 1);
+            self.next = (number + 1, span, window + 1);
             if self.stride.is_none_or(|stride| number % stride != 0) {
-                return Some(self.item(tile, window));
+                return Some(self.item(span, window));
             }
         }
         None
@@ -218,6 +229,8 @@ impl Ledger {
                 break;
             }
         }
+        // Items that run at the same time then share their candidates in the cache.
+        items.sort_by_key(|item| item.skip / self.window);
         items
     }
 }
@@ -238,8 +251,9 @@ mod tests {
             window in 1u32..40,
             fates in prop::collection::vec((0u8..5, 1usize..9, 1.0..400.0), 0..60),
         ) {
-            let tiles = longest.iter().map(|&longest| TileCost { longest, candidates: 3 * u64::from(longest) });
-            let mut ledger = Ledger::new(tiles.collect(), window);
+            let span = |tile, first, len| Span { tile, first, len, candidates: 3 * u64::from(len) };
+            let spans = (0..).zip(&longest).flat_map(|(tile, &len)| [span(tile, 0, len / 3), span(tile, len / 3, len - len / 3)]);
+            let mut ledger = Ledger::new(spans.collect(), window);
             let mut seen: Vec<Vec<u8>> = longest.iter().map(|&len| vec![0; len as usize]).collect();
             let mut fates = fates.into_iter();
             while !ledger.is_done() {

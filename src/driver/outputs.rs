@@ -1,7 +1,9 @@
 //! The collected outputs, each as one or two passes of the driver.
 //!
 //! Ordered outputs count first. The counts place every row before it is found, so nothing is ever
-//! sorted as a whole, and a result that is too large is refused before it is allocated.
+//! sorted as a whole, and a result that is too large is refused before it is allocated. But
+//! that compares each pair up to four times, so a join that is bound by its search collects its
+//! pairs once, and regroups them.
 
 use std::ops::Range;
 
@@ -12,7 +14,8 @@ use crate::base::host_limit::HostLimit;
 use crate::base::results::{Count, Counts, Neighbors, Pairs};
 use crate::base::stats::{Stage, Stats};
 use crate::sinks::{
-    Coverage, Detail, Found, LengthSink, PairSink, RowSink, Sink, TotalSink, expand_rows,
+    Coverage, Detail, Found, LengthSink, PairSink, RowSink, Sink, TotalSink, Veto, expand_rows,
+    regroup,
 };
 
 /// About how much of an ordered output's time its counting pass takes.
@@ -50,18 +53,27 @@ impl Driver<'_> {
             limit.check(entries.saturating_mul(format.entry_bytes(1)).saturating_add(offset_bytes))
         };
         veto(0)?;
+        if self.job.workload().is_search_bound() {
+            let mirrored = self.job.is_self_join();
+            let veto = |pairs: u64| veto(pairs.saturating_mul(1 + u64::from(mirrored)));
+            let rows = self.regrouped(&veto, (mirrored, !format.unordered)).await?;
+            return self.finish_rows(0, rows, format);
+        }
         let lengths = self.row_lengths(Coverage::WholeRows, 0.0..COUNTING, &veto).await?;
         self.neighbor_rows(0, lengths, format, COUNTING..1.0).await
     }
 
     pub async fn pairs(&mut self, format: Format, limit: HostLimit) -> Result<Pairs> {
+        let veto = |pairs: u64| limit.check(pairs.saturating_mul(format.entry_bytes(2)));
         let columns = if format.unordered {
-            self.unordered_pairs(format.entry_bytes(2), &limit).await?
+            self.unordered_pairs(&veto).await?
         } else {
-            let veto = |pairs: u64| limit.check(pairs.saturating_mul(format.entry_bytes(2)));
-            let lengths = self.row_lengths(Coverage::UpperRows, 0.0..COUNTING, &veto).await?;
-            let (offsets, right) =
-                self.fill_rows(0, lengths, (Coverage::UpperRows, true), COUNTING..1.0).await?;
+            let (offsets, right) = if self.job.workload().is_search_bound() {
+                self.regrouped(&veto, (false, true)).await?
+            } else {
+                let lengths = self.row_lengths(Coverage::UpperRows, 0.0..COUNTING, &veto).await?;
+                self.fill_rows(0, lengths, (Coverage::UpperRows, true), COUNTING..1.0).await?
+            };
             [self.meter.time(Stage::Collect, || expand_rows(&offsets, |row, _| row))?, right]
         };
         let pairs = self
@@ -70,24 +82,25 @@ impl Driver<'_> {
         Ok(Pairs { stats: self.meter.snapshot(), ..pairs })
     }
 
-    async fn unordered_pairs(
+    async fn regrouped(
         &mut self,
-        pair_bytes: u64,
-        limit: &HostLimit,
-    ) -> Result<[Vec<u32>; 2]> {
-        let veto = |pairs: u64| limit.check(pairs.saturating_mul(pair_bytes));
-        let mut sink = Limited {
-            pairs: PairSink::new(self.job.is_self_join()),
-            veto: &veto,
-            suspicious: false,
-        };
+        veto: Veto<'_>,
+        way: (bool, bool),
+    ) -> Result<(Vec<u64>, Vec<u32>)> {
+        let pairs = self.unordered_pairs(veto).await?;
+        self.meter.time(Stage::Collect, || regroup(&pairs, self.all_rows().end, way, self.control))
+    }
+
+    async fn unordered_pairs(&mut self, veto: Veto<'_>) -> Result<[Vec<u32>; 2]> {
+        let mut sink =
+            Limited { pairs: PairSink::new(self.job.is_self_join()), veto, suspicious: false };
         let outcome = self.pass(self.all_rows(), 0.0..1.0, &mut sink).await;
         if !sink.suspicious {
             return outcome.map(|()| sink.pairs.take());
         }
         // An estimate can be wrong, so only a count refuses. That takes no memory, and stops early.
         drop(sink);
-        self.pass(self.all_rows(), 0.0..COUNTING, &mut TotalSink::new(&veto)).await?;
+        self.pass(self.all_rows(), 0.0..COUNTING, &mut TotalSink::new(veto)).await?;
         let mut sink = PairSink::new(self.job.is_self_join());
         self.pass(self.all_rows(), COUNTING..1.0, &mut sink).await?;
         Ok(sink.take())
@@ -101,7 +114,7 @@ impl Driver<'_> {
         &mut self,
         coverage: Coverage,
         span: Range<f64>,
-        veto: &(dyn Fn(u64) -> Result<()> + Sync),
+        veto: Veto<'_>,
     ) -> Result<Vec<u32>> {
         let mut sink = self
             .meter
@@ -132,9 +145,18 @@ impl Driver<'_> {
         format: Format,
         span: Range<f64>,
     ) -> Result<Neighbors> {
-        let (offsets, ids) = self
+        let rows = self
             .fill_rows(first_row, lengths, (Coverage::WholeRows, !format.unordered), span)
             .await?;
+        self.finish_rows(first_row, rows, format)
+    }
+
+    fn finish_rows(
+        &self,
+        first_row: u32,
+        (offsets, ids): (Vec<u64>, Vec<u32>),
+        format: Format,
+    ) -> Result<Neighbors> {
         let measure =
             || expand_rows(&offsets, |row, entry| self.job.distance(first_row + row, ids[entry]));
         let distances =
@@ -157,7 +179,7 @@ pub(super) fn finish_pairs(
 /// Appends pairs until the result, or its estimate, passes the host limit.
 struct Limited<'s> {
     pairs: PairSink,
-    veto: &'s (dyn Fn(u64) -> Result<()> + Sync),
+    veto: Veto<'s>,
     suspicious: bool,
 }
 

@@ -1,34 +1,73 @@
 //! A join before it is planned: the ways in which it could run, each with its sampled cost.
 
+use std::any::Any;
+use std::fmt::{Debug, Display};
 use std::sync::Arc;
 
 use super::Job;
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::tuning::{Filter, Wishes};
 use crate::gpu::Gpu;
 
-/// One way to run a join, and an estimate of its work.
+/// A family's own record of a strategy's parameters, which it can put into words.
+pub trait Parameters: Any + Debug + Display + Send + Sync {}
+
+impl<T: Any + Debug + Display + Send + Sync> Parameters for T {}
+
+/// One way to run a join.
 #[derive(Clone, Debug)]
 pub struct Strategy {
     pub algorithm: Algorithm,
-    /// 0 without a grid.
-    pub grid_axes: usize,
-    /// Items that are still to be copied, and sorted if there is an index.
-    pub items_to_index: f64,
+    pub filter: Filter,
+    pub parameters: Arc<dyn Parameters>,
+    /// Whether an index has its right side ready this way.
+    pub is_built: bool,
+    /// The least that it binds on a device at once.
+    pub least_bytes: u64,
+    pub work: Workload,
+}
+
+/// An estimate of a strategy's work.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Workload {
+    /// Items that are still to be copied, and those of them that are to be sorted.
+    pub copied_items: f64,
+    pub sorted_items: f64,
+    /// Multiplications that it takes to rotate them.
+    pub rotating: f64,
     pub lookups: f64,
     pub candidates: f64,
-    /// The words that one comparison reads of an item.
+    /// The words that the filter reads of an item, and all that it has.
+    pub compared_words: f64,
     pub item_words: f64,
+    /// Candidates that a tile filter lets through.
+    pub survivors: f64,
+    /// `None` unless they were sampled.
+    pub matches: Option<f64>,
+}
+
+impl Workload {
+    /// Whether finding a match costs far more than sorting it.
+    pub fn is_search_bound(&self) -> bool {
+        self.matches.is_some_and(|matches| self.candidates * self.compared_words > 1000.0 * matches)
+    }
 }
 
 pub trait Query: Send + Sync {
     /// Checks the inputs and samples them. `device` is where the result is to stay, if anywhere.
-    fn survey(&self, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Box<dyn Survey + '_>>;
+    fn survey(
+        &self,
+        wishes: &Wishes,
+        device: Option<&Arc<Gpu>>,
+        control: &Control,
+    ) -> Result<Box<dyn Survey + '_>>;
 }
 
 pub trait Survey: Send + Sync {
-    fn strategies(&self) -> Vec<Strategy>;
+    /// Those that the caller's wishes allow; at least one.
+    fn strategies(&self) -> &[Strategy];
 
-    fn job(&self, strategy: &Strategy) -> Box<dyn Job + '_>;
+    fn job(&self, strategy: &Strategy, control: &Control) -> Result<Box<dyn Job + '_>>;
 }

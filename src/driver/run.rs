@@ -17,8 +17,13 @@ use crate::gpu::Gpu;
 use crate::gpu::memory::Allocator;
 use crate::sinks::{Found, Sink};
 
-/// The CPU's indexes keep positions in 32 bits, with room to spare for whole vectors.
-const CPU_BLOCK_LEN: u32 = 1 << 31;
+/// Where a join's result goes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Delivery {
+    Collected,
+    Streamed,
+    OnDevice,
+}
 
 /// Where a join runs.
 #[derive(Clone)]
@@ -73,7 +78,7 @@ pub struct Driver<'d> {
     pub(super) control: &'d Control<'d>,
     pub(super) share: Option<Share>,
     may_fall_back: bool,
-    streaming: bool,
+    delivery: Delivery,
     reported: f64,
 }
 
@@ -83,13 +88,13 @@ impl<'d> Driver<'d> {
         placement: Placement,
         meter: &'d Meter,
         control: &'d Control,
-        streaming: bool,
+        delivery: Delivery,
     ) -> Result<Self> {
         let may_fall_back = matches!(placement, Placement::GpuThenCpu(_));
         let mut driver =
-            Self { job, meter, control, share: None, may_fall_back, streaming, reported: 0.0 };
+            Self { job, meter, control, share: None, may_fall_back, delivery, reported: 0.0 };
         if let Placement::Gpu(gpu) | Placement::GpuThenCpu(gpu) = placement {
-            match Share::lease(gpu, job, streaming, control) {
+            match Share::lease(gpu, job, delivery, control) {
                 Ok(share) => driver.share = Some(share),
                 Err(error) => driver.fall_back(error)?,
             }
@@ -205,7 +210,7 @@ impl<'d> Driver<'d> {
 
     /// Lets a stream's consumer take what is committed, and tells waiting joins that this one lives.
     pub(super) async fn pause(&mut self) {
-        if self.streaming {
+        if self.delivery == Delivery::Streamed {
             self.set_running(false);
             runtime::pause().await;
         }
@@ -225,7 +230,7 @@ impl<'d> Driver<'d> {
     }
 
     fn block_len(&self) -> u32 {
-        self.share.as_ref().map_or(CPU_BLOCK_LEN, |share| share.block_len)
+        self.share.as_ref().map_or_else(|| self.job.host_block_len(), |share| share.block_len)
     }
 
     /// Leaves the device for the CPU if `error` is the device's and that is allowed.

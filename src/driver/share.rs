@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::ring::SlotSize;
-use super::{Job, Side};
+use super::{Delivery, Job, Side};
 use crate::base::budget::Lease;
 use crate::base::control::Control;
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
@@ -18,23 +18,37 @@ pub struct Share {
 }
 
 impl Share {
-    pub fn lease(gpu: Arc<Gpu>, job: &dyn Job, streaming: bool, control: &Control) -> Result<Self> {
+    pub fn lease(
+        gpu: Arc<Gpu>,
+        job: &dyn Job,
+        delivery: Delivery,
+        control: &Control,
+    ) -> Result<Self> {
         let lens = [job.len(Side::Left), job.len(Side::Right)];
         let longest = lens[0].max(lens[1]).max(1);
-        // Two blocks are resident at a time, and one is being built.
+        let streaming = delivery == Delivery::Streamed;
+        // Two blocks are resident at a time, and one is being built. A self-join in one block needs
+        // no second, unless it streams ranges of rows.
         let blocks_need = |block_len: u32| {
             let [left, right] = lens.map(|len| job.block_bytes(len.min(block_len)));
-            left.resident + right.resident + left.scratch.max(right.scratch)
+            let is_alone = job.is_self_join() && !streaming && block_len == longest;
+            (if is_alone { 0 } else { left.resident })
+                + right.resident
+                + left.scratch.max(right.scratch)
         };
         // Whole rows have twice the candidates of half pairs, and an estimate may be low.
         let (candidates, tiles) =
-            (job.estimated_candidates().saturating_mul(4), lens[0].div_ceil(GROUP_SIZE));
+            ((4.0 * job.workload().candidates) as u64, lens[0].div_ceil(GROUP_SIZE));
         let useful_slot = SlotSize::for_work(candidates.max(lens[0].into()), tiles.into())
+            .for_delivery(delivery)
             .within(gpu.binding_limit);
         let wanted = blocks_need(longest) + useful_slot.ring_bytes();
         let lease = gpu.budget.lease(wanted, streaming, control)?;
 
-        let ring_room = lease.bytes().saturating_sub(blocks_need(longest)).max(lease.bytes() / 3);
+        // Small batches cost less than several blocks do.
+        let spare = lease.bytes().saturating_sub(blocks_need(longest));
+        let least_spare = (lease.bytes() / 16).max(4 << 20).min(lease.bytes() / 3);
+        let ring_room = if spare >= least_spare { spare } else { lease.bytes() / 3 };
         let largest_slot = useful_slot.with_ring_in(ring_room);
         let room = lease.bytes() - largest_slot.ring_bytes();
         let fits = |len| {
@@ -48,7 +62,8 @@ impl Share {
             );
             return Err(Error::new(ErrorKind::BudgetTooSmall, message));
         }
-        let (mut block_len, mut too_long) = (1, u64::from(longest) + 1);
+        let mut block_len = if fits(longest) { longest.into() } else { 1 };
+        let mut too_long = u64::from(longest);
         while block_len + 1 < too_long {
             let middle = block_len.midpoint(too_long);
             if fits(middle as u32) { block_len = middle } else { too_long = middle }

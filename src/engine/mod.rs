@@ -1,16 +1,14 @@
 //! The engine: it owns the device, and decides where each join runs.
 
 mod builder;
+mod decision;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::base::algorithm::{Algorithm, Tuning};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::runtime::{Workers, lock};
-use crate::driver::{Placement, Strategy};
+use crate::base::runtime::Workers;
 use crate::gpu::Gpu;
-use crate::gpu::adapters::{self, AdapterKind, Request};
-use crate::plan::{self, Plan, Rates};
+use crate::gpu::adapters::{self, Request};
 use crate::{Index, Join, Measure, Predicate, Task};
 pub use builder::{Device, EngineBuilder};
 
@@ -40,13 +38,6 @@ pub(crate) struct Shared {
     gpu: OnceLock<Result<Arc<Gpu>>>,
     /// The seconds that a GPU would have saved so far, had it been open.
     forwent: Mutex<f64>,
-}
-
-/// A plan, and what carrying it out needs.
-pub(crate) struct Decision {
-    pub plan: Plan,
-    pub placement: Placement,
-    forgone: f64,
 }
 
 impl Engine {
@@ -126,61 +117,5 @@ impl Shared {
 
     fn open_gpu(&self) -> Option<&Arc<Gpu>> {
         self.gpu.get()?.as_ref().ok()
-    }
-
-    pub fn decide(
-        &self,
-        strategies: &[Strategy],
-        (algorithm, tuning): (Algorithm, &Tuning),
-        stays_on_device: bool,
-    ) -> Result<Decision> {
-        let on_cpu =
-            plan::choose(strategies, algorithm, tuning, Rates::cpu(rayon::current_num_threads()))?;
-        let on_gpu = plan::choose(strategies, algorithm, tuning, Rates::GPU)?;
-        let is_open = self.gpu.get().is_some() || self.request.given.is_some();
-        let (placement, device_reason) = match self.device {
-            _ if stays_on_device => {
-                (Placement::Gpu(self.gpu()?), "the result stays on the GPU".into())
-            }
-            Device::Cpu => (Placement::Cpu, "the CPU was asked for".into()),
-            Device::Gpu | Device::Named(_) => {
-                (Placement::Gpu(self.gpu()?), "a GPU was asked for".into())
-            }
-            #[cfg(test)]
-            Device::Auto if self.open_gpu().is_some_and(|gpu| gpu.faults.is_preferred()) => {
-                (Placement::GpuThenCpu(self.gpu()?), "a test prefers the GPU".into())
-            }
-            Device::Auto if plan::gpu_pays(&on_cpu, &on_gpu, is_open, *lock(&self.forwent)) => {
-                match self.gpu() {
-                    Ok(gpu) if gpu.adapter.kind() == AdapterKind::Software => {
-                        (Placement::Cpu, "it beats a software adapter".into())
-                    }
-                    Ok(gpu) => {
-                        (Placement::GpuThenCpu(gpu), "the join is large enough for a GPU".into())
-                    }
-                    Err(error) => (Placement::Cpu, error.to_string()),
-                }
-            }
-            Device::Auto => (Placement::Cpu, "the join is too small for a GPU".into()),
-        };
-        let forgone = (on_cpu.seconds - on_gpu.seconds).max(0.0);
-        let plan = match &placement {
-            Placement::Cpu => {
-                Plan { device: "cpu".into(), on_gpu: false, device_reason, choice: on_cpu }
-            }
-            Placement::Gpu(gpu) | Placement::GpuThenCpu(gpu) => Plan {
-                device: gpu.adapter.name().into(),
-                on_gpu: true,
-                device_reason,
-                choice: on_gpu,
-            },
-        };
-        Ok(Decision { plan, placement, forgone })
-    }
-
-    /// Notes a decision that is carried out, and not only looked at.
-    pub fn record(&self, decision: &Decision) {
-        *lock(&self.forwent) += decision.forgone;
-        tracing::debug!(plan = %decision.plan);
     }
 }

@@ -3,6 +3,7 @@
 use std::panic::catch_unwind;
 
 use super::Gpu;
+use super::matrices::{self, MatrixUnits};
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// What sort of hardware an [`Adapter`] is.
@@ -106,15 +107,14 @@ pub struct Request {
     pub budget: Option<u64>,
     /// The caller's device, to use in place of any adapter.
     pub given: Option<(wgpu::Device, wgpu::Queue)>,
+    /// The adapter of that device, if the caller named it.
+    pub given_adapter: Option<wgpu::Adapter>,
 }
-
-/// The optional features that a kernel variant can use.
-const USEFUL_FEATURES: wgpu::Features = wgpu::Features::empty();
 
 /// Opens the best adapter that meets `request` and works.
 pub fn open(request: &Request) -> Result<Gpu> {
     if let Some((device, queue)) = &request.given {
-        let gpu = Gpu::new(device.clone(), queue.clone(), request.budget)?;
+        let gpu = request.equip(request.given_adapter.as_ref(), device.clone(), queue.clone())?;
         return if request.accepts(&gpu.adapter) {
             Ok(gpu)
         } else {
@@ -124,11 +124,14 @@ pub fn open(request: &Request) -> Result<Gpu> {
     let found = ranked(request.preference);
     let mut failure = None;
     for (adapter, description) in found.iter().filter(|(_, adapter)| request.accepts(adapter)) {
-        let features =
-            if request.no_optional_features { wgpu::Features::empty() } else { USEFUL_FEATURES };
+        let with_matrices =
+            !request.no_optional_features && adapter.features().contains(matrices::FEATURES);
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("simjoin"),
-            required_features: adapter.features() & features,
+            required_features: if with_matrices { matrices::FEATURES } else { Default::default() },
+            // SAFETY: this accepts that wgpu may check uses of cooperative matrices too little. The
+            // one kernel that has them keeps every fragment inside whole panels of its buffers.
+            experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
             required_limits: if request.default_limits {
                 wgpu::Limits::default()
             } else {
@@ -141,7 +144,7 @@ pub fn open(request: &Request) -> Result<Gpu> {
         let opened = pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {
             Error::new(ErrorKind::NoDevice, format!("cannot open {}: {cause}", description.name))
         });
-        match opened.and_then(|(device, queue)| Gpu::new(device, queue, request.budget)) {
+        match opened.and_then(|(device, queue)| request.equip(Some(adapter), device, queue)) {
             Ok(gpu) => return Ok(gpu),
             Err(error) => _ = failure.get_or_insert(error),
         }
@@ -152,6 +155,18 @@ pub fn open(request: &Request) -> Result<Gpu> {
 }
 
 impl Request {
+    fn equip(
+        &self,
+        adapter: Option<&wgpu::Adapter>,
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+    ) -> Result<Gpu> {
+        let mut gpu = Gpu::new(device, queue, self.budget)?;
+        let adapter = adapter.filter(|_| !self.no_optional_features);
+        gpu.matrix_units = adapter.and_then(|adapter| MatrixUnits::of(adapter, &gpu.device));
+        Ok(gpu)
+    }
+
     fn refusal(&self, found: &[&Adapter]) -> Error {
         let names = found.iter().map(|adapter| adapter.name()).collect::<Vec<_>>().join(", ");
         let message = match &self.name {

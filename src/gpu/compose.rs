@@ -5,6 +5,7 @@
 //! | `#include path` | the file under `shaders/`, once |
 //! | `#if NAME` or `#if !NAME`, `#else`, `#endif` | tests a constant against zero |
 //! | `#for i N`, `#endfor` | repeats the body with `$i` from 0 to N − 1; N is a number or a constant |
+//! | `enable extension;` | moves to the top |
 //! | `var<storage…> name` or `var<uniform> name` | takes the next binding of group 0 |
 
 use std::fmt::Write;
@@ -96,6 +97,7 @@ impl Variant {
         while let Some(line) = lines.split_off_first() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 ["#include", path] => self.include(path, composed),
+                ["enable", _] => composed.wgsl.insert_str(0, &format!("{line}\n")),
                 ["#if", condition] => {
                     let (then, otherwise) = take_block(&mut lines);
                     let holds = (self.value(condition.trim_start_matches('!')) != 0)

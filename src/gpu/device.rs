@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::GROUP_SIZE;
 use super::adapters::{Adapter, AdapterKind};
 use super::kernel::Kernels;
+use super::matrices::MatrixUnits;
 use super::memory::Pool;
 use crate::base::budget::Budget;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -25,6 +26,7 @@ pub struct Gpu {
     pub(super) pool: Arc<Pool>,
     pub adapter: Adapter,
     pub budget: Arc<Budget>,
+    pub matrix_units: Option<MatrixUnits>,
     /// The largest buffer that a kernel can bind.
     pub binding_limit: u64,
     /// What the offset of a storage binding has to be a multiple of.
@@ -86,6 +88,7 @@ impl Gpu {
             pool: Pool::new(budget),
             adapter,
             budget: Budget::new(budget),
+            matrix_units: None,
             binding_limit: limits
                 .max_storage_buffer_binding_size
                 .min(limits.max_buffer_size)

@@ -8,6 +8,7 @@ mod device;
 #[cfg(test)]
 pub mod faults;
 mod kernel;
+pub mod matrices;
 pub mod memory;
 mod recorder;
 pub mod sources;

@@ -21,6 +21,8 @@ shader_struct! {
         matches: [u32; 2],
         doubts: [u32; 2],
         longest: u32,
+        survivors: u32,
+        refinements: u32,
     }
 }
 

@@ -107,7 +107,8 @@ impl FrameSearch {
         points: BufferPoints,
         predicate: Predicate<Euclidean>,
     ) -> Result<()> {
-        self.frames.record(encoder, points.source(self.frames.gpu.clone())?, predicate.threshold)
+        let radius = predicate.threshold.threshold();
+        self.frames.record(encoder, points.source(self.frames.gpu.clone())?, radius)
     }
 
     /// The [visit functions](Accessors#visits), which need no lists and so cannot overflow.

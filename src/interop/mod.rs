@@ -55,6 +55,24 @@ pub fn engine_on(device: &wgpu::Device, queue: &wgpu::Queue) -> EngineBuilder {
     builder
 }
 
+/// The optional features that let an engine use matrix units, which speed up joins in many
+/// dimensions. Ask for them where your adapter has them all, and use [`engine_on_adapter`].
+pub fn useful_features() -> wgpu::Features {
+    crate::gpu::matrices::FEATURES
+}
+
+/// As [`engine_on`], for a `device` that was opened on `adapter`. Only an adapter tells which
+/// matrices a device multiplies, so only this engine can use the [`useful_features`].
+pub fn engine_on_adapter(
+    adapter: &wgpu::Adapter,
+    device: &wgpu::Device,
+    queue: &wgpu::Queue,
+) -> EngineBuilder {
+    let mut builder = engine_on(device, queue);
+    builder.request.given_adapter = Some(adapter.clone());
+    builder
+}
+
 /// The engine's device and queue. This opens the device if need be, a software one included.
 ///
 /// # Errors

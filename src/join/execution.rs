@@ -4,15 +4,7 @@ use super::Join;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::base::stats::{Meter, Stage};
-use crate::driver::Driver;
-
-/// Where a join's result goes.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Delivery {
-    Collected,
-    Streamed,
-    OnDevice,
-}
+use crate::driver::{Delivery, Driver};
 
 pub struct Execution<'a> {
     join: Join<'a>,
@@ -34,28 +26,24 @@ impl<'a> Execution<'a> {
         let engine = &join.engine.0;
         join.control.check()?;
         let device = (delivery == Delivery::OnDevice).then(|| engine.gpu()).transpose()?;
-        let survey =
-            meter.time(Stage::Plan, || join.query.survey(device.as_ref(), &join.control))?;
+        let survey = meter.time(Stage::Plan, || {
+            join.query.survey(&join.wishes, device.as_ref(), &join.control)
+        })?;
         let decision = meter.time(Stage::Plan, || {
-            engine.decide(&survey.strategies(), (join.algorithm, &join.tuning), device.is_some())
+            engine.decide(survey.strategies(), &join.wishes, device.is_some(), &join.control)
         })?;
         engine.record(&decision);
         // Any scratch that the survey used is still in the pool.
         let held = join.engine.device_bytes();
         meter.update(|stats| stats.peak_device_bytes = held);
         meter.update(|stats| {
-            (stats.device, stats.algorithm) =
-                (decision.plan.device().into(), decision.plan.algorithm())
+            let plan = &decision.plan;
+            (stats.device, stats.algorithm, stats.plan) =
+                (plan.device().into(), plan.algorithm(), plan.to_string())
         });
 
-        let job = survey.job(&decision.plan.choice.strategy);
-        let mut driver = Driver::new(
-            &*job,
-            decision.placement,
-            &meter,
-            &join.control,
-            delivery == Delivery::Streamed,
-        )?;
+        let job = survey.job(&decision.plan.choice.strategy, &join.control)?;
+        let mut driver = Driver::new(&*job, decision.placement, &meter, &join.control, delivery)?;
         let result = output(&mut driver).await?;
         drop(driver);
         join.control.report(1.0);

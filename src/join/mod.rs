@@ -10,13 +10,15 @@ use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::host_limit::HostLimit;
 use crate::base::runtime::Coroutine;
+use crate::base::tuning::Wishes;
+pub(crate) use crate::driver::Delivery;
 use crate::driver::outputs::Format;
 use crate::driver::{Driver, Query};
 use crate::{
     Algorithm, Cancellation, Count, Counts, Engine, Neighbors, Pairs, Plan, Progress, Tuning,
 };
 pub use batches::{BatchStream, Batches};
-pub(crate) use execution::{Delivery, Execution};
+pub(crate) use execution::Execution;
 pub use task::Task;
 
 /// A join that has not started. Set its options, then pick an output.
@@ -38,19 +40,19 @@ pub use task::Task;
 pub struct Join<'a> {
     pub(crate) engine: Engine,
     query: Arc<dyn Query + 'a>,
-    algorithm: Algorithm,
-    tuning: Tuning,
+    wishes: Wishes,
     pub(crate) format: Format,
     control: Control<'a>,
 }
 
 impl<'a> Join<'a> {
     pub(crate) fn new(engine: &Engine, query: Box<dyn Query + 'a>) -> Self {
-        let (algorithm, tuning, format, control) = Default::default();
-        Self { engine: engine.clone(), query: query.into(), algorithm, tuning, format, control }
+        let (wishes, format, control) = Default::default();
+        Self { engine: engine.clone(), query: query.into(), wishes, format, control }
     }
 
-    /// Also returns each match's distance, as the measure defines it in f64.
+    /// Also returns each match's distance, as the measure defines it in f64; or its similarity, if
+    /// the predicate is a least similarity.
     pub fn distances(mut self) -> Self {
         self.format.distances = true;
         self
@@ -64,13 +66,13 @@ impl<'a> Join<'a> {
 
     /// Forces an algorithm.
     pub fn algorithm(mut self, algorithm: Algorithm) -> Self {
-        self.algorithm = algorithm;
+        self.wishes.algorithm = algorithm;
         self
     }
 
     /// Forces parameters of the algorithms.
     pub fn tuning(mut self, tuning: Tuning) -> Self {
-        self.tuning = tuning;
+        self.wishes.tuning = tuning;
         self
     }
 
@@ -92,8 +94,8 @@ impl<'a> Join<'a> {
     /// If the inputs, the threshold or an option are invalid, or a forced device is missing.
     pub fn plan(&self) -> Result<Plan> {
         self.engine.0.workers.run(|| {
-            let strategies = self.query.survey(None, &self.control)?.strategies();
-            Ok(self.engine.0.decide(&strategies, (self.algorithm, &self.tuning), false)?.plan)
+            let survey = self.query.survey(&self.wishes, None, &self.control)?;
+            Ok(self.engine.0.decide(survey.strategies(), &self.wishes, false, &self.control)?.plan)
         })
     }
 
@@ -150,7 +152,7 @@ impl std::fmt::Debug for Join<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Join")
             .field("engine", &self.engine)
-            .field("algorithm", &self.algorithm)
+            .field("algorithm", &self.wishes.algorithm)
             .finish_non_exhaustive()
     }
 }

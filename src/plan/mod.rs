@@ -1,10 +1,13 @@
 //! The planner: a pure choice of engine, algorithm and parameters from sampled costs.
 
+mod rates;
+
 use std::fmt;
 
-use crate::base::algorithm::{Algorithm, Tuning};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::algorithm::Algorithm;
+use crate::base::tuning::{Filter, Wishes};
 use crate::driver::Strategy;
+pub use rates::Rates;
 
 /// What opening a GPU and compiling the first kernels takes.
 const OPENING_SECONDS: f64 = 0.8;
@@ -36,65 +39,24 @@ impl Plan {
 
     /// About how many pairs the filter will compare, going by a sample.
     pub fn estimated_candidates(&self) -> u64 {
-        self.choice.strategy.candidates as u64
+        self.choice.strategy.work.candidates as u64
     }
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Choice { strategy, seconds, forced } = &self.choice;
         write!(f, "{} on {}: {}; ", self.algorithm(), self.device, self.device_reason)?;
-        match self.choice.strategy.grid_axes {
-            0 => write!(f, "no index")?,
-            1 => write!(f, "1 indexed axis")?,
-            axes => write!(f, "{axes} indexed axes")?,
+        let reason = if *forced { "as asked" } else { "the cheapest on a sample" };
+        write!(
+            f,
+            "{}, {reason}, with about {:.1e} candidates",
+            strategy.parameters, strategy.work.candidates
+        )?;
+        if strategy.filter != Filter::PerQuery {
+            write!(f, " and {:.1e} survivors", strategy.work.survivors)?;
         }
-        let reason = if self.choice.forced { "as asked" } else { "the cheapest on a sample" };
-        write!(f, ", {reason}, with about {:.1e} candidates", self.choice.strategy.candidates)
-    }
-}
-
-/// Rough seconds for each unit of work. They only have to rank strategies and engines.
-#[derive(Clone, Copy)]
-pub struct Rates {
-    start: f64,
-    sorted_item: f64,
-    copied_word: f64,
-    lookup: f64,
-    indexed_word: f64,
-    tiled_word: f64,
-}
-
-impl Rates {
-    pub const GPU: Self = Self {
-        start: 1e-3,
-        sorted_item: 0.5e-9,
-        copied_word: 0.2e-9,
-        lookup: 4e-11,
-        indexed_word: 2e-12,
-        tiled_word: 0.4e-12,
-    };
-
-    pub fn cpu(threads: usize) -> Self {
-        let each = |nanoseconds: f64| nanoseconds * 1e-9 / threads as f64;
-        Self {
-            start: 0.0,
-            sorted_item: each(50.0),
-            copied_word: each(2.0),
-            lookup: each(20.0),
-            indexed_word: each(0.12),
-            tiled_word: each(0.07),
-        }
-    }
-
-    fn seconds(&self, strategy: &Strategy) -> f64 {
-        let (sorted_item, compared_word) = match strategy.algorithm {
-            Algorithm::NestedLoop => (0.0, self.tiled_word),
-            _ => (self.sorted_item, self.indexed_word),
-        };
-        self.start
-            + strategy.items_to_index * (sorted_item + strategy.item_words * self.copied_word)
-            + strategy.lookups * self.lookup
-            + strategy.candidates * strategy.item_words * compared_word
+        write!(f, ", priced at {seconds:.1e} s")
     }
 }
 
@@ -105,42 +67,20 @@ pub struct Choice {
     forced: bool,
 }
 
-/// The cheapest strategy that the caller allows.
-pub fn choose(
-    strategies: &[Strategy],
-    algorithm: Algorithm,
-    tuning: &Tuning,
-    rates: Rates,
-) -> Result<Choice> {
-    let most_axes = strategies.iter().map(|strategy| strategy.grid_axes).max().unwrap_or(0);
-    if let Some(axes) = tuning.grid_axes.filter(|axes| !(1..=most_axes).contains(axes)) {
-        let message = format!("a grid on these items indexes 1 to {most_axes} axes, not {axes}");
-        return Err(Error::new(ErrorKind::InvalidOption, message));
-    }
-    let is_allowed = |strategy: &&Strategy| {
-        (algorithm == Algorithm::Auto || algorithm == strategy.algorithm)
-            && (strategy.grid_axes == 0
-                || tuning.grid_axes.is_none_or(|axes| axes == strategy.grid_axes))
-    };
-    let forced = algorithm != Algorithm::Auto;
-    let priced = |strategy: &Strategy| Choice {
+/// The cheapest of `strategies` that an engine with these `rates` can run.
+pub fn choose(strategies: &[Strategy], wishes: &Wishes, rates: Rates) -> Option<Choice> {
+    let priced =
+        strategies.iter().filter_map(|strategy| Some((strategy, rates.seconds(strategy)?)));
+    let (strategy, seconds) = priced.min_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(Choice {
         strategy: strategy.clone(),
-        seconds: rates.seconds(strategy),
-        forced,
-    };
-    let cheapest = strategies
-        .iter()
-        .filter(is_allowed)
-        .map(priced)
-        .min_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    cheapest.ok_or_else(|| {
-        Error::new(ErrorKind::InvalidOption, format!("`{algorithm}` cannot run this join"))
+        seconds,
+        forced: wishes.algorithm != Algorithm::Auto,
     })
 }
 
 /// Whether a GPU pays. A closed one does once it would have saved its opening, counting what
 /// earlier joins `forwent` too: so many small joins never lose more than that much in all.
-pub fn gpu_pays(cpu: &Choice, gpu: &Choice, is_open: bool, forwent: f64) -> bool {
-    let saving = cpu.seconds - gpu.seconds;
+pub fn gpu_pays(saving: f64, is_open: bool, forwent: f64) -> bool {
     saving > 0.0 && (is_open || saving + forwent > OPENING_SECONDS)
 }

@@ -3,6 +3,7 @@
 
 pub mod device_rows;
 mod pairs;
+mod regroup;
 pub mod row_sort;
 mod rows;
 mod tally;
@@ -13,8 +14,9 @@ use crate::gpu::shader_struct;
 
 pub use device_rows::DeviceSink;
 pub use pairs::PairSink;
+pub use regroup::regroup;
 pub use rows::{RowSink, expand_rows};
-pub use tally::{LengthSink, TotalSink};
+pub use tally::{LengthSink, TotalSink, Veto};
 
 /// The GPU sorts a run in quadratic time, which beats the host up to about here.
 pub const LONGEST_SORTED: u32 = 512;
@@ -47,10 +49,20 @@ impl Run {
 }
 
 shader_struct! {
+    /// The candidates from `first` on that a filter let through for one query, a bit each.
+    pub struct Survivors as "Survivors" {
+        query: u32,
+        first: u32,
+        bits: u32,
+    }
+}
+
+shader_struct! {
     /// How much room a batch has, and what it keeps; and once it has run, how many runs it left.
     pub struct BatchUniform as "Batch" {
         id_capacity: u32,
         doubt_capacity: u32,
+        survivor_capacity: u32,
         keep: u32,
         item_count: u32,
         run_count: u32,

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::input::Points;
-use super::table::{Table, euclidean};
+use super::metric::Norm;
+use super::table::Table;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::driver::{Block, Rows};
@@ -33,7 +34,7 @@ fn halve(table: &Table, entries: &mut [(f32, u32)], count: usize) -> Vec<Block> 
     if count == 1 {
         let mut ids: Vec<u32> = entries.iter().map(|&(_, id)| id).collect();
         ids.par_sort_unstable(); // Later passes then read the input in order.
-        let bounds = bounds(table, ids.iter().copied());
+        let bounds = bounds(table, &ids);
         return vec![Block::new(Rows::List(ids), bounds)];
     }
     let (axis, median) = widest_axis(table, entries);
@@ -64,19 +65,26 @@ fn widest_axis(table: &Table, entries: &[(f32, u32)]) -> (usize, f64) {
     widest.map_or((0, 0.0), |(_, axis, median)| (axis, median))
 }
 
-fn bounds(table: &Table, ids: impl Iterator<Item = u32>) -> Vec<[f64; 2]> {
-    let mut bounds = vec![[f64::MAX, f64::MIN]; table.dimensions];
-    for id in ids {
-        for (axis, [low, high]) in bounds.iter_mut().enumerate() {
-            let value = table.get(id, axis);
-            (*low, *high) = (low.min(value), high.max(value));
+fn bounds(table: &Table, ids: &[u32]) -> Vec<[f64; 2]> {
+    let empty = || vec![[f64::MAX, f64::MIN]; table.dimensions];
+    let widen = |[low, high]: &mut [f64; 2], [least, most]: [f64; 2]| {
+        (*low, *high) = (low.min(least), high.max(most));
+    };
+    let of_share = |ids: &[u32]| {
+        let mut bounds = empty();
+        for &id in ids {
+            (0..).zip(&mut bounds).for_each(|(axis, range)| widen(range, [table.get(id, axis); 2]));
         }
-    }
-    bounds
+        bounds
+    };
+    ids.par_chunks(4096).map(of_share).reduce(empty, |mut all, more| {
+        all.iter_mut().zip(more).for_each(|(range, more)| widen(range, more));
+        all
+    })
 }
 
 /// No pair of the blocks is nearer, by the definition: it takes the same steps on differences that
 /// are no larger, and every step of it is monotone, rounding included.
-pub fn least_distance(a: &Block, b: &Block) -> f64 {
-    euclidean(a.bounds.iter().zip(&b.bounds).map(|(a, b)| (a[0] - b[1]).max(b[0] - a[1]).max(0.0)))
+pub fn least_distance(norm: Norm, a: &Block, b: &Block) -> f64 {
+    norm.of(a.bounds.iter().zip(&b.bounds).map(|(a, b)| (a[0] - b[1]).max(b[0] - a[1]).max(0.0)))
 }

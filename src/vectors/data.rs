@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Scalar;
 use super::gpu::DeviceSource;
 use super::input::with_scratch;
-use super::table::{Table, Values};
+use super::metric::{Criterion, Norm};
+use super::scalar::{self, Scalar};
+use super::table::{Exact, Table, Values, with_slice};
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -45,6 +46,10 @@ impl<T: Scalar> Source<'_, T> {
 pub enum Storage<'a> {
     F32(Source<'a, f32>),
     F64(Source<'a, f64>),
+    /// The bits of each value.
+    F16(Source<'a, u16>),
+    I8(Source<'a, i8>),
+    U8(Source<'a, u8>),
     /// Read, and checked, by each join when it runs.
     Device(Arc<DeviceSource>),
 }
@@ -64,6 +69,8 @@ pub struct Vectors<'a> {
     storage: Storage<'a>,
     dimensions: usize,
     len: u32,
+    /// Set by a join under cosine, for its own use.
+    row_scales: Option<Arc<Vec<f64>>>,
 }
 
 impl<'a> Vectors<'a> {
@@ -74,7 +81,20 @@ impl<'a> Vectors<'a> {
     /// value is NaN, infinite, an integer beyond 2⁵³, or non-zero and outside 1e-60 to 1e60 in
     /// magnitude. The error names the first such row.
     pub fn new<T: Scalar>(coordinates: &'a [T], dimensions: usize) -> Result<Self> {
-        Self::validate(Source::Borrowed(coordinates), dimensions)
+        Self::validate(Source::Borrowed(coordinates), dimensions, T::store)
+    }
+
+    /// As [`new`](Self::new), for the bits of IEEE half-precision values.
+    ///
+    /// ```
+    /// let one_and_two = simjoin::Vectors::from_f16_bits(&[0x3c00, 0x4000], 1)?;
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn from_f16_bits(bits: &'a [u16], dimensions: usize) -> Result<Self> {
+        Self::validate(Source::Borrowed(bits), dimensions, scalar::store_halves)
     }
 
     /// The number of points.
@@ -92,7 +112,11 @@ impl<'a> Vectors<'a> {
         self.dimensions
     }
 
-    fn validate<T: Scalar>(source: Source<'a, T>, dimensions: usize) -> Result<Self> {
+    fn validate<T: Scalar>(
+        source: Source<'a, T>,
+        dimensions: usize,
+        store: fn(Source<'a, T>, usize) -> Result<Storage<'a>>,
+    ) -> Result<Self> {
         let invalid = |message: String| Error::new(ErrorKind::InvalidInput, message);
         let values = source.get().len();
         check_dimensions(dimensions)?;
@@ -104,7 +128,7 @@ impl<'a> Vectors<'a> {
         let rows = values / dimensions;
         let len = u32::try_from(rows)
             .map_err(|_| invalid(format!("{rows} rows are too many for 32-bit ids")))?;
-        Ok(Self { storage: T::store(source, dimensions)?, dimensions, len })
+        Ok(Self { storage: store(source, dimensions)?, dimensions, len, row_scales: None })
     }
 
     pub(super) fn device_source(&self) -> Option<&Arc<DeviceSource>> {
@@ -123,8 +147,21 @@ impl<'a> Vectors<'a> {
             }
             Storage::F32(source) => Storage::F32(source.to_shared()?),
             Storage::F64(source) => Storage::F64(source.to_shared()?),
+            Storage::F16(source) => Storage::F16(source.to_shared()?),
+            Storage::I8(source) => Storage::I8(source.to_shared()?),
+            Storage::U8(source) => Storage::U8(source.to_shared()?),
         };
-        Ok(Vectors { storage, dimensions: self.dimensions, len: self.len })
+        Ok(Vectors { storage, dimensions: self.dimensions, len: self.len, row_scales: None })
+    }
+
+    /// These host vectors as filters see them under `criterion`.
+    pub(super) fn seen_under(self, criterion: Criterion) -> Result<Self> {
+        let row_scales = match &self.row_scales {
+            _ if !criterion.is_cosine() => None,
+            Some(scales) => Some(scales.clone()),
+            None => Some(Arc::new(inverse_lengths(&self.table())?)),
+        };
+        Ok(Self { row_scales, ..self })
     }
 
     /// Only for vectors that are [`on_host`](Self::on_host).
@@ -133,8 +170,24 @@ impl<'a> Vectors<'a> {
             Storage::Device(_) => unreachable!("these vectors were brought to the host"),
             Storage::F32(source) => Values::F32(source.get()),
             Storage::F64(source) => Values::F64(source.get()),
+            Storage::F16(source) => Values::F16(bytemuck::cast_slice(source.get())),
+            Storage::I8(source) => Values::I8(source.get()),
+            Storage::U8(source) => Values::U8(source.get()),
         };
-        Table { values, dimensions: self.dimensions, len: self.len }
+        let row_scales = self.row_scales.as_ref().map(|scales| &scales[..]);
+        Table { values, dimensions: self.dimensions, len: self.len, row_scales }
+    }
+}
+
+fn inverse_lengths(table: &Table) -> Result<Vec<f64>> {
+    let scales = column::generate(table.len as usize, |id| {
+        let span = table.span(id as u32);
+        let length = with_slice!(table.values, values => Norm::Euclidean.of(values[span].iter().map(|value| value.wide())));
+        1.0 / length
+    })?;
+    match scales.iter().position(|scale| scale.is_infinite()) {
+        Some(row) => Err(Error::in_row(row, "only zeros, and has no direction for a cosine")),
+        None => Ok(scales),
     }
 }
 
@@ -162,6 +215,7 @@ impl Vectors<'static> {
             dimensions: source.dimensions(),
             len: source.rows.len,
             storage: Storage::Device(Arc::new(source)),
+            row_scales: None,
         }
     }
 
@@ -174,7 +228,18 @@ impl Vectors<'static> {
         owner: impl AsRef<[T]> + Send + Sync + 'static,
         dimensions: usize,
     ) -> Result<Self> {
-        Self::validate(Source::owning(owner), dimensions)
+        Self::validate(Source::owning(owner), dimensions, T::store)
+    }
+
+    /// As [`shared`](Self::shared), for the bits of IEEE half-precision values.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn shared_f16_bits(
+        owner: impl AsRef<[u16]> + Send + Sync + 'static,
+        dimensions: usize,
+    ) -> Result<Self> {
+        Self::validate(Source::owning(owner), dimensions, scalar::store_halves)
     }
 }
 

@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::table::{Table, Values};
+use super::table::{Exact, Table, with_slice};
 use crate::driver::Rows;
 
 pub const INTERIOR: f64 = (1 << 17) as f64;
@@ -58,24 +58,34 @@ impl Frame {
         records: &mut [u32],
     ) -> Precision {
         let ids = range.map(|at| rows.id(at));
-        match table.values {
-            Values::F32(values) => self.pack_values(values, ids, records),
-            Values::F64(values) => self.pack_values(values, ids, records),
-        }
+        with_slice!(table.values, values => self.pack_values(table, values, ids, records))
+    }
+
+    /// Calls `each` with the number and the value of a point's first `axes` record coordinates.
+    #[inline(always)]
+    pub fn place_row(&self, table: &Table, id: u32, axes: usize, mut each: impl FnMut(usize, f64)) {
+        let (span, row_scale) = (table.span(id), table.row_scale(id));
+        with_slice!(table.values, values => {
+            let row = &values[span];
+            for (at, &(axis, _)) in self.axes[..axes].iter().enumerate() {
+                each(at, self.place(at, row[axis].wide() * row_scale));
+            }
+        })
     }
 
     fn pack_values(
         &self,
-        values: &[impl Copy + Into<f64>],
+        table: &Table,
+        values: &[impl Exact],
         ids: impl Iterator<Item = u32>,
         records: &mut [u32],
     ) -> Precision {
-        let (dimensions, words) = (self.axes.len(), self.record_words());
-        let (mut lossless, mut on_lattice) = (true, true);
+        let words = self.record_words();
+        let (mut lossless, mut on_lattice) = (true, table.row_scales.is_none());
         for (id, record) in ids.zip(records.chunks_exact_mut(words)) {
-            let row = &values[id as usize * dimensions..][..dimensions];
+            let (row, row_scale) = (&values[table.span(id)], table.row_scale(id));
             for (at, (word, &(axis, centre))) in record.iter_mut().zip(&self.axes).enumerate() {
-                let value: f64 = row[axis].into();
+                let value = row[axis].wide() * row_scale;
                 let placed = self.place(at, value);
                 *word = (placed as f32).to_bits();
                 lossless &= f64::from(placed as f32) == placed;

@@ -6,7 +6,11 @@
 
 use std::ops::Range;
 
-pub const MOST_AXES: usize = 6;
+pub const MOST_INDEXED_AXES: usize = 6;
+/// One more may sort each cell.
+pub const MOST_AXES: usize = MOST_INDEXED_AXES + 1;
+/// The slices of a side along the axis that sorts each cell.
+pub const SORTING_SLICES: u32 = 4;
 /// Integer steps in one unit of the frame.
 pub const TICKS: u32 = 1 << 11;
 /// Two records' rounding to f32, at most 2⁻⁷ each, and their truncation to ticks.
@@ -18,13 +22,15 @@ pub struct Axis {
     pub cells: u32,
 }
 
-/// With no axes, there is one cell, and the join is a nested loop.
+/// With no axes, there is one cell.
 #[derive(Clone, Debug)]
 pub struct Grid {
     /// They index the first coordinates of a record.
     pub axes: Vec<Axis>,
     /// In ticks.
     pub side: u32,
+    /// Along the last axis a side has this many cells, and so as many either way are adjacent.
+    pub slices: u32,
 }
 
 /// The size of a block's directory, which has an entry for each bucket of keys.
@@ -41,13 +47,14 @@ impl Grid {
     }
 
     /// A grid for about `points` records, most of which lie within `extents`.
-    pub fn covering(extents: &[[f64; 2]], reach: f64, points: u64) -> Self {
+    pub fn covering(extents: &[[f64; 2]], reach: f64, slices: u32, points: u64) -> Self {
         let side = Self::side_for(reach);
-        let axis = |&[low, high]: &[f64; 2]| {
+        let axis = |(at, &[low, high]): (usize, &[f64; 2])| {
+            let side = if at + 1 == extents.len() { side.div_ceil(slices) } else { side };
             let origin = ticks(low as f32);
             Axis { origin, cells: ticks(high as f32).abs_diff(origin) / side + 1 }
         };
-        let mut axes: Vec<Axis> = extents.iter().map(axis).collect();
+        let mut axes: Vec<Axis> = extents.iter().enumerate().map(axis).collect();
         // Mirrored cells rarely meet while there are many more cells than points.
         let most_cells = (256 * points).clamp(1 << 12, 1 << 31) as f64;
         while axes.iter().map(|axis| f64::from(axis.cells)).product::<f64>() > most_cells {
@@ -58,7 +65,7 @@ impl Grid {
             let shorter = axes[longest].cells * 7 / 8;
             axes[longest].cells = (shorter / 2..=shorter).rev().find(is_fit).unwrap_or(shorter);
         }
-        Self { axes, side }
+        Self { axes, side, slices }
     }
 
     /// A grid for up to `points` records anywhere, and for any side that is set later.
@@ -68,7 +75,11 @@ impl Grid {
         let primes = (2..=most as u32).rev().filter(|&cells| is_prime(cells));
         // Whatever the side, zero falls in the middle third of the axis, far from where it mirrors.
         let axis = |cells: u32| Axis { origin: -((cells * (TICKS * 11 / 16)) as i32), cells };
-        Self { axes: primes.take(dimensions).map(axis).collect(), side: Self::side_for(1.0) }
+        Self {
+            axes: primes.take(dimensions).map(axis).collect(),
+            side: Self::side_for(1.0),
+            slices: 1,
+        }
     }
 
     pub fn cells(&self) -> u32 {
@@ -93,8 +104,10 @@ impl Grid {
 
     #[inline]
     pub fn key(&self, coordinates: impl Iterator<Item = f32>) -> u32 {
-        self.axes.iter().zip(coordinates).fold(0, |key, (axis, coordinate)| {
-            let mut cell = ticks(coordinate).abs_diff(axis.origin) / self.side;
+        let slice = self.side.div_ceil(self.slices);
+        (1..).zip(&self.axes).zip(coordinates).fold(0, |key, ((number, axis), coordinate)| {
+            let side = if number == self.axes.len() { slice } else { self.side };
+            let mut cell = ticks(coordinate).abs_diff(axis.origin) / side;
             if cell >= axis.cells {
                 cell %= 2 * axis.cells;
                 cell = cell.min(2 * axis.cells - 1 - cell);
@@ -109,7 +122,8 @@ impl Grid {
         let (mut rest, mut stride) = (key, 1);
         for axis in self.axes.iter().rev() {
             let cell = rest % axis.cells;
-            let near = cell.saturating_sub(1)..axis.cells.min(cell + 2);
+            let reach = if rows.is_empty() { self.slices } else { 1 };
+            let near = cell.saturating_sub(reach)..axis.cells.min(cell + reach + 1);
             if rows.is_empty() {
                 rows.push(near);
             } else {

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::Vectors;
 use super::gpu::{DeviceSource, Facts};
+use super::metric::Criterion;
 use super::table::Table;
 use crate::base::control::Control;
 use crate::base::error::Result;
@@ -39,12 +40,15 @@ pub enum Points<'p> {
 }
 
 impl<'a> Input<'a> {
-    /// Leaves vectors that are on `device` there, and brings any others to the host.
+    /// Leaves vectors that are on `device` there, and brings any others to the host, which alone
+    /// can scale them for a cosine.
     pub fn read(
         vectors: &Vectors<'a>,
+        criterion: Criterion,
         device: Option<&Arc<Gpu>>,
         control: &Control,
     ) -> Result<Self> {
+        let device = device.filter(|_| !criterion.is_cosine());
         match vectors
             .device_source()
             .filter(|source| device.is_some_and(|gpu| Arc::ptr_eq(gpu, &source.gpu)))
@@ -54,7 +58,7 @@ impl<'a> Input<'a> {
                     with_scratch(&source.gpu, control, |allocator, _| source.inspect(allocator))?;
                 Ok(Self::Device(source.clone(), facts))
             }
-            None => vectors.on_host(control).map(Self::Host),
+            None => vectors.on_host(control)?.seen_under(criterion).map(Self::Host),
         }
     }
 
@@ -86,6 +90,16 @@ impl<'p> Points<'p> {
         match self {
             Self::Host(table) => table,
             Self::Device(..) => unreachable!("a join that involves the host reads its input there"),
+        }
+    }
+
+    /// As [`rows`](Self::rows), outside any join's lease.
+    pub fn sample(&self, ids: &[u32], control: &Control) -> Result<Vec<f64>> {
+        match self {
+            Self::Host(_) => self.rows(ids, None),
+            Self::Device(source, _) => with_scratch(&source.gpu, control, |allocator, bytes| {
+                self.rows(ids, Some((allocator, bytes)))
+            }),
         }
     }
 

@@ -6,39 +6,52 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::blocks;
-use super::cpu::{HostBlock, HostSearch};
+use super::cpu::{HostBlock, HostSearch, HostTiles, TileSearch};
 use super::frame::{Frame, Precision};
 use super::gpu::{DeviceBlock, DeviceSearch};
 use super::grid::Grid;
 use super::input::Points;
 use super::margin::Margin;
+use super::method::{Method, Order};
+use super::metric::{Criterion, Norm, Radii};
 use super::profile::Profile;
-use super::table::euclidean;
+use super::table::Table;
+use super::tiles::{Sketcher, Tiling};
 use crate::base::error::Result;
 use crate::base::stats::{Meter, Stage};
 use crate::driver::{
-    Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Partitions, Side, TileCost,
+    Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Partitions, Side, Span,
+    Workload,
 };
-use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::Allocator;
 
+/// The CPU's indexes keep positions in 32 bits, with room to spare for whole vectors.
+const MOST_HOST_POINTS: usize = 1 << 31;
+/// The most of a half-precision or 8-bit input that the CPU widens to f32 at a time, in values.
+const MOST_WIDENED: usize = 1 << 24;
 /// Coordinates of doubtful pairs that the host holds at a time, of each side.
 const GATHERED_VALUES: usize = 1 << 22;
 
-/// The frame and grid that both sides of a join share, and the right side's blocks under them.
+/// The frame and method that both sides of a join share, and the right side's blocks under them.
 pub struct Layout {
     pub profile: Arc<Profile>,
+    pub method: Method,
     pub grid: Grid,
+    /// `None` where each query walks the grid.
+    pub sketcher: Option<Sketcher>,
     right_blocks: Partitions,
 }
 
 impl Layout {
-    pub fn new(profile: Arc<Profile>, grid_axes: usize) -> Arc<Self> {
-        Arc::new(Self {
-            grid: profile.grid(grid_axes),
-            profile,
-            right_blocks: Partitions::default(),
-        })
+    pub fn new(profile: Arc<Profile>, norm: Norm, method: Method) -> Arc<Self> {
+        let grid = match method.order {
+            Order::Grid { sorts_cells, .. } => {
+                profile.grid(method.order.axes(profile.frame.axes.len()), sorts_cells)
+            }
+            _ => profile.grid(0, false),
+        };
+        let sketcher = method.tiles.map(|shape| Sketcher::new(profile.clone(), norm, shape));
+        Arc::new(Self { profile, method, grid, sketcher, right_blocks: Partitions::default() })
     }
 
     pub fn frame(&self) -> &Frame {
@@ -50,40 +63,46 @@ pub struct RadiusJob<'j> {
     pub left: Points<'j>,
     pub right: Points<'j>,
     pub self_join: bool,
-    pub radius: f64,
-    pub estimated_candidates: u64,
+    pub criterion: Criterion,
+    pub short_circuit: bool,
+    pub work: Workload,
     pub layout: Arc<Layout>,
     pub left_blocks: Partitions,
 }
 
 impl RadiusJob<'_> {
     pub fn matches(&self, left_id: u32, right_id: u32) -> bool {
-        self.distance(left_id, right_id) <= self.radius
+        self.criterion.accepts(self.distance(left_id, right_id))
+    }
+
+    pub fn radii(&self) -> Radii {
+        self.criterion.radii(self.left.dimensions())
     }
 
     pub fn margin(&self, left: Precision, right: Precision) -> Margin {
-        Margin::new(
-            self.radius * self.layout.frame().scale,
-            self.left.dimensions(),
-            left.max(right),
+        let radii = self.radii().scaled(self.layout.frame().scale);
+        Margin::new(self.criterion.norm(), radii, self.left.dimensions(), left.max(right))
+    }
+
+    pub fn spans(
+        &self,
+        sketcher: &Sketcher,
+        [left, right]: [&Tiling; 2],
+        pair: BlockPair,
+    ) -> Vec<Span> {
+        left.spans(
+            right,
+            pair.later_only,
+            self.criterion.norm(),
+            sketcher.stretched(self.radii().outer),
         )
     }
 }
 
-/// The cost of each tile in a nested loop. A tile shares its candidates, so under `later_only` they
-/// start at the tile's first query.
-pub fn nested_loop_costs(pair: BlockPair) -> Vec<TileCost> {
-    let (queries, points) = (pair.left.rows.len() as u64, pair.right.rows.len() as u64);
-    let cost = |first: u64| {
-        let (tile, longest) = (
-            (queries - first).min(GROUP_SIZE.into()),
-            if pair.later_only { points - first } else { points },
-        );
-        let earlier = if pair.later_only { tile * (tile + 1) / 2 } else { 0 };
-        let candidates = tile * longest - earlier;
-        TileCost { longest: if candidates > 0 { longest as u32 } else { 0 }, candidates }
-    };
-    (0..queries).step_by(GROUP_SIZE as usize).map(cost).collect()
+/// The most points of a block on the CPU. If that is not all, it keeps no copy of a block.
+pub fn host_block_len(table: &Table) -> u32 {
+    let most = if table.is_narrow() { MOST_WIDENED / table.dimensions } else { MOST_HOST_POINTS };
+    most.max(1) as u32
 }
 
 impl Job for RadiusJob<'_> {
@@ -95,12 +114,12 @@ impl Job for RadiusJob<'_> {
         self.self_join
     }
 
-    fn estimated_candidates(&self) -> u64 {
-        self.estimated_candidates
+    fn workload(&self) -> Workload {
+        self.work
     }
 
     fn distance(&self, left_id: u32, right_id: u32) -> f64 {
-        self.left.table().distance(left_id, self.right.table(), right_id)
+        self.criterion.value_of_rows((self.left.table(), left_id), (self.right.table(), right_id))
     }
 
     fn settle(
@@ -126,9 +145,8 @@ impl Job for RadiusJob<'_> {
                 )
             };
             let (left, right) = (rows(self.left, 0)?, rows(self.right, 1)?);
-            let is_match = |a: &[f64], b: &[f64]| {
-                euclidean(a.iter().zip(b).map(|(a, b)| a - b)) <= self.radius
-            };
+            let is_match =
+                |a: &[f64], b: &[f64]| self.criterion.accepts(self.criterion.value(a, b));
             let rows = left.chunks(dimensions).zip(right.chunks(dimensions));
             accepted.extend(
                 doubts.iter().zip(rows).filter(|(_, (a, b))| is_match(a, b)).map(|(pair, _)| *pair),
@@ -147,11 +165,15 @@ impl Job for RadiusJob<'_> {
     }
 
     fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
-        blocks::least_distance(left, right) > self.radius
+        blocks::least_distance(self.criterion.norm(), left, right) > self.radii().outer
     }
 
     fn block_bytes(&self, block_len: u32) -> BlockBytes {
         DeviceBlock::bytes(&self.layout, block_len)
+    }
+
+    fn host_block_len(&self) -> u32 {
+        host_block_len(self.left.table()).min(host_block_len(self.right.table()))
     }
 
     fn prepare(&self, block: &Block, allocator: Option<Allocator>, meter: &Meter) -> Result<()> {
@@ -159,8 +181,12 @@ impl Job for RadiusJob<'_> {
             Some(allocator) => {
                 DeviceBlock::of(block, &self.right, &self.layout, allocator).map(drop)
             }
-            None => meter.time(Stage::Index, || {
-                HostBlock::of(block, self.right.table(), &self.layout).map(drop)
+            None if self.right.len() > self.host_block_len() => Ok(()),
+            None => meter.time(Stage::Index, || match &self.layout.sketcher {
+                Some(sketcher) => {
+                    HostTiles::of(block, self.right.table(), self, sketcher).map(drop)
+                }
+                None => HostBlock::of(block, self.right.table(), &self.layout).map(drop),
             }),
         }
     }
@@ -175,6 +201,13 @@ impl Job for RadiusJob<'_> {
     }
 
     fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>> {
-        Ok(Box::new(meter.time(Stage::Index, || HostSearch::new(self, pair))?))
+        meter.time(Stage::Index, || {
+            Ok(match &self.layout.sketcher {
+                Some(sketcher) => {
+                    Box::new(TileSearch::new(self, sketcher, pair)?) as Box<dyn CpuSearch>
+                }
+                None => Box::new(HostSearch::new(self, pair)?),
+            })
+        })
     }
 }

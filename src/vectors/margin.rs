@@ -1,12 +1,13 @@
-//! The Euclidean filter's error margin. `docs/design.md` proves it.
+//! The error margin of a filter that sums differences. `docs/exactness.md` proves it.
 
 use super::frame::{INTERIOR, LATTICE, Precision};
+use super::metric::{Norm, Radii};
 use crate::gpu::shader_struct;
 
 /// The relative error of one f32 operation that may round either way.
 const ROUNDING: f64 = f32::EPSILON as f64;
 /// Bounds what centring, folding and flushing subnormals do to one coordinate.
-const PLACING_ERROR: f64 = 1.0 / (1u64 << 33) as f64;
+pub const PLACING_ERROR: f64 = 1.0 / (1u64 << 33) as f64;
 
 shader_struct! {
     pub struct Margin as "Margin" {
@@ -26,37 +27,71 @@ pub struct Thresholds {
     pub sure: f32,
 }
 
+/// How far a record lies from the frame's centre.
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
+pub struct Extent {
+    /// The record's own sum.
+    size: f32,
+    largest: f32,
+}
+
+impl Extent {
+    #[inline(always)]
+    pub fn of(norm: Norm, record: &[f32]) -> Self {
+        record.iter().fold(Self::default(), |Self { size, largest }, &value| Self {
+            size: norm.add(size, value),
+            largest: Norm::Chebyshev.add(largest, value),
+        })
+    }
+}
+
 impl Margin {
-    /// `radius` is in the frame's scale, and so below 2.
-    pub fn new(radius: f64, dimensions: usize, precision: Precision) -> Self {
+    /// `radii` are in the frame's scale, and so below 2.
+    pub fn new(norm: Norm, radii: Radii, dimensions: usize, precision: Precision) -> Self {
         let growth = ((dimensions + 16) as f64 * ROUNDING).exp();
         let slope = if precision == Precision::Rounded { ROUNDING } else { 0.0 };
+        let diagonal = match norm {
+            Norm::Euclidean => (dimensions as f64).sqrt(),
+            Norm::Manhattan => dimensions as f64,
+            Norm::Chebyshev => 1.0,
+        };
+        let is_exact = precision == Precision::Lattice;
         Self {
-            outer: (radius * growth) as f32,
-            inner: (radius / growth) as f32,
+            outer: (radii.outer * growth) as f32,
+            inner: (radii.inner / growth) as f32,
             slope: (slope * growth * growth) as f32,
-            base: (4.0 * PLACING_ERROR * (dimensions as f64).sqrt() * growth) as f32,
-            exact: if precision == Precision::Lattice { lattice_threshold(radius) } else { -1.0 },
+            base: (4.0 * PLACING_ERROR * diagonal * growth) as f32,
+            exact: if is_exact { lattice_threshold(norm, radii.outer) } else { -1.0 },
             interior: INTERIOR as f32 - 8.0,
         }
     }
 
+    /// What rounding can add to a distance from a record whose own sum is `size`.
+    #[inline(always)]
+    pub fn error(&self, norm: Norm, size: f32) -> f32 {
+        let length = if norm == Norm::Euclidean { (1.0 + size).sqrt() } else { 1.0 + size };
+        self.slope * length + self.base
+    }
+
     /// The twin of the shader's `thresholds_for`.
     #[inline(always)]
-    pub fn thresholds(&self, squared_norm: f32, largest: f32) -> Thresholds {
-        let error = self.slope * (1.0 + squared_norm).sqrt() + self.base;
+    pub fn thresholds(&self, norm: Norm, Extent { size, largest }: Extent) -> Thresholds {
+        let error = self.error(norm, size);
         let (outer, inner) = (self.outer + error, self.inner - error);
         let (possible, sure) = match () {
             () if self.exact >= 0.0 => (self.exact, self.exact),
-            () if inner > self.base => (outer * outer, inner * inner),
-            () => (outer * outer, -1.0),
+            () if inner > self.base => (norm.sum_at(outer), norm.sum_at(inner)),
+            () => (norm.sum_at(outer), -1.0),
         };
         Thresholds { possible, sure: if largest > self.interior { -1.0 } else { sure } }
     }
 }
 
-/// The greatest squared distance on the lattice whose root is at most `radius`.
-fn lattice_threshold(radius: f64) -> f32 {
+/// The greatest sum on the lattice whose distance is at most `radius`.
+fn lattice_threshold(norm: Norm, radius: f64) -> f32 {
+    if norm != Norm::Euclidean {
+        return ((radius * LATTICE).floor() / LATTICE) as f32;
+    }
     let unit = 1.0 / (LATTICE * LATTICE);
     let mut squared = ((radius * radius / unit).floor() + 1.0) * unit;
     while squared.sqrt() > radius {

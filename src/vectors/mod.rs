@@ -1,4 +1,4 @@
-//! Joins on vectors: the data, the defining measure, the grid, and its CPU and GPU kernels.
+//! Joins on vectors: the data, the defining measures, the indexes, and their CPU and GPU kernels.
 
 mod blocks;
 mod cpu;
@@ -6,14 +6,20 @@ mod data;
 mod frame;
 pub mod gpu;
 mod grid;
+mod half;
 mod input;
 mod job;
 pub mod margin;
+mod method;
+mod metric;
 mod profile;
 mod query;
 mod scalar;
+mod strategies;
 mod table;
+mod tiles;
 
 pub use data::Vectors;
+pub use metric::{Criterion, Norm};
 pub use query::{RadiusQuery, VectorIndex};
 pub use scalar::Scalar;

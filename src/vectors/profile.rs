@@ -2,13 +2,15 @@
 //!
 //! A bad sample can only slow a join down. Nothing here bears on its result.
 
+use std::cmp::Reverse;
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use super::frame::{Frame, INTERIOR};
-use super::grid::{Grid, MOST_AXES, TICKS};
-
-/// Every distance between valid points is below this, so a larger radius matches the same pairs.
-pub const EVERYWHERE: f64 = 1e70;
+use super::grid::{Grid, MOST_AXES, SORTING_SLICES, TICKS};
+use super::metric::EVERYWHERE;
+use super::tiles::Rotation;
 
 pub struct Profile {
     pub frame: Frame,
@@ -19,7 +21,14 @@ pub struct Profile {
     /// Where most records lie, along each axis that a grid may index.
     extents: Vec<[f64; 2]>,
     /// The share of all pairs that remain candidates with 0, 1, … axes indexed.
-    pub candidate_shares: Vec<f64>,
+    candidate_shares: Vec<f64>,
+    /// The share of those that remains if the first, second, … axis is the last, and is sliced.
+    sliced_shares: Vec<f64>,
+    /// The median of each record coordinate.
+    pub medians: Vec<f64>,
+    /// Fitted by the first join that is large enough to gain from it.
+    pub rotation: OnceLock<Rotation>,
+    is_reordered: bool,
     points: u64,
 }
 
@@ -33,7 +42,7 @@ struct Column {
 
 impl Profile {
     /// `sample` holds the rows that [`sampled_ids`] picked of `points` in all.
-    pub fn new(sample: &[f64], dimensions: usize, points: u64, radius: f64) -> Self {
+    pub fn new(sample: &[f64], dimensions: usize, points: u64, radius: f64, reorder: bool) -> Self {
         let column =
             |axis| Column::new(axis, sample.chunks(dimensions).map(|row| row[axis]).collect());
         let mut columns: Vec<Column> = match dimensions {
@@ -54,12 +63,23 @@ impl Profile {
 
         // Points in adjacent cells are one and a half sides apart at most, on average.
         let adjacent = 1.5 * f64::from(Grid::side_for(reach * scale)) / f64::from(TICKS) / scale;
-        columns.sort_by_cached_key(|column| column.pairs_within(adjacent));
+        if reorder {
+            // Variance only breaks ties, because one outlier inflates it and prunes nothing.
+            columns.sort_by_cached_key(|column| {
+                (column.pairs_within(adjacent), Reverse(column.variance().to_bits()))
+            });
+        }
         let frame = Frame {
             scale,
             axes: columns.iter().map(|column| (column.axis, column.centre(scale))).collect(),
         };
+        let medians =
+            (0..).zip(&columns).map(|(at, column)| frame.place(at, column.median())).collect();
         columns.truncate(MOST_AXES);
+        let window = adjacent / 1.5 * (1.0 + 0.5 / f64::from(SORTING_SLICES));
+        let sliced_share = |column: &Column| {
+            (column.pairs_within(window) + 1) as f64 / (column.pairs_within(adjacent) + 1) as f64
+        };
         let extents = columns
             .iter()
             .enumerate()
@@ -72,23 +92,39 @@ impl Profile {
             least_radius,
             extents,
             candidate_shares: candidate_shares(&columns, adjacent),
+            sliced_shares: columns.iter().map(sliced_share).collect(),
+            medians,
+            rotation: OnceLock::new(),
+            is_reordered: reorder,
             points,
         }
     }
 
-    pub fn suits(&self, radius: f64) -> bool {
-        (self.least_radius..=self.reach).contains(&radius)
+    pub fn suits(&self, radius: f64, reorder: bool) -> bool {
+        (self.least_radius..=self.reach).contains(&radius) && self.is_reordered == reorder
     }
 
-    pub fn grid(&self, axes: usize) -> Grid {
-        Grid::covering(&self.extents[..axes], self.reach * self.frame.scale, self.points)
+    /// A grid whose keys span `axes` axes.
+    pub fn grid(&self, axes: usize, sliced: bool) -> Grid {
+        let slices = if sliced { SORTING_SLICES } else { 1 };
+        Grid::covering(&self.extents[..axes], self.reach * self.frame.scale, slices, self.points)
+    }
+
+    /// The share of all pairs that such a grid leaves as candidates.
+    pub fn candidate_share(&self, axes: usize, sliced: bool) -> f64 {
+        self.candidate_shares[axes] * if sliced { self.sliced_shares[axes - 1] } else { 1.0 }
     }
 }
 
-/// One row from each of some equal stretches of an input, so sorted input is sampled fairly.
-pub fn sampled_ids(rows: u32, dimensions: usize, inputs: usize) -> Vec<u32> {
+/// The rows that a profile wants, of all inputs together.
+pub fn sample_len(dimensions: usize) -> usize {
+    ((1 << 17) / dimensions).clamp(64, 1024)
+}
+
+/// One row from each of up to `len` equal stretches of an input, so sorted input is sampled fairly.
+pub fn sampled_ids(rows: u32, len: usize) -> Vec<u32> {
     let rows = u64::from(rows);
-    let len = rows.min((((1 << 17) / dimensions).clamp(64, 1024) / inputs) as u64);
+    let len = rows.min(len as u64);
     let id = |stretch: u64| {
         let (start, end) = (stretch * rows / len, (stretch + 1) * rows / len);
         let jitter = (stretch + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
@@ -136,6 +172,18 @@ impl Column {
         Self { axis, values, sorted }
     }
 
+    fn median(&self) -> f64 {
+        self.sorted[self.sorted.len() / 2]
+    }
+
+    fn variance(&self) -> f64 {
+        let mean = |power| {
+            let powers = self.values.iter().map(|value| (value - self.median()).powi(power));
+            powers.sum::<f64>() / self.values.len() as f64
+        };
+        (mean(2) - mean(1).powi(2)).abs()
+    }
+
     fn gaps(&self) -> impl Iterator<Item = f64> {
         self.sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0)
     }
@@ -163,7 +211,7 @@ impl Column {
         if is_f32 && bulk(&self.sorted).into_iter().all(is_near) {
             0.0
         } else {
-            (self.sorted[self.sorted.len() / 2] * scale).round()
+            (self.median() * scale).round()
         }
     }
 

@@ -1,15 +1,18 @@
 //! A radius join before it is planned, and the index that such joins reuse.
 
+use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use super::Vectors;
-use super::grid::Grid;
-use super::input::{Input, Points, with_scratch};
+use super::input::{Input, Points};
 use super::job::{Layout, RadiusJob};
-use super::profile::{self, EVERYWHERE, Profile};
-use crate::base::algorithm::Algorithm;
+use super::method::Method;
+use super::metric::Criterion;
+use super::profile::{self, Profile};
+use super::strategies::Options;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::tuning::Wishes;
 use crate::driver::{Job, Partitions, Query, Strategy, Survey};
 use crate::gpu::Gpu;
 
@@ -21,18 +24,18 @@ pub struct VectorIndex {
 }
 
 impl VectorIndex {
-    pub fn new(vectors: &Vectors) -> Result<Self> {
-        Ok(Self { vectors: vectors.to_shared()?, layout: Arc::default() })
+    pub fn new(vectors: &Vectors, criterion: Criterion) -> Result<Self> {
+        Ok(Self { vectors: vectors.to_shared()?.seen_under(criterion)?, layout: Arc::default() })
     }
 
     pub fn vectors(&self) -> &Vectors<'static> {
         &self.vectors
     }
 
-    pub fn query<'a>(&self, left: Option<&Vectors<'a>>, radius: f64) -> RadiusQuery<'a> {
+    pub fn query<'a>(&self, left: Option<&Vectors<'a>>, criterion: Criterion) -> RadiusQuery<'a> {
         RadiusQuery {
             kept: Some(self.layout.clone()),
-            ..RadiusQuery::new(left, &self.vectors, radius)
+            ..RadiusQuery::new(left, &self.vectors, criterion)
         }
     }
 }
@@ -41,20 +44,22 @@ pub struct RadiusQuery<'a> {
     /// `None` in a self-join.
     left: Option<Vectors<'a>>,
     right: Vectors<'a>,
-    radius: f64,
+    criterion: Criterion,
     kept: Option<Arc<OnceLock<Arc<Layout>>>>,
 }
 
 impl<'a> RadiusQuery<'a> {
-    pub fn new(left: Option<&Vectors<'a>>, right: &Vectors<'a>, radius: f64) -> Self {
-        Self { left: left.cloned(), right: right.clone(), radius, kept: None }
+    pub fn new(left: Option<&Vectors<'a>>, right: &Vectors<'a>, criterion: Criterion) -> Self {
+        Self { left: left.cloned(), right: right.clone(), criterion, kept: None }
+    }
+
+    fn read(&self, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Inputs<'a>> {
+        let read = |vectors| Input::read(vectors, self.criterion, device, control);
+        Ok(Inputs { left: self.left.as_ref().map(read).transpose()?, right: read(&self.right)? })
     }
 
     fn check(&self) -> Result<()> {
-        if self.radius.is_nan() || self.radius < 0.0 {
-            let message = format!("the radius must be 0 or more, not {}", self.radius);
-            return Err(Error::new(ErrorKind::InvalidOption, message));
-        }
+        self.criterion.check()?;
         let (left, right) =
             (self.left.as_ref().unwrap_or(&self.right).dimensions(), self.right.dimensions());
         if left != right {
@@ -66,102 +71,108 @@ impl<'a> RadiusQuery<'a> {
 }
 
 impl Query for RadiusQuery<'_> {
-    fn survey(&self, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Box<dyn Survey + '_>> {
+    fn survey(
+        &self,
+        wishes: &Wishes,
+        device: Option<&Arc<Gpu>>,
+        control: &Control,
+    ) -> Result<Box<dyn Survey + '_>> {
         self.check()?;
-        let right = Input::read(&self.right, device, control)?;
-        let left = self.left.as_ref().map(|left| Input::read(left, device, control)).transpose()?;
-        let sides: Vec<Points> = left.iter().chain([&right]).map(Input::points).collect();
+        let inputs = self.read(device, control)?;
+        let (left, right) = inputs.points();
+        let sides: Vec<Points> = left.into_iter().chain([right]).collect();
 
-        let (radius, kept) = (self.radius.abs().min(EVERYWHERE), self.kept.as_deref());
-        let profile =
-            match kept.and_then(OnceLock::get).filter(|layout| layout.profile.suits(radius)) {
-                Some(layout) => layout.profile.clone(),
-                None => Arc::new(sample(&sides, radius, control)?),
-            };
+        let radius = self.criterion.radii(right.dimensions()).outer;
+        let reorder = wishes.tuning.reorder_axes.unwrap_or(true);
+        let built = self.kept.as_deref().and_then(OnceLock::get);
+        let built = built.filter(|layout| layout.profile.suits(radius, reorder)).cloned();
+        let profile = match &built {
+            Some(layout) => layout.profile.clone(),
+            None => Arc::new(sample(&sides, radius, reorder, control)?),
+        };
         // The device can scale points, but only the host can centre and fold them.
         let needs_host = |side: &Points| matches!(side, Points::Device(_, facts) if facts.precision_in(&profile.frame).is_none());
         if sides.iter().any(needs_host) {
-            return self.survey(None, control);
+            return self.survey(wishes, None, control);
         }
-        Ok(Box::new(RadiusSurvey { left, right, radius, profile, kept }))
+        let (criterion, method) = (self.criterion, built.as_ref().map(|layout| layout.method));
+        let options = Options { left, right, criterion, profile: &profile, built: method, wishes };
+        Ok(Box::new(RadiusSurvey {
+            strategies: options.strategies(control)?,
+            query: self,
+            inputs,
+            on_host: OnceLock::new(),
+            profile,
+            built,
+            short_circuit: wishes.tuning.short_circuit.unwrap_or(true),
+        }))
     }
 }
 
-fn sample(sides: &[Points], radius: f64, control: &Control) -> Result<Profile> {
+fn sample(sides: &[Points], radius: f64, reorder: bool, control: &Control) -> Result<Profile> {
     let (dimensions, mut values) = (sides[0].dimensions(), Vec::new());
     for side in sides {
-        let ids = profile::sampled_ids(side.len(), dimensions, sides.len());
-        values.extend(match side {
-            Points::Host(_) => side.rows(&ids, None)?,
-            Points::Device(source, _) => with_scratch(&source.gpu, control, |allocator, bytes| {
-                side.rows(&ids, Some((allocator, bytes)))
-            })?,
-        });
+        let ids = profile::sampled_ids(side.len(), profile::sample_len(dimensions) / sides.len());
+        values.extend(side.sample(&ids, control)?);
     }
-    Ok(Profile::new(
-        &values,
-        dimensions,
-        sides.iter().map(|side| u64::from(side.len())).sum(),
-        radius,
-    ))
+    let points = sides.iter().map(|side| u64::from(side.len())).sum();
+    Ok(Profile::new(&values, dimensions, points, radius, reorder))
 }
 
-struct RadiusSurvey<'s> {
-    left: Option<Input<'s>>,
-    right: Input<'s>,
-    radius: f64,
+struct Inputs<'i> {
+    left: Option<Input<'i>>,
+    right: Input<'i>,
+}
+
+impl Inputs<'_> {
+    fn points(&self) -> (Option<Points<'_>>, Points<'_>) {
+        (self.left.as_ref().map(Input::points), self.right.points())
+    }
+}
+
+struct RadiusSurvey<'s, 'a> {
+    query: &'s RadiusQuery<'a>,
+    inputs: Inputs<'a>,
+    /// A copy of inputs that are on the device, for tiles, which the host sorts and sketches.
+    on_host: OnceLock<Inputs<'a>>,
     profile: Arc<Profile>,
-    kept: Option<&'s OnceLock<Arc<Layout>>>,
+    /// An index's layout, if it suits this join.
+    built: Option<Arc<Layout>>,
+    short_circuit: bool,
+    strategies: Vec<Strategy>,
 }
 
-impl RadiusSurvey<'_> {
-    fn sides(&self) -> (Points<'_>, Points<'_>) {
-        (self.left.as_ref().unwrap_or(&self.right).points(), self.right.points())
+impl Survey for RadiusSurvey<'_, '_> {
+    fn strategies(&self) -> &[Strategy] {
+        &self.strategies
     }
 
-    fn kept_layout(&self, grid_axes: usize) -> Option<&Arc<Layout>> {
-        let fits = |layout: &&Arc<Layout>| {
-            Arc::ptr_eq(&layout.profile, &self.profile) && layout.grid.axes.len() == grid_axes
-        };
-        self.kept?.get().filter(fits)
-    }
-}
-
-impl Survey for RadiusSurvey<'_> {
-    fn strategies(&self) -> Vec<Strategy> {
-        let (left, right) = (f64::from(self.sides().0.len()), f64::from(self.sides().1.len()));
-        let (queries, own_items) =
-            if self.left.is_none() { (left / 2.0, 0.0) } else { (left, left) };
-        let strategy = |(grid_axes, share): (usize, &f64)| Strategy {
-            algorithm: if grid_axes == 0 { Algorithm::NestedLoop } else { Algorithm::Grid },
-            grid_axes,
-            items_to_index: own_items
-                + if self.kept_layout(grid_axes).is_some() { 0.0 } else { right },
-            lookups: if grid_axes == 0 {
-                0.0
-            } else {
-                queries * f64::from(Grid::rows_for(grid_axes))
-            },
-            candidates: queries * right * share,
-            item_words: self.profile.frame.record_words() as f64,
-        };
-        self.profile.candidate_shares.iter().enumerate().map(strategy).collect()
-    }
-
-    fn job(&self, strategy: &Strategy) -> Box<dyn Job + '_> {
-        let new_layout = || Layout::new(self.profile.clone(), strategy.grid_axes);
-        if let Some(kept) = self.kept {
-            kept.get_or_init(new_layout);
+    fn job(&self, strategy: &Strategy, control: &Control) -> Result<Box<dyn Job + '_>> {
+        let parameters: &dyn Any = &*strategy.parameters;
+        let method: Method = *parameters.downcast_ref().expect("the strategy is this survey's");
+        let criterion = self.query.criterion;
+        let layout = self.built.clone().filter(|layout| layout.method == method);
+        let layout =
+            layout.unwrap_or_else(|| Layout::new(self.profile.clone(), criterion.norm(), method));
+        if let Some(kept) = &self.query.kept {
+            kept.get_or_init(|| layout.clone());
         }
-        let (left, right) = self.sides();
-        Box::new(RadiusJob {
-            left,
+        let mut inputs = &self.inputs;
+        let is_on_device = |input: &Input| matches!(input, Input::Device(..));
+        if method.tiles.is_some() && inputs.left.iter().chain([&inputs.right]).any(is_on_device) {
+            let copy = self.query.read(None, control)?;
+            inputs = self.on_host.get_or_init(|| copy);
+        }
+        let (left, right) = inputs.points();
+        Ok(Box::new(RadiusJob {
+            left: left.unwrap_or(right),
             right,
-            self_join: self.left.is_none(),
-            radius: self.radius,
-            estimated_candidates: strategy.candidates as u64,
-            layout: self.kept_layout(strategy.grid_axes).cloned().unwrap_or_else(new_layout),
+            self_join: left.is_none(),
+            criterion,
+            short_circuit: self.short_circuit,
+            work: strategy.work,
+            layout,
             left_blocks: Partitions::default(),
-        })
+        }))
     }
 }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::data::{Source, Storage};
+use super::half::Half;
 use crate::base::column;
 use crate::base::error::{Error, Result};
 
@@ -11,7 +12,8 @@ const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-60..=1e60;
 
 /// A coordinate type: `f32`, `f64`, or an integer of 8 to 64 bits.
 ///
-/// Floats are used where they lie. Integers are converted, exactly, to a copy.
+/// Floats and 8-bit integers are used where they lie. Wider integers are converted, exactly, to a
+/// copy. For half precision, see [`Vectors::from_f16_bits`](crate::Vectors::from_f16_bits).
 pub trait Scalar: Sealed {}
 
 pub trait Sealed: Copy + Send + Sync + 'static {
@@ -77,6 +79,28 @@ impl Sealed for f64 {
     }
 }
 
+pub fn store_halves(source: Source<'_, u16>, dimensions: usize) -> Result<Storage<'_>> {
+    let describe = |_| "NaN or infinity, and coordinates must be finite".to_owned();
+    check(source.get(), dimensions, |bits| !Half(bits).is_finite(), describe)?;
+    Ok(Storage::F16(source))
+}
+
+impl Scalar for i8 {}
+
+impl Sealed for i8 {
+    fn store(source: Source<'_, Self>, _: usize) -> Result<Storage<'_>> {
+        Ok(Storage::I8(source))
+    }
+}
+
+impl Scalar for u8 {}
+
+impl Sealed for u8 {
+    fn store(source: Source<'_, Self>, _: usize) -> Result<Storage<'_>> {
+        Ok(Storage::U8(source))
+    }
+}
+
 macro_rules! integers {
     ($($integer:ty)*) => {$(
         impl Scalar for $integer {}
@@ -97,4 +121,4 @@ macro_rules! integers {
     )*};
 }
 
-integers!(i8 u8 i16 u16 i32 u32 i64 u64);
+integers!(i16 u16 i32 u32 i64 u64);

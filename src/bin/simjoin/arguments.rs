@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use simjoin::{Algorithm, Device, Engine};
+use simjoin::{Algorithm, Device, Engine, Tuning};
 
 use crate::failure::{Failure, Outcome};
+use crate::tuning;
 
 /// Exact similarity joins on any GPU.
 #[derive(Parser)]
@@ -36,11 +37,15 @@ pub struct Radius {
     /// The vectors to search; without it, LEFT is joined with itself
     pub right: Option<PathBuf>,
     /// The greatest distance that matches, as a number or a ratio such as 2/3
-    #[arg(long, value_name = "R", value_parser = threshold, allow_hyphen_values = true)]
-    pub radius: f64,
-    /// How distance is measured
-    #[arg(long, value_name = "M", default_value = "euclidean")]
-    pub metric: Metric,
+    #[arg(long, value_name = "R", value_parser = radius, allow_hyphen_values = true)]
+    #[arg(required_unless_present = "min_similarity", conflicts_with = "min_similarity")]
+    pub radius: Option<f64>,
+    /// The least cosine similarity that matches, from -1 to 1
+    #[arg(long, value_name = "S", value_parser = similarity, allow_hyphen_values = true)]
+    pub min_similarity: Option<f64>,
+    /// How distance is measured [default: euclidean; cosine under --min-similarity]
+    #[arg(long, value_name = "M")]
+    pub metric: Option<Metric>,
     #[command(flatten, next_help_heading = "Tables")]
     pub tables: Tables,
     #[command(flatten, next_help_heading = "Output")]
@@ -52,6 +57,9 @@ pub struct Radius {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Metric {
     Euclidean,
+    Manhattan,
+    Chebyshev,
+    Cosine,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -84,7 +92,7 @@ pub struct Output {
     /// Print only the number of pairs
     #[arg(long, conflicts_with = "distances")]
     pub count: bool,
-    /// Add each pair's distance
+    /// Add each pair's distance, or its similarity
     #[arg(long)]
     pub distances: bool,
     /// Stream pairs in any order, in bounded memory
@@ -103,9 +111,12 @@ pub struct Run {
     /// auto, cpu, gpu, or part of a name that `simjoin devices` lists
     #[arg(long, default_value = "auto")]
     device: Device,
-    /// auto, nested-loop or grid
+    /// auto, nested-loop, grid or directory
     #[arg(long, value_name = "NAME", default_value = "auto")]
     pub algorithm: Algorithm,
+    /// Parameters to force, such as grid-axes=3,sort-cells=no; the manual lists them
+    #[arg(long, value_name = "NAME=VALUE,..", value_parser = tuning::parse)]
+    pub tune: Option<Tuning>,
     /// The device budget, such as 64MiB
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<u64>,
@@ -155,22 +166,27 @@ pub fn parse() -> Outcome<Command> {
     })
 }
 
-fn threshold(text: &str) -> Result<f64, String> {
+fn ratio(text: &str) -> Result<f64, String> {
     let number = |text: &str| {
         text.trim().parse::<f64>().map_err(|_| "expected a number, or a ratio such as 2/3")
     };
-    let value = match text.split_once('/') {
+    Ok(match text.split_once('/') {
         Some((_, denominator)) if number(denominator)? == 0.0 => {
             return Err("a ratio cannot divide by 0".into());
         }
         Some((numerator, denominator)) => number(numerator)? / number(denominator)?,
         None => number(text)?,
-    };
-    if value >= 0.0 {
-        Ok(value)
-    } else {
-        Err("the radius must be 0 or more; it cannot be negative or NaN".into())
-    }
+    })
+}
+
+fn radius(text: &str) -> Result<f64, String> {
+    let radius = Some(ratio(text)?).filter(|&radius| radius >= 0.0);
+    radius.ok_or("the radius must be 0 or more; it cannot be negative or NaN".into())
+}
+
+fn similarity(text: &str) -> Result<f64, String> {
+    let similarity = Some(ratio(text)?).filter(|similarity| (-1.0..=1.0).contains(similarity));
+    similarity.ok_or("a cosine similarity lies from -1 to 1".into())
 }
 
 fn size(text: &str) -> Result<u64, String> {

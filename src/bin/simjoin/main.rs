@@ -6,6 +6,7 @@ mod input;
 mod output;
 mod radius;
 mod report;
+mod tuning;
 
 use std::io::Write;
 use std::process::ExitCode;

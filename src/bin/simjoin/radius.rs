@@ -3,16 +3,21 @@
 use std::io::IsTerminal;
 use std::time::Instant;
 
-use simjoin::{Euclidean, Join};
+use simjoin::{Chebyshev, Cosine, Engine, Euclidean, Join, Manhattan, Measure, Predicate};
 
 use crate::arguments::{Metric, Radius};
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::input::Input;
 use crate::output::{Destination, PairWriter};
 use crate::report::{Summary, progress_bar};
 
 pub fn run(arguments: &Radius) -> Outcome {
-    let output = &arguments.output;
+    let (output, radius) = (&arguments.output, arguments.radius.unwrap_or_default());
+    let (metric, header) = match (arguments.metric, arguments.min_similarity) {
+        (metric, None) => (metric.unwrap_or(Metric::Euclidean), "left,right,distance\n"),
+        (None | Some(Metric::Cosine), Some(_)) => (Metric::Cosine, "left,right,similarity\n"),
+        _ => return Err(Failure::Usage("only --metric cosine has a --min-similarity".into())),
+    };
     let (left, right) =
         Input::read_both(&arguments.left, arguments.right.as_deref(), &arguments.tables)?;
     // Bad values are reported before the slow opening of a GPU.
@@ -25,17 +30,20 @@ pub fn run(arguments: &Radius) -> Outcome {
     let streams = output.unordered && !output.count && arguments.run.repeat.is_none();
     let rows_reach_terminal = streams && output.out.is_none() && std::io::stdout().is_terminal();
     let join = || -> Outcome<Join> {
-        let predicate = match arguments.metric {
-            Metric::Euclidean => Euclidean.within(arguments.radius),
-        };
-        let mut join = match &right {
-            Some(right) => engine.join(&left.vectors()?, &right.vectors()?, predicate),
-            None => engine.self_join(&left.vectors()?, predicate),
+        let sides = (left.vectors()?, right.as_ref().map(Input::vectors).transpose()?);
+        let mut join = match (metric, arguments.min_similarity) {
+            (_, Some(least)) => start(&engine, sides, Cosine.at_least(least)),
+            (Metric::Euclidean, _) => start(&engine, sides, Euclidean.within(radius)),
+            (Metric::Manhattan, _) => start(&engine, sides, Manhattan.within(radius)),
+            (Metric::Chebyshev, _) => start(&engine, sides, Chebyshev.within(radius)),
+            (Metric::Cosine, _) => start(&engine, sides, Cosine.within(radius)),
         };
         join = if output.distances { join.distances() } else { join };
         join = if output.unordered { join.unordered() } else { join };
         join = if rows_reach_terminal { join } else { join.on_progress(progress_bar()) };
-        Ok(join.algorithm(arguments.run.algorithm))
+        Ok(join
+            .algorithm(arguments.run.algorithm)
+            .tuning(arguments.run.tune.clone().unwrap_or_default()))
     };
 
     let summary = if output.count {
@@ -44,7 +52,7 @@ pub fn run(arguments: &Radius) -> Outcome {
         destination.finish()?;
         Summary { results: count.get(), seconds, stats: count.stats().clone() }
     } else {
-        let header = Some(if output.distances { "left,right,distance\n" } else { "left,right\n" });
+        let header = Some(if output.distances { header } else { "left,right\n" });
         let labels = [left.labels(), right.as_ref().unwrap_or(&left).labels()];
         let mut writer = PairWriter { destination, labels, header };
         let summary = if streams {
@@ -59,6 +67,17 @@ pub fn run(arguments: &Radius) -> Outcome {
     };
     summary.print(output.stats);
     Ok(())
+}
+
+fn start<'a, M: Measure>(
+    engine: &Engine,
+    (left, right): (M::Items<'a>, Option<M::Items<'a>>),
+    predicate: Predicate<M>,
+) -> Join<'a> {
+    match right {
+        Some(right) => engine.join(&left, &right, predicate),
+        None => engine.self_join(&left, predicate),
+    }
 }
 
 /// Writes each batch as it comes. Only the join's own time is counted.

@@ -45,10 +45,12 @@ impl Summary {
         let json = serde_json::json!({
             "device": stats.device(),
             "algorithm": stats.algorithm().name(),
+            "plan": stats.plan(),
             "results": self.results,
             "seconds": self.seconds,
             "peak_device_bytes": stats.peak_device_bytes(),
             "candidates": stats.candidates(),
+            "refinements": stats.refinements(),
             "rechecks": stats.rechecks(),
             "batches": stats.batches(),
             "gpu_batches": stats.gpu_batches(),

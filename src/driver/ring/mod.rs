@@ -13,10 +13,10 @@ use crate::base::runtime::Stopwatch;
 use crate::base::stats::Stage;
 use crate::gpu::memory::Allocator;
 use crate::gpu::transfer::Mapping;
-use crate::gpu::{Kernel, Pending, Status};
+use crate::gpu::{Pending, Status};
 use crate::sinks::{self, Detail, Found, LONGEST_SORTED, Part, Run, Sink};
 pub use slot::SlotSize;
-use slot::{SLOTS, Slot};
+use slot::{Kernels, SLOTS, Slot};
 
 struct Computing {
     slot: Slot,
@@ -38,8 +38,7 @@ pub struct Ring<'r> {
     allocator: Allocator<'r>,
     job: &'r dyn Job,
     search: Box<dyn GpuSearch>,
-    search_kernel: Kernel,
-    sort_kernel: Option<Kernel>,
+    kernels: Kernels,
     size: SlotSize,
     /// What the kernels write, and how much of that comes back to the host.
     details: (Detail, Detail),
@@ -60,10 +59,13 @@ impl<'r> Ring<'r> {
         Ok(Self {
             allocator,
             job,
-            search_kernel: gpu.kernel(detail.specialise(search.variant()))?,
-            sort_kernel: (detail == Detail::SortedIds)
-                .then(|| gpu.kernel(sinks::sorting_variant()))
-                .transpose()?,
+            kernels: Kernels {
+                filter: search.filter().map(|filter| gpu.kernel(filter)).transpose()?,
+                search: gpu.kernel(detail.specialise(search.variant()))?,
+                sort: (detail == Detail::SortedIds)
+                    .then(|| gpu.kernel(sinks::sorting_variant()))
+                    .transpose()?,
+            },
             search,
             size,
             details: (detail, if sink.on_device().is_some() { Detail::Total } else { detail }),
@@ -76,18 +78,22 @@ impl<'r> Ring<'r> {
 
     /// Keeps two batches in the queue; but only one until that has shown what a batch yields.
     fn launch(&mut self, work: &mut Work) -> Result<()> {
+        let is_filtered = self.kernels.filter.is_some();
         while self.computing.len() < if work.pacer.has_measured() { 2 } else { 1 }
             && self.computing.len() + self.copying.len() < SLOTS
             && let Some(batch) =
-                work.ledger.issue(work.pacer.most_weight(), self.size.items() as usize)
+                work.ledger.issue(work.pacer.most_weight(), self.size.items(is_filtered) as usize)
         {
             let mut slot = match self.free.pop() {
                 Some(slot) => slot,
-                None => Slot::new(self.allocator, self.size, self.details, self.keep)?,
+                None => Slot::new(self.allocator, self.size, self.details, self.keep, is_filtered)?,
             };
-            let kernels = (&self.search_kernel, self.sort_kernel.as_ref());
-            let pending =
-                slot.compute(self.allocator.gpu, kernels, &self.search.buffers(), &batch.items)?;
+            let pending = slot.compute(
+                self.allocator.gpu,
+                &self.kernels,
+                &self.search.buffers(),
+                &batch.items,
+            )?;
             self.computing.push_back(Computing {
                 slot,
                 batch,
@@ -155,9 +161,10 @@ impl<'r> Ring<'r> {
             let (settled_runs, settled_ids) = Run::one_each(&accepted);
             let mut parts = share_out(bytemuck::cast_slice(runs), ids);
             parts.extend(share_out(&settled_runs, &settled_ids));
-            let longest_sorted = if self.sort_kernel.is_some() { LONGEST_SORTED } else { 1 };
+            let longest_sorted = if self.kernels.sort.is_some() { LONGEST_SORTED } else { 1 };
             meter.update(|stats| {
                 stats.gpu_batches += 1;
+                stats.refinements += u64::from(status.refinements);
                 stats.rechecks += status.doubts();
             });
             work.commit(

@@ -1,15 +1,23 @@
 //! One set of result buffers. A batch writes only to its own slot, so a failed one leaves no trace.
 
 use crate::base::error::Result;
-use crate::driver::{Keep, WorkItem};
+use crate::driver::{Delivery, Keep, WorkItem};
 use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};
 use crate::gpu::transfer::Mapping;
 use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Pending, Status, StatusBuffers};
-use crate::sinks::{BatchUniform, Detail, DeviceSink, RUNS_A_GROUP, Run};
+use crate::sinks::{BatchUniform, Detail, DeviceSink, RUNS_A_GROUP, Run, Survivors};
 
 /// Two batches compute while one is copied back and the host drains another.
 pub const SLOTS: usize = 4;
-pub const RUN_WORDS: u64 = size_of::<Run>() as u64 / 4;
+const RUN_WORDS: u64 = size_of::<Run>() as u64 / 4;
+const SURVIVOR_WORDS: u64 = size_of::<Survivors>() as u64 / 4;
+
+/// What runs on a batch, in order.
+pub struct Kernels {
+    pub filter: Option<Kernel>,
+    pub search: Kernel,
+    pub sort: Option<Kernel>,
+}
 
 /// The number of ids that a slot holds: a power of two, which its other sizes follow.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,12 +28,17 @@ impl SlotSize {
     const LEAST: u64 = 1 << 12;
     /// Below this, a batch's round trip costs more than its work.
     const LEAST_USEFUL: u64 = 1 << 18;
-    const MOST: u64 = 1 << 23;
+    const MOST: u64 = 1 << 24;
 
     /// Enough for the work to take several batches, which lets them overlap.
     pub fn for_work(candidates: u64, items: u64) -> Self {
         let ids = (candidates / 8).max(items.min(candidates).saturating_mul(GROUP_SIZE.into()));
         Self(ids.clamp(Self::LEAST_USEFUL, Self::MOST).next_power_of_two())
+    }
+
+    /// Smaller batches overlap better with the host's copies.
+    pub fn for_delivery(self, delivery: Delivery) -> Self {
+        if delivery == Delivery::OnDevice { self } else { self.min(Self(Self::MOST / 2)) }
     }
 
     pub fn within(self, binding_limit: u64) -> Self {
@@ -44,13 +57,18 @@ impl SlotSize {
     }
 
     pub fn ring_bytes(self) -> u64 {
-        let lists = [self.0, self.0, RUN_WORDS * self.runs(), 2 * self.doubts(), 3 * self.items()];
-        let words = lists.into_iter().chain([self.readback_words(Detail::Ids), 1, 1, 1]);
+        let lists = [self.0, self.0, RUN_WORDS * self.runs(), 2 * self.doubts()];
+        let of_filter = [SURVIVOR_WORDS * self.runs(), 3 * self.items(true)];
+        let words =
+            lists.into_iter().chain(of_filter).chain([self.readback_words(Detail::Ids), 1, 1, 1]);
         SLOTS as u64 * words.map(|words| allocated_size(4 * words)).sum::<u64>()
     }
 
-    pub fn items(self) -> u64 {
-        self.runs() / u64::from(GROUP_SIZE)
+    /// Without a filter, each thread of each item may leave a run. With one, each survivor may;
+    /// and few enough items keep the count of those within 32 bits.
+    pub fn items(self, is_filtered: bool) -> u64 {
+        let one_each = self.runs() / u64::from(GROUP_SIZE);
+        if is_filtered { (4 * one_each).min(1 << 15) } else { one_each }
     }
 
     /// What the ring leaves unused when its results stay on the device.
@@ -81,6 +99,7 @@ pub struct Slot {
     batch: Buffer,
     items: Buffer,
     doubts: Buffer,
+    survivors: Option<Buffer>,
     runs: Option<Buffer>,
     ids: Option<Buffer>,
     sorted_ids: Option<Buffer>,
@@ -93,10 +112,12 @@ impl Slot {
         size: SlotSize,
         (detail, returned): (Detail, Detail),
         keep: Keep,
+        is_filtered: bool,
     ) -> Result<Self> {
         let parameters = BatchUniform {
             id_capacity: size.0 as u32,
             doubt_capacity: size.doubts() as u32,
+            survivor_capacity: size.runs() as u32,
             keep: keep as u32,
             item_count: 0,
             run_count: 0,
@@ -108,8 +129,11 @@ impl Slot {
             parameters,
             status: StatusBuffers::new(allocator)?,
             batch: allocator.take(Role::Uniform, size_of::<BatchUniform>() as u64)?,
-            items: allocator.words(3 * size.items())?,
+            items: allocator.words(3 * size.items(is_filtered))?,
             doubts: allocator.words(2 * size.doubts())?,
+            survivors: is_filtered
+                .then(|| allocator.words(SURVIVOR_WORDS * size.runs()))
+                .transpose()?,
             runs: from(Detail::Lengths, RUN_WORDS * size.runs())?,
             ids: from(Detail::Ids, size.0)?,
             sorted_ids: from(Detail::SortedIds, size.0)?,
@@ -120,14 +144,19 @@ impl Slot {
     pub fn compute(
         &mut self,
         gpu: &Gpu,
-        (search, sort): (&Kernel, Option<&Kernel>),
+        kernels: &Kernels,
         inputs: &[(&str, &Buffer)],
         items: &[WorkItem],
     ) -> Result<Pending> {
         self.parameters.item_count = items.len() as u32;
         gpu.write(&self.batch, bytemuck::bytes_of(&self.parameters))?;
         gpu.write(&self.items, bytemuck::cast_slice(items))?;
-        let optional = [("runs", &self.runs), ("ids", &self.ids), ("sorted_ids", &self.sorted_ids)];
+        let optional = [
+            ("survivors", &self.survivors),
+            ("runs", &self.runs),
+            ("ids", &self.ids),
+            ("sorted_ids", &self.sorted_ids),
+        ];
         let mut buffers =
             vec![("batch", &self.batch), ("items", &self.items), ("doubts", &self.doubts)];
         buffers.extend(
@@ -135,9 +164,16 @@ impl Slot {
         );
         buffers.extend(inputs);
         self.status.submit(gpu, |recorder| {
-            recorder.dispatch(search, items.len() as u32, &buffers);
-            if let Some(sort) = sort {
-                recorder.dispatch(sort, items.len() as u32 * GROUP_SIZE / RUNS_A_GROUP, &buffers);
+            let mut groups = items.len() as u32;
+            if let Some(filter) = &kernels.filter {
+                recorder.dispatch(filter, groups, &buffers);
+                // A filter lists a query's survivors among at least 16 aligned candidates together.
+                let most: u64 = items.iter().map(|item| u64::from(item.take / 16 + 2)).sum();
+                groups = most.min(self.size.items(false)) as u32;
+            }
+            recorder.dispatch(&kernels.search, groups, &buffers);
+            if let Some(sort) = &kernels.sort {
+                recorder.dispatch(sort, groups * GROUP_SIZE / RUNS_A_GROUP, &buffers);
             }
         })
     }
@@ -167,7 +203,12 @@ impl Slot {
     /// The share of its fullest list that a batch needed.
     pub fn fill(&self, status: &Status) -> f64 {
         let ids = if self.ids.is_some() { status.matches() } else { 0 };
-        (ids as f64 / self.size.0 as f64).max(status.doubts() as f64 / self.size.doubts() as f64)
+        let lists = [
+            (ids, self.size.0),
+            (status.doubts(), self.size.doubts()),
+            (status.survivors.into(), self.size.runs()),
+        ];
+        lists.into_iter().map(|(used, room)| used as f64 / room as f64).fold(0.0, f64::max)
     }
 
     /// The words of doubts, runs and ids that a batch left, in the order of the readback buffer.

@@ -9,7 +9,7 @@ use crate::base::column;
 use crate::base::error::Result;
 use crate::driver::{Block, Rows};
 use crate::vectors::frame::Precision;
-use crate::vectors::job::Layout;
+use crate::vectors::job::{Layout, host_block_len};
 use crate::vectors::table::Table;
 
 /// Columns run on by this much, so that the widest vector can be loaded at any point.
@@ -28,10 +28,7 @@ pub struct HostBlock {
 
 impl HostBlock {
     pub fn of(block: &Block, table: &Table, layout: &Layout) -> Result<Arc<Self>> {
-        block.host_copy(|| {
-            if layout.grid.axes.is_empty() {
-                return Self::transposed(&block.rows, table, layout, Cells::default());
-            }
+        block.host_copy(table.len <= host_block_len(table), || {
             let (rows, frame) = (&block.rows, layout.frame());
             let entry = |at| {
                 let (id, axes) = (rows.id(at), frame.axes.iter().enumerate());

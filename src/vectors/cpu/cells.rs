@@ -54,7 +54,6 @@ pub fn sort(mut entries: Vec<u64>, key_bits: u32) -> Result<Vec<u64>> {
 }
 
 /// The sorted keys of a block, and a directory into them.
-#[derive(Default)]
 pub struct Cells {
     pub keys: Vec<u32>,
     bucket_shift: u32,

@@ -1,4 +1,4 @@
-//! The SIMD filter: one query against a vector of candidates at a time.
+//! The SIMD filter of a grid: one query against a vector of candidates at a time.
 
 use fearless_simd::prelude::*;
 
@@ -7,10 +7,25 @@ use super::block::OVERHANG;
 use super::search::Candidates;
 use crate::driver::{RunBuffer, WorkItem};
 use crate::sinks::{Detail, Run};
+use crate::vectors::margin::Extent;
+use crate::vectors::metric::Norm;
+
+/// The axes after which a comparison may stop. Each look is a branch that is hard to predict.
+const AXES_A_LOOK: usize = 16;
+
+/// As [`Norm::add`], on every lane.
+#[inline(always)]
+pub fn add<S: Simd>(norm: Norm, sum: S::f32s, difference: S::f32s) -> S::f32s {
+    match norm {
+        Norm::Euclidean => difference.mul_add(difference, sum),
+        Norm::Manhattan => sum + difference.abs(),
+        Norm::Chebyshev => sum.max(difference.abs()),
+    }
+}
 
 /// `DIMENSIONS` is the dimension, which unrolls the sum, or 0 for any.
 #[inline(always)]
-pub fn search<S: Simd, const DIMENSIONS: usize>(
+pub fn search<S: Simd, const NORM: usize, const DIMENSIONS: usize>(
     simd: S,
     search: &HostSearch,
     items: &[WorkItem],
@@ -21,20 +36,14 @@ pub fn search<S: Simd, const DIMENSIONS: usize>(
         (search.left.axes(), search.right.axes(), search.right.ids());
     let dimensions = if DIMENSIONS > 0 { DIMENSIONS } else { right_axes.len() };
     let (right_axes, mut query) = (&right_axes[..dimensions], vec![0.0; dimensions]);
-    let (lanes, mut candidates) = (S::f32s::LEN, Candidates::default());
+    let (norm, lanes, mut candidates) = (Norm::ALL[NORM], S::f32s::LEN, Candidates::default());
 
     for item in items {
         for at in search.queries(item.tile) {
-            let (mut squared_norm, mut largest) = (0.0, 0.0f32);
-            for (coordinate, axis) in query.iter_mut().zip(&left_axes) {
-                *coordinate = axis[at as usize];
-                squared_norm += *coordinate * *coordinate;
-                largest = largest.max(coordinate.abs());
-            }
-            let thresholds = search.margin.thresholds(squared_norm, largest);
+            query.iter_mut().zip(&left_axes).for_each(|(own, axis)| *own = axis[at as usize]);
+            let thresholds = search.margin.thresholds(norm, Extent::of(norm, &query[..dimensions]));
             let left_id = search.left.ids()[at as usize];
             let (first_left_out, left_out) = search.pair.keep.left_out(left_id);
-            let earliest = if search.pair.later_only { at + 1 } else { 0 };
 
             let start = if detail >= Detail::Ids { out.matches } else { 0 };
             if out.ids.len() < start + item.take as usize + OVERHANG {
@@ -46,16 +55,22 @@ pub fn search<S: Simd, const DIMENSIONS: usize>(
                 let skipped = to_skip.min(range.end - range.start);
                 let taken = to_take.min(range.end - range.start - skipped);
                 (to_skip, to_take) = (to_skip - skipped, to_take - taken);
-                let (mut first, end) = (
-                    (range.start + skipped).max(earliest) as usize,
-                    (range.start + skipped + taken) as usize,
-                );
+                let (mut first, end) =
+                    ((range.start + skipped) as usize, (range.start + skipped + taken) as usize);
                 while first < end {
                     let mut sum = S::f32s::splat(simd, 0.0);
-                    for (axis, &own) in right_axes.iter().zip(&query[..dimensions]) {
+                    for (number, (axis, &own)) in
+                        (1..).zip(right_axes.iter().zip(&query[..dimensions]))
+                    {
                         let difference =
                             S::f32s::from_slice(simd, &axis[first..first + lanes]) - own;
-                        sum = difference.mul_add(difference, sum);
+                        sum = add::<S>(norm, sum, difference);
+                        if number % AXES_A_LOOK == 0usize
+                            && search.job.short_circuit
+                            && !sum.simd_le(thresholds.possible).any_true()
+                        {
+                            break;
+                        }
                     }
                     let ids = S::u32s::from_slice(simd, &right_ids[first..first + lanes]);
                     let wanted = (ids - first_left_out).simd_ge(left_out).to_bitmask()

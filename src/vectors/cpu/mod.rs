@@ -1,9 +1,12 @@
-//! The CPU engine for vectors: the GPU's frame, grid and filter, on rayon and SIMD.
+//! The CPU engine for vectors: the GPU's frame, indexes and filters, on rayon and SIMD.
 
 mod block;
-mod cells;
+pub mod cells;
 mod kernel;
 mod search;
+mod tile_kernel;
+mod tiles;
 
 pub use block::HostBlock;
 pub use search::HostSearch;
+pub use tiles::{HostTiles, TileSearch};

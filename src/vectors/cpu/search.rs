@@ -8,14 +8,15 @@ use rayon::prelude::*;
 
 use super::{HostBlock, kernel};
 use crate::base::error::Result;
-use crate::driver::{BlockPair, CpuSearch, Ledger, RunBuffer, TileCost, WorkItem};
+use crate::driver::{BlockPair, CpuSearch, Ledger, RunBuffer, Span, WorkItem};
 use crate::gpu::GROUP_SIZE;
 use crate::sinks::Detail;
-use crate::vectors::job::{RadiusJob, nested_loop_costs};
+use crate::vectors::job::RadiusJob;
 use crate::vectors::margin::Margin;
+use crate::vectors::metric::Norm;
 
 /// A tile's queries share their candidates, which should stay in the cache from one to the next.
-const WINDOW_WORDS: usize = 1 << 16;
+pub(super) const WINDOW_WORDS: usize = 1 << 16;
 
 pub struct HostSearch<'s> {
     pub(super) job: &'s RadiusJob<'s>,
@@ -36,16 +37,14 @@ impl<'s> HostSearch<'s> {
         tile * GROUP_SIZE..(self.left.len as u32).min((tile + 1) * GROUP_SIZE)
     }
 
-    fn grid_cost(&self, tile: u32, candidates: &mut Candidates) -> TileCost {
-        let mut cost = TileCost::default();
+    fn span(&self, tile: u32, candidates: &mut Candidates) -> Span {
+        let mut span = Span { tile, ..Span::default() };
         for query in self.queries(tile) {
-            let count = candidates.of(self, query).iter().map(|range| range.len() as u32).sum();
-            cost = TileCost {
-                longest: cost.longest.max(count),
-                candidates: cost.candidates + u64::from(count),
-            };
+            let count: u32 =
+                candidates.of(self, query).iter().map(|range| range.len() as u32).sum();
+            (span.len, span.candidates) = (span.len.max(count), span.candidates + u64::from(count));
         }
-        cost
+        span
     }
 }
 
@@ -61,13 +60,6 @@ impl Candidates {
     #[inline(always)]
     pub fn of(&mut self, search: &HostSearch, query: u32) -> &[Range<u32>] {
         let (grid, later_only) = (&search.job.layout.grid, search.pair.later_only);
-        if grid.axes.is_empty() {
-            self.ranges.clear();
-            self.ranges.push(
-                if later_only { query - query % GROUP_SIZE } else { 0 }..search.right.len as u32,
-            );
-            return &self.ranges;
-        }
         let key = search.left.cells.keys[query as usize];
         if self.key.replace(key) != Some(key) {
             grid.adjacent(key, &mut self.ranges);
@@ -87,26 +79,29 @@ impl Candidates {
 impl CpuSearch for HostSearch<'_> {
     fn ledger(&self) -> Ledger {
         let window = (WINDOW_WORDS / self.job.left.dimensions()).clamp(64, 4096) as u32;
-        if self.job.layout.grid.axes.is_empty() {
-            return Ledger::new(nested_loop_costs(self.pair), window);
-        }
         let tiles =
             (0..(self.left.len as u32).div_ceil(GROUP_SIZE)).into_par_iter().with_min_len(8);
         Ledger::new(
             tiles
-                .map_init(Candidates::default, |candidates, tile| self.grid_cost(tile, candidates))
+                .map_init(Candidates::default, |candidates, tile| self.span(tile, candidates))
                 .collect(),
             window,
         )
     }
 
     fn search(&self, items: &[WorkItem], detail: Detail, out: &mut RunBuffer) {
-        let level = Level::new();
-        match self.job.left.dimensions() {
-            1 => dispatch!(level, simd => kernel::search::<_, 1>(simd, self, items, detail, out)),
-            2 => dispatch!(level, simd => kernel::search::<_, 2>(simd, self, items, detail, out)),
-            3 => dispatch!(level, simd => kernel::search::<_, 3>(simd, self, items, detail, out)),
-            _ => dispatch!(level, simd => kernel::search::<_, 0>(simd, self, items, detail, out)),
+        macro_rules! search {
+            ($norm:ident, $dimensions:literal) => {
+                dispatch!(Level::new(), simd => kernel::search::<_, { Norm::$norm as usize }, $dimensions>(simd, self, items, detail, out))
+            };
+        }
+        match (self.job.criterion.norm(), self.job.left.dimensions()) {
+            (Norm::Euclidean, 1) => search!(Euclidean, 1),
+            (Norm::Euclidean, 2) => search!(Euclidean, 2),
+            (Norm::Euclidean, 3) => search!(Euclidean, 3),
+            (Norm::Euclidean, _) => search!(Euclidean, 0),
+            (Norm::Manhattan, _) => search!(Manhattan, 0),
+            (Norm::Chebyshev, _) => search!(Chebyshev, 0),
         }
     }
 }

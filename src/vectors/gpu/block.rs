@@ -1,4 +1,4 @@
-//! A block's copy on the device: its records, in grid order if there is a grid.
+//! A block's copy on the device: its records in sorted order, and its cells or its sketch.
 
 use std::sync::{Arc, Mutex};
 
@@ -9,32 +9,47 @@ use crate::base::runtime::lock;
 use crate::base::stats::Stage;
 use crate::driver::{Block, BlockBytes, Rows};
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
-use crate::vectors::frame::Precision;
+use crate::vectors::frame::{Frame, Precision};
 use crate::vectors::input::Points;
 use crate::vectors::job::Layout;
 use crate::vectors::table::Table;
+use crate::vectors::tiles::{PANEL, Sketcher, Tiling};
 
 /// Each of the two staging buffers: the host fills one while the other is copied.
 const STAGING_BYTES: u64 = 16 << 20;
 
 pub struct DeviceBlock {
     pub(super) records: Buffer,
-    pub(super) cells: Option<Cells>,
     pub(super) precision: Precision,
+    pub(super) index: DeviceIndex,
+}
+
+pub(super) enum DeviceIndex {
+    Grid(Cells),
+    Tiles { tiling: Tiling, sketch: Buffer },
 }
 
 impl DeviceBlock {
     pub fn bytes(layout: &Layout, len: u32) -> BlockBytes {
         let record_bytes = 4 * layout.frame().record_words() as u64;
+        let staging = |bytes, len| 2 * allocated_size(bytes * staged_len(bytes, len));
         let records = record_bytes * u64::from(len);
-        let staging = 2 * allocated_size(record_bytes * staged_len(record_bytes, len));
-        let (mut resident, mut scratch) = (allocated_size(records), staging);
-        if !layout.grid.axes.is_empty() {
-            scratch = resident + staging.max(GridBuild::scratch_bytes(len));
-            resident += GridBuild::resident_bytes(&layout.grid, len);
+        let (index, scratch, largest) = if let Some(shape) = layout.method.tiles {
+            let (panel_bytes, panels) =
+                (4 * Sketcher::panel_words(shape) as u64, len.div_ceil(PANEL as u32));
+            let sketch = panel_bytes * u64::from(panels);
+            let scratch = staging(record_bytes, len).max(staging(panel_bytes, panels));
+            (allocated_size(sketch), scratch, sketch)
+        } else {
+            let sorting = staging(record_bytes, len).max(GridBuild::scratch_bytes(len));
+            let table = 4 * Cells::table_words(&layout.grid, len);
+            (GridBuild::resident_bytes(&layout.grid, len), allocated_size(records) + sorting, table)
+        };
+        BlockBytes {
+            resident: allocated_size(records) + index,
+            scratch: scratch + DeviceSearch::scratch_bytes(len),
+            largest_buffer: records.max(largest),
         }
-        let largest_buffer = records.max(4 * Cells::table_words(&layout.grid, len));
-        BlockBytes { resident, scratch: scratch + DeviceSearch::scratch_bytes(len), largest_buffer }
     }
 
     pub fn of(
@@ -43,52 +58,76 @@ impl DeviceBlock {
         layout: &Layout,
         allocator: Allocator,
     ) -> Result<Arc<Self>> {
-        allocator.resident(&block.device_copy, || {
-            let unsorted = allocator.meter.time(Stage::Upload, || match points {
-                Points::Host(table) => Self::upload(&block.rows, table, layout, allocator),
-                Points::Device(source, facts) => {
-                    let range = block.rows.id(0)..block.rows.id(0) + block.rows.len() as u32;
-                    let precision =
-                        facts.precision_in(layout.frame()).expect("the survey checked the frame");
-                    Ok(Self {
-                        records: source.pack(range, layout.frame(), allocator)?,
-                        cells: None,
-                        precision,
-                    })
-                }
-            })?;
-            if layout.grid.axes.is_empty() {
-                return Ok(unsorted);
+        allocator.resident(&block.device_copy, || match &layout.sketcher {
+            Some(sketcher) => {
+                Self::tiled(&block.rows, points.table(), (layout, sketcher), allocator)
             }
-            allocator
-                .meter
-                .time(Stage::Index, || unsorted.sorted(block.rows.len() as u32, layout, allocator))
+            None => Self::gridded(&block.rows, points, layout, allocator),
         })
     }
 
-    fn upload(rows: &Rows, table: &Table, layout: &Layout, allocator: Allocator) -> Result<Self> {
-        let (frame, worst) = (layout.frame(), Mutex::new(Precision::Lattice));
-        let staged_len = staged_len(4 * frame.record_words() as u64, rows.len() as u32);
-        let records = allocator.upload(
-            (rows.len(), frame.record_words()),
-            staged_len as usize,
-            |range, records| {
-                let precision = frame.pack(table, rows, range, records);
-                let mut worst = lock(&worst);
-                *worst = precision.max(*worst);
-            },
-        )?;
-        Ok(Self { records, cells: None, precision: *lock(&worst) })
+    fn gridded(
+        rows: &Rows,
+        points: &Points,
+        layout: &Layout,
+        allocator: Allocator,
+    ) -> Result<Self> {
+        let (frame, len) = (layout.frame(), rows.len() as u32);
+        let (unsorted, precision) = allocator.meter.time(Stage::Upload, || match points {
+            Points::Host(table) => upload_records(rows, table, frame, allocator),
+            Points::Device(source, facts) => {
+                let precision = facts.precision_in(frame).expect("the survey checked the frame");
+                Ok((source.pack(rows.id(0)..rows.id(0) + len, frame, allocator)?, precision))
+            }
+        })?;
+        allocator.meter.time(Stage::Index, || {
+            let words = frame.record_words() as u32;
+            let build = GridBuild::new(allocator, &layout.grid, len, words / 4)?;
+            let records = allocator.words(len * words)?;
+            allocator
+                .run("the index build", |recorder| build.record(recorder, &unsorted, &records))?;
+            Ok(Self { records, precision, index: DeviceIndex::Grid(build.cells) })
+        })
     }
 
-    fn sorted(self, len: u32, layout: &Layout, allocator: Allocator) -> Result<Self> {
-        let words = layout.frame().record_words() as u32;
-        let build = GridBuild::new(allocator, &layout.grid, len, words / 4)?;
-        let records = allocator.words(len * words)?;
-        allocator
-            .run("the index build", |recorder| build.record(recorder, &self.records, &records))?;
-        Ok(Self { records, cells: Some(build.cells), precision: self.precision })
+    fn tiled(
+        rows: &Rows,
+        table: &Table,
+        (layout, sketcher): (&Layout, &Sketcher),
+        allocator: Allocator,
+    ) -> Result<Self> {
+        let tiling = allocator.meter.time(Stage::Index, || Tiling::new(rows, table, layout))?;
+        allocator.meter.time(Stage::Upload, || {
+            let (records, precision) =
+                upload_records(&tiling.rows, table, layout.frame(), allocator)?;
+            let (panels, words) =
+                (rows.len().div_ceil(PANEL), Sketcher::panel_words(sketcher.shape));
+            let staged_len = staged_len(4 * words as u64, panels as u32) as usize;
+            let sketch = allocator.upload((panels, words), staged_len, |panels, mut room| {
+                tiling.sketch((table, sketcher), panels, |panel| {
+                    let room = room.split_off_mut(..words).expect("each panel has room");
+                    Sketcher::store(sketcher.shape.filter, panel, room);
+                });
+            })?;
+            Ok(Self { records, precision, index: DeviceIndex::Tiles { tiling, sketch } })
+        })
     }
+}
+
+fn upload_records(
+    rows: &Rows,
+    table: &Table,
+    frame: &Frame,
+    allocator: Allocator,
+) -> Result<(Buffer, Precision)> {
+    let (words, worst) = (frame.record_words(), Mutex::new(Precision::Lattice));
+    let staged_len = staged_len(4 * words as u64, rows.len() as u32) as usize;
+    let records = allocator.upload((rows.len(), words), staged_len, |range, records| {
+        let precision = frame.pack(table, rows, range, records);
+        let mut worst = lock(&worst);
+        *worst = precision.max(*worst);
+    })?;
+    Ok((records, *lock(&worst)))
 }
 
 fn staged_len(record_bytes: u64, len: u32) -> u64 {

@@ -18,6 +18,7 @@ use crate::primitives::Scan;
 use crate::vectors::frame::{Frame, Precision};
 use crate::vectors::grid::Grid;
 use crate::vectors::margin::Margin;
+use crate::vectors::metric::{Norm, Radii};
 
 const FRAME_WORDS: u32 = size_of::<FrameUniform>() as u32 / 4;
 /// Scaling by the inverse of such a radius turns no flushed subnormal into an error that matters.
@@ -199,9 +200,14 @@ impl Frames {
             stride: rows.stride,
             point_count: rows.len,
             scale: scale as f32,
-            threshold: Margin::new(radius * scale, self.dimensions, Precision::Lossless)
-                .thresholds(0.0, 0.0)
-                .possible,
+            threshold: Margin::new(
+                Norm::Euclidean,
+                Radii { inner: radius, outer: radius }.scaled(scale),
+                self.dimensions,
+                Precision::Lossless,
+            )
+            .thresholds(Norm::Euclidean, Default::default())
+            .possible,
             side: Grid::side_for(radius * scale),
         };
         let packing = self.packing(source.buffer)?;

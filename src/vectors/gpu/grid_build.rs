@@ -22,6 +22,7 @@ shader_struct! {
         axes: [AxisUniform; MOST_AXES],
         indexed_axes: u32,
         side: u32,
+        slices: u32,
         len: u32,
         quads: u32,
         bucket_shift: u32,
@@ -92,6 +93,7 @@ impl GridBuild {
         let mut shape = GridUniform {
             indexed_axes: grid.axes.len() as u32,
             side: grid.side,
+            slices: grid.slices,
             len,
             quads,
             bucket_shift: directory.bucket_shift,

@@ -3,8 +3,10 @@
 mod block;
 pub mod frames;
 pub mod grid_build;
+pub mod probe;
 pub mod search;
 pub mod source;
+pub mod tiles;
 
 pub use block::DeviceBlock;
 pub use search::DeviceSearch;

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use super::DeviceBlock;
+use super::block::DeviceIndex;
 use super::grid_build::lookup_variant;
+use super::tiles::{self, SketchesUniform, with_norm};
 use crate::base::error::Result;
 use crate::base::stats::Stage;
-use crate::driver::{BlockPair, GpuSearch, Ledger, TileCost};
+use crate::base::tuning::Filter;
+use crate::driver::{BlockPair, GpuSearch, Ledger, Span};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::gpu::{GROUP_SIZE, shader_struct};
-use crate::vectors::job::{RadiusJob, nested_loop_costs};
+use crate::vectors::job::RadiusJob;
 use crate::vectors::margin::Margin;
+use crate::vectors::metric::Norm;
 
 /// Records up to this long get a kernel of their own, with the query in registers.
 const MOST_UNROLLED_QUADS: u32 = 4;
@@ -39,15 +43,32 @@ shader_struct! {
     }
 }
 
-/// The kernels for records of `quads` under a grid of `axes`: the join, and its count of candidates.
-pub fn variants(quads: u32, axes: usize) -> (Variant, Option<Variant>) {
-    let unrolled = |variant: Variant| {
-        variant.with("QUADS", if quads <= MOST_UNROLLED_QUADS { quads } else { 0 })
-    };
-    let on_grid = |path| unrolled(lookup_variant(path, axes));
-    match axes {
-        0 => (unrolled(Variant::of("vectors/nested_loop.wgsl")), None),
-        _ => (on_grid("vectors/grid_join.wgsl"), Some(on_grid("vectors/grid_cost.wgsl"))),
+/// The kernels that compare whole records.
+#[derive(Clone, Copy)]
+pub struct Comparison {
+    pub norm: Norm,
+    pub quads: u32,
+    pub short_circuit: bool,
+}
+
+impl Comparison {
+    /// The join on a grid of `axes`, and the count of its candidates.
+    pub fn on_grid(self, axes: usize) -> [Variant; 2] {
+        let counting = Self { norm: Norm::Euclidean, quads: u32::MAX, short_circuit: false };
+        [
+            self.specialise(lookup_variant("vectors/grid_join.wgsl", axes)),
+            counting.specialise(lookup_variant("vectors/grid_cost.wgsl", axes)),
+        ]
+    }
+
+    pub fn refining(self) -> Variant {
+        self.specialise(Variant::of("vectors/refine.wgsl"))
+    }
+
+    fn specialise(self, variant: Variant) -> Variant {
+        with_norm(variant, self.norm)
+            .with("QUADS", if self.quads <= MOST_UNROLLED_QUADS { self.quads } else { 0 })
+            .with("SHORT_CIRCUIT", self.short_circuit && self.quads > 1)
     }
 }
 
@@ -55,8 +76,9 @@ pub struct DeviceSearch {
     left: Arc<DeviceBlock>,
     right: Arc<DeviceBlock>,
     blocks: Buffer,
-    quads: u32,
-    grid_axes: usize,
+    variant: Variant,
+    /// A tile filter and its parameters.
+    filter: Option<(Variant, Buffer)>,
 }
 
 impl DeviceSearch {
@@ -69,37 +91,47 @@ impl DeviceSearch {
     pub fn new(job: &RadiusJob, pair: BlockPair, allocator: Allocator) -> Result<(Self, Ledger)> {
         let left = DeviceBlock::of(pair.left, &job.left, &job.layout, allocator)?;
         let right = DeviceBlock::of(pair.right, &job.right, &job.layout, allocator)?;
-        let (left_len, quads) =
-            (pair.left.rows.len() as u32, job.layout.frame().record_words() as u32 / 4);
-        let blocks = allocator.uniform(&BlocksUniform {
-            margin: job.margin(left.precision, right.precision),
-            padding: [0; 2],
-            left_len,
-            right_len: pair.right.rows.len() as u32,
-            quads,
-            later_only: pair.later_only.into(),
-        })?;
-        let search = Self { left, right, blocks, quads, grid_axes: job.layout.grid.axes.len() };
-        let ledger =
-            allocator.meter.time(Stage::Index, || match variants(quads, search.grid_axes).1 {
-                None => Ok(Ledger::new(
-                    nested_loop_costs(pair),
-                    32 * (WALK_STEPS / (quads + 32)).clamp(1, 128),
-                )),
-                Some(counting) => Ok(Ledger::new(
-                    search.grid_costs(counting, left_len, allocator)?,
-                    (WALK_STEPS / quads).clamp(1, 2048),
-                )),
-            })?;
-        Ok((search, ledger))
+        let [left_len, right_len] = [pair.left, pair.right].map(|block| block.rows.len() as u32);
+        let (norm, later_only) = (job.criterion.norm(), pair.later_only.into());
+        let quads = job.layout.frame().record_words() as u32 / 4;
+        let comparison = Comparison { norm, quads, short_circuit: job.short_circuit };
+        let margin = job.margin(left.precision, right.precision);
+        let blocks =
+            BlocksUniform { margin, padding: [0; 2], left_len, right_len, quads, later_only };
+        let blocks = allocator.uniform(&blocks)?;
+
+        allocator.meter.time(Stage::Index, || {
+            let (
+                Some(sketcher),
+                DeviceIndex::Tiles { tiling: queries, .. },
+                DeviceIndex::Tiles { tiling, .. },
+            ) = (&job.layout.sketcher, &left.index, &right.index)
+            else {
+                let [variant, counting] = comparison.on_grid(job.layout.grid.axes.len());
+                let search = Self { left, right, blocks, variant, filter: None };
+                let spans = search.grid_spans(counting, left_len, allocator)?;
+                return Ok((search, Ledger::new(spans, (WALK_STEPS / quads).clamp(1, 2048))));
+            };
+            let (shape, spans) = (sketcher.shape, job.spans(sketcher, [queries, tiling], pair));
+            let filter = match (shape.filter, &allocator.gpu.matrix_units) {
+                (Filter::Matrices, Some(units)) => tiles::matrices_variant(units.side, shape.width),
+                (Filter::Matrices, None) => unreachable!("the planner knows the device"),
+                (filter, _) => tiles::f32_variant(norm, filter),
+            };
+            let (width, reach) = (shape.width as u32, sketcher.reach(job.radii()));
+            let sketches = SketchesUniform { left_len, right_len, width, later_only, reach };
+            let filter = Some((filter, allocator.uniform(&sketches)?));
+            let search = Self { left, right, blocks, variant: comparison.refining(), filter };
+            Ok((search, Ledger::new(spans, tiles::window(shape, WALK_STEPS))))
+        })
     }
 
-    fn grid_costs(
+    fn grid_spans(
         &self,
         counting: Variant,
         queries: u32,
         allocator: Allocator,
-    ) -> Result<Vec<TileCost>> {
+    ) -> Result<Vec<Span>> {
         let tiles = queries.div_ceil(GROUP_SIZE);
         let words = TILE_COST_WORDS * u64::from(tiles);
         let (kernel, costs) = (allocator.gpu.kernel(counting)?, allocator.words(words)?);
@@ -107,19 +139,25 @@ impl DeviceSearch {
         allocator.run("the count of candidates", |recorder| {
             recorder.dispatch(&kernel, tiles, &buffers)
         })?;
-        let cost = |words: &TileCostWords| TileCost {
-            longest: words.longest,
-            candidates: u64::from(words.sum_of_low_bytes) + (u64::from(words.sum_of_rest) << 8),
+        let span = |(tile, cost): (u32, &TileCostWords)| Span {
+            tile,
+            first: 0,
+            len: cost.longest,
+            candidates: u64::from(cost.sum_of_low_bytes) + (u64::from(cost.sum_of_rest) << 8),
         };
         allocator.fetch_with(&costs, words, |words| {
-            bytemuck::cast_slice(words).iter().map(cost).collect()
+            (0..).zip(bytemuck::cast_slice(words)).map(span).collect()
         })
     }
 }
 
 impl GpuSearch for DeviceSearch {
     fn variant(&self) -> Variant {
-        variants(self.quads, self.grid_axes).0
+        self.variant.clone()
+    }
+
+    fn filter(&self) -> Option<Variant> {
+        self.filter.as_ref().map(|(variant, _)| variant.clone())
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
@@ -128,12 +166,19 @@ impl GpuSearch for DeviceSearch {
             ("left", &self.left.records),
             ("right", &self.right.records),
         ];
-        buffers.extend(
-            self.right
-                .cells
-                .iter()
-                .flat_map(|cells| [("grid", &cells.shape), ("table", &cells.table)]),
-        );
+        match (&self.filter, &self.left.index, &self.right.index) {
+            (
+                Some((_, sketches)),
+                DeviceIndex::Tiles { sketch: left, .. },
+                DeviceIndex::Tiles { sketch: right, .. },
+            ) => {
+                buffers.extend(tiles::buffers(sketches, [left, right]));
+            }
+            (_, _, DeviceIndex::Grid(cells)) => {
+                buffers.extend([("grid", &cells.shape), ("table", &cells.table)])
+            }
+            _ => unreachable!("both blocks have one layout"),
+        }
         buffers
     }
 }

@@ -15,8 +15,12 @@ use crate::failure::{Failure, Outcome};
 /// Why a file cannot be read. The caller adds its name.
 type Problem = Box<dyn std::error::Error>;
 
-/// Types that f32 does not hold stay as they are, for the library to check and convert.
+/// Values keep their type, for the library to check and, if it must, to convert.
 enum Numbers {
+    /// The bits of each value.
+    F16(Vec<u16>),
+    I8(Vec<i8>),
+    U8(Vec<u8>),
     F32(Vec<f32>),
     F64(Vec<f64>),
     I32(Vec<i32>),
@@ -99,6 +103,9 @@ impl Input {
     pub fn vectors(&self) -> Outcome<Vectors<'_>> {
         let dimensions = self.contents.dimensions.unwrap_or(1);
         let vectors = match &self.contents.numbers {
+            Numbers::F16(bits) => Vectors::from_f16_bits(bits, dimensions),
+            Numbers::I8(values) => Vectors::new(values, dimensions),
+            Numbers::U8(values) => Vectors::new(values, dimensions),
             Numbers::F32(values) => Vectors::new(values, dimensions),
             Numbers::F64(values) => Vectors::new(values, dimensions),
             Numbers::I32(values) => Vectors::new(values, dimensions),

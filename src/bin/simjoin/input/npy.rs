@@ -56,16 +56,14 @@ pub fn read(mut reader: impl BufRead) -> Result<Contents, Problem> {
         column_major: header.order() == Order::Fortran,
     };
     let numbers = match (number.type_char(), number.size_field()) {
-        (TypeChar::Float, 2) => {
-            Numbers::F32(array.values(|bytes| half::f16::from_ne_bytes(bytes).to_f32())?)
-        }
+        (TypeChar::Float, 2) => Numbers::F16(array.values(u16::from_ne_bytes)?),
         (TypeChar::Float, 4) => Numbers::F32(array.values(f32::from_ne_bytes)?),
         (TypeChar::Float, 8) => Numbers::F64(array.values(f64::from_ne_bytes)?),
-        (TypeChar::Int, 1) => Numbers::F32(array.values(|bytes| i8::from_ne_bytes(bytes).into())?),
+        (TypeChar::Int, 1) => Numbers::I8(array.values(i8::from_ne_bytes)?),
         (TypeChar::Int, 2) => Numbers::F32(array.values(|bytes| i16::from_ne_bytes(bytes).into())?),
         (TypeChar::Int, 4) => Numbers::I32(array.values(i32::from_ne_bytes)?),
         (TypeChar::Int, 8) => Numbers::I64(array.values(i64::from_ne_bytes)?),
-        (TypeChar::Uint | TypeChar::Bool, 1) => Numbers::F32(array.values(|[byte]| byte.into())?),
+        (TypeChar::Uint | TypeChar::Bool, 1) => Numbers::U8(array.values(u8::from_ne_bytes)?),
         (TypeChar::Uint, 2) => {
             Numbers::F32(array.values(|bytes| u16::from_ne_bytes(bytes).into())?)
         }

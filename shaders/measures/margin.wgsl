@@ -1,5 +1,7 @@
-// The Euclidean filter: two thresholds on a squared distance that was summed in f32.
-// docs/design.md proves them, and `vectors/margin.rs` derives the coefficients.
+// Two thresholds on a sum of differences in f32.
+// docs/exactness.md proves them, and `vectors/margin.rs` derives the coefficients.
+
+#include measures/norms.wgsl
 
 struct Margin {
     outer: f32,
@@ -19,11 +21,12 @@ struct Thresholds {
     sure: f32,
 }
 
-fn thresholds_for(margin: Margin, squared_norm: f32, largest: f32) -> Thresholds {
-    let error = margin.slope * sqrt(1.0 + squared_norm) + margin.base;
+// `size` is the query's own sum.
+fn thresholds_for(margin: Margin, size: f32, largest: f32) -> Thresholds {
+    let error = margin.slope * length_at(1.0 + size) + margin.base;
     let outer = margin.outer + error;
     let inner = margin.inner - error;
-    var thresholds = Thresholds(outer * outer, select(-1.0, inner * inner, inner > margin.base));
+    var thresholds = Thresholds(sum_at(outer), select(-1.0, sum_at(inner), inner > margin.base));
     if margin.exact >= 0.0 {
         thresholds = Thresholds(margin.exact, margin.exact);
     }

@@ -1,0 +1,192 @@
+// The tile filter on matrix units: products of halves, summed in f32, in SIDE × SIDE fragments.
+//
+// Four teams share a work item, and a subgroup of any size runs one team at a time. A team holds
+// TEAM_PANELS panels of queries against one of candidates, whose terms start the sums. A fragment
+// cannot be read in place, so each panel's sums pass through the team's part of workgroup memory.
+// After its terms, a panel has 16 axes of each point in turn, then the next 16 of each.
+
+enable f16;
+enable wgpu_cooperative_matrix;
+
+#include vectors/tile.wgsl
+
+const TEAMS = 4u;
+
+#if WIDE
+alias Left = coop_mat16x16<f16, A>;
+alias Right = coop_mat16x16<f16, B>;
+alias Sums = coop_mat16x16<f32, C>;
+#else
+alias Left = coop_mat8x8<f16, A>;
+alias Right = coop_mat8x8<f16, B>;
+alias Sums = coop_mat8x8<f32, C>;
+#endif
+
+var<storage> left_sketch: array<f16>;
+var<storage> right_sketch: array<f16>;
+// The same two buffers.
+var<storage> left_terms: array<f32>;
+var<storage> right_terms: array<f32>;
+
+var<workgroup> limits: array<f32, GROUP_SIZE>;
+#if VEC
+const UNIT = 4u;
+var<workgroup> spilled: array<vec4f, TEAMS * PANEL * ROW / 4u>;
+#else
+const UNIT = 1u;
+var<workgroup> spilled: array<f32, TEAMS * PANEL * ROW>;
+#endif
+
+fn spilled_quad(at: u32) -> vec4f {
+    #if VEC
+    return spilled[at];
+    #else
+    return vec4f(spilled[4u * at], spilled[4u * at + 1u], spilled[4u * at + 2u], spilled[4u * at + 3u]);
+    #endif
+}
+
+fn panel_words() -> u32 {
+    return PANEL + PANEL / 2u * select(sketches.width, HELD_STEPS * SIDE, HELD_STEPS > 0u);
+}
+
+// Where a fragment starts, in halves from its panel's start.
+fn fragment(points: u32, step: u32) -> u32 {
+    return 2u * PANEL + step * SIDE / 16u * 16u * PANEL + points * SIDE * 16u + step * SIDE % 16u;
+}
+
+fn scan_row(item: Item, query: u32, first: u32, row: u32) {
+    let limit = limits[query];
+    let turn = select(0u, query / 4u % 2u, ROW % 8u == 0u);
+    var most = spilled_quad(row + turn);
+    #for i 7
+    most = max(most, spilled_quad(row + (($iu + 1u) ^ turn)));
+    #endfor
+    if max(max(most.x, most.y), max(most.z, most.w)) >= limit {
+        var bits = vec4u();
+        #for i 8
+        bits |= select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * $iu), spilled_quad(row + $iu) >= vec4f(limit));
+        #endfor
+        survive(item, item.tile * GROUP_SIZE + query, first, bits.x | bits.y | bits.z | bits.w);
+    }
+}
+
+fn run_team(item: Item, team: u32, member: u32, members: u32) {
+    let first_panel = team / TEAM_PANELS * TEAM_PANELS;
+    #for p TEAM_PANELS
+    let queries_$p = 2u * panel_words() * min(item.tile * TEAMS + first_panel + $pu, last_panel(sketches.left_len));
+    #for q FRAGMENTS
+    #for k HELD_STEPS
+    #if FLIP
+    let query_$p_$q_$k = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, $ku)], 16u);
+    #else
+    let query_$p_$q_$k = coopLoadT<Left>(&left_sketch[queries_$p + fragment($qu, $ku)], 16u);
+    #endif
+    #endfor
+    #endfor
+    #endfor
+
+    let end = select(0u, item.skip + item.take, item.take > 0u);
+    for (var panel = item.skip / PANEL + team % TEAM_PANELS; panel * PANEL < end; panel += TEAM_PANELS) {
+        let candidates = panel * panel_words();
+        #for c FRAGMENTS
+        #if FLIP
+        let terms_$c = coopLoad<Sums>(&right_terms[candidates + $cu * SIDE], 0u);
+        #else
+        let terms_$c = coopLoadT<Sums>(&right_terms[candidates + $cu * SIDE], 0u);
+        #endif
+        #for p TEAM_PANELS
+        #for q FRAGMENTS
+        var sums_$p_$q_$c = terms_$c;
+        #endfor
+        #endfor
+        #endfor
+
+        #if HELD_STEPS
+        #for k HELD_STEPS
+        #for c FRAGMENTS
+        #if FLIP
+        let candidate_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates + fragment($cu, $ku)], 16u);
+        #else
+        let candidate_$c_$k = coopLoad<Right>(&right_sketch[2u * candidates + fragment($cu, $ku)], 16u);
+        #endif
+        #for p TEAM_PANELS
+        #for q FRAGMENTS
+        #if FLIP
+        sums_$p_$q_$c = coopMultiplyAdd(candidate_$c_$k, query_$p_$q_$k, sums_$p_$q_$c);
+        #else
+        sums_$p_$q_$c = coopMultiplyAdd(query_$p_$q_$k, candidate_$c_$k, sums_$p_$q_$c);
+        #endif
+        #endfor
+        #endfor
+        #endfor
+        #endfor
+        #else
+        for (var step = 0u; step < sketches.width / SIDE; step += 2u) {
+            #for k 2
+            #for c FRAGMENTS
+            #if FLIP
+            let candidate_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates + fragment($cu, step + $ku)], 16u);
+            #else
+            let candidate_$c_$k = coopLoad<Right>(&right_sketch[2u * candidates + fragment($cu, step + $ku)], 16u);
+            #endif
+            #endfor
+            #for p TEAM_PANELS
+            #for q FRAGMENTS
+            #if FLIP
+            let query_$p_$q_$k = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, step + $ku)], 16u);
+            #else
+            let query_$p_$q_$k = coopLoadT<Left>(&left_sketch[queries_$p + fragment($qu, step + $ku)], 16u);
+            #endif
+            #for c FRAGMENTS
+            #if FLIP
+            sums_$p_$q_$c = coopMultiplyAdd(candidate_$c_$k, query_$p_$q_$k, sums_$p_$q_$c);
+            #else
+            sums_$p_$q_$c = coopMultiplyAdd(query_$p_$q_$k, candidate_$c_$k, sums_$p_$q_$c);
+            #endif
+            #endfor
+            #endfor
+            #endfor
+            #endfor
+        }
+        #endif
+
+        #for p TEAM_PANELS
+        subgroupBarrier();
+        #for q FRAGMENTS
+        #for c FRAGMENTS
+        #if FLIP
+        coopStore(sums_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
+        #else
+        coopStoreT(sums_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
+        #endif
+        #endfor
+        #endfor
+        subgroupBarrier();
+        #if ONE
+        scan_row(item, (first_panel + $pu) * PANEL + member, panel * PANEL, (team * PANEL + member) * (ROW / 4u));
+        #else
+        for (var row = member; row < PANEL; row += members) {
+            scan_row(item, (first_panel + $pu) * PANEL + row, panel * PANEL, (team * PANEL + row) * (ROW / 4u));
+        }
+        #endif
+        #endfor
+    }
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn main(
+    invocation: Invocation,
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(num_subgroups) subgroups: u32,
+    @builtin(subgroup_invocation_id) member: u32,
+    @builtin(subgroup_size) members: u32,
+) {
+    let item = item_of(invocation);
+    let panel = min(item.tile * TEAMS + invocation.lane / PANEL, last_panel(sketches.left_len));
+    limits[invocation.lane] = -(left_terms[panel * panel_words() + invocation.lane % PANEL] + sketches.reach);
+    workgroupBarrier();
+    for (var team = subgroup; team < TEAMS; team += subgroups) {
+        run_team(item, team, member, members);
+    }
+    sign_off(invocation);
+}

@@ -1,0 +1,121 @@
+//! Where a join runs, and by which of its strategies.
+
+use std::sync::Arc;
+
+use super::{Device, Shared};
+use crate::base::control::Control;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime::lock;
+use crate::base::tuning::{Filter, Wishes};
+use crate::driver::{Placement, Strategy};
+use crate::gpu::Gpu;
+use crate::gpu::adapters::AdapterKind;
+use crate::plan::{self, Choice, Plan, Rates};
+use crate::vectors::gpu::probe::has_sound_matrices;
+
+/// Matrix units have to save this much, because their kernel is one more to compile and to probe.
+const LEAST_MATRIX_SAVING: f64 = 1e-3;
+
+/// A plan, and what carrying it out needs.
+pub(crate) struct Decision {
+    pub plan: Plan,
+    pub placement: Placement,
+    forgone: f64,
+}
+
+impl Shared {
+    pub fn decide(
+        &self,
+        strategies: &[Strategy],
+        wishes: &Wishes,
+        stays_on_device: bool,
+        control: &Control,
+    ) -> Result<Decision> {
+        let threads = rayon::current_num_threads();
+        let on_cpu = plan::choose(strategies, wishes, Rates::cpu(threads));
+        let on_any_gpu = plan::choose(strategies, wishes, Rates::gpu(threads, false, u64::MAX));
+        let saving = match (&on_cpu, &on_any_gpu) {
+            (Some(cpu), Some(gpu)) => cpu.seconds - gpu.seconds,
+            _ => f64::INFINITY,
+        };
+        let (placement, device_reason) = self.place(saving, stays_on_device)?;
+        let (device, choice) = match &placement {
+            Placement::Cpu => ("cpu", on_cpu),
+            Placement::Gpu(gpu) | Placement::GpuThenCpu(gpu) => {
+                (gpu.adapter.name(), choose_on(gpu, strategies, wishes, control))
+            }
+        };
+        let choice = choice.ok_or_else(|| refusal(device, wishes))?;
+        let on_gpu = !matches!(placement, Placement::Cpu);
+        let plan = Plan { device: device.into(), on_gpu, device_reason, choice };
+        Ok(Decision { plan, placement, forgone: saving.max(0.0) })
+    }
+
+    /// Notes a decision that is carried out, and not only looked at.
+    pub fn record(&self, decision: &Decision) {
+        *lock(&self.forwent) += decision.forgone;
+        tracing::debug!(plan = %decision.plan);
+    }
+
+    /// `saving` is the seconds by which an open GPU would beat the CPU.
+    fn place(&self, saving: f64, stays_on_device: bool) -> Result<(Placement, String)> {
+        let is_open = self.gpu.get().is_some() || self.request.given.is_some();
+        let (placement, reason) = match self.device {
+            _ if stays_on_device => (Placement::Gpu(self.gpu()?), "the result stays on the GPU"),
+            Device::Cpu => (Placement::Cpu, "the CPU was asked for"),
+            Device::Gpu | Device::Named(_) => (Placement::Gpu(self.gpu()?), "a GPU was asked for"),
+            #[cfg(test)]
+            Device::Auto if self.open_gpu().is_some_and(|gpu| gpu.faults.is_preferred()) => {
+                (Placement::GpuThenCpu(self.gpu()?), "a test prefers the GPU")
+            }
+            Device::Auto if plan::gpu_pays(saving, is_open, *lock(&self.forwent)) => {
+                match self.gpu() {
+                    Ok(gpu) if gpu.adapter.kind() == AdapterKind::Software => {
+                        (Placement::Cpu, "it beats a software adapter")
+                    }
+                    Ok(gpu) => (Placement::GpuThenCpu(gpu), "the join is large enough for a GPU"),
+                    Err(error) => return Ok((Placement::Cpu, error.to_string())),
+                }
+            }
+            Device::Auto => (Placement::Cpu, "the join is too small for a GPU"),
+        };
+        Ok((placement, reason.into()))
+    }
+}
+
+fn choose_on(
+    gpu: &Arc<Gpu>,
+    strategies: &[Strategy],
+    wishes: &Wishes,
+    control: &Control,
+) -> Option<Choice> {
+    // A stream has half of the budget, and its ring, two blocks and their staging share that.
+    let most_bytes = (gpu.budget.limit() / 16).min(gpu.binding_limit);
+    let choose = |has_matrices| {
+        plan::choose(
+            strategies,
+            wishes,
+            Rates::gpu(rayon::current_num_threads(), has_matrices, most_bytes),
+        )
+    };
+    let (plain, best) = (choose(false), choose(gpu.matrix_units.is_some())?);
+    let gains =
+        plain.as_ref().is_none_or(|plain| plain.seconds - best.seconds > LEAST_MATRIX_SAVING);
+    if best.strategy.filter == Filter::Matrices && gains && has_sound_matrices(gpu, control) {
+        return Some(best);
+    }
+    plain
+}
+
+fn refusal(device: &str, wishes: &Wishes) -> Error {
+    match wishes.tuning.filter {
+        Some(Filter::Matrices) => Error::new(
+            ErrorKind::InvalidOption,
+            format!("{device} has no matrix units that simjoin can use"),
+        ),
+        _ => Error::new(
+            ErrorKind::BudgetTooSmall,
+            "the device budget is too small for the join as it is tuned",
+        ),
+    }
+}

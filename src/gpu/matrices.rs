@@ -1,0 +1,38 @@
+//! Whether a device has matrix units that the kernels can use, and of which size.
+
+use std::sync::OnceLock;
+
+use wgpu::{CooperativeScalarType, Features};
+
+pub const FEATURES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
+    .union(Features::SHADER_F16)
+    .union(Features::SUBGROUP)
+    .union(Features::SUBGROUP_BARRIER);
+pub const WORKGROUP_BYTES: u32 = 21 << 10;
+
+/// Square fragments of halves, summed in f32.
+pub struct MatrixUnits {
+    pub side: u32,
+    /// Whether they were as accurate as the margins assume, once that has been tried.
+    pub is_sound: OnceLock<bool>,
+}
+
+impl MatrixUnits {
+    /// Only its adapter knows which shapes a device multiplies.
+    pub fn of(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Option<Self> {
+        if !device.features().contains(FEATURES)
+            || device.limits().max_compute_workgroup_storage_size < WORKGROUP_BYTES
+        {
+            return None;
+        }
+        let shapes = adapter.cooperative_matrix_properties();
+        let has_side = |&side: &u32| {
+            shapes.iter().any(|shape| {
+                [shape.m_size, shape.n_size, shape.k_size] == [side; 3]
+                    && shape.ab_type == CooperativeScalarType::F16
+                    && shape.cr_type == CooperativeScalarType::F32
+            })
+        };
+        [16, 8].into_iter().find(has_side).map(|side| Self { side, is_sound: OnceLock::new() })
+    }
+}

@@ -1,0 +1,84 @@
+//! Rough prices of work, from an H100 and its host's cores. They only have to rank strategies.
+
+use crate::base::tuning::Filter;
+use crate::driver::Strategy;
+
+/// Seconds for each of something, and for each of its words on top.
+#[derive(Clone, Copy)]
+struct Rate(f64, f64);
+
+#[derive(Clone, Copy)]
+pub struct Rates {
+    /// Seconds for a nanosecond of one of the host's threads.
+    host_nanosecond: f64,
+    start: f64,
+    /// Only a grid that each query walks is sorted by the engine itself.
+    sorted_item: f64,
+    lookup: f64,
+    walked: Rate,
+    differences: Rate,
+    products: Rate,
+    matrices: Option<Rate>,
+    survivor: Rate,
+    /// The most that a strategy may have to bind at once.
+    most_bytes: u64,
+}
+
+impl Rates {
+    pub fn gpu(threads: usize, has_matrices: bool, most_bytes: u64) -> Self {
+        Self {
+            host_nanosecond: 1e-9 / threads as f64,
+            start: 1e-3,
+            sorted_item: 0.5e-9,
+            lookup: 2e-11,
+            walked: Rate(1e-12, 0.25e-12),
+            differences: Rate(0.2e-12, 0.1e-12),
+            products: Rate(0.2e-12, 0.053e-12),
+            matrices: has_matrices.then_some(Rate(0.4e-12, 0.008e-12)),
+            survivor: Rate(0.5e-9, 0.01e-9),
+            most_bytes,
+        }
+    }
+
+    pub fn cpu(threads: usize) -> Self {
+        let unit = 1e-9 / threads as f64;
+        let rate = |each: f64, word: f64| Rate(each * unit, word * unit);
+        Self {
+            host_nanosecond: unit,
+            start: 0.0,
+            sorted_item: 100.0 * unit,
+            lookup: 20.0 * unit,
+            walked: rate(0.3, 0.1),
+            differences: rate(0.1, 0.05),
+            products: rate(0.1, 0.025),
+            matrices: None,
+            survivor: rate(10.0, 0.3),
+            most_bytes: u64::MAX,
+        }
+    }
+
+    /// `None` if this engine cannot run `strategy`.
+    pub(super) fn seconds(&self, strategy: &Strategy) -> Option<f64> {
+        let work = &strategy.work;
+        let compared = match strategy.filter {
+            Filter::PerQuery => self.walked,
+            Filter::Differences => self.differences,
+            Filter::Products => self.products,
+            // The CPU reads the sketch that an index has made for matrix units as any other.
+            Filter::Matrices => self.matrices.or(strategy.is_built.then_some(self.products))?,
+        };
+        let preparing = if strategy.filter == Filter::PerQuery {
+            work.sorted_items * self.sorted_item
+                + work.copied_items * work.item_words * 4.0 * self.host_nanosecond
+        } else {
+            let words = work.copied_items * (work.item_words + work.compared_words);
+            (work.sorted_items * 400.0 + words * 4.0 + work.rotating * 0.1) * self.host_nanosecond
+        };
+        let seconds = self.start
+            + preparing
+            + work.lookups * self.lookup
+            + work.candidates * (compared.0 + compared.1 * work.compared_words)
+            + work.survivors * (self.survivor.0 + self.survivor.1 * work.item_words);
+        (strategy.least_bytes <= self.most_bytes).then_some(seconds)
+    }
+}

@@ -1,0 +1,153 @@
+//! The register-blocked SIMD filter: a few queries against two vectors of candidates at a time.
+
+use fearless_simd::prelude::*;
+
+use super::TileSearch;
+use super::kernel::add;
+use crate::driver::{RunBuffer, WorkItem};
+use crate::gpu::GROUP_SIZE;
+use crate::sinks::{Detail, Run};
+use crate::vectors::metric::Norm;
+use crate::vectors::tiles::PANEL;
+
+const TILE: usize = GROUP_SIZE as usize;
+const MOST_QUERIES: usize = 8;
+
+#[inline(always)]
+pub fn search<S: Simd, const NORM: usize, const PRODUCTS: bool>(
+    simd: S,
+    search: &TileSearch,
+    items: &[WorkItem],
+    detail: Detail,
+    out: &mut RunBuffer,
+) {
+    // For each query of a tile: the first of some candidates, and a bit for each that survived.
+    let mut survivors = vec![Vec::new(); TILE];
+    for &item in items {
+        filter::<S, NORM, PRODUCTS>(simd, search, item, &mut survivors);
+        for (query, survivors) in (item.tile as usize * TILE..).zip(&mut survivors) {
+            if !survivors.is_empty() {
+                refine(simd, Norm::ALL[NORM], search, (query, survivors), detail, out);
+                survivors.clear();
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
+    simd: S,
+    search: &TileSearch,
+    item: WorkItem,
+    survivors: &mut [Vec<(usize, u64)>],
+) {
+    // Sixteen lanes come with 32 registers, and fewer mostly with 16.
+    let (norm, lanes) = (Norm::ALL[NORM], S::f32s::LEN);
+    let queries = if lanes == 16 { MOST_QUERIES } else { MOST_QUERIES / 2 };
+    let tile_start = item.tile as usize * TILE;
+    let tile = tile_start..search.left.tiling.rows.len().min(tile_start + TILE);
+    let (start, end) = (item.skip as usize, (item.skip + item.take) as usize);
+
+    for first in (start / (2 * lanes) * (2 * lanes)..end).step_by(2 * lanes) {
+        let (terms, candidate_axes) = search.right.panel(first);
+        let column = first % PANEL / (2 * lanes) * (2 * lanes);
+        let load = |row: &[f32; PANEL], half: usize| {
+            S::f32s::from_slice(simd, &row[column + half * lanes..][..lanes])
+        };
+        let zero = S::f32s::splat(simd, 0.0);
+        let opening = if PRODUCTS { [load(terms, 0), load(terms, 1)] } else { [zero; 2] };
+
+        for first_query in tile.clone().step_by(queries) {
+            let (own_terms, query_axes) = search.left.panel(first_query);
+            let own = first_query % PANEL / queries * queries;
+            let mut sums = [opening; MOST_QUERIES];
+            for (query_row, candidate_row) in query_axes.iter().zip(candidate_axes) {
+                let candidates = [load(candidate_row, 0), load(candidate_row, 1)];
+                for (sums, &value) in sums.iter_mut().zip(&query_row[own..][..queries]) {
+                    let value = S::f32s::splat(simd, value);
+                    for (sum, candidate) in sums.iter_mut().zip(candidates) {
+                        *sum = match PRODUCTS {
+                            true => candidate.mul_add(value, *sum),
+                            false => add::<S>(norm, *sum, candidate - value),
+                        };
+                    }
+                }
+            }
+            let mut passed = [0; MOST_QUERIES];
+            for ((passed, [low, high]), &term) in
+                passed.iter_mut().zip(sums).zip(&own_terms[own..][..queries])
+            {
+                let reach = term + search.reach;
+                let (low, high) = match PRODUCTS {
+                    true => (low.simd_ge(-reach), high.simd_ge(-reach)),
+                    false => (low.simd_le(norm.sum_at(reach)), high.simd_le(norm.sum_at(reach))),
+                };
+                if (low | high).any_true() {
+                    *passed = low.to_bitmask() | high.to_bitmask() << lanes;
+                }
+            }
+            if passed != [0; MOST_QUERIES] {
+                for (query, bits) in
+                    (first_query..tile.end).zip(passed).filter(|(_, bits)| *bits != 0)
+                {
+                    let start = start.max(if search.pair.later_only { query + 1 } else { 0 });
+                    let below = |bound: usize| (1u64 << bound.saturating_sub(first).min(32)) - 1;
+                    survivors[query - tile_start].push((first, bits & below(end) & !below(start)));
+                }
+            }
+        }
+    }
+}
+
+/// Compares a query with its survivors on every axis.
+#[inline(always)]
+fn refine<S: Simd>(
+    simd: S,
+    norm: Norm,
+    search: &TileSearch,
+    (query, survivors): (usize, &[(usize, u64)]),
+    detail: Detail,
+    out: &mut RunBuffer,
+) {
+    let (left_id, own) = search.left.record(query);
+    let thresholds = search.margin.thresholds(norm, search.left.extents[query]);
+    let (first_left_out, left_out) = search.pair.keep.left_out(left_id);
+    let start = out.matches;
+    for &(first, mut bits) in survivors {
+        out.refinements += u64::from(bits.count_ones());
+        while bits != 0 {
+            let (id, other) = search.right.record(first + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+            let sum = sum_between(simd, norm, own, other);
+            if sum > thresholds.possible || id.wrapping_sub(first_left_out) < left_out {
+                continue;
+            }
+            out.rechecks += u64::from(sum > thresholds.sure);
+            if sum <= thresholds.sure || search.job.matches(left_id, id) {
+                if detail >= Detail::Ids {
+                    out.ids.truncate(out.matches);
+                    out.ids.push(id);
+                }
+                out.matches += 1;
+            }
+        }
+    }
+    if out.matches > start && detail > Detail::Total {
+        out.runs.push(Run { left_id, start: start as u32, len: (out.matches - start) as u32 });
+    }
+}
+
+#[inline(always)]
+fn sum_between<S: Simd>(simd: S, norm: Norm, a: &[f32], b: &[f32]) -> f32 {
+    let lanes = S::f32s::LEN;
+    let (whole, mut sum) = (a.len() / lanes * lanes, 0.0);
+    if whole > 0 {
+        let mut sums = S::f32s::splat(simd, 0.0);
+        for (a, b) in a.chunks_exact(lanes).zip(b.chunks_exact(lanes)) {
+            sums =
+                add::<S>(norm, sums, S::f32s::from_slice(simd, a) - S::f32s::from_slice(simd, b));
+        }
+        sum = if norm == Norm::Chebyshev { sums.reduce_max() } else { sums.reduce_sum() };
+    }
+    a[whole..].iter().zip(&b[whole..]).fold(sum, |sum, (a, b)| norm.add(sum, a - b))
+}

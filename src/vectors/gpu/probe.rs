@@ -1,0 +1,131 @@
+//! Tries a device's matrix units before they are trusted, since no API specifies their precision.
+//!
+//! The real filter runs on products that are hard to round. Each point's product with its twin is
+//! put just inside or outside the threshold, by the error that the margins allow.
+
+use super::tiles::{self, SketchesUniform};
+use crate::base::control::Control;
+use crate::base::error::Result;
+use crate::base::tuning::Filter;
+use crate::driver::WorkItem;
+use crate::gpu::memory::Allocator;
+use crate::gpu::{GROUP_SIZE, Gpu};
+use crate::sinks::{BatchUniform, Survivors};
+use crate::vectors::half::Half;
+use crate::vectors::input::with_scratch;
+use crate::vectors::method::Shape;
+use crate::vectors::tiles::{PANEL, Row, Sketcher, product_error};
+
+const POINTS: usize = GROUP_SIZE as usize;
+const SHAPE: Shape = Shape { filter: Filter::Matrices, width: 32, rotated: false };
+
+/// Whether `gpu` has matrix units that are as accurate as the margins assume.
+pub fn has_sound_matrices(gpu: &Gpu, control: &Control) -> bool {
+    let Some(units) = &gpu.matrix_units else { return false };
+    if units.is_sound.get().is_none() {
+        let allowed = product_error(SHAPE.filter, SHAPE.width);
+        match with_scratch(gpu, control, |allocator, _| errs_within(allocator, units.side, allowed))
+        {
+            Ok(is_sound) => _ = units.is_sound.set(is_sound),
+            Err(error) => tracing::warn!(%error, "cannot try the matrix units"),
+        }
+    }
+    units.is_sound.get() == Some(&true)
+}
+
+/// Full mantissas. Some points have one large axis first, which swamps the others' low bits.
+fn coordinate(side: usize, point: usize, axis: usize) -> f32 {
+    let noise = (((side * POINTS + point) * SHAPE.width + axis) as u64 + 1)
+        .pow(2)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let value = 1.0 + (noise >> 54) as f32 / 1024.0;
+    let scale = match point / 2 % 4 {
+        0 => 1.0,
+        1 if axis == 0 => 2048.0,
+        2 => {
+            if noise >> 53 & 1 == 0 {
+                16_384.0
+            } else {
+                -16_384.0
+            }
+        }
+        _ => 1.0 / (1 << (noise >> 50 & 7)) as f32,
+    };
+    Half::near(value * scale).to_f32()
+}
+
+/// The exact product of two points, and the sum of its terms' magnitudes.
+fn product(query: usize, candidate: usize) -> (f64, f64) {
+    let terms = (0..SHAPE.width).map(|axis| {
+        f64::from(coordinate(0, query, axis)) * f64::from(coordinate(1, candidate, axis))
+    });
+    terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()))
+}
+
+pub(crate) fn errs_within(allocator: Allocator, side: u32, allowed: f64) -> Result<bool> {
+    let candidate_term = |point| (product(point, point).1 / -4.0) as f32;
+    let excess_and_error = |query, candidate, query_term: f32| {
+        let ((sum, size), term) = (product(query, candidate), f64::from(candidate_term(candidate)));
+        (sum + term + f64::from(query_term), allowed * (size + term.abs()))
+    };
+    let query_term = |point: usize| {
+        let (excess, error) = excess_and_error(point, point, 0.0);
+        (if point.is_multiple_of(2) { 1.05 * error } else { -1.05 * error } - excess) as f32
+    };
+    let query_terms: Vec<f32> = (0..POINTS).map(query_term).collect();
+    let passed =
+        run(allocator, side, [&query_terms, &(0..POINTS).map(candidate_term).collect::<Vec<_>>()])?;
+    Ok((0..POINTS * POINTS).all(|pair| {
+        let (excess, error) =
+            excess_and_error(pair / POINTS, pair % POINTS, query_terms[pair / POINTS]);
+        excess.abs() <= error || passed[pair] == (excess > 0.0)
+    }))
+}
+
+/// Whether the filter lets each pair through.
+fn run(allocator: Allocator, side: u32, terms: [&[f32]; 2]) -> Result<Vec<bool>> {
+    let sketch = |side: usize| {
+        let mut words = vec![0; POINTS / PANEL * Sketcher::panel_words(SHAPE)];
+        for (first, words) in
+            (0..).step_by(PANEL).zip(words.chunks_mut(Sketcher::panel_words(SHAPE)))
+        {
+            let row = |number: usize| -> Row {
+                std::array::from_fn(|at| match number.checked_sub(1) {
+                    None => terms[side][first + at],
+                    Some(axis) => coordinate(side, first + at, axis),
+                })
+            };
+            Sketcher::store(SHAPE.filter, &(0..=SHAPE.width).map(row).collect::<Vec<_>>(), words);
+        }
+        allocator.filled(&words)
+    };
+    let (len, capacity) = (GROUP_SIZE, (POINTS * POINTS / PANEL) as u32);
+    let (left, right, survivors) = (sketch(0)?, sketch(1)?, allocator.words(3 * capacity)?);
+    let width = SHAPE.width as u32;
+    let sketches = allocator.uniform(&SketchesUniform {
+        left_len: len,
+        right_len: len,
+        width,
+        later_only: 0,
+        reach: 0.0,
+    })?;
+    let batch =
+        BatchUniform { survivor_capacity: capacity, item_count: 1, ..bytemuck::Zeroable::zeroed() };
+    let batch = allocator.uniform(&batch)?;
+    let items =
+        allocator.filled(bytemuck::cast_slice(&[WorkItem { tile: 0, skip: 0, take: len }]))?;
+    let mut buffers = vec![("batch", &batch), ("items", &items), ("survivors", &survivors)];
+    buffers.extend(tiles::buffers(&sketches, [&left, &right]));
+
+    let kernel = allocator.gpu.kernel(tiles::matrices_variant(side, SHAPE.width))?;
+    let status = allocator
+        .run("the probe of the matrix units", |recorder| recorder.dispatch(&kernel, 1, &buffers))?;
+    let (words, mut passed) =
+        (allocator.fetch(&survivors, (3 * capacity).into())?, vec![false; POINTS * POINTS]);
+    for entry in bytemuck::cast_slice::<_, Survivors>(&words).iter().take(status.survivors as usize)
+    {
+        let pairs = passed.iter_mut().skip(entry.query as usize * POINTS + entry.first as usize);
+        (0..32).zip(pairs).for_each(|(bit, passed)| *passed |= entry.bits >> bit & 1 != 0);
+    }
+    Ok(passed)
+}
