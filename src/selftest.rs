@@ -5,7 +5,8 @@ use std::fmt;
 use crate::base::runtime::Stopwatch;
 use crate::interop::neighbors_on_device;
 use crate::{
-    Adapter, Algorithm, Device, Engine, EngineBuilder, Error, Euclidean, Join, Result, Vectors,
+    Adapter, Algorithm, Device, Engine, EngineBuilder, Error, Euclidean, Filter, Join, Result,
+    Tuning, Vectors,
 };
 
 /// What [`EngineBuilder::selftest`] found. Displayed, it is a report to paste into a bug tracker.
@@ -52,6 +53,7 @@ impl fmt::Display for SelfTest {
 struct Check {
     name: &'static str,
     algorithm: Algorithm,
+    filter: Filter,
     /// Points and dimensions.
     shape: (usize, usize),
     /// Makes a coordinate of a number from 0 to 1.
@@ -63,13 +65,23 @@ struct Check {
 const CLOUD: Check = Check {
     name: "a cloud",
     algorithm: Algorithm::Grid,
+    filter: Filter::PerQuery,
     shape: (20_000, 3),
     coordinate: |it| it,
     radius: 0.04,
     small_budget: false,
 };
 
-const CHECKS: [Check; 7] = [
+const TILES: Check = Check {
+    name: "tiles of products",
+    algorithm: Algorithm::Directory,
+    filter: Filter::Products,
+    shape: (1500, 33),
+    radius: 1.8,
+    ..CLOUD
+};
+
+const CHECKS: [Check; 9] = [
     CLOUD,
     Check {
         name: "ties on a lattice",
@@ -92,13 +104,9 @@ const CHECKS: [Check; 7] = [
         ..CLOUD
     },
     Check { name: "long rows", shape: (1200, 3), radius: 0.7, ..CLOUD },
-    Check {
-        name: "the nested loop",
-        algorithm: Algorithm::NestedLoop,
-        shape: (1500, 33),
-        radius: 1.8,
-        ..CLOUD
-    },
+    TILES,
+    Check { name: "tiles of differences", filter: Filter::Differences, ..TILES },
+    Check { name: "matrix units", filter: Filter::Matrices, ..TILES },
     Check { name: "several blocks", small_budget: true, ..CLOUD },
 ];
 
@@ -123,9 +131,15 @@ impl EngineBuilder {
         let mut tight = builder.device_budget(1 << 20);
         tight.request.given = Some((gpu.device.clone(), gpu.queue.clone()));
         let tight = tight.build()?;
-        let checks = CHECKS.iter().map(|check| {
-            (check.name, check.run(if check.small_budget { &tight } else { &roomy }, &reference))
-        });
+        let checks = CHECKS
+            .iter()
+            .filter(|check| check.filter != Filter::Matrices || gpu.matrix_units.is_some())
+            .map(|check| {
+                (
+                    check.name,
+                    check.run(if check.small_budget { &tight } else { &roomy }, &reference),
+                )
+            });
         Ok(SelfTest {
             adapter: gpu.adapter.clone(),
             checks: checks.collect(),
@@ -145,7 +159,10 @@ impl Check {
             (0..self.shape.0 * self.shape.1).map(|_| (self.coordinate)(random())).collect();
         let points = Vectors::shared(coordinates, self.shape.1)?;
         let join = |engine: &Engine| {
-            engine.self_join(&points, Euclidean.within(self.radius)).algorithm(self.algorithm)
+            let join = engine.self_join(&points, Euclidean.within(self.radius));
+            let tuned =
+                join.clone().algorithm(self.algorithm).tuning(Tuning::new().filter(self.filter));
+            if std::ptr::eq(engine, gpu) { tuned } else { join }
         };
         let same = |output: &str, is_same: bool| match is_same {
             true => Ok(()),

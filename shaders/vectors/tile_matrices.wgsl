@@ -3,6 +3,7 @@
 // Four teams share a work item, and a subgroup of any size runs one team at a time. A team holds
 // TEAM_PANELS panels of queries against one of candidates, whose terms start the sums. A fragment
 // cannot be read in place, so each panel's sums pass through the team's part of workgroup memory.
+// Queries of up to HELD_STEPS fragments stay in registers; if that is 0, they are loaded each time.
 // After its terms, a panel has 16 axes of each point in turn, then the next 16 of each.
 
 enable f16;
@@ -11,6 +12,9 @@ enable wgpu_cooperative_matrix;
 #include vectors/tile.wgsl
 
 const TEAMS = 4u;
+// The words of a query's spilled sums. With this padding, neither the stores nor the loads of a
+// subgroup meet in a bank of workgroup memory.
+const ROW = PANEL + 4u;
 
 #if WIDE
 alias Left = coop_mat16x16<f16, A>;
@@ -29,7 +33,7 @@ var<storage> left_terms: array<f32>;
 var<storage> right_terms: array<f32>;
 
 var<workgroup> limits: array<f32, GROUP_SIZE>;
-#if VEC
+#if SPILL_QUADS
 const UNIT = 4u;
 var<workgroup> spilled: array<vec4f, TEAMS * PANEL * ROW / 4u>;
 #else
@@ -38,7 +42,7 @@ var<workgroup> spilled: array<f32, TEAMS * PANEL * ROW>;
 #endif
 
 fn spilled_quad(at: u32) -> vec4f {
-    #if VEC
+    #if SPILL_QUADS
     return spilled[at];
     #else
     return vec4f(spilled[4u * at], spilled[4u * at + 1u], spilled[4u * at + 2u], spilled[4u * at + 3u]);
@@ -56,10 +60,9 @@ fn fragment(points: u32, step: u32) -> u32 {
 
 fn scan_row(item: Item, query: u32, first: u32, row: u32) {
     let limit = limits[query];
-    let turn = select(0u, query / 4u % 2u, ROW % 8u == 0u);
-    var most = spilled_quad(row + turn);
+    var most = spilled_quad(row);
     #for i 7
-    most = max(most, spilled_quad(row + (($iu + 1u) ^ turn)));
+    most = max(most, spilled_quad(row + $iu + 1u));
     #endfor
     if max(max(most.x, most.y), max(most.z, most.w)) >= limit {
         var bits = vec4u();
@@ -76,11 +79,7 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
     let queries_$p = 2u * panel_words() * min(item.tile * TEAMS + first_panel + $pu, last_panel(sketches.left_len));
     #for q FRAGMENTS
     #for k HELD_STEPS
-    #if FLIP
     let query_$p_$q_$k = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, $ku)], 16u);
-    #else
-    let query_$p_$q_$k = coopLoadT<Left>(&left_sketch[queries_$p + fragment($qu, $ku)], 16u);
-    #endif
     #endfor
     #endfor
     #endfor
@@ -89,11 +88,7 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
     for (var panel = item.skip / PANEL + team % TEAM_PANELS; panel * PANEL < end; panel += TEAM_PANELS) {
         let candidates = panel * panel_words();
         #for c FRAGMENTS
-        #if FLIP
         let terms_$c = coopLoad<Sums>(&right_terms[candidates + $cu * SIDE], 0u);
-        #else
-        let terms_$c = coopLoadT<Sums>(&right_terms[candidates + $cu * SIDE], 0u);
-        #endif
         #for p TEAM_PANELS
         #for q FRAGMENTS
         var sums_$p_$q_$c = terms_$c;
@@ -104,18 +99,10 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #if HELD_STEPS
         #for k HELD_STEPS
         #for c FRAGMENTS
-        #if FLIP
         let candidate_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates + fragment($cu, $ku)], 16u);
-        #else
-        let candidate_$c_$k = coopLoad<Right>(&right_sketch[2u * candidates + fragment($cu, $ku)], 16u);
-        #endif
         #for p TEAM_PANELS
         #for q FRAGMENTS
-        #if FLIP
         sums_$p_$q_$c = coopMultiplyAdd(candidate_$c_$k, query_$p_$q_$k, sums_$p_$q_$c);
-        #else
-        sums_$p_$q_$c = coopMultiplyAdd(query_$p_$q_$k, candidate_$c_$k, sums_$p_$q_$c);
-        #endif
         #endfor
         #endfor
         #endfor
@@ -124,25 +111,13 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         for (var step = 0u; step < sketches.width / SIDE; step += 2u) {
             #for k 2
             #for c FRAGMENTS
-            #if FLIP
             let candidate_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates + fragment($cu, step + $ku)], 16u);
-            #else
-            let candidate_$c_$k = coopLoad<Right>(&right_sketch[2u * candidates + fragment($cu, step + $ku)], 16u);
-            #endif
             #endfor
             #for p TEAM_PANELS
             #for q FRAGMENTS
-            #if FLIP
             let query_$p_$q_$k = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, step + $ku)], 16u);
-            #else
-            let query_$p_$q_$k = coopLoadT<Left>(&left_sketch[queries_$p + fragment($qu, step + $ku)], 16u);
-            #endif
             #for c FRAGMENTS
-            #if FLIP
             sums_$p_$q_$c = coopMultiplyAdd(candidate_$c_$k, query_$p_$q_$k, sums_$p_$q_$c);
-            #else
-            sums_$p_$q_$c = coopMultiplyAdd(query_$p_$q_$k, candidate_$c_$k, sums_$p_$q_$c);
-            #endif
             #endfor
             #endfor
             #endfor
@@ -154,26 +129,22 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         subgroupBarrier();
         #for q FRAGMENTS
         #for c FRAGMENTS
-        #if FLIP
         coopStore(sums_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
-        #else
-        coopStoreT(sums_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
-        #endif
         #endfor
         #endfor
         subgroupBarrier();
-        #if ONE
-        scan_row(item, (first_panel + $pu) * PANEL + member, panel * PANEL, (team * PANEL + member) * (ROW / 4u));
-        #else
-        for (var row = member; row < PANEL; row += members) {
-            scan_row(item, (first_panel + $pu) * PANEL + row, panel * PANEL, (team * PANEL + row) * (ROW / 4u));
+        for (var turn = 0u; turn * members < PANEL; turn++) {
+            let row = turn * members + member;
+            if row < PANEL {
+                scan_row(item, (first_panel + $pu) * PANEL + row, panel * PANEL, (team * PANEL + row) * (ROW / 4u));
+            }
         }
-        #endif
         #endfor
     }
 }
 
-@compute @workgroup_size(GROUP_SIZE)
+// No subgroup idles on lavapipe, which takes a subgroup's barrier for the whole workgroup's.
+@compute @workgroup_size(TEAMS * SUBGROUP)
 fn main(
     invocation: Invocation,
     @builtin(subgroup_id) subgroup: u32,
@@ -182,11 +153,13 @@ fn main(
     @builtin(subgroup_size) members: u32,
 ) {
     let item = item_of(invocation);
-    let panel = min(item.tile * TEAMS + invocation.lane / PANEL, last_panel(sketches.left_len));
-    limits[invocation.lane] = -(left_terms[panel * panel_words() + invocation.lane % PANEL] + sketches.reach);
+    for (var query = invocation.lane; query < GROUP_SIZE; query += TEAMS * SUBGROUP) {
+        let panel = min(item.tile * TEAMS + query / PANEL, last_panel(sketches.left_len));
+        limits[query] = -(left_terms[panel * panel_words() + query % PANEL] + sketches.reach);
+    }
     workgroupBarrier();
     for (var team = subgroup; team < TEAMS; team += subgroups) {
-        run_team(item, team, member, members);
+        run_team(item, team, member, select(members, SUBGROUP, FIXED_SUBGROUP != 0u));
     }
     sign_off(invocation);
 }

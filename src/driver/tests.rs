@@ -10,13 +10,26 @@ use crate::base::control::Control;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::stats::Meter;
+use crate::base::tuning::Wishes;
 use crate::gpu::adapters::{Request, open};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
-use crate::vectors::RadiusQuery;
-use crate::{Pairs, Vectors};
+use crate::vectors::{Criterion, Norm, RadiusQuery};
+use crate::{Algorithm, Filter, Pairs, Tuning, Vectors};
 
 const RADIUS: f64 = 0.1;
+const WITHIN: Criterion = Criterion::Within(Norm::Euclidean, RADIUS);
+
+fn walking(axes: usize) -> Wishes {
+    Wishes {
+        algorithm: Algorithm::Grid,
+        tuning: Tuning::new().grid_axes(axes).filter(Filter::PerQuery),
+    }
+}
+
+fn tiled(algorithm: Algorithm, filter: Filter) -> Wishes {
+    Wishes { algorithm, tuning: Tuning::new().filter(filter) }
+}
 
 #[derive(Clone, Copy)]
 enum Mishap {
@@ -41,6 +54,10 @@ struct Failing {
 impl GpuSearch for Failing {
     fn variant(&self) -> Variant {
         self.search.variant()
+    }
+
+    fn filter(&self) -> Option<Variant> {
+        self.search.filter()
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
@@ -71,8 +88,11 @@ impl Job for Unlucky<'_> {
     fn len(&self, side: Side) -> u32 {
         self.job.len(side)
     }
-    fn estimated_candidates(&self) -> u64 {
-        self.job.estimated_candidates()
+    fn workload(&self) -> Workload {
+        self.job.workload()
+    }
+    fn host_block_len(&self) -> u32 {
+        self.job.host_block_len()
     }
     fn is_self_join(&self) -> bool {
         self.job.is_self_join()
@@ -107,19 +127,19 @@ impl Job for Unlucky<'_> {
 
 fn pairs(
     query: &RadiusQuery,
-    grid_axes: usize,
+    wishes: &Wishes,
     mishap: Mishap,
     placement: Placement,
     unordered: bool,
 ) -> Result<Pairs> {
     let (meter, control) = (Meter::default(), Control::default());
-    let survey = query.survey(None, &control)?;
+    let survey = query.survey(wishes, None, &control)?;
     let job = Unlucky {
-        job: survey.job(&survey.strategies()[grid_axes]),
+        job: survey.job(survey.strategies().last().unwrap(), &control)?,
         mishap,
         submissions: Arc::default(),
     };
-    let mut driver = Driver::new(&job, placement, &meter, &control, false)?;
+    let mut driver = Driver::new(&job, placement, &meter, &control, Delivery::Collected)?;
     pollster::block_on(driver.pairs(Format { distances: false, unordered }, HostLimit::new(None)))
 }
 
@@ -144,19 +164,29 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
     };
     let expected: Vec<_> =
         (0..7000).flat_map(|a| (a + 1..7000).map(move |b| (a, b))).filter(is_near).collect();
-    let query = RadiusQuery::new(None, &Vectors::new(points.as_flattened(), 3).unwrap(), RADIUS);
+    let query = RadiusQuery::new(None, &Vectors::new(points.as_flattened(), 3).unwrap(), WITHIN);
     let gpu = Arc::new(open(&Request { budget: Some(1 << 20), ..Default::default() }).unwrap());
 
-    for (grid_axes, unordered) in [(0, true), (0, false), (1, true), (3, true), (3, false)] {
+    let mut ways = vec![
+        (tiled(Algorithm::NestedLoop, Filter::Products), true),
+        (tiled(Algorithm::Directory, Filter::Differences), false),
+        (walking(1), true),
+        (walking(3), true),
+        (walking(3), false),
+    ];
+    ways.extend(
+        gpu.matrix_units.as_ref().map(|_| (tiled(Algorithm::Directory, Filter::Matrices), true)),
+    );
+    for (wishes, unordered) in ways {
         let placement = Placement::GpuThenCpu(gpu.clone());
         let run = |allowed| {
-            pairs(&query, grid_axes, Mishap::DeviceFails(allowed), placement.clone(), unordered)
+            pairs(&query, &wishes, Mishap::DeviceFails(allowed), placement.clone(), unordered)
                 .unwrap()
         };
         // The device fails ever later, until the join ends first.
         for allowed in std::iter::successors(Some(0), |allowed| Some(2 * allowed + 1)) {
             let found = run(allowed);
-            assert!(sorted(&found) == expected, "{grid_axes} axes, {allowed} submissions");
+            assert!(sorted(&found) == expected, "{:?}, {allowed} submissions", wishes.tuning);
             assert!(allowed < 7 || found.stats().gpu_batches() > 0);
             if found.stats().fallback().is_none() {
                 assert!(allowed > 7 && found.stats().gpu_batches() == found.stats().batches());
@@ -164,7 +194,7 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
             }
         }
     }
-    let forced = pairs(&query, 3, Mishap::DeviceFails(3), Placement::Gpu(gpu), true);
+    let forced = pairs(&query, &walking(3), Mishap::DeviceFails(3), Placement::Gpu(gpu), true);
     assert_eq!(forced.unwrap_err().kind(), ErrorKind::DeviceFault);
 }
 
@@ -175,12 +205,12 @@ fn walks_that_a_driver_cuts_short_are_noticed_and_split() {
     let query = RadiusQuery::new(
         Some(&Vectors::new(&[0.0], 1).unwrap()),
         &Vectors::new(&many, 1).unwrap(),
-        RADIUS,
+        WITHIN,
     );
     let gpu = Arc::new(open(&Request::default()).unwrap());
     let caps_loops = gpu.adapter.driver().contains("llvmpipe Mesa 22");
 
-    let found = pairs(&query, 1, Mishap::LongWalks, Placement::Gpu(gpu), true).unwrap();
+    let found = pairs(&query, &walking(1), Mishap::LongWalks, Placement::Gpu(gpu), true).unwrap();
     assert_eq!(sorted(&found), (1..=100).map(|at| (0, 1000 * at - 1)).collect::<Vec<_>>());
     assert!(found.stats().retries() > 0 || !caps_loops);
 }

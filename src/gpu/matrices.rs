@@ -8,11 +8,15 @@ pub const FEATURES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
     .union(Features::SHADER_F16)
     .union(Features::SUBGROUP)
     .union(Features::SUBGROUP_BARRIER);
-pub const WORKGROUP_BYTES: u32 = 21 << 10;
+pub const WORKGROUP_BYTES: u32 = 19 << 10;
 
 /// Square fragments of halves, summed in f32.
 pub struct MatrixUnits {
     pub side: u32,
+    /// The least and the most threads of a subgroup.
+    pub subgroup: [u32; 2],
+    /// Whether a fragment can be stored into an array of vectors, which Metal does not allow.
+    pub stores_quads: bool,
     /// Whether they were as accurate as the margins assume, once that has been tried.
     pub is_sound: OnceLock<bool>,
 }
@@ -33,6 +37,12 @@ impl MatrixUnits {
                     && shape.cr_type == CooperativeScalarType::F32
             })
         };
-        [16, 8].into_iter().find(has_side).map(|side| Self { side, is_sound: OnceLock::new() })
+        let info = device.adapter_info();
+        [16, 8].into_iter().find(has_side).map(|side| Self {
+            side,
+            subgroup: [info.subgroup_min_size, info.subgroup_max_size],
+            stores_quads: info.backend == wgpu::Backend::Vulkan,
+            is_sound: OnceLock::new(),
+        })
     }
 }

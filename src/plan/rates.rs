@@ -30,12 +30,12 @@ impl Rates {
             host_nanosecond: 1e-9 / threads as f64,
             start: 1e-3,
             sorted_item: 0.5e-9,
-            lookup: 2e-11,
-            walked: Rate(1e-12, 0.25e-12),
-            differences: Rate(0.2e-12, 0.1e-12),
-            products: Rate(0.2e-12, 0.053e-12),
-            matrices: has_matrices.then_some(Rate(0.4e-12, 0.008e-12)),
-            survivor: Rate(0.5e-9, 0.01e-9),
+            lookup: 3e-11,
+            walked: Rate(0.5e-12, 0.22e-12),
+            differences: Rate(0.15e-12, 0.083e-12),
+            products: Rate(0.2e-12, 0.062e-12),
+            matrices: has_matrices.then_some(Rate(0.25e-12, 0.008e-12)),
+            survivor: Rate(0.3e-9, 0.005e-9),
             most_bytes,
         }
     }
@@ -48,11 +48,11 @@ impl Rates {
             start: 0.0,
             sorted_item: 100.0 * unit,
             lookup: 20.0 * unit,
-            walked: rate(0.3, 0.1),
-            differences: rate(0.1, 0.05),
-            products: rate(0.1, 0.025),
+            walked: rate(0.5, 0.2),
+            differences: rate(0.1, 0.045),
+            products: rate(0.1, 0.035),
             matrices: None,
-            survivor: rate(10.0, 0.3),
+            survivor: rate(25.0, 0.5),
             most_bytes: u64::MAX,
         }
     }
@@ -72,7 +72,7 @@ impl Rates {
                 + work.copied_items * work.item_words * 4.0 * self.host_nanosecond
         } else {
             let words = work.copied_items * (work.item_words + work.compared_words);
-            (work.sorted_items * 400.0 + words * 4.0 + work.rotating * 0.1) * self.host_nanosecond
+            (work.sorted_items * 800.0 + words * 4.0 + work.rotating * 0.1) * self.host_nanosecond
         };
         let seconds = self.start
             + preparing

@@ -8,7 +8,9 @@ use crate::gpu::Gpu;
 use crate::gpu::faults::Fault;
 use crate::gpu::memory::Allocator;
 use crate::interop::{BufferPoints, FrameReport, FrameSearch, neighbors_on_device};
-use crate::{Algorithm, Device, Engine, ErrorKind, Euclidean, Result, Stats, Vectors};
+use crate::{
+    Algorithm, Device, Engine, ErrorKind, Euclidean, Filter, Result, Stats, Tuning, Vectors,
+};
 
 const RADIUS: f64 = 0.2;
 const POINTS: u32 = 500;
@@ -51,6 +53,7 @@ fn buffer(gpu: &Gpu) -> wgpu::Buffer {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Output {
     Stream,
+    TiledStream,
     IndexedRows,
     OnDevice,
 }
@@ -59,9 +62,10 @@ enum Output {
 fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
     let (points, predicate) = (Vectors::shared(coordinates(), 2)?, Euclidean.within(RADIUS));
     match output {
-        Output::Stream => {
+        Output::Stream | Output::TiledStream => {
+            let filter = if output == Output::Stream { Filter::PerQuery } else { Filter::Products };
             let mut batches =
-                engine.self_join(&points, predicate).algorithm(Algorithm::Grid).batches();
+                engine.self_join(&points, predicate).tuning(Tuning::new().filter(filter)).batches();
             for batch in &mut batches {
                 found.extend(batch?.iter().flat_map(|(a, b)| [(a, b), (b, a)]));
             }
@@ -100,6 +104,7 @@ fn sweep(fault: Fault, stride: usize) {
     let expected = oracle();
     let runs = [
         (Device::Auto, Output::Stream),
+        (Device::Auto, Output::TiledStream),
         (Device::Auto, Output::IndexedRows),
         (Device::Gpu, Output::Stream),
         (Device::Gpu, Output::OnDevice),

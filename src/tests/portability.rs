@@ -1,24 +1,27 @@
-//! Every shader variant is valid without optional features, translates for every back end, and
+//! Every shader variant is valid, translates for every back end, and
 //! lays its structs out as Rust does. None of this needs an adapter.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Handle, Module, Type, TypeInner};
 
+use crate::Filter;
 use crate::driver::WorkItem;
 use crate::gpu::Status;
 use crate::gpu::compose::Variant;
+use crate::gpu::matrices::MatrixUnits;
 use crate::gpu::sources::SOURCES;
 use crate::gpu::structs::Layout;
 use crate::interop::accessors::{RowCount, rows_variant, visit_variant};
 use crate::primitives::{radix_sort, scan};
-use crate::sinks::{self, BatchUniform, Detail, Run, device_rows, row_sort};
-use crate::vectors::gpu::{frames, grid_build, search, source};
+use crate::sinks::{self, BatchUniform, Detail, Run, Survivors, device_rows, row_sort};
+use crate::vectors::Norm;
+use crate::vectors::gpu::{frames, grid_build, search, source, tiles};
 use crate::vectors::margin::Margin;
 
-const LAYOUTS: [Layout; 19] = [
+const LAYOUTS: [Layout; 21] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -38,6 +41,8 @@ const LAYOUTS: [Layout; 19] = [
     frames::FrameSizes::LAYOUT,
     frames::Report::LAYOUT,
     RowCount::LAYOUT,
+    Survivors::LAYOUT,
+    tiles::SketchesUniform::LAYOUT,
 ];
 
 const CALLER: &str = "
@@ -66,17 +71,36 @@ fn kernels() -> Vec<Variant> {
             .chain(source::variants())
             .chain((1..=3).flat_map(frames::variants)),
     );
-    for (quads, axes) in
-        (1..=5).flat_map(|quads| (0..=6.min(4 * quads as usize - 1)).map(move |axes| (quads, axes)))
+    for (norm, quads) in
+        Norm::ALL.into_iter().flat_map(|norm| (1..=5).map(move |quads| (norm, quads)))
     {
-        let (join, counting) = search::variants(quads, axes);
-        all.extend(
-            [Detail::Total, Detail::Lengths, Detail::Ids]
-                .map(|detail| detail.specialise(join.clone())),
-        );
-        all.extend(counting);
+        for short_circuit in [false, true] {
+            let comparison = search::Comparison { norm, quads, short_circuit };
+            let grids = (1..=7.min(4 * quads as usize - 1)).map(|axes| comparison.on_grid(axes));
+            all.extend(grids.clone().map(|[_, counting]| counting));
+            for join in grids.map(|[join, _]| join).chain([comparison.refining()]) {
+                all.extend(
+                    [Detail::Total, Detail::Lengths, Detail::Ids]
+                        .map(|detail| detail.specialise(join.clone())),
+                );
+            }
+        }
+        all.push(tiles::f32_variant(norm, Filter::Differences));
     }
+    all.push(tiles::f32_variant(Norm::Euclidean, Filter::Products));
+    let mut seen = HashSet::new();
+    all.retain(|variant| seen.insert(variant.clone()));
     all
+}
+
+/// Those of a device that `stores_quads`, as Vulkan's do, or does not, as Metal's.
+fn matrix_kernels(stores_quads: bool) -> Vec<Variant> {
+    let devices = [(16, [32, 32]), (16, [32, 64]), (8, [8, 8]), (8, [4, 64])];
+    let of_device = |(side, subgroup)| {
+        let units = MatrixUnits { side, subgroup, stores_quads, is_sound: Default::default() };
+        (16..=224).step_by(16).map(move |width| tiles::matrices_variant(&units, width))
+    };
+    devices.into_iter().flat_map(of_device).collect()
 }
 
 fn accessors() -> Vec<Variant> {
@@ -86,7 +110,13 @@ fn accessors() -> Vec<Variant> {
 fn validated(label: &str, wgsl: &str) -> (Module, ModuleInfo) {
     let module = naga::front::wgsl::parse_str(wgsl)
         .unwrap_or_else(|error| panic!("{label}: {}", error.emit_to_string(wgsl)));
-    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module);
+    let for_matrices = Capabilities::COOPERATIVE_MATRIX
+        | Capabilities::SHADER_FLOAT16
+        | Capabilities::SUBGROUP
+        | Capabilities::SUBGROUP_BARRIER;
+    let capabilities =
+        if label.contains("tile_matrices") { for_matrices } else { Capabilities::empty() };
+    let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
     (module, info.unwrap_or_else(|error| panic!("{label}: {}", error.emit_to_string(wgsl))))
 }
 
@@ -110,13 +140,17 @@ fn translate(label: &str, wgsl: &str) {
         .expect(label);
     assert!(translated.entry_point_names[0].is_ok(), "{label}");
 
+    assert_fits(label, &module, 13 << 10);
+}
+
+fn assert_fits(label: &str, module: &Module, workgroup_bytes: u32) {
     let in_space = |wanted: fn(AddressSpace) -> bool| {
         module.global_variables.iter().filter(move |(_, it)| wanted(it.space))
     };
     let group_bytes: u32 = in_space(|space| space == AddressSpace::WorkGroup)
-        .map(|(_, it)| size(&module, it.ty).next_multiple_of(16))
+        .map(|(_, it)| size(module, it.ty).next_multiple_of(16))
         .sum();
-    assert!(group_bytes <= 13 << 10, "{label}");
+    assert!(group_bytes <= workgroup_bytes, "{label}");
     assert!(
         in_space(|space| matches!(space, AddressSpace::Storage { .. })).count() <= 8,
         "{label}"
@@ -143,11 +177,33 @@ fn every_variant_translates_to_spirv_msl_and_hlsl() {
     }
 }
 
+/// DX12 has no cooperative matrices in wgpu.
+#[test]
+fn every_matrix_variant_translates_to_spirv_or_msl() {
+    for stores_quads in [true, false] {
+        for variant in matrix_kernels(stores_quads) {
+            let label = format!("{variant:?}");
+            let (module, info) = validated(&label, &variant.compose().wgsl);
+            assert_fits(&label, &module, crate::gpu::matrices::WORKGROUP_BYTES);
+            if stores_quads {
+                let options = spv::Options { lang_version: (1, 6), ..Default::default() };
+                assert!(!spv::write_vec(&module, &info, &options, None).expect(&label).is_empty());
+            } else {
+                let options = msl::Options { lang_version: (2, 3), ..Default::default() };
+                let (_, translated) =
+                    msl::write_string(&module, &info, &options, &Default::default()).expect(&label);
+                assert!(translated.entry_point_names[0].is_ok(), "{label}");
+            }
+        }
+    }
+}
+
 #[test]
 fn the_variants_cover_every_shader_file() {
     let included: BTreeSet<_> = kernels()
         .iter()
         .chain(&accessors())
+        .chain(&matrix_kernels(true))
         .flat_map(|variant| variant.compose().included)
         .collect();
     assert_eq!(included, SOURCES.iter().map(|(path, _)| path.to_string()).collect());

@@ -7,12 +7,17 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
+
 use super::table::{Exact, Table, with_slice};
 use crate::driver::Rows;
 
 pub const INTERIOR: f64 = (1 << 17) as f64;
 /// Coordinates that are multiples of 1 ÷ this make a squared distance below 16 exact in f32.
 pub const LATTICE: f64 = (1 << 10) as f64;
+
+/// Words of records that are gathered before they are placed together.
+const PACKED_AT_ONCE: usize = 512;
 
 pub struct Frame {
     pub scale: f64,
@@ -44,12 +49,10 @@ impl Frame {
     /// The record coordinate number `at` of a point whose source coordinate is `value`.
     #[inline]
     pub fn place(&self, at: usize, value: f64) -> f64 {
-        let (scaled, centre) = (value * self.scale, self.axes[at].1);
-        let centred = scaled - centre;
-        if centred.abs() <= INTERIOR { centred } else { fold(scaled, centre) }
+        place_scaled(value * self.scale, self.axes[at].1)
     }
 
-    /// Writes the records of `rows[range]` over zeros.
+    /// Writes the records of `rows[range]`.
     pub fn pack(
         &self,
         table: &Table,
@@ -57,8 +60,32 @@ impl Frame {
         range: Range<usize>,
         records: &mut [u32],
     ) -> Precision {
-        let ids = range.map(|at| rows.id(at));
-        with_slice!(table.values, values => self.pack_values(table, values, ids, records))
+        let words = self.record_words();
+        let group = (PACKED_AT_ONCE / words).clamp(1, range.len().max(1));
+        let centre = |word: usize| self.axes.get(word % words).map_or(0.0, |&(_, centre)| centre);
+        let mut centres: Vec<f64> = (0..words).map(centre).collect::<Vec<_>>().repeat(group);
+        let mut scaled = vec![0.0; centres.len()];
+        let mut worst =
+            if table.row_scales.is_some() { Precision::Lossless } else { Precision::Lattice };
+        for (first, records) in range.step_by(group).zip(records.chunks_mut(group * words)) {
+            let ids = (first..first + records.len() / words).map(|at| rows.id(at));
+            for (id, scaled) in ids.clone().zip(scaled.chunks_exact_mut(words)) {
+                let (span, scale) = (table.span(id), table.row_scale(id) * self.scale);
+                with_slice!(table.values, values => {
+                    let row = &values[span];
+                    for (to, &(axis, _)) in scaled.iter_mut().zip(&self.axes) {
+                        *to = row[axis].wide() * scale;
+                    }
+                });
+            }
+            centres.truncate(records.len());
+            worst = dispatch!(Level::new(), _ => place_all(&scaled, &centres, records, worst));
+            records
+                .chunks_exact_mut(words)
+                .zip(ids)
+                .for_each(|(record, id)| record[words - 1] = id);
+        }
+        worst
     }
 
     /// Calls `each` with the number and the value of a point's first `axes` record coordinates.
@@ -72,37 +99,43 @@ impl Frame {
             }
         })
     }
+}
 
-    fn pack_values(
-        &self,
-        table: &Table,
-        values: &[impl Exact],
-        ids: impl Iterator<Item = u32>,
-        records: &mut [u32],
-    ) -> Precision {
-        let words = self.record_words();
-        let (mut lossless, mut on_lattice) = (true, table.row_scales.is_none());
-        for (id, record) in ids.zip(records.chunks_exact_mut(words)) {
-            let (row, row_scale) = (&values[table.span(id)], table.row_scale(id));
-            for (at, (word, &(axis, centre))) in record.iter_mut().zip(&self.axes).enumerate() {
-                let value = row[axis].wide() * row_scale;
-                let placed = self.place(at, value);
-                *word = (placed as f32).to_bits();
-                lossless &= f64::from(placed as f32) == placed;
-                // The sum restores the point only if centring and folding left it exact.
-                on_lattice = on_lattice
-                    && f64::from((placed * LATTICE) as i32) == placed * LATTICE
-                    && placed + centre == value * self.scale
-                    && placed.abs() < INTERIOR;
-            }
-            record[words - 1] = id;
-        }
-        match (lossless, on_lattice) {
-            (true, true) => Precision::Lattice,
-            (true, false) => Precision::Lossless,
-            (false, _) => Precision::Rounded,
+/// As [`Frame::place`] on each value, in loops without branches. Returns the `worst` precision so far.
+#[inline(always)]
+fn place_all(scaled: &[f64], centres: &[f64], words: &mut [u32], worst: Precision) -> Precision {
+    let (mut lossless, mut inside) = (true, true);
+    for ((word, scaled), centre) in words.iter_mut().zip(scaled).zip(centres) {
+        let placed = scaled - centre;
+        *word = (placed as f32).to_bits();
+        lossless &= f64::from(placed as f32) == placed;
+        inside &= placed.abs() < INTERIOR;
+    }
+    if !inside {
+        for ((word, &scaled), &centre) in words.iter_mut().zip(scaled).zip(centres) {
+            let placed = place_scaled(scaled, centre);
+            *word = (placed as f32).to_bits();
+            lossless &= f64::from(placed as f32) == placed;
         }
     }
+    // The sum restores the point only if centring left it exact.
+    let is_on_lattice = |all: bool, (scaled, centre): (&f64, &f64)| {
+        let placed = scaled - centre;
+        all & ((placed * LATTICE).floor() == placed * LATTICE) & (placed + centre == *scaled)
+    };
+    match worst {
+        _ if !lossless => Precision::Rounded,
+        Precision::Lattice if inside && scaled.iter().zip(centres).fold(true, is_on_lattice) => {
+            worst
+        }
+        _ => worst.max(Precision::Lossless),
+    }
+}
+
+#[inline(always)]
+fn place_scaled(scaled: f64, centre: f64) -> f64 {
+    let centred = scaled - centre;
+    if centred.abs() <= INTERIOR { centred } else { fold(scaled, centre) }
 }
 
 /// Works on exact remainders, because the difference itself may round by more than the radius.

@@ -112,11 +112,12 @@ impl Options<'_> {
             (&self.wishes.tuning, self.criterion.norm(), self.dimensions());
         let len = ((2.0 * pairs / PAIRS_A_STUDIED_PAIR).sqrt() as usize).clamp(64, 2048);
         let len = len.min(((1 << 23) / dimensions).max(2));
+        let axes = dimensions.min(Sketcher::MOST_WIDTH);
         let centred = |points: Points, len| {
             let rows = points.sample(&sampled_ids(points.len(), len), control)?;
-            Result::Ok(Sample::centred(&rows, self.profile))
+            Result::Ok(Sample::centred(&rows, self.profile, axes))
         };
-        let sample = |points| Ok(Sample::new(&centred(points, len)?, dimensions));
+        let sample = |points| Ok(Sample::new(&centred(points, len)?, axes));
         let (left, right) = (self.left.map(sample).transpose()?, sample(self.right)?);
 
         let can_rotate = norm == Norm::Euclidean && dimensions <= Rotation::MOST_DIMENSIONS;

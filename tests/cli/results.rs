@@ -27,7 +27,7 @@ fn every_device_and_algorithm_prints_the_oracles_rows() {
     let mut as_text = expected.clone();
     as_text[1..].sort();
     for device in ["cpu", "gpu", "gpu --memory 1MiB --no-optional-features"] {
-        for algorithm in ["grid", "nested-loop"] {
+        for algorithm in ["grid", "nested-loop", "directory"] {
             let command = format!(
                 "radius cloud.csv --radius 1/10 --device {device} --algorithm {algorithm} --stats"
             );
@@ -139,4 +139,22 @@ fn selftest_passes_with_an_adapter_and_fails_without() {
         Ran::of(command.env("VK_DRIVER_FILES", "none.json").env("VK_ICD_FILENAMES", "none.json"))
             .fails(1, "no GPU adapter");
     }
+}
+
+#[test]
+fn every_metric_and_a_least_similarity() {
+    let desk = Desk::new();
+    desk.put("three.csv", "3,4\n0,2\n-1,0\n").put("zero.csv", "3,4\n0,0\n");
+    let run = |flags: &str| desk.run(&format!("radius three.csv --distances {flags}"));
+    run("--metric manhattan --radius 5").prints("left,right,distance\n0,1,5.0\n1,2,3.0\n");
+    run("--metric chebyshev --radius 2").prints("left,right,distance\n1,2,2.0\n");
+    run("--metric cosine --radius 0.5").prints("left,right,distance\n0,1,0.19999999999999996\n");
+    run("--min-similarity 4/5").prints("left,right,similarity\n0,1,0.8\n");
+    run("--metric cosine --min-similarity -0.5 --device gpu --tune filter=products,rotate=yes")
+        .prints("left,right,similarity\n0,1,0.8\n1,2,0.0\n");
+    run("--metric manhattan --min-similarity 0.5").fails(2, "only --metric cosine");
+    run("--min-similarity 1.5").fails(2, "from -1 to 1");
+    run("--min-similarity 0.5 --radius 1").fails(2, "cannot be used with");
+    run("--radius 1 --tune speed=high").fails(2, "no parameter is called");
+    desk.run("radius zero.csv --min-similarity 0.5").fails(1, "row 1 holds only zeros");
 }

@@ -1,20 +1,17 @@
 //! Sizes around everything that the engines cut work by.
 
-use simjoin::{Algorithm, Tuning};
+use simjoin::{Algorithm, Filter, Tuning};
 
-use crate::oracle::{Points, distance};
+use crate::oracle::{Metric, Points};
 use crate::table::{Case, SETUPS, TINY_BUDGET, check_join, check_self};
 
 /// A radius that is some pair's very distance, and takes in about `per_point` neighbours.
 fn radius_for(points: &Points, per_point: usize) -> f64 {
-    let mut distances: Vec<f64> =
-        (1..points.len()).map(|id| distance(points.row(0), points.row(id))).collect();
-    distances.sort_by(f64::total_cmp);
-    distances[per_point.min(distances.len() - 1)]
+    Metric::Euclidean.threshold_for(points, per_point)
 }
 
 #[test]
-fn around_a_vector_a_staged_tile_and_a_workgroup() {
+fn around_a_vector_a_panel_and_a_workgroup() {
     for len in [2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 127, 128, 129, 255, 256, 257] {
         let points = Points::cloud(len as u64, len, 2).into_f32();
         assert!(!check_self(&points, radius_for(&points, 10)).is_empty());
@@ -61,10 +58,9 @@ fn every_number_of_indexed_axes() {
         assert!(!case.pairs.is_empty());
         for setup in &SETUPS[..3] {
             let candidates = (1..=6).map(|axes| {
-                let join = case
-                    .join(&setup.engine)
-                    .algorithm(Algorithm::Grid)
-                    .tuning(Tuning::new().grid_axes(axes));
+                let join = case.join(&setup.engine).algorithm(Algorithm::Grid).tuning(
+                    Tuning::new().grid_axes(axes).sort_cells(axes == 6).filter(Filter::PerQuery),
+                );
                 case.check(setup, join).candidates()
             });
             assert!(

@@ -63,17 +63,77 @@ pub fn distance(a: &[f64], b: &[f64]) -> f64 {
     sum.sqrt()
 }
 
+fn similarity(a: &[f64], b: &[f64]) -> f64 {
+    let dot = |a: &[f64], b: &[f64]| (0..a.len()).fold(0.0, |sum, axis| sum + a[axis] * b[axis]);
+    (dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()).clamp(-1.0, 1.0)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Metric {
+    Euclidean,
+    Manhattan,
+    Chebyshev,
+    CosineDistance,
+    /// Its threshold is a least value.
+    CosineSimilarity,
+}
+
+impl Metric {
+    pub const ALL: [Self; 5] = [
+        Self::Euclidean,
+        Self::Manhattan,
+        Self::Chebyshev,
+        Self::CosineDistance,
+        Self::CosineSimilarity,
+    ];
+
+    pub fn between(self, a: &[f64], b: &[f64]) -> f64 {
+        let gaps = (0..a.len()).map(|axis| (a[axis] - b[axis]).abs());
+        match self {
+            Self::Euclidean => distance(a, b),
+            Self::Manhattan => gaps.fold(0.0, |sum, gap| sum + gap),
+            Self::Chebyshev => gaps.fold(0.0, f64::max),
+            Self::CosineDistance => 1.0 - similarity(a, b),
+            Self::CosineSimilarity => similarity(a, b),
+        }
+    }
+
+    /// The very value between the first point and its neighbour of that `rank`.
+    pub fn threshold_for(self, points: &Points, rank: usize) -> f64 {
+        let mut values: Vec<f64> =
+            (1..points.len()).map(|id| self.between(points.row(0), points.row(id))).collect();
+        values.sort_by(f64::total_cmp);
+        if self == Self::CosineSimilarity {
+            values.reverse();
+        }
+        values[rank.min(values.len() - 1)]
+    }
+
+    /// The next threshold that takes in less.
+    pub fn tighter(self, threshold: f64) -> f64 {
+        match self {
+            Self::CosineSimilarity => threshold.next_up().min(1.0),
+            _ => threshold.next_down().max(0.0),
+        }
+    }
+}
+
 /// Left id, right id and the bits of the distance.
 pub type Match = (u32, u32, u64);
 
 /// Every entry of every row, in order. Without `right`, a self-join's symmetric rows.
-pub fn rows(left: &Points, right: Option<&Points>, radius: f64) -> Vec<Match> {
+pub fn rows(metric: Metric, left: &Points, right: Option<&Points>, threshold: f64) -> Vec<Match> {
     let (others, mut matches) = (right.unwrap_or(left), Vec::new());
     for a in 0..left.len() {
         for b in 0..others.len() {
-            let distance = distance(left.row(a), others.row(b));
-            if distance <= radius && (a != b || right.is_some()) {
-                matches.push((a as u32, b as u32, distance.to_bits()));
+            let value = metric.between(left.row(a), others.row(b));
+            let is_match = if metric == Metric::CosineSimilarity {
+                value >= threshold
+            } else {
+                value <= threshold
+            };
+            if is_match && (a != b || right.is_some()) {
+                matches.push((a as u32, b as u32, value.to_bits()));
             }
         }
     }

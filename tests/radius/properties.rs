@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::oracle::{Points, distance};
+use crate::oracle::{Metric, Points};
 use crate::table::Case;
 
 fn points(dimensions: usize, scale: f64) -> impl Strategy<Value = Points> {
@@ -40,11 +40,13 @@ proptest! {
 
     /// The radius is the distance from the first point to one of its nearest, or one ulp less.
     #[test]
-    fn any_input_gives_the_oracles_answer((left, right) in inputs(), rank in 0..24usize, below in any::<bool>()) {
+    fn any_input_gives_the_oracles_answer((left, right) in inputs(), rank in 0..24usize, below in any::<bool>(), metric in 0..8usize) {
+        let metric = *Metric::ALL.get(metric).unwrap_or(&Metric::Euclidean);
         let others = right.as_ref().unwrap_or(&left);
-        let mut distances: Vec<f64> = (0..others.len()).map(|id| distance(left.row(0), others.row(id))).collect();
-        distances.sort_by(f64::total_cmp);
-        let radius = distances[rank.min(distances.len() - 1)];
-        Case::new(&left, right.as_ref(), if below { radius.next_down().max(0.0) } else { radius }).check_everywhere();
+        let all = Points::new(left.row(0).to_vec(), left.dimensions).and(others.clone());
+        let has_zeros = |points: &Points| (0..points.len()).any(|id| points.row(id).iter().all(|&value| value == 0.0));
+        prop_assume!(![Metric::CosineDistance, Metric::CosineSimilarity].contains(&metric) || !(has_zeros(&left) || has_zeros(others)));
+        let threshold = metric.threshold_for(&all, rank);
+        Case::under(metric, &left, right.as_ref(), if below { metric.tighter(threshold) } else { threshold }).check_everywhere();
     }
 }

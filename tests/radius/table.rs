@@ -4,10 +4,11 @@ use std::sync::{LazyLock, OnceLock};
 
 use simjoin::interop::{neighbors_on_device, wgpu};
 use simjoin::{
-    Algorithm, Device, Engine, EngineBuilder, Euclidean, Join, Neighbors, Pairs, Stats, Vectors,
+    Algorithm, Chebyshev, Cosine, Device, Engine, EngineBuilder, Euclidean, Filter, Join,
+    Manhattan, Neighbors, Pairs, Stats, Tuning, Vectors,
 };
 
-use crate::oracle::{self, Match, Points};
+use crate::oracle::{self, Match, Metric, Points};
 use crate::shaders::{App, READ_ROWS};
 
 pub const TINY_BUDGET: u64 = 1 << 20;
@@ -29,6 +30,11 @@ impl Setup {
             .build()
             .expect("the tests need an adapter");
         Self { name, engine, budget: Some(budget), row_reader: OnceLock::new() }
+    }
+
+    pub fn has_matrices(&self) -> bool {
+        let join = self.engine.self_join(&Vectors::new(&[0.0], 1).unwrap(), Euclidean.within(1.0));
+        join.tuning(Tuning::new().filter(Filter::Matrices)).plan().is_ok()
     }
 }
 
@@ -71,9 +77,27 @@ pub fn engines() -> [&'static Engine; 2] {
     [&SETUPS[0].engine, &SETUPS[1].engine]
 }
 
+/// Evaluates `$body` with the predicate of a case, whichever type that has.
+macro_rules! with_predicate {
+    ($case:expr, $predicate:ident => $body:expr) => {
+        with_predicate!($case, $predicate, $body;
+            Euclidean: Euclidean.within, Manhattan: Manhattan.within, Chebyshev: Chebyshev.within,
+            CosineDistance: Cosine.within, CosineSimilarity: Cosine.at_least)
+    };
+    ($case:expr, $predicate:ident, $body:expr; $($metric:ident: $measure:ident.$method:ident),*) => {
+        match $case.metric {
+            $(Metric::$metric => {
+                let $predicate = $measure.$method($case.radius);
+                $body
+            })*
+        }
+    };
+}
+
 pub struct Case<'c> {
     left: &'c Points,
     right: Option<&'c Points>,
+    metric: Metric,
     radius: f64,
     rows: Vec<Match>,
     pub pairs: Vec<Match>,
@@ -94,33 +118,87 @@ pub fn check_join(left: &Points, right: &Points, radius: f64) -> Vec<Match> {
 
 impl<'c> Case<'c> {
     pub fn new(left: &'c Points, right: Option<&'c Points>, radius: f64) -> Self {
-        let rows = oracle::rows(left, right, radius);
+        Self::under(Metric::Euclidean, left, right, radius)
+    }
+
+    pub fn under(metric: Metric, left: &'c Points, right: Option<&'c Points>, radius: f64) -> Self {
+        let rows = oracle::rows(metric, left, right, radius);
         let pairs = rows.iter().copied().filter(|(a, b, _)| a < b || right.is_some()).collect();
-        Self { left, right, radius, rows, pairs }
+        Self { left, right, metric, radius, rows, pairs }
     }
 
     pub fn join(&self, engine: &Engine) -> Join<'static> {
         self.join_of(engine, &Points::vectors)
     }
 
-    fn join_of(
+    pub fn join_of(
         &self,
         engine: &Engine,
         vectors: &dyn Fn(&'c Points) -> Vectors<'static>,
     ) -> Join<'static> {
-        let predicate = Euclidean.within(self.radius);
-        match self.right {
+        with_predicate!(self, predicate => match self.right {
             Some(right) => engine.join(&vectors(self.left), &vectors(right), predicate),
             None => engine.self_join(&vectors(self.left), predicate),
+        })
+    }
+
+    fn join_through_index(&self, engine: &Engine) -> Join<'static> {
+        with_predicate!(self, predicate => {
+            let index = engine.index(&self.right.unwrap_or(self.left).vectors(), predicate).wait().unwrap();
+            if self.right.is_some() { index.join(&self.left.vectors()) } else { index.self_join() }
+        })
+    }
+
+    /// Checks the pairs of each tile filter that `setup` has, under the algorithms in turn.
+    pub fn check_filters(&self, setup: &Setup) -> Vec<Stats> {
+        let has_products = ![Metric::Manhattan, Metric::Chebyshev].contains(&self.metric);
+        let mut ways = vec![
+            (Algorithm::Directory, Filter::Differences, false),
+            (Algorithm::Grid, Filter::Differences, false),
+        ];
+        for filter in [Filter::Products, Filter::Matrices] {
+            if has_products && (filter == Filter::Products || setup.has_matrices()) {
+                ways.push((Algorithm::Grid, filter, false));
+                ways.extend((self.left.dimensions <= 4096).then_some((
+                    Algorithm::Directory,
+                    filter,
+                    true,
+                )));
+            }
         }
+        let check = |(algorithm, filter, rotate)| {
+            let tuning = Tuning::new().filter(filter).rotate(rotate);
+            self.check_pairs(setup, self.join(&setup.engine).algorithm(algorithm).tuning(tuning))
+        };
+        ways.into_iter().map(check).collect()
+    }
+
+    pub fn check_pairs(&self, setup: &Setup, join: Join) -> Stats {
+        let pairs = [join.distances().unordered().pairs().wait().unwrap()];
+        let (len, dimensions, stats) = (self.left.len(), self.left.dimensions, pairs[0].stats());
+        let label = format!(
+            "{:?} {:e} on {len} × {dimensions}; {}: {}",
+            self.metric,
+            self.radius,
+            setup.name,
+            stats.plan()
+        );
+        self.assert_pairs(&pairs, false, &label);
+        self.assert_ran_on(setup, stats, &label);
+        stats.clone()
     }
 
     /// Returns the statistics of each run's unordered pairs.
     pub fn check_everywhere(&self) -> Vec<(&'static Setup, Stats)> {
         let mut all_stats = Vec::new();
         for setup in table_setups() {
-            for algorithm in [Algorithm::NestedLoop, Algorithm::Grid] {
-                let stats = self.check(setup, self.join(&setup.engine).algorithm(algorithm));
+            self.check_filters(setup);
+            let walking = Tuning::new().filter(Filter::PerQuery);
+            for (algorithm, tuning) in
+                [(Algorithm::NestedLoop, Tuning::new()), (Algorithm::Grid, walking)]
+            {
+                let stats =
+                    self.check(setup, self.join(&setup.engine).algorithm(algorithm).tuning(tuning));
                 assert_eq!(stats.algorithm(), algorithm);
                 all_stats.push((setup, stats));
             }
@@ -134,13 +212,7 @@ impl<'c> Case<'c> {
                 self.check_on_device(setup, join.unordered(), false);
             }
             // The planner's own choice, through an index.
-            let indexed = self.right.unwrap_or(self.left).vectors();
-            let index = setup.engine.index(&indexed, Euclidean.within(self.radius)).wait().unwrap();
-            let join = if self.right.is_some() {
-                index.join(&self.left.vectors())
-            } else {
-                index.self_join()
-            };
+            let join = self.join_through_index(&setup.engine);
             self.assert_pairs(
                 &[join.distances().pairs().wait().unwrap()],
                 true,

@@ -37,6 +37,7 @@ pub fn search<S: Simd, const NORM: usize, const DIMENSIONS: usize>(
     let dimensions = if DIMENSIONS > 0 { DIMENSIONS } else { right_axes.len() };
     let (right_axes, mut query) = (&right_axes[..dimensions], vec![0.0; dimensions]);
     let (norm, lanes, mut candidates) = (Norm::ALL[NORM], S::f32s::LEN, Candidates::default());
+    let may_stop = search.job.short_circuit && dimensions > AXES_A_LOOK;
 
     for item in items {
         for at in search.queries(item.tile) {
@@ -59,16 +60,14 @@ pub fn search<S: Simd, const NORM: usize, const DIMENSIONS: usize>(
                     ((range.start + skipped) as usize, (range.start + skipped + taken) as usize);
                 while first < end {
                     let mut sum = S::f32s::splat(simd, 0.0);
-                    for (number, (axis, &own)) in
-                        (1..).zip(right_axes.iter().zip(&query[..dimensions]))
+                    for (axes, own) in
+                        right_axes.chunks(AXES_A_LOOK).zip(query[..dimensions].chunks(AXES_A_LOOK))
                     {
-                        let difference =
-                            S::f32s::from_slice(simd, &axis[first..first + lanes]) - own;
-                        sum = add::<S>(norm, sum, difference);
-                        if number % AXES_A_LOOK == 0usize
-                            && search.job.short_circuit
-                            && !sum.simd_le(thresholds.possible).any_true()
-                        {
+                        for (axis, &own) in axes.iter().zip(own) {
+                            let values = S::f32s::from_slice(simd, &axis[first..first + lanes]);
+                            sum = add::<S>(norm, sum, values - own);
+                        }
+                        if may_stop && !sum.simd_le(thresholds.possible).any_true() {
                             break;
                         }
                     }

@@ -8,6 +8,7 @@ use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
 use crate::driver::WorkItem;
+use crate::gpu::matrices::MatrixUnits;
 use crate::gpu::memory::Allocator;
 use crate::gpu::{GROUP_SIZE, Gpu};
 use crate::sinks::{BatchUniform, Survivors};
@@ -24,8 +25,7 @@ pub fn has_sound_matrices(gpu: &Gpu, control: &Control) -> bool {
     let Some(units) = &gpu.matrix_units else { return false };
     if units.is_sound.get().is_none() {
         let allowed = product_error(SHAPE.filter, SHAPE.width);
-        match with_scratch(gpu, control, |allocator, _| errs_within(allocator, units.side, allowed))
-        {
+        match with_scratch(gpu, control, |allocator, _| errs_within(allocator, units, allowed)) {
             Ok(is_sound) => _ = units.is_sound.set(is_sound),
             Err(error) => tracing::warn!(%error, "cannot try the matrix units"),
         }
@@ -62,7 +62,7 @@ fn product(query: usize, candidate: usize) -> (f64, f64) {
     terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()))
 }
 
-pub(crate) fn errs_within(allocator: Allocator, side: u32, allowed: f64) -> Result<bool> {
+fn errs_within(allocator: Allocator, units: &MatrixUnits, allowed: f64) -> Result<bool> {
     let candidate_term = |point| (product(point, point).1 / -4.0) as f32;
     let excess_and_error = |query, candidate, query_term: f32| {
         let ((sum, size), term) = (product(query, candidate), f64::from(candidate_term(candidate)));
@@ -73,8 +73,11 @@ pub(crate) fn errs_within(allocator: Allocator, side: u32, allowed: f64) -> Resu
         (if point.is_multiple_of(2) { 1.05 * error } else { -1.05 * error } - excess) as f32
     };
     let query_terms: Vec<f32> = (0..POINTS).map(query_term).collect();
-    let passed =
-        run(allocator, side, [&query_terms, &(0..POINTS).map(candidate_term).collect::<Vec<_>>()])?;
+    let passed = run(
+        allocator,
+        units,
+        [&query_terms, &(0..POINTS).map(candidate_term).collect::<Vec<_>>()],
+    )?;
     Ok((0..POINTS * POINTS).all(|pair| {
         let (excess, error) =
             excess_and_error(pair / POINTS, pair % POINTS, query_terms[pair / POINTS]);
@@ -83,7 +86,7 @@ pub(crate) fn errs_within(allocator: Allocator, side: u32, allowed: f64) -> Resu
 }
 
 /// Whether the filter lets each pair through.
-fn run(allocator: Allocator, side: u32, terms: [&[f32]; 2]) -> Result<Vec<bool>> {
+fn run(allocator: Allocator, units: &MatrixUnits, terms: [&[f32]; 2]) -> Result<Vec<bool>> {
     let sketch = |side: usize| {
         let mut words = vec![0; POINTS / PANEL * Sketcher::panel_words(SHAPE)];
         for (first, words) in
@@ -117,7 +120,7 @@ fn run(allocator: Allocator, side: u32, terms: [&[f32]; 2]) -> Result<Vec<bool>>
     let mut buffers = vec![("batch", &batch), ("items", &items), ("survivors", &survivors)];
     buffers.extend(tiles::buffers(&sketches, [&left, &right]));
 
-    let kernel = allocator.gpu.kernel(tiles::matrices_variant(side, SHAPE.width))?;
+    let kernel = allocator.gpu.kernel(tiles::matrices_variant(units, SHAPE.width))?;
     let status = allocator
         .run("the probe of the matrix units", |recorder| recorder.dispatch(&kernel, 1, &buffers))?;
     let (words, mut passed) =
@@ -128,4 +131,21 @@ fn run(allocator: Allocator, side: u32, terms: [&[f32]; 2]) -> Result<Vec<bool>>
         (0..32).zip(pairs).for_each(|(bit, passed)| *passed |= entry.bits >> bit & 1 != 0);
     }
     Ok(passed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::stats::Meter;
+    use crate::gpu::adapters::{Request, open};
+
+    #[test]
+    fn matrix_units_pass_the_probe_but_not_one_that_allows_no_rounding() {
+        let (gpu, meter) = (open(&Request::default()).unwrap(), Meter::default());
+        assert_eq!(has_sound_matrices(&gpu, &Control::default()), gpu.matrix_units.is_some());
+        assert!(gpu.matrix_units.is_some() || std::env::var_os("SIMJOIN_TEST_MATRICES").is_none());
+        if let Some(units) = &gpu.matrix_units {
+            assert!(!errs_within(Allocator::new(&gpu, &meter), units, 0.0).unwrap());
+        }
+    }
 }

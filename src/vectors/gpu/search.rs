@@ -114,7 +114,7 @@ impl DeviceSearch {
             };
             let (shape, spans) = (sketcher.shape, job.spans(sketcher, [queries, tiling], pair));
             let filter = match (shape.filter, &allocator.gpu.matrix_units) {
-                (Filter::Matrices, Some(units)) => tiles::matrices_variant(units.side, shape.width),
+                (Filter::Matrices, Some(units)) => tiles::matrices_variant(units, shape.width),
                 (Filter::Matrices, None) => unreachable!("the planner knows the device"),
                 (filter, _) => tiles::f32_variant(norm, filter),
             };

@@ -2,6 +2,7 @@
 
 use crate::base::tuning::Filter;
 use crate::gpu::compose::Variant;
+use crate::gpu::matrices::MatrixUnits;
 use crate::gpu::memory::Buffer;
 use crate::gpu::shader_struct;
 use crate::vectors::method::Shape;
@@ -30,29 +31,26 @@ pub fn f32_variant(norm: Norm, filter: Filter) -> Variant {
         .with("PRODUCTS", filter == Filter::Products)
 }
 
-pub fn x(name: &str, default: u32) -> u32 {
-    std::env::var(format!("X_{name}")).map_or(default, |text| text.parse().unwrap())
-}
-
-/// For fragments of `side` × `side`.
-pub fn matrices_variant(side: u32, width: usize) -> Variant {
+pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {
+    let (side, [least, most]) = (units.side, units.subgroup);
+    // Queries and sums have to fit a thread's registers.
     let steps = width as u32 / side;
+    let held_steps = if steps <= side * 3 / 4 { steps } else { 0 };
     Variant::of("vectors/tile_matrices.wgsl")
         .with("SIDE", side)
         .with("WIDE", side == 16)
         .with("FRAGMENTS", 32 / side)
-        .with("TEAM_PANELS", x("TP", if side == 16 { 2 } else { 1 }))
-        .with("HELD_STEPS", if steps <= x("HELD", 8) { steps } else { 0 })
-        .with("VEC", x("VEC", 0))
-        .with("FLIP", x("FLIP", 0))
-        .with("ROW", x("ROW", 36))
-        .with("ONE", x("ONE", 0))
+        .with("TEAM_PANELS", if side == 16 && held_steps <= 4 { 2u32 } else { 1 })
+        .with("HELD_STEPS", held_steps)
+        .with("SUBGROUP", most.clamp(4, 32))
+        .with("FIXED_SUBGROUP", least == most && (4..=32).contains(&most))
+        .with("SPILL_QUADS", units.stores_quads)
 }
 
 /// Few enough that a thread's loops stay within `steps` iterations.
 pub fn window(shape: Shape, steps: u32) -> u32 {
     if shape.filter == Filter::Matrices {
-        return x("WINDOW", MOST_WINDOW);
+        return MOST_WINDOW;
     }
     (64 * (steps / (shape.width as u32 / 3 + 2)).max(1)).min(MOST_WINDOW)
 }

@@ -19,12 +19,12 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// The centred record coordinates of `rows`, row after row.
-    pub fn centred(rows: &[f64], profile: &Profile) -> Vec<f32> {
+    /// The first `axes` centred record coordinates of `rows`, row after row.
+    pub fn centred(rows: &[f64], profile: &Profile, axes: usize) -> Vec<f32> {
         let frame = &profile.frame;
         let centred = |row| {
             let row: &[f64] = row;
-            let axes = frame.axes.iter().zip(&profile.medians).enumerate();
+            let axes = frame.axes[..axes].iter().zip(&profile.medians).enumerate();
             axes.map(move |(at, (&(axis, _), median))| (frame.place(at, row[axis]) - median) as f32)
         };
         rows.chunks(frame.axes.len()).flat_map(centred).collect()

@@ -16,7 +16,7 @@ use crate::vectors::table::Table;
 /// The axes of a box.
 pub const MOST_LEVELS: usize = 8;
 const TILE: usize = GROUP_SIZE as usize;
-/// Tiles under one box of their own, which rules them all out at once.
+/// Tiles under one box of their own, which can settle them all at once.
 const CLUSTER: usize = 32;
 /// Beyond this many spans in all, the shortest gaps between them are searched too.
 const MOST_SPANS: usize = 1 << 21;
@@ -45,6 +45,13 @@ impl Bounds {
         }
     }
 
+    fn intersection(self, other: Self) -> Self {
+        Self {
+            low: std::array::from_fn(|axis| self.low[axis].max(other.low[axis])),
+            high: std::array::from_fn(|axis| self.high[axis].min(other.high[axis])),
+        }
+    }
+
     #[inline(always)]
     fn sum_to(&self, other: &Self, norm: Norm, axes: usize) -> f32 {
         let gap = |axis: usize| {
@@ -59,7 +66,8 @@ pub struct Tiling {
     pub rows: Rows,
     axes: usize,
     tiles: Vec<Bounds>,
-    clusters: Vec<Bounds>,
+    /// The union of each cluster's boxes, and their intersection, whose ends may have crossed.
+    clusters: Vec<[Bounds; 2]>,
 }
 
 impl Tiling {
@@ -83,8 +91,10 @@ impl Tiling {
             tile.iter().map(|&entry| Bounds::around(leading_of(entry))).reduce(Bounds::union)
         };
         let tiles: Vec<_> = entries.par_chunks(TILE).with_min_len(64).filter_map(bounds).collect();
-        let clusters =
-            tiles.chunks(CLUSTER).filter_map(|tiles| tiles.iter().copied().reduce(Bounds::union));
+        let clusters = tiles.chunks(CLUSTER).map(|tiles| {
+            [Bounds::union, Bounds::intersection]
+                .map(|merge| tiles.iter().copied().fold(tiles[0], merge))
+        });
         let ids = column::generate(rows.len(), |at| rows.id(entries[at] as u32 as usize))?;
         Ok(Self { rows: Rows::List(ids), axes, clusters: clusters.collect(), tiles })
     }
@@ -140,15 +150,21 @@ impl Tiling {
     /// The ranges of tiles from `first_tile` on whose boxes `is_near`.
     fn near(&self, is_near: impl Fn(&Bounds) -> bool, first_tile: usize) -> Vec<[usize; 2]> {
         let mut ranges: Vec<[usize; 2]> = Vec::new();
-        let clusters = first_tile / CLUSTER..self.clusters.len();
-        for cluster in clusters.filter(|&cluster| is_near(&self.clusters[cluster])) {
+        let mut add = |first, stop| match ranges.last_mut() {
+            Some([_, end]) if *end == first => *end = stop,
+            _ => ranges.push([first, stop]),
+        };
+        for (number, [union, intersection]) in
+            self.clusters.iter().enumerate().skip(first_tile / CLUSTER)
+        {
             let tiles =
-                first_tile.max(cluster * CLUSTER)..self.tiles.len().min((cluster + 1) * CLUSTER);
-            for tile in tiles.filter(|&tile| is_near(&self.tiles[tile])) {
-                match ranges.last_mut() {
-                    Some([_, end]) if *end == tile => *end += 1,
-                    _ => ranges.push([tile, tile + 1]),
-                }
+                first_tile.max(number * CLUSTER)..self.tiles.len().min((number + 1) * CLUSTER);
+            if is_near(intersection) {
+                add(tiles.start, tiles.end);
+            } else if is_near(union) {
+                tiles
+                    .filter(|&tile| is_near(&self.tiles[tile]))
+                    .for_each(|tile| add(tile, tile + 1));
             }
         }
         ranges
