@@ -33,12 +33,19 @@ fn main() -> Outcome<()> {
     let join = engine.self_join(&points.vectors(&engine)?, predicate);
 
     if mode == "join" {
-        for (name, join) in [
-            ("sorted rows on the GPU", join.clone()),
-            ("unordered rows on the GPU", join.unordered()),
+        for (name, join, replaces) in [
+            ("unordered rows on the GPU", join.clone().unordered(), false),
+            ("unordered rows, replacing the last", join.clone().unordered(), true),
+            ("sorted rows on the GPU", join.clone(), false),
+            ("sorted rows, replacing the last", join, true),
         ] {
-            let (seconds, rows) =
-                median(|| Ok(interop::neighbors_on_device(join.clone()).wait()?))?;
+            let (seconds, rows) = median(replaces, |last| {
+                let task = match last {
+                    Some(last) => interop::neighbors_replacing(join.clone(), last),
+                    None => interop::neighbors_on_device(join.clone()),
+                };
+                Ok(task.wait()?)
+            })?;
             let stages = rows
                 .stats()
                 .stage_seconds()
@@ -63,7 +70,7 @@ fn main() -> Outcome<()> {
             usage,
             mapped_at_creation: false,
         });
-        let (seconds, _) = median(|| {
+        let (seconds, _) = median(false, |_| {
             let mut encoder = device.create_command_encoder(&Default::default());
             search.record(&mut encoder, points, predicate)?;
             encoder.copy_buffer_to_buffer(search.report_buffer(), 0, &copy, 0, size);
@@ -84,12 +91,13 @@ fn main() -> Outcome<()> {
     Ok(())
 }
 
-fn median<T>(mut run: impl FnMut() -> Outcome<T>) -> Outcome<(f64, T)> {
-    let (mut last, mut times) = (run()?, Vec::new());
+/// `run` gets the last run's result if that is `handed_on`.
+fn median<T>(handed_on: bool, mut run: impl FnMut(Option<T>) -> Outcome<T>) -> Outcome<(f64, T)> {
+    let (mut last, mut times) = (run(None)?, Vec::new());
     for _ in 0..5 {
-        drop(last);
+        let handed = handed_on.then_some(last);
         let start = Instant::now();
-        last = run()?;
+        last = run(handed)?;
         times.push(start.elapsed().as_secs_f64());
     }
     times.sort_by(f64::total_cmp);

@@ -61,6 +61,12 @@ class Bench:
         else:
             self.show(workload.name, what, f"{seconds:.3g} s")
 
+    def time_plain_features(self, workload: Workload, data: Path) -> None:
+        flags = "--device gpu --no-optional-features --unordered --repeat 1"
+        stats = self.programs.radius(data, workload.radius, flags).stats
+        self.check(workload, stats["results"])
+        self.show(workload.name, "  with no optional feature", f"{stats['seconds']:.3g} s")
+
     def time_outputs(self, workload: Workload, data: Path, dimensions: int, device: str) -> None:
         bare = data.with_suffix(".f32")
         outputs = timings(self.programs.outputs, bare, dimensions, workload.radius, device)
@@ -143,10 +149,14 @@ class Bench:
         else:
             for device in self.options.devices:
                 self.time_ours(workload, data, device)
-                if device == "gpu" and not self.options.quick:
+                parts = self.options.also
+                if device == "gpu" and "plain" in parts:
+                    self.time_plain_features(workload, data)
+                if device == "gpu" and "embedded" in parts:
                     self.time_embedded(workload, data)
-                if workload.gpu_bar_seconds and not self.options.quick:
+                if workload.gpu_bar_seconds and "outputs" in parts:
                     self.time_outputs(workload, data, shape[1], device)
+                if workload.gpu_bar_seconds and "memory" in parts:
                     self.measure_memory(workload, data, device)
             if workload.gpu_bar_seconds and self.options.peer_seconds > 0:
                 self.time_peers(workload, data)
@@ -165,7 +175,8 @@ def main() -> int:
     add("--data", type=Path, help="the folder of the real data sets, as .npy or .npy.xz")
     add("--devices", nargs="+", choices=["gpu", "cpu"], default=["gpu", "cpu"])
     add("--peer-seconds", type=float, default=120, help="stop a peer after this; 0 skips them")
-    add("--quick", action="store_true", help="time unordered pairs only")
+    parts = ["plain", "embedded", "outputs", "memory"]
+    add("--also", nargs="*", choices=parts, default=parts, help="what to measure beside the join")
     add("--programs", type=Path, help="a folder with the three programs already built")
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(WORKLOADS):

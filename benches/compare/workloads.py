@@ -32,11 +32,22 @@ WORKLOADS = {
         Workload("R5", "exponential-2000000-16", 0.04, 110_260_540, gpu_bar_seconds=1.6),
         Workload("R6", "exponential-2000000-32", 0.08, 30_382_082, gpu_bar_seconds=1.7),
         Workload("R7", "exponential-2000000-64", 0.16, 132_772_785, gpu_bar_seconds=2.5),
+        Workload("R8", "embeddings-1000000-384", 0.62, 7_224_261, gpu_bar_seconds=3.3),
         # R1 at a tenth of the size, with as many neighbours a point.
         Workload("R1/10", "uniform-1000000-3", 0.0194, 14_958_328),
         Workload("small", "uniform-1000-3", 0.1, 1_872),
     ]
 }
+
+
+def embeddings(random: np.random.Generator, rows: int, dimensions: int) -> Points:
+    """Unit vectors around 20,000 topics, some tight and some loose."""
+    centres = random.standard_normal((20_000, dimensions), dtype=np.float32)
+    widths = random.uniform(0.2, 1.2, len(centres)).astype(np.float32)
+    owners = random.integers(0, len(centres), rows)
+    points = random.standard_normal((rows, dimensions), dtype=np.float32)
+    points = points * widths[owners, None] + centres[owners]
+    return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True), dtype=np.float32)
 
 
 def load(data_set: str, folder: Path | None) -> Points | None:
@@ -48,6 +59,17 @@ def load(data_set: str, folder: Path | None) -> Points | None:
         return random.random(shape, dtype=np.float32)
     if kind == "exponential":
         return random.standard_exponential(shape, dtype=np.float32) / np.float32(40)
+    if kind == "embeddings":
+        return embeddings(random, *shape)
+    if kind == "clusters":
+        # Eight cubes so far apart that no f16 copy tells the points of one apart.
+        corners = 3000 * random.random((8, shape[1]), dtype=np.float32)
+        return corners[random.integers(0, 8, shape[0])] + random.random(shape, dtype=np.float32)
+    if kind == "correlated":
+        # Twelve hidden factors of falling strength, mixed into every axis, and a little noise.
+        factors = random.standard_normal((shape[0], 12)) / np.arange(1, 13)
+        mixed = factors @ random.standard_normal((12, shape[1])) / np.sqrt(shape[1])
+        return np.asarray(mixed + random.normal(0, 0.002, shape), dtype=np.float32)
     for path in folder.glob(f"{data_set}.npy*") if folder else []:
         stored = path.read_bytes()
         array = np.load(io.BytesIO(lzma.decompress(stored) if path.suffix == ".xz" else stored))

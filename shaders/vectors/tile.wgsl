@@ -23,7 +23,7 @@ var<storage, read_write> survivors: array<Survivors>;
 // The places below `bound` among the 32 from `first` on.
 fn bits_below(bound: u32, first: u32) -> u32 {
     let count = max(bound, first) - first;
-    return select((1u << count % 32u) - 1u, 0xffffffffu, count >= 32u);
+    return select((1u << (count % 32u)) - 1u, 0xffffffffu, count >= 32u);
 }
 
 // A filter works on whole panels, so `bits` may hold pairs that are not the item's.

@@ -108,8 +108,8 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #endfor
         #endfor
         #else
-        for (var step = 0u; step < sketches.width / SIDE; step += 2u) {
-            #for k 2
+        for (var step = 0u; step < sketches.width / SIDE; step += STEPS_A_TURN) {
+            #for k STEPS_A_TURN
             #for c FRAGMENTS
             let candidate_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates + fragment($cu, step + $ku)], 16u);
             #endfor

@@ -19,7 +19,12 @@ pub struct DeviceRows {
 
 impl Driver<'_> {
     /// The driver must have been placed on a GPU, with no way back to the CPU.
-    pub async fn device_rows(&mut self, format: Format) -> Result<DeviceRows> {
+    /// It writes the ids over `spare` if they fit.
+    pub async fn device_rows(
+        &mut self,
+        format: Format,
+        spare: Option<Buffer>,
+    ) -> Result<DeviceRows> {
         let share = self.share.as_ref().expect("a result on the device forces the device");
         let (gpu, job, meter, rows) =
             (share.gpu.clone(), self.job, self.meter, self.all_rows().end);
@@ -37,7 +42,13 @@ impl Driver<'_> {
         let ids = meter.time(Stage::Collect, || {
             let scan = Scan::new(allocator, rows + 1)?;
             allocator.run("the scan of row lengths", |recorder| scan.record(recorder, &offsets))?;
-            allocator.for_caller().words(entries)
+            let headroom = match spare {
+                Some(spare) if spare.raw.size() >= 4 * entries => return Ok(spare),
+                // A result that has grown once will grow again.
+                Some(_) => (entries / 8).min(gpu.binding_limit / 4 - entries),
+                None => 0,
+            };
+            allocator.for_caller().words(entries + headroom)
         })?;
         let detail = if format.unordered { Detail::Ids } else { Detail::SortedIds };
         let mut filling = DeviceRowSink::new(scratch, &settle, &offsets, Some((&ids, detail)))?;

@@ -54,7 +54,7 @@ impl Share {
         let fits = |len| {
             blocks_need(len) <= room && job.block_bytes(len).largest_buffer <= gpu.binding_limit
         };
-        if !fits(1) {
+        if !fits(1) && !fits(longest) {
             let message = format!(
                 "{} of device memory is too small to work in: two items alone take {}",
                 Bytes(lease.bytes().min(gpu.binding_limit)),

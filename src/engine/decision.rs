@@ -101,7 +101,10 @@ fn choose_on(
     let (plain, best) = (choose(false), choose(gpu.matrix_units.is_some())?);
     let gains =
         plain.as_ref().is_none_or(|plain| plain.seconds - best.seconds > LEAST_MATRIX_SAVING);
-    if best.strategy.filter == Filter::Matrices && gains && has_sound_matrices(gpu, control) {
+    if best.strategy.filter == Filter::Matrices
+        && gains
+        && has_sound_matrices(gpu, best.strategy.work.compared_words as usize, control)
+    {
         return Some(best);
     }
     plain

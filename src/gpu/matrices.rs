@@ -1,8 +1,11 @@
 //! Whether a device has matrix units that the kernels can use, and of which size.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::Mutex;
 
 use wgpu::{CooperativeScalarType, Features};
+
+use super::compose::Variant;
 
 pub const FEATURES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
     .union(Features::SHADER_F16)
@@ -17,8 +20,8 @@ pub struct MatrixUnits {
     pub subgroup: [u32; 2],
     /// Whether a fragment can be stored into an array of vectors, which Metal does not allow.
     pub stores_quads: bool,
-    /// Whether they were as accurate as the margins assume, once that has been tried.
-    pub is_sound: OnceLock<bool>,
+    /// Whether each kernel that has been tried was as accurate as the margins assume.
+    pub is_sound: Mutex<HashMap<Variant, bool>>,
 }
 
 impl MatrixUnits {
@@ -42,7 +45,7 @@ impl MatrixUnits {
             side,
             subgroup: [info.subgroup_min_size, info.subgroup_max_size],
             stores_quads: info.backend == wgpu::Backend::Vulkan,
-            is_sound: OnceLock::new(),
+            is_sound: Mutex::default(),
         })
     }
 }

@@ -38,7 +38,7 @@ pub use wgpu;
 use crate::{Engine, EngineBuilder, Result};
 pub use accessors::Accessors;
 pub use frame_search::{FrameReport, FrameSearch, FrameSearchBuilder};
-pub use neighbors::{DeviceNeighbors, neighbors_on_device};
+pub use neighbors::{DeviceNeighbors, neighbors_on_device, neighbors_replacing};
 pub use points::BufferPoints;
 
 /// Sets up an engine whose GPU is `device`.

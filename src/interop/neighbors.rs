@@ -24,11 +24,24 @@ pub struct DeviceNeighbors {
 
 /// Runs `join` on the engine's GPU, and leaves the matches of each left item there.
 ///
-/// Each row is sorted by id unless the join is [`unordered`](Join::unordered). Points in
-/// [your buffer](super::BufferPoints) normally stay on the device, and only those of doubtful pairs
-/// visit the host. The task never falls back to the CPU. It also fails if the join asks for
+/// Each row is sorted by id unless the join is [`unordered`](Join::unordered). In few
+/// dimensions, points in [your buffer](super::BufferPoints) normally stay on the device, and only
+/// those of doubtful pairs visit the host. The task never falls back to the CPU. It also fails if the join asks for
 /// distances, which only the host defines, or if the ids exceed what the device can bind.
 pub fn neighbors_on_device(join: Join<'_>) -> Task<'_, DeviceNeighbors> {
+    start(join, None)
+}
+
+/// As [`neighbors_on_device`], in the memory of a `previous` result where that is large enough.
+/// Allocating a large buffer can take a driver as long as the join itself.
+///
+/// Submit all work that reads `previous` first: its bind group now sees the new ids. If it has a
+/// clone, or is another engine's, it is left alone.
+pub fn neighbors_replacing(join: Join<'_>, previous: DeviceNeighbors) -> Task<'_, DeviceNeighbors> {
+    start(join, Some(previous))
+}
+
+fn start(join: Join<'_>, previous: Option<DeviceNeighbors>) -> Task<'_, DeviceNeighbors> {
     let (engine, format) = (join.engine.clone(), join.format);
     Task::new(&engine.clone(), move |abandoned| {
         Box::pin(async move {
@@ -38,10 +51,14 @@ pub fn neighbors_on_device(join: Join<'_>) -> Task<'_, DeviceNeighbors> {
                     "a result on the device holds no distances",
                 ));
             }
+            let gpu = engine.0.gpu()?;
+            let previous = previous.filter(|previous| Arc::ptr_eq(&previous.gpu, &gpu));
+            let spare = previous.and_then(|previous| Some(Arc::into_inner(previous.rows)?.ids));
             let execution = Execution::new(join.cancel_on(&abandoned), Delivery::OnDevice);
             let meter = execution.meter.clone();
-            let rows = execution.run(move |driver| Box::pin(driver.device_rows(format))).await?;
-            DeviceNeighbors::new(engine.0.gpu()?, rows, &meter)
+            let rows =
+                execution.run(move |driver| Box::pin(driver.device_rows(format, spare))).await?;
+            DeviceNeighbors::new(gpu, rows, &meter)
         })
     })
 }

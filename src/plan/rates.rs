@@ -13,6 +13,7 @@ pub struct Rates {
     host_nanosecond: f64,
     start: f64,
     /// Only a grid that each query walks is sorted by the engine itself.
+    sorting: f64,
     sorted_item: f64,
     lookup: f64,
     walked: Rate,
@@ -29,6 +30,7 @@ impl Rates {
         Self {
             host_nanosecond: 1e-9 / threads as f64,
             start: 1e-3,
+            sorting: 0.8e-3,
             sorted_item: 0.5e-9,
             lookup: 3e-11,
             walked: Rate(0.5e-12, 0.22e-12),
@@ -46,6 +48,7 @@ impl Rates {
         Self {
             host_nanosecond: unit,
             start: 0.0,
+            sorting: 0.0,
             sorted_item: 100.0 * unit,
             lookup: 20.0 * unit,
             walked: rate(0.5, 0.2),
@@ -68,7 +71,8 @@ impl Rates {
             Filter::Matrices => self.matrices.or(strategy.is_built.then_some(self.products))?,
         };
         let preparing = if strategy.filter == Filter::PerQuery {
-            work.sorted_items * self.sorted_item
+            self.sorting
+                + work.sorted_items * self.sorted_item
                 + work.copied_items * work.item_words * 4.0 * self.host_nanosecond
         } else {
             let words = work.copied_items * (work.item_words + work.compared_words);

@@ -14,7 +14,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::{Filter, Wishes};
 use crate::driver::{Strategy, Workload};
 
-/// With no more candidates a query than this, a tile would be mostly waste.
+/// With no more candidates a query than this, of one quad each, a tile would be mostly waste.
 const FEW_CANDIDATES: f64 = 512.0;
 /// A study compares about one pair for this many of the join's.
 const PAIRS_A_STUDIED_PAIR: f64 = 4000.0;
@@ -44,7 +44,8 @@ impl Options<'_> {
         let least = |work: fn(&Workload) -> f64| {
             strategies.iter().map(|strategy| work(&strategy.work)).fold(f64::INFINITY, f64::min)
         };
-        if least(|work| work.candidates + 8.0 * work.lookups) > FEW_CANDIDATES * self.queries()
+        if least(|work| work.candidates * work.item_words / 4.0 + 8.0 * work.lookups)
+            > FEW_CANDIDATES * self.queries()
             && tuning.filter != Some(Filter::PerQuery)
         {
             let pairs = least(|work| work.candidates).min(self.pairs());

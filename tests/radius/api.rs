@@ -100,10 +100,10 @@ fn cancelling_ends_the_join_and_leaves_the_engine_usable() {
 #[test]
 fn the_plan_is_what_runs() {
     let (sparse, dense) =
-        (Points::cloud(5, 30_000, 3).vectors(), Points::cloud(6, 500, 30).vectors());
+        (Points::cloud(5, 30_000, 3).vectors(), Points::cloud(6, 3000, 30).vectors());
     for engine in engines() {
         for (points, radius, algorithm) in
-            [(&sparse, 0.02, Algorithm::Grid), (&dense, 2.0, Algorithm::NestedLoop)]
+            [(&sparse, 0.02, Algorithm::Grid), (&dense, 1.3, Algorithm::NestedLoop)]
         {
             let join = engine.self_join(points, Euclidean.within(radius));
             let (plan, count) = (join.plan().unwrap(), join.count().wait().unwrap());

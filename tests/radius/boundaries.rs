@@ -71,7 +71,7 @@ fn every_number_of_indexed_axes() {
 }
 
 #[test]
-fn around_the_size_at_which_an_input_becomes_two_blocks() {
+fn around_the_size_at_which_an_input_becomes_several_blocks() {
     let points = |len| Points::cloud(6, len, 150);
     for algorithm in [Algorithm::NestedLoop, Algorithm::Grid] {
         let (setup, tuning) = (&SETUPS[2], Tuning::new().grid_axes(2));
@@ -90,11 +90,12 @@ fn around_the_size_at_which_an_input_becomes_two_blocks() {
                 == 1
         };
         let first_split = 2 + (2..1500).collect::<Vec<_>>().partition_point(is_one_block);
-        for (len, block_pairs) in [(first_split - 1, 1), (first_split, 3)] {
+        // One block needs room for one copy; several need it for two, so there may be three.
+        for (len, block_pairs) in [(first_split - 1, 1..=1), (first_split, 3..=6)] {
             let points = points(len);
             let case = Case::new(&points, None, 4.5);
             assert!(!case.pairs.is_empty());
-            assert_eq!(case.check(setup, join(&case)).block_pairs(), block_pairs);
+            assert!(block_pairs.contains(&case.check(setup, join(&case)).block_pairs()));
         }
     }
 }

@@ -106,7 +106,7 @@ fn diagonal(len: usize) -> Points {
 
 #[test]
 fn a_rotation_prunes_correlated_axes_and_the_planner_sees_that() {
-    let tuning = |on| Tuning::new().filter(Filter::Products).rotate(on);
+    let tuning = |on| Tuning::new().filter(Filter::Products).directory_levels(1).rotate(on);
     assert_saves(
         &Case::new(&diagonal(3000), None, 0.15),
         Algorithm::Directory,

@@ -33,17 +33,19 @@ pub fn f32_variant(norm: Norm, filter: Filter) -> Variant {
 
 pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {
     let (side, [least, most]) = (units.side, units.subgroup);
-    // Queries and sums have to fit a thread's registers.
+    // Queries and sums have to fit a thread's registers. Lavapipe takes minutes to compile a kernel
+    // that holds the small fragments.
     let steps = width as u32 / side;
-    let held_steps = if steps <= side * 3 / 4 { steps } else { 0 };
+    let held_steps = if side == 16 && steps <= 12 { steps } else { 0 };
     Variant::of("vectors/tile_matrices.wgsl")
         .with("SIDE", side)
         .with("WIDE", side == 16)
         .with("FRAGMENTS", 32 / side)
         .with("TEAM_PANELS", if side == 16 && held_steps <= 4 { 2u32 } else { 1 })
         .with("HELD_STEPS", held_steps)
+        .with("STEPS_A_TURN", side / 8)
         .with("SUBGROUP", most.clamp(4, 32))
-        .with("FIXED_SUBGROUP", least == most && (4..=32).contains(&most))
+        .with("FIXED_SUBGROUP", [least, most] == [32, 32])
         .with("SPILL_QUADS", units.stores_quads)
 }
 

@@ -1,11 +1,13 @@
 //! Points from the caller's buffer, and results left on the device. The table covers their values.
 
-use simjoin::interop::{BufferPoints, neighbors_on_device, wgpu::BufferUsages};
+use simjoin::interop::{
+    BufferPoints, DeviceNeighbors, neighbors_on_device, neighbors_replacing, wgpu::BufferUsages,
+};
 use simjoin::{Device, Engine, ErrorKind, Euclidean};
 
 use crate::bad_input::assert_error;
 use crate::oracle::Points;
-use crate::shaders::App;
+use crate::shaders::{App, READ_ROWS};
 use crate::table::{Case, SETUPS};
 
 #[test]
@@ -104,4 +106,29 @@ fn what_a_result_on_the_device_cannot_be() {
     let on_cpu =
         Engine::builder().device(Device::Cpu).build().unwrap().self_join(&points, predicate);
     assert_error(neighbors_on_device(on_cpu).wait(), ErrorKind::NoDevice, "CPU");
+}
+
+#[test]
+fn a_result_can_replace_a_larger_a_smaller_or_a_shared_one() {
+    let (engine, points) = (&SETUPS[1].engine, Points::cloud(9, 500, 2));
+    let (app, cases) =
+        (App::of(engine), [0.1, 0.05, 0.2].map(|radius| Case::new(&points, None, radius)));
+    let check = |result: &DeviceNeighbors, case: &Case| {
+        let rows = app.rows((&app.reader(result.accessors(), READ_ROWS), result.accessors()), 500);
+        let entries =
+            (0..).zip(rows).flat_map(|(left, row)| row.ids.into_iter().map(move |id| (left, id)));
+        assert!(
+            entries
+                .filter(|(left, id)| left < id)
+                .eq(case.pairs.iter().map(|&(left, id, _)| (left, id)))
+        );
+        assert_eq!(result.entry_count(), 2 * case.pairs.len() as u64);
+    };
+    let mut result = neighbors_on_device(cases[0].join(engine)).wait().unwrap();
+    for case in &cases[1..] {
+        result = neighbors_replacing(case.join(engine), result).wait().unwrap();
+        check(&result, case);
+    }
+    check(&neighbors_replacing(cases[0].join(engine), result.clone()).wait().unwrap(), &cases[0]);
+    check(&result, &cases[2]);
 }
