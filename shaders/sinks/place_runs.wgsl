@@ -8,34 +8,32 @@ var<storage> runs: array<Run>;
 var<storage, read_write> offsets: array<atomic<u32>>;
 
 #if IDS
-const TEAM = GROUP_SIZE / RUNS_A_GROUP;
+// Threads that copy one run together.
+const TEAM = 16u;
 
 var<storage> ids: array<u32>;
 var<storage, read_write> row_ids: array<u32>;
 
-var<workgroup> places: array<u32, RUNS_A_GROUP>;
+// Where each thread's run starts in the batch and in its row, and its length.
+var<workgroup> moves: array<vec3u, GROUP_SIZE>;
 #endif
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {
-    #if IDS
-    let number = thread_number(invocation) / TEAM;
-    let member = invocation.lane % TEAM;
     var run = Run();
-    if number < batch.run_count {
-        run = runs[number];
-        if member == 0u {
-            places[invocation.lane / TEAM] = atomicAdd(&offsets[run.left_id + 1u], run.len);
-        }
+    var place = 0u;
+    if thread_number(invocation) < batch.run_count {
+        run = runs[thread_number(invocation)];
+        place = atomicAdd(&offsets[run.left_id + 1u], run.len);
     }
+    #if IDS
+    moves[invocation.lane] = vec3u(run.start, place, run.len);
     workgroupBarrier();
-    for (var at = member; at < run.len; at += TEAM) {
-        row_ids[places[invocation.lane / TEAM] + at] = ids[run.start + at];
-    }
-    #else
-    let number = thread_number(invocation);
-    if number < batch.run_count {
-        atomicAdd(&offsets[runs[number].left_id + 1u], runs[number].len);
+    for (var number = invocation.lane / TEAM; number < GROUP_SIZE; number += GROUP_SIZE / TEAM) {
+        let own = moves[number];
+        for (var at = invocation.lane % TEAM; at < own.z; at += TEAM) {
+            row_ids[own.y + at] = ids[own.x + at];
+        }
     }
     #endif
     sign_off(invocation);

@@ -183,13 +183,15 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
             pairs(&query, &wishes, Mishap::DeviceFails(allowed), placement.clone(), unordered)
                 .unwrap()
         };
+        let mut shared_the_work = false;
         // The device fails ever later, until the join ends first.
         for allowed in std::iter::successors(Some(0), |allowed| Some(2 * allowed + 1)) {
             let found = run(allowed);
             assert!(sorted(&found) == expected, "{:?}, {allowed} submissions", wishes.tuning);
-            assert!(allowed < 7 || found.stats().gpu_batches() > 0);
+            shared_the_work |=
+                found.stats().gpu_batches() > 0 && found.stats().fallback().is_some();
             if found.stats().fallback().is_none() {
-                assert!(allowed > 7 && found.stats().gpu_batches() == found.stats().batches());
+                assert!(shared_the_work && found.stats().gpu_batches() == found.stats().batches());
                 break;
             }
         }

@@ -56,11 +56,6 @@ pub const SOURCES: &[(&str, &str)] = embed![
 ];
 
 pub fn source(path: &str) -> &'static str {
-    if let Ok(dir) = std::env::var("X_SHADERS")
-        && let Ok(text) = std::fs::read_to_string(format!("{dir}/{path}"))
-    {
-        return text.leak();
-    }
     let found = SOURCES.iter().find(|(known, _)| *known == path);
     found.unwrap_or_else(|| panic!("no shader is called {path}")).1
 }

@@ -3,7 +3,7 @@
 //! One buffer serves in turn as the rows' lengths, their cursors and their offsets. Row `i` uses
 //! word `i + 1`, which the scan turns into its start and the fill advances to its end.
 
-use super::{BatchUniform, Coverage, Detail, Found, RUNS_A_GROUP, Run, Sink};
+use super::{BatchUniform, Coverage, Detail, Found, Run, Sink};
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
@@ -22,7 +22,7 @@ pub trait DeviceSink {
 }
 
 pub fn placing_variant(with_ids: bool) -> Variant {
-    Variant::of("sinks/place_runs.wgsl").with("IDS", with_ids).with("RUNS_A_GROUP", RUNS_A_GROUP)
+    Variant::of("sinks/place_runs.wgsl").with("IDS", with_ids)
 }
 
 /// Counts each row into `offsets`; or, given `ids`, fills each row from its cursor there.
@@ -106,8 +106,7 @@ impl DeviceSink for DeviceRowSink<'_> {
     fn place(&self, recorder: &mut Recorder, run_count: u32, batch: &[(&str, &Buffer)]) {
         let mut buffers = [batch, &[("offsets", self.offsets)]].concat();
         buffers.extend(self.ids.map(|(ids, _)| ("row_ids", ids)));
-        let runs_a_group = if self.ids.is_some() { RUNS_A_GROUP } else { GROUP_SIZE };
-        recorder.dispatch(&self.kernel, run_count.div_ceil(runs_a_group), &buffers);
+        recorder.dispatch(&self.kernel, run_count.div_ceil(GROUP_SIZE), &buffers);
     }
 
     fn defer(&mut self, doubts: &[[u32; 2]]) -> Result<()> {

@@ -20,7 +20,7 @@ pub use tally::{LengthSink, TotalSink, Veto};
 
 /// The GPU sorts a run in quadratic time, which beats the host up to about here.
 pub const LONGEST_SORTED: u32 = 512;
-/// Runs that one workgroup sorts or copies.
+/// Runs that one workgroup sorts.
 pub const RUNS_A_GROUP: u32 = 8;
 
 pub fn sorting_variant() -> Variant {
