@@ -94,8 +94,8 @@ fn halves_and_bytes_alone_and_against_wider_types() {
     let cloud = Points::cloud(5, 300, 11);
     let halves =
         |scale: f64| cloud.clone().map(|value| f16::from_f64((value - 0.3) * scale).into());
-    let inputs: [(Points, fn(&Points) -> Vectors<'static>); 4] = [
-        (halves(9e4), as_halves),
+    let inputs = [
+        (halves(9e4), as_halves as fn(&Points) -> Vectors<'static>),
         (halves(1e-4), as_halves),
         (cloud.clone().map(|value| (value * 256.0).floor()), as_bytes),
         (cloud.clone().map(|value| (value * 256.0).floor() - 128.0), as_signed_bytes),
