@@ -39,7 +39,7 @@ fn main() -> Outcome<()> {
             ("sorted rows on the GPU", join.clone(), false),
             ("sorted rows, replacing the last", join, true),
         ] {
-            let (seconds, rows) = median(replaces, |last| {
+            let (seconds, rows) = median(&device, replaces, |last| {
                 let task = match last {
                     Some(last) => interop::neighbors_replacing(join.clone(), last),
                     None => interop::neighbors_on_device(join.clone()),
@@ -70,7 +70,7 @@ fn main() -> Outcome<()> {
             usage,
             mapped_at_creation: false,
         });
-        let (seconds, _) = median(false, |_| {
+        let (seconds, _) = median(&device, false, |_| {
             let mut encoder = device.create_command_encoder(&Default::default());
             search.record(&mut encoder, points, predicate)?;
             encoder.copy_buffer_to_buffer(search.report_buffer(), 0, &copy, 0, size);
@@ -92,10 +92,16 @@ fn main() -> Outcome<()> {
 }
 
 /// `run` gets the last run's result if that is `handed_on`.
-fn median<T>(handed_on: bool, mut run: impl FnMut(Option<T>) -> Outcome<T>) -> Outcome<(f64, T)> {
+fn median<T>(
+    device: &wgpu::Device,
+    handed_on: bool,
+    mut run: impl FnMut(Option<T>) -> Outcome<T>,
+) -> Outcome<(f64, T)> {
     let (mut last, mut times) = (run(None)?, Vec::new());
     for _ in 0..5 {
         let handed = handed_on.then_some(last);
+        // Freeing the last result is no part of the next join.
+        device.poll(wgpu::PollType::wait_indefinitely())?;
         let start = Instant::now();
         last = run(handed)?;
         times.push(start.elapsed().as_secs_f64());

@@ -53,18 +53,26 @@ impl<M: Measure> Index<M> {
     pub fn join<'a>(&self, queries: &M::Items<'a>) -> Join<'a> {
         Join::new(
             &self.engine,
-            M::Family::query_index(Some(queries), &self.index, self.predicate.threshold),
+            M::Family::query_index(
+                Some(queries),
+                &self.index,
+                self.predicate.threshold,
+                self.predicate.k,
+            ),
         )
     }
 
     /// Joins the indexed items with themselves.
     pub fn self_join(&self) -> Join<'static> {
-        Join::new(&self.engine, M::Family::query_index(None, &self.index, self.predicate.threshold))
+        Join::new(
+            &self.engine,
+            M::Family::query_index(None, &self.index, self.predicate.threshold, self.predicate.k),
+        )
     }
 
     /// The same index under another threshold.
     ///
-    /// Any threshold gives an exact result. A radius from half of the one that the index was built
+    /// Any threshold or k gives an exact result. One for the nearest serves any other k. A radius from half of the one that the index was built
     /// for up to that one reuses its structure; for another, each join builds its own.
     #[must_use]
     pub fn with_predicate(&self, predicate: Predicate<M>) -> Self {

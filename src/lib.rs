@@ -21,6 +21,8 @@
 //!   and under every [`Algorithm`]. A pair matches when its distance is at most the radius.
 //! - Ids are row numbers. In a self-join, [`Count`] and [`Pairs`] see each pair once, with
 //!   left < right; [`Counts`] and [`Neighbors`] are symmetric, and leave out the item itself.
+//! - A join for the [nearest](Predicate::nearest) is directed, with each row in the order of
+//!   (distance, id).
 //! - Nothing is truncated. Bad input, a result above the host limit and a device fault are each an
 //!   [`Error`] that names the cause.
 
@@ -55,7 +57,7 @@ pub use base::algorithm::Algorithm;
 pub use base::control::{Cancellation, Progress};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::results::{Count, Counts, NeighborParts, Neighbors, PairParts, Pairs};
-pub use base::stats::Stats;
+pub use base::stats::{QuerySplit, Stats};
 pub use base::tuning::{Filter, Tuning};
 pub use engine::{Device, Engine, EngineBuilder};
 pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};

@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::driver::Query;
-use crate::vectors::{Criterion, Norm, RadiusQuery, VectorIndex, Vectors};
+use crate::vectors::{Criterion, Norm, VectorIndex, VectorQuery, Vectors};
 
 /// A way to compare two items. It fixes their type, so a mismatch does not compile.
 pub trait Measure: Copy + std::fmt::Debug + Send + Sync + 'static {
@@ -27,12 +27,14 @@ pub trait Family<M: Measure>: Copy + std::fmt::Debug {
         left: Option<&M::Items<'a>>,
         right: &M::Items<'a>,
         threshold: Self::Threshold,
+        k: Option<usize>,
     ) -> Box<dyn Query + 'a>;
 
     fn query_index<'a>(
         left: Option<&M::Items<'a>>,
         index: &Self::Index,
         threshold: Self::Threshold,
+        k: Option<usize>,
     ) -> Box<dyn Query + 'a>;
 }
 
@@ -40,15 +42,36 @@ pub trait Family<M: Measure>: Copy + std::fmt::Debug {
 #[derive(Clone, Copy, Debug)]
 pub struct Predicate<M: Measure> {
     pub(crate) threshold: <M::Family as Family<M>>::Threshold,
+    pub(crate) k: Option<usize>,
 }
 
 impl<M: Measure> Predicate<M> {
+    /// Of each query's matches, only the `k` nearest. Ties go to the lower id.
+    ///
+    /// Such a join is directed: a self-join has a row for every item, and a pair may be in one row or
+    /// in both. Every output has each row in the order of (distance, id), and short rows stay short.
+    ///
+    /// ```
+    /// use simjoin::{Engine, Euclidean, Vectors};
+    ///
+    /// let (engine, points) = (Engine::new(), Vectors::new(&[0.0, 1.0, 3.0, 50.0], 1)?);
+    /// let rows = engine.self_join(&points, Euclidean.nearest(2)).neighbors().wait()?;
+    /// assert_eq!((rows.row(2), rows.row(3)), (&[1, 0][..], &[2, 1][..]));
+    /// let near = engine.self_join(&points, Euclidean.within(2.0).nearest(2)).counts().wait()?;
+    /// assert_eq!(near.as_slice(), [1, 2, 1, 0]);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    #[must_use]
+    pub fn nearest(self, k: usize) -> Self {
+        Self { k: Some(k), ..self }
+    }
+
     pub(crate) fn query<'a>(
         self,
         left: Option<&M::Items<'a>>,
         right: &M::Items<'a>,
     ) -> Box<dyn Query + 'a> {
-        M::Family::query(left, right, self.threshold)
+        M::Family::query(left, right, self.threshold, self.k)
     }
 }
 
@@ -69,7 +92,12 @@ macro_rules! norms {
         impl $norm {
             /// Pairs whose distance is at most `radius`, which may be 0 or infinite.
             pub fn within(self, radius: f64) -> Predicate<Self> {
-                Predicate { threshold: Criterion::Within(Norm::$norm, radius) }
+                Predicate { threshold: Criterion::Within(Norm::$norm, radius), k: None }
+            }
+
+            /// Each query's `k` [nearest](Predicate::nearest), however far.
+            pub fn nearest(self, k: usize) -> Predicate<Self> {
+                self.within(f64::INFINITY).nearest(k)
             }
         }
 
@@ -99,13 +127,18 @@ pub struct Cosine;
 impl Cosine {
     /// Pairs whose distance, 1 − s, is at most `radius`. Copies are at exactly 0.
     pub fn within(self, radius: f64) -> Predicate<Self> {
-        Predicate { threshold: Criterion::CosineWithin(radius) }
+        Predicate { threshold: Criterion::CosineWithin(radius), k: None }
+    }
+
+    /// Each query's `k` [nearest](Predicate::nearest) by that distance, however far.
+    pub fn nearest(self, k: usize) -> Predicate<Self> {
+        self.within(f64::INFINITY).nearest(k)
     }
 
     /// Pairs whose s is at least `similarity`, from −1 to 1. The join's
     /// [`distances`](crate::Join::distances) are then the values of s.
     pub fn at_least(self, similarity: f64) -> Predicate<Self> {
-        Predicate { threshold: Criterion::CosineAtLeast(similarity) }
+        Predicate { threshold: Criterion::CosineAtLeast(similarity), k: None }
     }
 }
 
@@ -133,15 +166,17 @@ impl<M: for<'a> Measure<Items<'a> = Vectors<'a>>> Family<M> for VectorFamily {
         left: Option<&M::Items<'a>>,
         right: &M::Items<'a>,
         criterion: Criterion,
+        k: Option<usize>,
     ) -> Box<dyn Query + 'a> {
-        Box::new(RadiusQuery::new(left, right, criterion))
+        Box::new(VectorQuery::new(left, right, criterion, k))
     }
 
     fn query_index<'a>(
         left: Option<&M::Items<'a>>,
         index: &VectorIndex,
         criterion: Criterion,
+        k: Option<usize>,
     ) -> Box<dyn Query + 'a> {
-        Box::new(index.query(left, criterion))
+        Box::new(index.query(left, criterion, k))
     }
 }

@@ -59,6 +59,7 @@ struct Check {
     /// Makes a coordinate of a number from 0 to 1.
     coordinate: fn(f64) -> f64,
     radius: f64,
+    k: Option<usize>,
     small_budget: bool,
 }
 
@@ -69,6 +70,7 @@ const CLOUD: Check = Check {
     shape: (20_000, 3),
     coordinate: |it| it,
     radius: 0.04,
+    k: None,
     small_budget: false,
 };
 
@@ -81,7 +83,16 @@ const TILES: Check = Check {
     ..CLOUD
 };
 
-const CHECKS: [Check; 9] = [
+const NEAREST: Check = Check {
+    name: "the nearest in a tree",
+    algorithm: Algorithm::Tree,
+    shape: (8000, 3),
+    radius: f64::INFINITY,
+    k: Some(8),
+    ..CLOUD
+};
+
+const CHECKS: [Check; 12] = [
     CLOUD,
     Check {
         name: "ties on a lattice",
@@ -108,6 +119,15 @@ const CHECKS: [Check; 9] = [
     Check { name: "tiles of differences", filter: Filter::Differences, ..TILES },
     Check { name: "matrix units", filter: Filter::Matrices, ..TILES },
     Check { name: "several blocks", small_budget: true, ..CLOUD },
+    NEAREST,
+    Check { name: "the nearest in a grid", algorithm: Algorithm::Hybrid, ..NEAREST },
+    Check {
+        name: "the nearest in tiles",
+        algorithm: Algorithm::NestedLoop,
+        filter: Filter::Products,
+        shape: TILES.shape,
+        ..NEAREST
+    },
 ];
 
 impl EngineBuilder {
@@ -159,7 +179,8 @@ impl Check {
             (0..self.shape.0 * self.shape.1).map(|_| (self.coordinate)(random())).collect();
         let points = Vectors::shared(coordinates, self.shape.1)?;
         let join = |engine: &Engine| {
-            let join = engine.self_join(&points, Euclidean.within(self.radius));
+            let within = Euclidean.within(self.radius);
+            let join = engine.self_join(&points, self.k.map_or(within, |k| within.nearest(k)));
             let tuned =
                 join.clone().algorithm(self.algorithm).tuning(Tuning::new().filter(self.filter));
             if std::ptr::eq(engine, gpu) { tuned } else { join }

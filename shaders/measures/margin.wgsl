@@ -19,6 +19,8 @@ struct Thresholds {
     possible: f32,
     // A sum up to this is surely in.
     sure: f32,
+    // What rounding the records can do to a distance from this query.
+    error: f32,
 }
 
 // `size` is the query's own sum.
@@ -26,9 +28,9 @@ fn thresholds_for(margin: Margin, size: f32, largest: f32) -> Thresholds {
     let error = margin.slope * length_at(1.0 + size) + margin.base;
     let outer = margin.outer + error;
     let inner = margin.inner - error;
-    var thresholds = Thresholds(sum_at(outer), select(-1.0, sum_at(inner), inner > margin.base));
+    var thresholds = Thresholds(sum_at(outer), select(-1.0, sum_at(inner), inner > margin.base), error);
     if margin.exact >= 0.0 {
-        thresholds = Thresholds(margin.exact, margin.exact);
+        thresholds = Thresholds(margin.exact, margin.exact, error);
     }
     if largest > margin.interior {
         thresholds.sure = -1.0;

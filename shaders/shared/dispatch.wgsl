@@ -31,14 +31,23 @@ fn thread_number(invocation: Invocation) -> u32 {
     return group_number(invocation) * GROUP_SIZE + invocation.lane;
 }
 
-// Every thread calls this last. Once a driver's loop allowance is spent, each loop runs only once.
-fn sign_off(invocation: Invocation) {
+// Once a driver's loop allowance is spent, each loop runs only once.
+fn loops_ran_out() -> bool {
     let steps = status.zero + 3u;
     var trail = 1u;
     for (var turn = 0u; turn < steps; turn++) {
         trail = trail * 5u + 1u;
     }
-    if trail != 156u {
+    return trail != 156u;
+}
+
+// Every thread calls this last.
+fn sign_off(invocation: Invocation) {
+    sign_off_unless(invocation, loops_ran_out());
+}
+
+fn sign_off_unless(invocation: Invocation, is_cut_short: bool) {
+    if is_cut_short {
         atomicStore(&status.cut_short, 1u);
     }
     workgroupBarrier();

@@ -15,6 +15,11 @@ struct Survivors {
     bits: u32,
 }
 
+// Which candidates are left out by id.
+const KEEP_ALL = 0u;
+const KEEP_OTHERS = 1u;
+const KEEP_GREATER = 2u;
+
 struct Batch {
     id_capacity: u32,
     doubt_capacity: u32,

@@ -7,17 +7,7 @@
 // addition. A thread that found more than it can remember, or any doubt, then walks again. That walk
 // alone decides each pair, so the result is exact even if the compiler rounds the two differently.
 
-#include shared/dispatch.wgsl
-#include shared/group_scan.wgsl
-#include sinks/batch.wgsl
-
-// Which candidates are left out by id.
-const KEEP_ALL = 0u;
-const KEEP_OTHERS = 1u;
-const KEEP_GREATER = 2u;
-
-// A thread's contribution to the scan: a flag that it has a run, above its number of matches.
-const ONE_RUN = 1u << 24u;
+#include sinks/reserve.wgsl
 
 var<storage, read_write> doubts: array<vec2u>;
 #if RUNS
@@ -26,14 +16,6 @@ var<storage, read_write> runs: array<Run>;
 #if IDS
 var<storage, read_write> ids: array<u32>;
 #endif
-
-struct Reservation {
-    first_run: u32,
-    first_id: u32,
-    fits: u32,
-}
-
-var<workgroup> reservation: Reservation;
 
 var<private> own_id: u32;
 var<private> left_out: vec2u;
@@ -78,20 +60,6 @@ fn doubt(id: u32) {
     }
 }
 
-fn reserve(total: u32) -> Reservation {
-    let matches = total % ONE_RUN;
-    if matches == 0u {
-        return Reservation();
-    }
-    let start = atomicAdd(&status.matches[0], matches);
-    let wrapped = start + matches < start;
-    if wrapped {
-        atomicAdd(&status.matches[1], 1u);
-    }
-    let fits = !wrapped && start + matches <= batch.id_capacity;
-    return Reservation(atomicAdd(&status.runs, total / ONE_RUN), start, u32(fits));
-}
-
 #if IDS
 fn fill() {
     if found > 4u || saw_doubt {
@@ -111,7 +79,6 @@ fn fill() {
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {
-    let lane = invocation.lane;
     own_id = begin_query(invocation);
     if batch.keep == KEEP_OTHERS {
         left_out = vec2u(own_id, 1u);
@@ -121,13 +88,9 @@ fn main(invocation: Invocation) {
     walk();
 
     let has_run = found > 0u;
-    let scanned = group_scan(lane, select(0u, ONE_RUN + found, has_run));
-    if lane == 0u {
-        reservation = reserve(scanned.total);
-    }
+    let reserved = reserve(invocation.lane, has_run, found);
     #if RUNS
-    let reserved = workgroupUniformLoad(&reservation);
-    first_id = reserved.first_id + scanned.before % ONE_RUN;
+    first_id = reserved.first_id;
     #if IDS
     if reserved.fits != 0u {
         fill();
@@ -135,7 +98,7 @@ fn main(invocation: Invocation) {
     #endif
     // The buffer has room for a run from every thread.
     if has_run {
-        runs[reserved.first_run + scanned.before / ONE_RUN] = Run(own_id, first_id, found);
+        runs[reserved.first_run] = Run(own_id, first_id, found);
     }
     #endif
     sign_off(invocation);

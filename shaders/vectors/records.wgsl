@@ -48,6 +48,12 @@ fn select_query(at: u32) {
     query_at = min(at, blocks.left_len - 1u);
 }
 
+fn hold_query() {
+    #for q QUADS
+    query[$q] = query_quad($qu);
+    #endfor
+}
+
 // The sum between the query and a candidate; under SHORT_CIRCUIT, perhaps only as much of it as
 // rules the pair out.
 fn sum_to(at: u32) -> f32 {
@@ -74,9 +80,7 @@ fn sum_to(at: u32) -> f32 {
 
 // Sets the query's thresholds, and returns its id.
 fn measure_query() -> u32 {
-    #for q QUADS
-    query[$q] = query_quad($qu);
-    #endfor
+    hold_query();
     var size = 0.0;
     var largest = vec4f();
     for (var quad = 0u; quad < quads(); quad++) {

@@ -42,16 +42,17 @@ fn passes(sums: vec4f, limits: vec4f) -> vec4<bool> {
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {
-    let item = item_of(invocation);
+    let item = work_of(invocation);
     let lane = invocation.lane;
     let column = lane % 32u;
     let quarter = lane / 32u;
     let first_query = item.tile * GROUP_SIZE + 4u * column;
     let own_queries = quad_of(first_query, sketches.left_len);
+    let reaches = vec4f(reach_of(first_query), reach_of(first_query + 1u), reach_of(first_query + 2u), reach_of(first_query + 3u));
     #if PRODUCTS
-    let limits = -(left_sketch[own_queries] + sketches.reach);
+    let limits = -(left_sketch[own_queries] + reaches);
     #else
-    let limits = add_each(vec4f(), left_sketch[own_queries] + sketches.reach);
+    let limits = add_each(vec4f(), left_sketch[own_queries] + reaches);
     #endif
 
     let start = item.skip / PANEL * PANEL;

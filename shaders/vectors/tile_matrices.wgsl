@@ -1,8 +1,8 @@
 // The tile filter on matrix units: products of halves, summed in f32, in SIDE × SIDE fragments.
 //
 // Four teams share a work item, and a subgroup of any size runs one team at a time. A team holds
-// TEAM_PANELS panels of queries against one of candidates, whose terms start the sums. A fragment
-// cannot be read in place, so each panel's sums pass through the team's part of workgroup memory.
+// TEAM_PANELS panels of queries against PANELS_A_TURN of candidates, whose terms start the sums. A
+// fragment cannot be read in place, so each panel's sums pass through the team's part of workgroup memory.
 // Queries of up to HELD_STEPS fragments stay in registers; if that is 0, they are loaded each time.
 // After its terms, a panel has 16 axes of each point in turn, then the next 16 of each.
 
@@ -85,13 +85,16 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
     #endfor
 
     let end = select(0u, item.skip + item.take, item.take > 0u);
-    for (var panel = item.skip / PANEL + team % TEAM_PANELS; panel * PANEL < end; panel += TEAM_PANELS) {
-        let candidates = panel * panel_words();
+    let start = item.skip / PANEL + team % TEAM_PANELS * PANELS_A_TURN;
+    for (var panel = start; panel * PANEL < end; panel += TEAM_PANELS * PANELS_A_TURN) {
+        #for n PANELS_A_TURN
+        let candidates_$n = select(min(panel + $nu, last_panel(sketches.right_len)), panel, $nu == 0u) * panel_words();
         #for c FRAGMENTS
-        let terms_$c = coopLoad<Sums>(&right_terms[candidates + $cu * SIDE], 0u);
+        let terms_$n_$c = coopLoad<Sums>(&right_terms[candidates_$n + $cu * SIDE], 0u);
         #for p TEAM_PANELS
         #for q FRAGMENTS
-        var sums_$p_$q_$c = terms_$c;
+        var sums_$n_$p_$q_$c = terms_$n_$c;
+        #endfor
         #endfor
         #endfor
         #endfor
@@ -99,10 +102,10 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #if HELD_STEPS
         #for k HELD_STEPS
         #for c FRAGMENTS
-        let candidate_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates + fragment($cu, $ku)], 16u);
+        let candidate_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates_0 + fragment($cu, $ku)], 16u);
         #for p TEAM_PANELS
         #for q FRAGMENTS
-        sums_$p_$q_$c = coopMultiplyAdd(candidate_$c_$k, query_$p_$q_$k, sums_$p_$q_$c);
+        sums_0_$p_$q_$c = coopMultiplyAdd(candidate_$c_$k, query_$p_$q_$k, sums_0_$p_$q_$c);
         #endfor
         #endfor
         #endfor
@@ -110,14 +113,18 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #else
         for (var step = 0u; step < sketches.width / SIDE; step += STEPS_A_TURN) {
             #for k STEPS_A_TURN
+            #for n PANELS_A_TURN
             #for c FRAGMENTS
-            let candidate_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates + fragment($cu, step + $ku)], 16u);
+            let candidate_$n_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates_$n + fragment($cu, step + $ku)], 16u);
+            #endfor
             #endfor
             #for p TEAM_PANELS
             #for q FRAGMENTS
             let query_$p_$q_$k = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, step + $ku)], 16u);
+            #for n PANELS_A_TURN
             #for c FRAGMENTS
-            sums_$p_$q_$c = coopMultiplyAdd(candidate_$c_$k, query_$p_$q_$k, sums_$p_$q_$c);
+            sums_$n_$p_$q_$c = coopMultiplyAdd(candidate_$n_$c_$k, query_$p_$q_$k, sums_$n_$p_$q_$c);
+            #endfor
             #endfor
             #endfor
             #endfor
@@ -125,20 +132,22 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         }
         #endif
 
+        #for n PANELS_A_TURN
         #for p TEAM_PANELS
         subgroupBarrier();
         #for q FRAGMENTS
         #for c FRAGMENTS
-        coopStore(sums_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
+        coopStore(sums_$n_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
         #endfor
         #endfor
         subgroupBarrier();
         for (var turn = 0u; turn * members < PANEL; turn++) {
             let row = turn * members + member;
             if row < PANEL {
-                scan_row(item, (first_panel + $pu) * PANEL + row, panel * PANEL, (team * PANEL + row) * (ROW / 4u));
+                scan_row(item, (first_panel + $pu) * PANEL + row, (panel + $nu) * PANEL, (team * PANEL + row) * (ROW / 4u));
             }
         }
+        #endfor
         #endfor
     }
 }
@@ -152,10 +161,10 @@ fn main(
     @builtin(subgroup_invocation_id) member: u32,
     @builtin(subgroup_size) members: u32,
 ) {
-    let item = item_of(invocation);
+    let item = work_of(invocation);
     for (var query = invocation.lane; query < GROUP_SIZE; query += TEAMS * SUBGROUP) {
         let panel = min(item.tile * TEAMS + query / PANEL, last_panel(sketches.left_len));
-        limits[query] = -(left_terms[panel * panel_words() + query % PANEL] + sketches.reach);
+        limits[query] = -(left_terms[panel * panel_words() + query % PANEL] + reach_of(query));
     }
     workgroupBarrier();
     for (var team = subgroup; team < TEAMS; team += subgroups) {

@@ -17,10 +17,15 @@ pub enum Algorithm {
     Grid,
     /// Sort by quantiles of one axis after another, and compare only tiles whose boxes are near.
     Directory,
+    /// For nearest neighbours: walk a tree of boxes.
+    Tree,
+    /// For nearest neighbours: dense regions on a GPU's grid, and the rest on the CPU meanwhile.
+    Hybrid,
 }
 
 impl Algorithm {
-    const ALL: [Self; 4] = [Self::Auto, Self::NestedLoop, Self::Grid, Self::Directory];
+    const ALL: [Self; 6] =
+        [Self::Auto, Self::NestedLoop, Self::Grid, Self::Directory, Self::Tree, Self::Hybrid];
 
     /// The name that [`FromStr`] and the command line accept.
     pub fn name(self) -> &'static str {
@@ -29,6 +34,8 @@ impl Algorithm {
             Self::NestedLoop => "nested-loop",
             Self::Grid => "grid",
             Self::Directory => "directory",
+            Self::Tree => "tree",
+            Self::Hybrid => "hybrid",
         }
     }
 }

@@ -79,3 +79,19 @@ pub fn cut<T>(mut slice: &mut [T], lengths: impl IntoIterator<Item = usize>) -> 
     let cut_next = |len| slice.split_off_mut(..len).expect("the lengths fit the slice");
     lengths.into_iter().map(cut_next).collect()
 }
+
+/// Asks for the cache line at any address, on processors that can be asked.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults, and changes no register or memory.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    _ = address;
+}

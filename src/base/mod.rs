@@ -10,3 +10,4 @@ pub mod results;
 pub mod runtime;
 pub mod stats;
 pub mod tuning;
+mod tuning_text;

@@ -33,10 +33,47 @@ pub struct Stats {
     pub(crate) block_pairs: u64,
     pub(crate) skipped_block_pairs: u64,
     pub(crate) peak_device_bytes: u64,
+    pub(crate) split: QuerySplit,
     stage_seconds: [f64; STAGE_NAMES.len()],
 }
 
+/// Where a search for nearest neighbours answered its queries.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct QuerySplit {
+    pub(crate) gpu_queries: u64,
+    pub(crate) cpu_queries: u64,
+    pub(crate) redone_queries: u64,
+    /// Spent on searching for each of those three.
+    pub(crate) seconds: [f64; 3],
+}
+
+impl QuerySplit {
+    /// The queries that the GPU was given.
+    pub fn gpu_queries(&self) -> u64 {
+        self.gpu_queries
+    }
+
+    /// The queries that the CPU was given from the start.
+    pub fn cpu_queries(&self) -> u64 {
+        self.cpu_queries
+    }
+
+    /// The queries whose first answer could not be certified, and that the CPU redid exactly.
+    pub fn redone_queries(&self) -> u64 {
+        self.redone_queries
+    }
+}
+
 impl Stats {
+    /// Where the queries were answered; all zeros unless the join is for nearest neighbours.
+    pub fn split(&self) -> QuerySplit {
+        self.split
+    }
+
+    pub(crate) fn seconds_in(&self, stage: Stage) -> f64 {
+        self.stage_seconds[stage as usize]
+    }
+
     /// The adapter's name, or `cpu`.
     pub fn device(&self) -> &str {
         &self.device

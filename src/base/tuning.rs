@@ -19,6 +19,7 @@ pub enum Filter {
 /// Parameters of the algorithms. The planner sets those that are left alone.
 ///
 /// They change the speed and never the result. Their effect on speed may differ between releases.
+/// As text, such as `grid-axes=3,sort-cells=no`, a tuning can be kept and parsed again.
 /// A join that cannot run as it is told to fails with
 /// [`InvalidOption`](crate::ErrorKind::InvalidOption).
 ///
@@ -31,7 +32,7 @@ pub enum Filter {
 /// assert_eq!(join.tuning(plain).count().wait()?.get(), 1);
 /// # Ok::<(), simjoin::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Tuning {
     pub(crate) grid_axes: Option<usize>,
@@ -42,6 +43,11 @@ pub struct Tuning {
     pub(crate) directory_levels: Option<usize>,
     pub(crate) directory_fanout: Option<usize>,
     pub(crate) filter: Option<Filter>,
+    pub(crate) beta: Option<f64>,
+    pub(crate) gamma: Option<f64>,
+    pub(crate) rho: Option<f64>,
+    pub(crate) threads_a_query: Option<usize>,
+    pub(crate) least_threads: Option<usize>,
 }
 
 impl Tuning {
@@ -90,6 +96,31 @@ impl Tuning {
     pub fn filter(self, filter: Filter) -> Self {
         Self { filter: Some(filter), ..self }
     }
+
+    /// The hybrid's β, from 0 to 1: its radius takes in k points on average at 0, and 100k at 1.
+    pub fn hybrid_beta(self, beta: f64) -> Self {
+        Self { beta: Some(beta), ..self }
+    }
+
+    /// The hybrid's γ, from 0 to 1: at 1, a query goes to the GPU only in ten times the density.
+    pub fn hybrid_gamma(self, gamma: f64) -> Self {
+        Self { gamma: Some(gamma), ..self }
+    }
+
+    /// The hybrid's ρ, from 0 to 1: the least share of the queries that the CPU takes.
+    pub fn hybrid_rho(self, rho: f64) -> Self {
+        Self { rho: Some(rho), ..self }
+    }
+
+    /// The GPU threads that share each of the hybrid's queries: from 1 to 128.
+    pub fn hybrid_threads_a_query(self, threads: usize) -> Self {
+        Self { threads_a_query: Some(threads), least_threads: None, ..self }
+    }
+
+    /// In place of a fixed number a query: as many as make this many threads in all.
+    pub fn hybrid_least_threads(self, threads: usize) -> Self {
+        Self { least_threads: Some(threads), threads_a_query: None, ..self }
+    }
 }
 
 /// All that a caller has said about how a join should run.
@@ -97,6 +128,8 @@ impl Tuning {
 pub struct Wishes {
     pub algorithm: Algorithm,
     pub tuning: Tuning,
+    /// For a trial of the hybrid: it answers only one query in this many.
+    pub trial_stride: Option<u32>,
 }
 
 impl Wishes {

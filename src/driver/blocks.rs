@@ -45,6 +45,10 @@ impl Block {
         Self { rows, bounds, device_copy: Evictable::default(), host_copy: OnceLock::new() }
     }
 
+    pub fn has_host_copy(&self) -> bool {
+        self.host_copy.get().is_some()
+    }
+
     /// The CPU engine's index of this block. No lock is held while it is built, because the
     /// builder's thread may steal another join's task that wants the same block.
     pub fn host_copy<T: Any + Send + Sync>(
@@ -93,7 +97,7 @@ impl Partitions {
     }
 }
 
-/// Which candidates a query keeps, by id. The numbers are those of `shaders/sinks/runs.wgsl`.
+/// Which candidates a query keeps, by id. The numbers are those of `shaders/sinks/batch.wgsl`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Keep {
     All = 0,

@@ -35,13 +35,7 @@ impl Driver<'_> {
 
         check_binding(allocator, u64::from(rows) + 1)?;
         let offsets = meter.time(Stage::Collect, || allocator.for_caller().words(rows + 1))?;
-        let mut counting = DeviceRowSink::new(scratch, &settle, &offsets, None)?;
-        self.pass(0..rows, 0.0..COUNTING, &mut counting).await?;
-        let entries = meter.time(Stage::Settle, || counting.finish())?;
-
-        let ids = meter.time(Stage::Collect, || {
-            let scan = Scan::new(allocator, rows + 1)?;
-            allocator.run("the scan of row lengths", |recorder| scan.record(recorder, &offsets))?;
+        let ids_for = |entries: u64| {
             let headroom = match spare {
                 Some(spare) if spare.raw.size() >= 4 * entries => return Ok(spare),
                 // A result that has grown once will grow again.
@@ -49,6 +43,18 @@ impl Driver<'_> {
                 None => 0,
             };
             allocator.for_caller().words(entries + headroom)
+        };
+        if let Some(nearest) = job.nearest() {
+            return self.nearest_on_device(nearest, scratch, offsets, ids_for);
+        }
+        let mut counting = DeviceRowSink::new(scratch, &settle, &offsets, None)?;
+        self.pass(0..rows, 0.0..COUNTING, &mut counting).await?;
+        let entries = meter.time(Stage::Settle, || counting.finish())?;
+
+        let ids = meter.time(Stage::Collect, || {
+            let scan = Scan::new(allocator, rows + 1)?;
+            allocator.run("the scan of row lengths", |recorder| scan.record(recorder, &offsets))?;
+            ids_for(entries)
         })?;
         let detail = if format.unordered { Detail::Ids } else { Detail::SortedIds };
         let mut filling = DeviceRowSink::new(scratch, &settle, &offsets, Some((&ids, detail)))?;

@@ -4,11 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Block, BlockPair, Ledger, RunBuffer, WorkItem, Workload};
+use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::stats::Meter;
+use crate::gpu::Recorder;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::sinks::Detail;
+use crate::sinks::nearest::Ranking;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -34,7 +37,16 @@ pub trait Job: Send + Sync {
 
     fn is_self_join(&self) -> bool;
 
+    /// Whether the left side is only some of its input's rows.
+    fn has_listed_queries(&self) -> bool {
+        false
+    }
+
     fn workload(&self) -> Workload;
+
+    fn nearest(&self) -> Option<&dyn Nearest> {
+        None
+    }
 
     /// The defined distance.
     fn distance(&self, left_id: u32, right_id: u32) -> f64;
@@ -60,19 +72,70 @@ pub trait Job: Send + Sync {
     /// Builds a right block's index ahead of any join: on the device, or else for the CPU.
     fn prepare(&self, block: &Block, allocator: Option<Allocator>, meter: &Meter) -> Result<()>;
 
-    fn on_gpu(&self, pair: BlockPair, allocator: Allocator)
-    -> Result<(Box<dyn GpuSearch>, Ledger)>;
+    /// Device memory that would speed a search up, and that it can do without.
+    fn useful_spare_bytes(&self) -> u64 {
+        0
+    }
+
+    fn on_gpu(
+        &self,
+        pair: BlockPair,
+        allocator: Allocator,
+        spare_bytes: u64,
+    ) -> Result<(Box<dyn GpuSearch>, Ledger)>;
 
     fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>>;
 }
 
+/// What a job adds if it wants each query's k nearest. Its work items are ranges of a tile's
+/// queries, and need not mean the same on a device as on the CPU.
+pub trait Nearest: Ranking {
+    /// At most the points that a query can have.
+    fn k(&self) -> usize;
+
+    /// Whether there is no threshold, so that every row has k entries.
+    fn rows_are_full(&self) -> bool;
+
+    /// Whether [`split`](Self::split) gives the CPU some queries.
+    fn splits(&self) -> bool;
+
+    /// The GPU's queries among `rows`, and the CPU's.
+    fn split(&self, rows: Range<u32>) -> Result<[Vec<u32>; 2]>;
+
+    /// The same job for these queries only. To `redo` them, it settles every one on the CPU.
+    fn only(&self, queries: Vec<u32>, redo: bool) -> Box<dyn Job + '_>;
+
+    /// A job for these unsettled queries on a GPU, whose longer lists and finer arithmetic may settle them.
+    fn second_chance(&self, queries: &[u32]) -> Option<Box<dyn Job + '_>>;
+
+    /// Must precede any work on the host, since the items may be in a caller's buffer.
+    fn bring_to_host(&self, control: &Control) -> Result<()>;
+
+    /// Whether there is a [`placing`](Self::placing) job.
+    fn can_place(&self) -> bool;
+
+    /// The same job, whose kernel writes each row that it is sure of into `ids` itself.
+    fn placing<'j>(&'j self, ids: &Buffer) -> Box<dyn Job + 'j>;
+
+    /// For each of these queries with its candidates: its id, and then its k nearest in order.
+    fn settle_rows(&self, rows: &[(u32, Vec<u32>)], scratch: (Allocator, u64)) -> Result<Vec<u32>>;
+}
+
+/// What runs on each batch.
+pub enum Stages {
+    /// A shader that includes `sinks/runs.wgsl` and leaves that file's constants open; and perhaps
+    /// a filter that runs first, on the work items, and lists its survivors for that one.
+    Runs { filter: Option<Variant>, search: Variant },
+    /// Whatever [`GpuSearch::record`] does, for up to so many items.
+    Own { most_items: u32 },
+}
+
 /// A pair of blocks, ready on a device.
 pub trait GpuSearch: Send + Sync {
-    /// The shader, which includes `sinks/runs.wgsl` and leaves that file's constants open.
-    fn variant(&self) -> Variant;
+    fn stages(&self) -> Stages;
 
-    /// A shader that runs first, on the work items, and lists its survivors for the other one.
-    fn filter(&self) -> Option<Variant>;
+    /// Records [`Stages::Own`]. `buffers` are the batch's and the search's.
+    fn record(&self, _recorder: &mut Recorder, _items: u32, _buffers: &[(&str, &Buffer)]) {}
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)>;
 }

@@ -10,6 +10,8 @@ use crate::gpu::shader_struct;
 
 /// The first batch takes this many items from all over the input, to predict the rest.
 const SAMPLED_ITEMS: u64 = 64;
+/// But fewer of heavy ones, because nothing is known yet about the device's speed.
+const SAMPLED_WEIGHT: u64 = 1 << 28;
 
 shader_struct! {
     /// A tile of queries against candidates `skip..skip + take` of each.
@@ -50,6 +52,7 @@ pub struct Ledger {
     /// For each tile, the candidates in one step along its spans.
     densities: Vec<f64>,
     window: u32,
+    least_items: usize,
     total_items: u64,
     candidates: u64,
     /// Items whose number is a multiple of this went out with the sample.
@@ -79,6 +82,7 @@ impl Ledger {
             spans,
             densities,
             window,
+            least_items: 0,
             stride: None,
             next: (0, 0, 0),
             put_back: Vec::new(),
@@ -86,6 +90,11 @@ impl Ledger {
             in_flight: Vec::new(),
             committed_weight: 0.0,
         }
+    }
+
+    /// New batches take at least so many whole items, however heavy, to keep as many threads busy.
+    pub fn with_least_items(self, least_items: usize) -> Self {
+        Self { least_items, ..self }
     }
 
     #[cfg(test)]
@@ -119,7 +128,15 @@ impl Ledger {
                 self.put_back.extend(items.drain(most_items.min(items.len())..));
                 items
             }
-            None if self.stride.is_none() => self.sample(SAMPLED_ITEMS.min(most_items as u64)),
+            None if self.stride.is_none() => {
+                let light = SAMPLED_WEIGHT / (self.candidates / self.total_items.max(1)).max(1);
+                self.sample(
+                    light
+                        .clamp(1, SAMPLED_ITEMS)
+                        .max(self.least_items as u64)
+                        .min(most_items as u64),
+                )
+            }
             None => self.take_items(most_weight, most_items),
         };
         let weight = items.iter().map(|&item| self.weight(item)).sum();
@@ -219,7 +236,10 @@ impl Ledger {
         while items.len() < most_items
             && let Some(item) = self.next_item()
         {
-            if weight + self.weight(item) <= most_weight || (items.is_empty() && item.take == 1) {
+            if weight + self.weight(item) <= most_weight
+                || items.len() < self.least_items
+                || (items.is_empty() && item.take == 1)
+            {
                 weight += self.weight(item);
                 items.push(item);
             } else if items.is_empty() {

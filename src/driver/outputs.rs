@@ -35,7 +35,11 @@ impl Format {
 }
 
 impl Driver<'_> {
-    pub async fn count(&mut self) -> Result<Count> {
+    pub async fn count(&mut self, limit: HostLimit) -> Result<Count> {
+        if let Some(nearest) = self.job.nearest() {
+            let total = self.nearest_counts(nearest, limit)?.into_iter().map(u64::from).sum();
+            return Ok(Count { total, stats: self.meter.snapshot() });
+        }
         let mut sink = TotalSink::new(&|_| Ok(()));
         self.pass(self.all_rows(), 0.0..1.0, &mut sink).await?;
         Ok(Count { total: sink.total, stats: self.meter.snapshot() })
@@ -43,7 +47,10 @@ impl Driver<'_> {
 
     pub async fn counts(&mut self, limit: HostLimit) -> Result<Counts> {
         limit.check(4 * u64::from(self.all_rows().end))?;
-        let counts = self.row_lengths(Coverage::WholeRows, 0.0..1.0, &|_| Ok(())).await?;
+        let counts = match self.job.nearest() {
+            Some(nearest) => self.nearest_counts(nearest, limit)?,
+            None => self.row_lengths(Coverage::WholeRows, 0.0..1.0, &|_| Ok(())).await?,
+        };
         Ok(Counts { counts, stats: self.meter.snapshot() })
     }
 
@@ -52,6 +59,9 @@ impl Driver<'_> {
         let veto = |entries: u64| {
             limit.check(entries.saturating_mul(format.entry_bytes(1)).saturating_add(offset_bytes))
         };
+        if let Some(nearest) = self.job.nearest() {
+            return self.nearest_neighbors(nearest, format, &veto);
+        }
         veto(0)?;
         if self.job.workload().is_search_bound() {
             let mirrored = self.job.is_self_join();
@@ -65,6 +75,10 @@ impl Driver<'_> {
 
     pub async fn pairs(&mut self, format: Format, limit: HostLimit) -> Result<Pairs> {
         let veto = |pairs: u64| limit.check(pairs.saturating_mul(format.entry_bytes(2)));
+        if let Some(nearest) = self.job.nearest() {
+            let rows = self.nearest_neighbors(nearest, format, &veto)?;
+            return self.pairs_of(rows);
+        }
         let columns = if format.unordered {
             self.unordered_pairs(&veto).await?
         } else {

@@ -35,6 +35,8 @@ pub struct Workload {
     /// Items that are still to be copied, and those of them that are to be sorted.
     pub copied_items: f64,
     pub sorted_items: f64,
+    /// Those that the host orders by median splits, whichever engine searches.
+    pub split_items: f64,
     /// Multiplications that it takes to rotate them.
     pub rotating: f64,
     pub lookups: f64,

@@ -117,7 +117,8 @@ impl<'d> Driver<'d> {
         let blocks =
             |side, rows| meter.time(Stage::Index, || job.blocks(side, rows, self.block_len()));
         let right = blocks(Side::Right, 0..job.len(Side::Right))?;
-        let halves_itself = job.is_self_join() && rows == (0..job.len(Side::Right));
+        let halves_itself =
+            job.is_self_join() && !job.has_listed_queries() && rows == (0..job.len(Side::Right));
         let left = if halves_itself { right.clone() } else { blocks(Side::Left, rows)? };
 
         let coverage = job.is_self_join().then_some(sink.demand().0);
@@ -163,6 +164,43 @@ impl<'d> Driver<'d> {
         Ok(())
     }
 
+    /// A whole pass of another `job` on the same items, on this driver's device if `on_gpu`. It
+    /// neither pauses nor falls back.
+    pub(super) fn pass_of(
+        &mut self,
+        (job, on_gpu): (&dyn Job, bool),
+        rows: Range<u32>,
+        span: Range<f64>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let mut other =
+            Driver::new(job, Placement::Cpu, self.meter, self.control, Delivery::Collected)?;
+        (other.share, other.reported) = (self.share.take_if(|_| on_gpu), self.reported);
+        let outcome = pollster::block_on(other.pass(rows, span, sink));
+        (self.share, self.reported) = (other.share.or(self.share.take()), other.reported);
+        outcome
+    }
+
+    /// Runs `work` with the device's memory divided for another `job`.
+    pub(super) fn with_share_for(
+        &mut self,
+        job: &dyn Job,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let Some(gpu) = self.share.take().map(|share| share.gpu) else { return work(self) };
+        let outcome =
+            Share::lease(gpu.clone(), job, self.delivery, self.control).and_then(|share| {
+                self.share = Some(share);
+                work(self)
+            });
+        self.share = None;
+        match Share::lease(gpu, self.job, self.delivery, self.control) {
+            Ok(share) => self.share = Some(share),
+            Err(error) => self.fall_back(error)?,
+        }
+        outcome
+    }
+
     fn open<'l>(
         &mut self,
         pair: BlockPair<'l>,
@@ -175,12 +213,13 @@ impl<'d> Driver<'d> {
         let (job, meter, detail) = (self.job, self.meter, sink.demand().1);
         if let (Some(gpu), Some(share)) = (gpu, &self.share) {
             let allocator = Allocator::new(gpu, meter);
-            let opened = job.on_gpu(pair, allocator).and_then(|(search, ledger)| {
-                let size = SlotSize::for_work(ledger.candidates(), ledger.total_items())
-                    .min(share.largest_slot);
-                let ring = || Ring::new(allocator, (job, search, pair.keep), size, sink);
-                Ok((Box::new(meter.time(Stage::Search, ring)?) as Box<dyn Lane>, ledger))
-            });
+            let opened =
+                job.on_gpu(pair, allocator, share.spare_bytes).and_then(|(search, ledger)| {
+                    let size = SlotSize::for_work(ledger.candidates(), ledger.total_items())
+                        .min(share.largest_slot);
+                    let ring = || Ring::new(allocator, (job, search, pair.keep), size, sink);
+                    Ok((Box::new(meter.time(Stage::Search, ring)?) as Box<dyn Lane>, ledger))
+                });
             match opened {
                 Ok(opened) => return Ok(opened),
                 Err(error) => self.fall_back(error)?,
@@ -229,12 +268,12 @@ impl<'d> Driver<'d> {
         self.control.report(self.reported);
     }
 
-    fn block_len(&self) -> u32 {
+    pub(super) fn block_len(&self) -> u32 {
         self.share.as_ref().map_or_else(|| self.job.host_block_len(), |share| share.block_len)
     }
 
     /// Leaves the device for the CPU if `error` is the device's and that is allowed.
-    fn fall_back(&mut self, error: Error) -> Result<()> {
+    pub(super) fn fall_back(&mut self, error: Error) -> Result<()> {
         if !self.may_fall_back
             || !matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::BudgetTooSmall)
         {
@@ -247,6 +286,6 @@ impl<'d> Driver<'d> {
     }
 }
 
-fn between(span: &Range<f64>, fraction: f64) -> f64 {
+pub(super) fn between(span: &Range<f64>, fraction: f64) -> f64 {
     span.start + (span.end - span.start) * fraction
 }

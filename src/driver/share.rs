@@ -15,6 +15,8 @@ pub struct Share {
     pub lease: Lease,
     pub block_len: u32,
     pub largest_slot: SlotSize,
+    /// What the ring and the blocks leave.
+    pub spare_bytes: u64,
 }
 
 impl Share {
@@ -27,11 +29,12 @@ impl Share {
         let lens = [job.len(Side::Left), job.len(Side::Right)];
         let longest = lens[0].max(lens[1]).max(1);
         let streaming = delivery == Delivery::Streamed;
+        let meets_itself = job.is_self_join() && !streaming && super::nearest::takes_all_rows(job);
         // Two blocks are resident at a time, and one is being built. A self-join in one block needs
-        // no second, unless it streams ranges of rows.
+        // no second, unless it takes its rows in parts.
         let blocks_need = |block_len: u32| {
             let [left, right] = lens.map(|len| job.block_bytes(len.min(block_len)));
-            let is_alone = job.is_self_join() && !streaming && block_len == longest;
+            let is_alone = meets_itself && block_len == longest;
             (if is_alone { 0 } else { left.resident })
                 + right.resident
                 + left.scratch.max(right.scratch)
@@ -42,7 +45,7 @@ impl Share {
         let useful_slot = SlotSize::for_work(candidates.max(lens[0].into()), tiles.into())
             .for_delivery(delivery)
             .within(gpu.binding_limit);
-        let wanted = blocks_need(longest) + useful_slot.ring_bytes();
+        let wanted = blocks_need(longest) + useful_slot.ring_bytes() + job.useful_spare_bytes();
         let lease = gpu.budget.lease(wanted, streaming, control)?;
 
         // Small batches cost less than several blocks do.
@@ -68,6 +71,7 @@ impl Share {
             let middle = block_len.midpoint(too_long);
             if fits(middle as u32) { block_len = middle } else { too_long = middle }
         }
-        Ok(Self { gpu, lease, block_len: block_len as u32, largest_slot })
+        let spare_bytes = room.saturating_sub(blocks_need(block_len as u32));
+        Ok(Self { gpu, lease, block_len: block_len as u32, largest_slot, spare_bytes })
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::outputs::{COUNTING, Format, finish_pairs};
-use super::{Driver, Job};
+use super::{Driver, Job, Nearest};
 use crate::base::error::Result;
 use crate::base::results::{Neighbors, Pairs};
 use crate::base::runtime::lock;
@@ -17,6 +17,11 @@ pub type Mailbox<T> = Arc<Mutex<Option<T>>>;
 
 impl Driver<'_> {
     pub async fn stream_pairs(&mut self, format: Format, mailbox: Mailbox<Pairs>) -> Result<()> {
+        if let Some(nearest) = self.job.nearest() {
+            return self
+                .stream_nearest(nearest, format, ROW_BATCH_BYTES, mailbox, Self::pairs_of)
+                .await;
+        }
         let pairs = PairSink::new(self.job.is_self_join());
         let mut sink = Posting { pairs, job: self.job, meter: self.meter, format, mailbox };
         self.pass(self.all_rows(), 0.0..1.0, &mut sink).await
@@ -29,8 +34,13 @@ impl Driver<'_> {
         host_limit: Option<u64>,
         mailbox: Mailbox<Neighbors>,
     ) -> Result<()> {
-        let lengths = self.row_lengths(Coverage::WholeRows, 0.0..COUNTING, &|_| Ok(())).await?;
         let batch_bytes = ROW_BATCH_BYTES.min(host_limit.unwrap_or(u64::MAX));
+        if let Some(nearest) = self.job.nearest() {
+            return self
+                .stream_nearest(nearest, format, batch_bytes, mailbox, |_, rows| Ok(rows))
+                .await;
+        }
+        let lengths = self.row_lengths(Coverage::WholeRows, 0.0..COUNTING, &|_| Ok(())).await?;
         let progress =
             |rows: usize| COUNTING + (1.0 - COUNTING) * rows as f64 / lengths.len() as f64;
         let mut first = 0;
@@ -48,6 +58,23 @@ impl Driver<'_> {
             *lock(&mailbox) = Some(rows);
             self.pause().await;
             first = end;
+        }
+        Ok(())
+    }
+
+    async fn stream_nearest<T>(
+        &mut self,
+        nearest: &dyn Nearest,
+        format: Format,
+        batch_bytes: u64,
+        mailbox: Mailbox<T>,
+        finish: fn(&Self, Neighbors) -> Result<T>,
+    ) -> Result<()> {
+        let row_bytes = 8 + nearest.k() as u64 * format.entry_bytes(2);
+        for (rows, span) in self.ranges((batch_bytes / row_bytes) as usize) {
+            let rows = self.nearest_range(nearest, rows, format, span)?;
+            *lock(&mailbox) = Some(finish(self, rows)?);
+            self.pause().await;
         }
         Ok(())
     }

@@ -12,9 +12,8 @@ use crate::base::host_limit::HostLimit;
 use crate::base::stats::Meter;
 use crate::base::tuning::Wishes;
 use crate::gpu::adapters::{Request, open};
-use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
-use crate::vectors::{Criterion, Norm, RadiusQuery};
+use crate::vectors::{Criterion, Norm, VectorQuery};
 use crate::{Algorithm, Filter, Pairs, Tuning, Vectors};
 
 const RADIUS: f64 = 0.1;
@@ -24,11 +23,12 @@ fn walking(axes: usize) -> Wishes {
     Wishes {
         algorithm: Algorithm::Grid,
         tuning: Tuning::new().grid_axes(axes).filter(Filter::PerQuery),
+        trial_stride: None,
     }
 }
 
 fn tiled(algorithm: Algorithm, filter: Filter) -> Wishes {
-    Wishes { algorithm, tuning: Tuning::new().filter(filter) }
+    Wishes { algorithm, tuning: Tuning::new().filter(filter), trial_stride: None }
 }
 
 #[derive(Clone, Copy)]
@@ -52,12 +52,8 @@ struct Failing {
 }
 
 impl GpuSearch for Failing {
-    fn variant(&self) -> Variant {
-        self.search.variant()
-    }
-
-    fn filter(&self) -> Option<Variant> {
-        self.search.filter()
+    fn stages(&self) -> Stages {
+        self.search.stages()
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
@@ -75,8 +71,9 @@ impl Job for Unlucky<'_> {
         &self,
         pair: BlockPair,
         allocator: Allocator,
+        spare_bytes: u64,
     ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
-        let (search, ledger) = self.job.on_gpu(pair, allocator)?;
+        let (search, ledger) = self.job.on_gpu(pair, allocator, spare_bytes)?;
         Ok(match self.mishap {
             Mishap::LongWalks => (search, ledger.with_window(1 << 17)),
             Mishap::DeviceFails(allowed) => (
@@ -126,7 +123,7 @@ impl Job for Unlucky<'_> {
 }
 
 fn pairs(
-    query: &RadiusQuery,
+    query: &VectorQuery,
     wishes: &Wishes,
     mishap: Mishap,
     placement: Placement,
@@ -164,7 +161,8 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
     };
     let expected: Vec<_> =
         (0..7000).flat_map(|a| (a + 1..7000).map(move |b| (a, b))).filter(is_near).collect();
-    let query = RadiusQuery::new(None, &Vectors::new(points.as_flattened(), 3).unwrap(), WITHIN);
+    let query =
+        VectorQuery::new(None, &Vectors::new(points.as_flattened(), 3).unwrap(), WITHIN, None);
     let gpu = Arc::new(open(&Request { budget: Some(1 << 20), ..Default::default() }).unwrap());
 
     let mut ways = vec![
@@ -204,10 +202,11 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
 fn walks_that_a_driver_cuts_short_are_noticed_and_split() {
     let many: Vec<f32> =
         (0..100_000).map(|at| if at % 1000 == 999 { 0.0 } else { 0.101 }).collect();
-    let query = RadiusQuery::new(
+    let query = VectorQuery::new(
         Some(&Vectors::new(&[0.0], 1).unwrap()),
         &Vectors::new(&many, 1).unwrap(),
         WITHIN,
+        None,
     );
     let gpu = Arc::new(open(&Request::default()).unwrap());
     let caps_loops = gpu.adapter.driver().contains("llvmpipe Mesa 22");

@@ -73,7 +73,8 @@ impl EngineBuilder {
 
     /// The most device memory for indexes, pools, staging and all running joins together.
     ///
-    /// The default is 2 GiB on a discrete GPU and 512 MiB on any other; the least is 1 MiB. Larger
+    /// On a discrete GPU the default is a quarter of its memory, up to 8 GiB, or 2 GiB where the back
+    /// end does not tell. On any other it is 512 MiB. The least is 1 MiB. Larger
     /// inputs are joined block against block.
     pub fn device_budget(mut self, bytes: u64) -> Self {
         self.request.budget = Some(bytes);

@@ -38,7 +38,9 @@ impl Shared {
             (Some(cpu), Some(gpu)) => cpu.seconds - gpu.seconds,
             _ => f64::INFINITY,
         };
-        let (placement, device_reason) = self.place(saving, stays_on_device)?;
+        // A trial of the hybrid is there to time a GPU.
+        let urge = if wishes.trial_stride.is_some() { f64::INFINITY } else { saving };
+        let (placement, device_reason) = self.place(urge, stays_on_device)?;
         let (device, choice) = match &placement {
             Placement::Cpu => ("cpu", on_cpu),
             Placement::Gpu(gpu) | Placement::GpuThenCpu(gpu) => {

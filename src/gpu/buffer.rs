@@ -25,6 +25,11 @@ impl Buffer {
         Self { raw, mapped: false, pool: None, window: Some(window) }
     }
 
+    /// A second handle to a buffer that is the caller's.
+    pub fn share(&self) -> Self {
+        Self { raw: self.raw.clone(), mapped: false, pool: None, window: self.window.clone() }
+    }
+
     pub fn is_same_binding(&self, other: &Self) -> bool {
         self.raw == other.raw && self.window == other.window
     }

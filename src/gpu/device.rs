@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::GROUP_SIZE;
-use super::adapters::{Adapter, AdapterKind};
+use super::adapters::Adapter;
+use super::default_budget::default_budget;
 use super::kernel::Kernels;
 use super::matrices::MatrixUnits;
 use super::memory::Pool;
@@ -46,7 +47,7 @@ fn unfitness(backend: wgpu::Backend, limits: &wgpu::Limits) -> Option<String> {
     }
     let needs = needs![
         max_storage_buffers_per_shader_stage >= 8u32,
-        max_uniform_buffers_per_shader_stage >= 3u32,
+        max_uniform_buffers_per_shader_stage >= 4u32,
         max_compute_invocations_per_workgroup >= GROUP_SIZE,
         max_compute_workgroup_size_x >= GROUP_SIZE,
         max_compute_workgroup_storage_size >= 13u32 << 10,
@@ -74,12 +75,7 @@ impl Gpu {
                 format!("cannot use {}: {reason}", adapter.name()),
             ));
         }
-        // wgpu does not tell how much memory there is, and any other kind shares the host's.
-        let budget = budget.unwrap_or(if adapter.kind() == AdapterKind::Discrete {
-            2 << 30
-        } else {
-            512 << 20
-        });
+        let budget = budget.unwrap_or_else(|| default_budget(adapter.kind(), &device));
         let limits = device.limits();
         Ok(Self {
             device,

@@ -46,7 +46,7 @@ fn compile(device: &wgpu::Device, label: &'static str, composed: &Composed) -> P
         ..wgpu::ShaderRuntimeChecks::checked()
     };
     // SAFETY: only forced loop bounding is off, which is sound if every loop ends. Each loop in
-    // `shaders/` counts up to a bound that it does not change, halves an interval, or clears
+    // `shaders/` counts up to a bound that it does not change, halves an interval, descends a tree, or clears
     // a bit of a word.
     let module = unsafe {
         device.create_shader_module_trusted(

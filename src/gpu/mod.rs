@@ -4,6 +4,7 @@ pub mod adapters;
 pub mod bindings;
 mod buffer;
 pub mod compose;
+mod default_budget;
 mod device;
 #[cfg(test)]
 pub mod faults;

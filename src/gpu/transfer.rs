@@ -130,8 +130,19 @@ impl Allocator<'_> {
         staged_len: usize,
         fill: impl Fn(Range<usize>, &mut [u32]) + Sync,
     ) -> Result<Buffer> {
-        let (gpu, record_bytes) = (self.gpu, 4 * record_words);
-        let target = self.take(Role::Storage, (len * record_bytes) as u64)?;
+        let target = self.words((len * record_words) as u64)?;
+        self.upload_into(&target, (len, record_words), staged_len, fill).map(|()| target)
+    }
+
+    pub fn upload_into(
+        &self,
+        target: &Buffer,
+        (len, record_words): (usize, usize),
+        staged_len: usize,
+        fill: impl Fn(Range<usize>, &mut [u32]) + Sync,
+    ) -> Result<()> {
+        let (gpu, record_bytes, staged_len) =
+            (self.gpu, 4 * record_words, staged_len.clamp(1, len.max(1)));
         let mut staging = Vec::new();
         for (turn, records) in split(0..len, staged_len).enumerate() {
             if turn < 2 {
@@ -160,7 +171,7 @@ impl Allocator<'_> {
                 encoder.copy_buffer_to_buffer(&buffer.raw, 0, &target.raw, offset, bytes)
             })?;
         }
-        Ok(target)
+        Ok(())
     }
 }
 

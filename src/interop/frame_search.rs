@@ -107,6 +107,12 @@ impl FrameSearch {
         points: BufferPoints,
         predicate: Predicate<Euclidean>,
     ) -> Result<()> {
+        if predicate.k.is_some() {
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                "a recorded search takes a radius, and no k",
+            ));
+        }
         let radius = predicate.threshold.threshold();
         self.frames.record(encoder, points.source(self.frames.gpu.clone())?, radius)
     }

@@ -1,6 +1,7 @@
 //! A join's options and outputs.
 
 mod batches;
+mod calibration;
 mod execution;
 mod task;
 
@@ -58,7 +59,8 @@ impl<'a> Join<'a> {
         self
     }
 
-    /// Lets pairs, and the ids within a row, come in any order. That is faster.
+    /// Lets pairs, and the ids within a row, come in any order. That is faster. The nearest
+    /// stay in their order.
     pub fn unordered(mut self) -> Self {
         self.format.unordered = true;
         self
@@ -101,7 +103,7 @@ impl<'a> Join<'a> {
 
     /// The number of matching pairs. It takes no memory for them.
     pub fn count(self) -> Task<'a, Count> {
-        self.collect(|driver, _, _| Box::pin(driver.count()))
+        self.collect(|driver, _, limit| Box::pin(driver.count(limit)))
     }
 
     /// The number of matches of each left item.

@@ -1,5 +1,6 @@
 //! Rough prices of work, from an H100 and its host's cores. They only have to rank strategies.
 
+use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
 use crate::driver::Strategy;
 
@@ -17,6 +18,8 @@ pub struct Rates {
     sorted_item: f64,
     lookup: f64,
     walked: Rate,
+    /// With the nodes on the way. A GPU's threads diverge, and each reads memory of its own.
+    in_a_tree: Rate,
     differences: Rate,
     products: Rate,
     matrices: Option<Rate>,
@@ -33,6 +36,7 @@ impl Rates {
             sorting: 0.8e-3,
             sorted_item: 0.5e-9,
             lookup: 3e-11,
+            in_a_tree: Rate(0.0, 4e-12),
             walked: Rate(0.5e-12, 0.22e-12),
             differences: Rate(0.15e-12, 0.083e-12),
             products: Rate(0.2e-12, 0.062e-12),
@@ -51,6 +55,7 @@ impl Rates {
             sorting: 0.0,
             sorted_item: 100.0 * unit,
             lookup: 20.0 * unit,
+            in_a_tree: rate(4.0, 0.3),
             walked: rate(0.5, 0.2),
             differences: rate(0.1, 0.045),
             products: rate(0.1, 0.035),
@@ -64,6 +69,7 @@ impl Rates {
     pub(super) fn seconds(&self, strategy: &Strategy) -> Option<f64> {
         let work = &strategy.work;
         let compared = match strategy.filter {
+            Filter::PerQuery if strategy.algorithm == Algorithm::Tree => self.in_a_tree,
             Filter::PerQuery => self.walked,
             Filter::Differences => self.differences,
             Filter::Products => self.products,
@@ -73,6 +79,7 @@ impl Rates {
         let preparing = if strategy.filter == Filter::PerQuery {
             self.sorting
                 + work.sorted_items * self.sorted_item
+                + work.split_items * 500.0 * self.host_nanosecond
                 + work.copied_items * work.item_words * 4.0 * self.host_nanosecond
         } else {
             let words = work.copied_items * (work.item_words + work.compared_words);

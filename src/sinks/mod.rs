@@ -2,6 +2,8 @@
 //! left id. A sink sees a batch only once it is complete and settled.
 
 pub mod device_rows;
+pub mod full_rows;
+pub mod nearest;
 mod pairs;
 mod regroup;
 pub mod row_sort;

@@ -136,7 +136,7 @@ fn miscounted() -> Error {
     Error::device_fault("a row's matches differ from its count")
 }
 
-fn offsets_of(lengths: &[u32]) -> Result<Vec<u64>> {
+pub(super) fn offsets_of(lengths: &[u32]) -> Result<Vec<u64>> {
     let sum = |lengths: &[u32]| lengths.iter().map(|&len| u64::from(len)).sum::<u64>();
     let mut starts: Vec<u64> = lengths.par_chunks(SHARE).map(sum).collect();
     starts.iter_mut().fold(0, |total, start| total + std::mem::replace(start, total));

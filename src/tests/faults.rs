@@ -13,6 +13,7 @@ use crate::{
 };
 
 const RADIUS: f64 = 0.2;
+const K: usize = 4;
 const POINTS: u32 = 500;
 
 type Rows = Vec<(u32, u32)>;
@@ -32,6 +33,25 @@ fn oracle() -> Rows {
         a != b && (gap(a, b, 0) * gap(a, b, 0) + gap(a, b, 1) * gap(a, b, 1)).sqrt() <= RADIUS
     };
     (0..POINTS).flat_map(|a| (0..POINTS).map(move |b| (a, b))).filter(is_near).collect()
+}
+
+/// Each row's first entries by (distance, id).
+fn nearest_oracle() -> Rows {
+    let values = coordinates();
+    let distance = |&(a, b): &(u32, u32)| {
+        let gap = |axis| {
+            f64::from(values[(2 * a + axis) as usize]) - f64::from(values[(2 * b + axis) as usize])
+        };
+        (gap(0) * gap(0) + gap(1) * gap(1)).sqrt()
+    };
+    let row = |a| {
+        let mut row: Rows = (0..POINTS).filter(|&b| b != a).map(|b| (a, b)).collect();
+        row.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+        row.truncate(K);
+        row.sort_unstable();
+        row
+    };
+    (0..POINTS).flat_map(row).collect()
 }
 
 fn open(device: Device) -> (Engine, Arc<Gpu>) {
@@ -56,6 +76,7 @@ enum Output {
     TiledStream,
     IndexedRows,
     OnDevice,
+    Nearest(Algorithm),
 }
 
 /// Adds entries to `found` as they arrive, so that it shows what stands after an error.
@@ -68,6 +89,15 @@ fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
                 engine.self_join(&points, predicate).tuning(Tuning::new().filter(filter)).batches();
             for batch in &mut batches {
                 found.extend(batch?.iter().flat_map(|(a, b)| [(a, b), (b, a)]));
+            }
+            found.sort_unstable();
+            Ok(batches.stats())
+        }
+        Output::Nearest(algorithm) => {
+            let mut batches =
+                engine.self_join(&points, Euclidean.nearest(K)).algorithm(algorithm).batches();
+            for batch in &mut batches {
+                found.extend(batch?.iter());
             }
             found.sort_unstable();
             Ok(batches.stats())
@@ -101,16 +131,21 @@ fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
 
 /// Lets the fault strike at its first occasion, then at a later one, until the join has no more.
 fn sweep(fault: Fault, stride: usize) {
-    let expected = oracle();
     let runs = [
         (Device::Auto, Output::Stream),
         (Device::Auto, Output::TiledStream),
         (Device::Auto, Output::IndexedRows),
         (Device::Gpu, Output::Stream),
         (Device::Gpu, Output::OnDevice),
+        (Device::Auto, Output::Nearest(Algorithm::Tree)),
+        (Device::Auto, Output::Nearest(Algorithm::Hybrid)),
+        (Device::Gpu, Output::Nearest(Algorithm::NestedLoop)),
     ];
     for (device, output) in runs {
+        let expected = if let Output::Nearest(_) = output { nearest_oracle() } else { oracle() };
         let (mut engine, mut gpu) = open(device.clone());
+        // These have few submissions.
+        let stride = if matches!(output, Output::Nearest(_)) { 1 } else { stride };
         let (mut strikes, mut noticed) = (0, 0);
         for occasion in (0..).step_by(stride) {
             let (label, mut found) =

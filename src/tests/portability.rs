@@ -16,12 +16,13 @@ use crate::gpu::sources::SOURCES;
 use crate::gpu::structs::Layout;
 use crate::interop::accessors::{RowCount, rows_variant, visit_variant};
 use crate::primitives::{radix_sort, scan};
-use crate::sinks::{self, BatchUniform, Detail, Run, Survivors, device_rows, row_sort};
+use crate::sinks::{self, BatchUniform, Detail, Run, Survivors, device_rows, full_rows, row_sort};
 use crate::vectors::Norm;
-use crate::vectors::gpu::{frames, grid_build, search, source, tiles};
+use crate::vectors::gpu::{frames, grid_build, nearest, search, source, tiles, tree};
 use crate::vectors::margin::Margin;
+use crate::vectors::nearest::Curve;
 
-const LAYOUTS: [Layout; 21] = [
+const LAYOUTS: [Layout; 28] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -43,6 +44,13 @@ const LAYOUTS: [Layout; 21] = [
     RowCount::LAYOUT,
     Survivors::LAYOUT,
     tiles::SketchesUniform::LAYOUT,
+    nearest::NearestUniform::LAYOUT,
+    nearest::RoundUniform::LAYOUT,
+    nearest::Bound::LAYOUT,
+    Curve::LAYOUT,
+    tree::Keying::LAYOUT,
+    tree::Level::LAYOUT,
+    full_rows::FullRows::LAYOUT,
 ];
 
 const CALLER: &str = "
@@ -63,7 +71,10 @@ fn kernels() -> Vec<Variant> {
         sinks::sorting_variant(),
         device_rows::placing_variant(false),
         device_rows::placing_variant(true),
+        full_rows::variant(false),
+        full_rows::variant(true),
     ];
+    all.extend(tree::variants());
     all.extend([scan::variants(), radix_sort::variants(), row_sort::variants()].concat());
     all.extend(
         grid_build::variants()
@@ -78,6 +89,10 @@ fn kernels() -> Vec<Variant> {
             let comparison = search::Comparison { norm, quads, short_circuit };
             let grids = (1..=7.min(4 * quads as usize - 1)).map(|axes| comparison.on_grid(axes));
             all.extend(grids.clone().map(|[_, counting]| counting));
+            all.extend(
+                [1, 3, 7.min(4 * quads as usize - 1)]
+                    .map(|axes| nearest::grid_variant(comparison, axes)),
+            );
             for join in grids.map(|[join, _]| join).chain([comparison.refining()]) {
                 all.extend(
                     [Detail::Total, Detail::Lengths, Detail::Ids]
@@ -85,12 +100,23 @@ fn kernels() -> Vec<Variant> {
                 );
             }
         }
-        all.push(tiles::f32_variant(norm, Filter::Differences));
+        let comparison = search::Comparison { norm, quads, short_circuit: false };
+        let lists =
+            [(0, false), (1, false), (1, true), (10, false), (nearest::MOST_HELD_K as u32, true)];
+        all.extend(lists.map(|(held_k, placed)| {
+            nearest::tree_variant(comparison, held_k, placed && quads == 1, placed)
+        }));
+        all.extend(nearest::round_variants(comparison));
+        all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
-    all.push(tiles::f32_variant(Norm::Euclidean, Filter::Products));
+    all.extend(for_both_joins(tiles::f32_variant(Norm::Euclidean, Filter::Products)));
     let mut seen = HashSet::new();
     all.retain(|variant| seen.insert(variant.clone()));
     all
+}
+
+fn for_both_joins(filter: Variant) -> [Variant; 2] {
+    [false, true].map(|nearest| filter.clone().with("NEAREST", nearest))
 }
 
 /// Those of a device that `stores_quads`, as Vulkan's do, or does not, as Metal's.
@@ -98,7 +124,9 @@ fn matrix_kernels(stores_quads: bool) -> Vec<Variant> {
     let devices = [(16, [32, 32]), (16, [32, 64]), (8, [8, 8]), (8, [4, 64])];
     let of_device = |(side, subgroup)| {
         let units = MatrixUnits { side, subgroup, stores_quads, is_sound: Default::default() };
-        (16..=224).step_by(16).map(move |width| tiles::matrices_variant(&units, width))
+        (16..=224)
+            .step_by(16)
+            .flat_map(move |width| for_both_joins(tiles::matrices_variant(&units, width)))
     };
     devices.into_iter().flat_map(of_device).collect()
 }
@@ -155,7 +183,7 @@ fn assert_fits(label: &str, module: &Module, workgroup_bytes: u32) {
         in_space(|space| matches!(space, AddressSpace::Storage { .. })).count() <= 8,
         "{label}"
     );
-    assert!(in_space(|space| space == AddressSpace::Uniform).count() <= 3, "{label}");
+    assert!(in_space(|space| space == AddressSpace::Uniform).count() <= 4, "{label}");
 }
 
 fn size(module: &Module, ty: Handle<Type>) -> u32 {

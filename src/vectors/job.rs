@@ -1,21 +1,18 @@
 //! A radius join, as the driver sees it.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::blocks;
 use super::cpu::{HostBlock, HostSearch, HostTiles, TileSearch};
-use super::frame::{Frame, Precision};
+use super::frame::Precision;
 use super::gpu::{DeviceBlock, DeviceSearch};
-use super::grid::Grid;
 use super::input::Points;
+use super::layout::{Layout, host_block_len};
 use super::margin::Margin;
-use super::method::{Method, Order};
-use super::metric::{Criterion, Norm, Radii};
-use super::profile::Profile;
-use super::table::Table;
+use super::metric::{Criterion, Radii};
 use super::tiles::{Sketcher, Tiling};
 use crate::base::error::Result;
 use crate::base::stats::{Meter, Stage};
@@ -25,39 +22,8 @@ use crate::driver::{
 };
 use crate::gpu::memory::Allocator;
 
-/// The CPU's indexes keep positions in 32 bits, with room to spare for whole vectors.
-const MOST_HOST_POINTS: usize = 1 << 31;
-/// The most of a half-precision or 8-bit input that the CPU widens to f32 at a time, in values.
-const MOST_WIDENED: usize = 1 << 24;
 /// Coordinates of doubtful pairs that the host holds at a time, of each side.
 const GATHERED_VALUES: usize = 1 << 22;
-
-/// The frame and method that both sides of a join share, and the right side's blocks under them.
-pub struct Layout {
-    pub profile: Arc<Profile>,
-    pub method: Method,
-    pub grid: Grid,
-    /// `None` where each query walks the grid.
-    pub sketcher: Option<Sketcher>,
-    right_blocks: Partitions,
-}
-
-impl Layout {
-    pub fn new(profile: Arc<Profile>, norm: Norm, method: Method) -> Arc<Self> {
-        let grid = match method.order {
-            Order::Grid { sorts_cells, .. } => {
-                profile.grid(method.order.axes(profile.frame.axes.len()), sorts_cells)
-            }
-            _ => profile.grid(0, false),
-        };
-        let sketcher = method.tiles.map(|shape| Sketcher::new(profile.clone(), norm, shape));
-        Arc::new(Self { profile, method, grid, sketcher, right_blocks: Partitions::default() })
-    }
-
-    pub fn frame(&self) -> &Frame {
-        &self.profile.frame
-    }
-}
 
 pub struct RadiusJob<'j> {
     pub left: Points<'j>,
@@ -68,6 +34,8 @@ pub struct RadiusJob<'j> {
     pub work: Workload,
     pub layout: Arc<Layout>,
     pub left_blocks: Partitions,
+    /// Of a self-join in one block, over whole rows and over later points: a second pass reuses them.
+    pub counted_spans: [OnceLock<Vec<Span>>; 2],
 }
 
 impl RadiusJob<'_> {
@@ -97,12 +65,6 @@ impl RadiusJob<'_> {
             sketcher.stretched(self.radii().outer),
         )
     }
-}
-
-/// The most points of a block on the CPU. If that is not all, it keeps no copy of a block.
-pub fn host_block_len(table: &Table) -> u32 {
-    let most = if table.is_narrow() { MOST_WIDENED / table.dimensions } else { MOST_HOST_POINTS };
-    most.max(1) as u32
 }
 
 impl Job for RadiusJob<'_> {
@@ -184,7 +146,7 @@ impl Job for RadiusJob<'_> {
             None if self.right.len() > self.host_block_len() => Ok(()),
             None => meter.time(Stage::Index, || match &self.layout.sketcher {
                 Some(sketcher) => {
-                    HostTiles::of(block, self.right.table(), self, sketcher).map(drop)
+                    HostTiles::of(block, self.right.table(), &self.layout, sketcher).map(drop)
                 }
                 None => HostBlock::of(block, self.right.table(), &self.layout).map(drop),
             }),
@@ -195,6 +157,7 @@ impl Job for RadiusJob<'_> {
         &self,
         pair: BlockPair,
         allocator: Allocator,
+        _: u64,
     ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
         let (search, ledger) = DeviceSearch::new(self, pair, allocator)?;
         Ok((Box::new(search), ledger))

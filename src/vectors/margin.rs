@@ -48,7 +48,7 @@ impl Extent {
 impl Margin {
     /// `radii` are in the frame's scale, and so below 2.
     pub fn new(norm: Norm, radii: Radii, dimensions: usize, precision: Precision) -> Self {
-        let growth = ((dimensions + 16) as f64 * ROUNDING).exp();
+        let growth = Self::growth(dimensions);
         let slope = if precision == Precision::Rounded { ROUNDING } else { 0.0 };
         let diagonal = match norm {
             Norm::Euclidean => (dimensions as f64).sqrt(),
@@ -64,6 +64,11 @@ impl Margin {
             exact: if is_exact { lattice_threshold(norm, radii.outer) } else { -1.0 },
             interior: INTERIOR as f32 - 8.0,
         }
+    }
+
+    /// Bounds the factor by which a computed length errs.
+    pub fn growth(dimensions: usize) -> f64 {
+        ((dimensions + 16) as f64 * ROUNDING).exp()
     }
 
     /// What rounding can add to a distance from a record whose own sum is `size`.

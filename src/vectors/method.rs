@@ -1,31 +1,52 @@
-//! The parameters of one way to run a radius join.
+//! The parameters of one way to run a join.
 
 use std::fmt;
+use std::sync::Arc;
 
+use super::nearest::Curve;
+use super::tiles::Sketcher;
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
+use crate::driver::{Strategy, Workload};
 
 /// How the points of a block are sorted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Order {
     Input,
-    Grid { indexed_axes: usize, sorts_cells: bool },
-    Directory { levels: usize, fanout: usize },
+    Grid {
+        indexed_axes: usize,
+        sorts_cells: bool,
+    },
+    Directory {
+        levels: usize,
+        fanout: usize,
+    },
+    /// Any stretch of it is a fair sample, so each query's nearest so far soon rule most points out.
+    Shuffled,
+    /// Along a curve, which the device can sort by; or else by median splits, on the host.
+    Tree {
+        curve: Option<Curve>,
+    },
 }
 
 impl Order {
     pub fn algorithm(self) -> Algorithm {
         match self {
-            Self::Input => Algorithm::NestedLoop,
+            Self::Input | Self::Shuffled => Algorithm::NestedLoop,
+            Self::Tree { .. } => Algorithm::Tree,
             Self::Grid { .. } => Algorithm::Grid,
             Self::Directory { .. } => Algorithm::Directory,
         }
     }
 
+    pub fn curve(self) -> Option<Curve> {
+        if let Self::Tree { curve } = self { curve } else { None }
+    }
+
     /// The leading axes that it sorts by. A grid that indexes all sorts its cells along the last.
     pub fn axes(self, dimensions: usize) -> usize {
         match self {
-            Self::Input => 0,
+            Self::Input | Self::Shuffled | Self::Tree { .. } => 0,
             Self::Grid { indexed_axes, sorts_cells } => {
                 (indexed_axes + usize::from(sorts_cells)).min(dimensions)
             }
@@ -43,17 +64,43 @@ pub struct Shape {
     pub rotated: bool,
 }
 
+impl Shape {
+    /// The narrowest that has all of `axes`.
+    pub fn whole(filter: Filter, axes: usize, rotated: bool) -> Self {
+        let unit = match (filter, axes) {
+            (Filter::Matrices, 129..) => 32,
+            (Filter::Matrices, _) => 16,
+            _ => 4,
+        };
+        Self { filter, width: axes.next_multiple_of(unit), rotated }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Method {
     pub order: Order,
-    /// `None` where each query walks a grid.
+    /// `None` where each query walks a grid or a tree.
     pub tiles: Option<Shape>,
+}
+
+impl Method {
+    pub fn strategy(self, is_built: bool, work: Workload) -> Strategy {
+        Strategy {
+            algorithm: self.order.algorithm(),
+            filter: self.tiles.map_or(Filter::PerQuery, |shape| shape.filter),
+            parameters: Arc::new(self),
+            is_built,
+            least_bytes: 4 * self.tiles.map_or(0, Sketcher::panel_words) as u64,
+            work,
+        }
+    }
 }
 
 impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.order {
-            Order::Input => write!(f, "no index")?,
+            Order::Input | Order::Shuffled => write!(f, "no index")?,
+            Order::Tree { .. } => write!(f, "a tree of boxes")?,
             Order::Grid { indexed_axes: 1, .. } => write!(f, "1 indexed axis")?,
             Order::Grid { indexed_axes, .. } => write!(f, "{indexed_axes} indexed axes")?,
             Order::Directory { levels, fanout } => write!(f, "{levels} levels of fanout {fanout}")?,

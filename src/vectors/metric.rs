@@ -22,10 +22,33 @@ impl Norm {
     #[inline]
     pub fn of(self, differences: impl Iterator<Item = f64>) -> f64 {
         match self {
-            Self::Euclidean => differences.fold(0.0, |sum, delta| sum + delta * delta).sqrt(),
-            Self::Manhattan => differences.fold(0.0, |sum, delta| sum + delta.abs()),
-            Self::Chebyshev => differences.fold(0.0, |most, delta| delta.abs().max(most)),
+            Self::Euclidean => {
+                differences.fold(0.0, |sum, delta| Self::Euclidean.add_wide(sum, delta)).sqrt()
+            }
+            _ => differences.fold(0.0, |sum, delta| self.add_wide(sum, delta)),
         }
+    }
+
+    /// One step of the definition.
+    #[inline(always)]
+    pub fn add_wide(self, sum: f64, difference: f64) -> f64 {
+        match self {
+            Self::Euclidean => sum + difference * difference,
+            Self::Manhattan => sum + difference.abs(),
+            Self::Chebyshev => {
+                if difference.abs() > sum {
+                    difference.abs()
+                } else {
+                    sum
+                }
+            }
+        }
+    }
+
+    /// Its last step.
+    #[inline(always)]
+    pub fn length_at(self, sum: f64) -> f64 {
+        if self == Self::Euclidean { sum.sqrt() } else { sum }
     }
 
     /// One step of a filter's sum, which takes no root.
@@ -97,6 +120,41 @@ impl Criterion {
         let (Self::Within(_, value) | Self::CosineWithin(value) | Self::CosineAtLeast(value)) =
             self;
         value
+    }
+
+    /// What turns a value into a rank, by which the nearest come first, and back.
+    pub fn sign(self) -> f64 {
+        if matches!(self, Self::CosineAtLeast(_)) { -1.0 } else { 1.0 }
+    }
+
+    pub fn least_rank(self) -> f64 {
+        self.sign().min(0.0)
+    }
+
+    /// The same measure, with the value of `rank` as its threshold.
+    pub fn at_rank(self, rank: f64) -> Self {
+        match self {
+            Self::Within(norm, _) => Self::Within(norm, rank),
+            Self::CosineWithin(_) => Self::CosineWithin(rank),
+            Self::CosineAtLeast(_) => Self::CosineAtLeast(-rank),
+        }
+    }
+
+    /// By how much a pair that the definition ranks first can be farther, as filters see the rows.
+    pub fn rank_blur(self, dimensions: usize) -> f64 {
+        if self.is_cosine() {
+            2.0 * self.at_rank(self.least_rank()).radii(dimensions).outer
+        } else {
+            0.0
+        }
+    }
+
+    pub fn accepts_all(self) -> bool {
+        match self {
+            Self::Within(_, radius) => radius >= EVERYWHERE,
+            Self::CosineWithin(distance) => distance >= 2.0,
+            Self::CosineAtLeast(least) => least <= -1.0,
+        }
     }
 
     pub fn is_cosine(self) -> bool {

@@ -9,9 +9,11 @@ mod grid;
 mod half;
 mod input;
 mod job;
+mod layout;
 pub mod margin;
 mod method;
 mod metric;
+pub mod nearest;
 mod profile;
 mod query;
 mod scalar;
@@ -21,5 +23,5 @@ mod tiles;
 
 pub use data::Vectors;
 pub use metric::{Criterion, Norm};
-pub use query::{RadiusQuery, VectorIndex};
+pub use query::{VectorIndex, VectorQuery};
 pub use scalar::Scalar;

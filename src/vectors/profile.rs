@@ -104,6 +104,11 @@ impl Profile {
         (self.least_radius..=self.reach).contains(&radius) && self.is_reordered == reorder
     }
 
+    /// Where most records lie, along the leading axes.
+    pub fn extents(&self) -> &[[f64; 2]] {
+        &self.extents
+    }
+
     /// A grid whose keys span `axes` axes.
     pub fn grid(&self, axes: usize, sliced: bool) -> Grid {
         let slices = if sliced { SORTING_SLICES } else { 1 };

@@ -1,13 +1,15 @@
-//! A radius join before it is planned, and the index that such joins reuse.
+//! A join on vectors before it is planned, and the index that such joins reuse.
 
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use super::Vectors;
 use super::input::{Input, Points};
-use super::job::{Layout, RadiusJob};
+use super::job::RadiusJob;
+use super::layout::Layout;
 use super::method::Method;
 use super::metric::Criterion;
+use super::nearest;
 use super::profile::{self, Profile};
 use super::strategies::Options;
 use crate::base::control::Control;
@@ -32,33 +34,59 @@ impl VectorIndex {
         &self.vectors
     }
 
-    pub fn query<'a>(&self, left: Option<&Vectors<'a>>, criterion: Criterion) -> RadiusQuery<'a> {
-        RadiusQuery {
+    pub fn query<'a>(
+        &self,
+        left: Option<&Vectors<'a>>,
+        criterion: Criterion,
+        k: Option<usize>,
+    ) -> VectorQuery<'a> {
+        VectorQuery {
             kept: Some(self.layout.clone()),
-            ..RadiusQuery::new(left, &self.vectors, criterion)
+            ..VectorQuery::new(left, &self.vectors, criterion, k)
         }
     }
 }
 
-pub struct RadiusQuery<'a> {
+pub struct VectorQuery<'a> {
     /// `None` in a self-join.
     left: Option<Vectors<'a>>,
     right: Vectors<'a>,
-    criterion: Criterion,
+    pub(super) criterion: Criterion,
+    /// In a search for the nearest.
+    k: Option<usize>,
     kept: Option<Arc<OnceLock<Arc<Layout>>>>,
 }
 
-impl<'a> RadiusQuery<'a> {
-    pub fn new(left: Option<&Vectors<'a>>, right: &Vectors<'a>, criterion: Criterion) -> Self {
-        Self { left: left.cloned(), right: right.clone(), criterion, kept: None }
+impl<'a> VectorQuery<'a> {
+    pub fn new(
+        left: Option<&Vectors<'a>>,
+        right: &Vectors<'a>,
+        criterion: Criterion,
+        k: Option<usize>,
+    ) -> Self {
+        Self { left: left.cloned(), right: right.clone(), criterion, k, kept: None }
     }
 
-    fn read(&self, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Inputs<'a>> {
+    fn read(&self, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Pair<'a>> {
         let read = |vectors| Input::read(vectors, self.criterion, device, control);
-        Ok(Inputs { left: self.left.as_ref().map(read).transpose()?, right: read(&self.right)? })
+        Ok((self.left.as_ref().map(read).transpose()?, read(&self.right)?))
+    }
+
+    /// An index's layout, once it has one.
+    pub(super) fn built(&self) -> Option<Arc<Layout>> {
+        self.kept.as_deref()?.get().cloned()
+    }
+
+    pub(super) fn keep(&self, layout: &Arc<Layout>) {
+        if let Some(kept) = &self.kept {
+            kept.get_or_init(|| layout.clone());
+        }
     }
 
     fn check(&self) -> Result<()> {
+        if self.k == Some(0) {
+            return Err(Error::new(ErrorKind::InvalidOption, "k must be 1 or more, not 0"));
+        }
         self.criterion.check()?;
         let (left, right) =
             (self.left.as_ref().unwrap_or(&self.right).dimensions(), self.right.dimensions());
@@ -70,7 +98,7 @@ impl<'a> RadiusQuery<'a> {
     }
 }
 
-impl Query for RadiusQuery<'_> {
+impl Query for VectorQuery<'_> {
     fn survey(
         &self,
         wishes: &Wishes,
@@ -78,14 +106,17 @@ impl Query for RadiusQuery<'_> {
         control: &Control,
     ) -> Result<Box<dyn Survey + '_>> {
         self.check()?;
-        let inputs = self.read(device, control)?;
+        let inputs =
+            Inputs { query: self, read: self.read(device, control)?, on_host: OnceLock::new() };
+        if let Some(k) = self.k {
+            return nearest::survey(inputs, k, wishes, control);
+        }
         let (left, right) = inputs.points();
         let sides: Vec<Points> = left.into_iter().chain([right]).collect();
 
         let radius = self.criterion.radii(right.dimensions()).outer;
         let reorder = wishes.tuning.reorder_axes.unwrap_or(true);
-        let built = self.kept.as_deref().and_then(OnceLock::get);
-        let built = built.filter(|layout| layout.profile.suits(radius, reorder)).cloned();
+        let built = self.built().filter(|layout| layout.profile.suits(radius, reorder));
         let profile = match &built {
             Some(layout) => layout.profile.clone(),
             None => Arc::new(sample(&sides, radius, reorder, control)?),
@@ -93,15 +124,13 @@ impl Query for RadiusQuery<'_> {
         // The device can scale points, but only the host can centre and fold them.
         let needs_host = |side: &Points| matches!(side, Points::Device(_, facts) if facts.precision_in(&profile.frame).is_none());
         if sides.iter().any(needs_host) {
-            return self.survey(wishes, None, control);
+            inputs.bring_to_host(control)?;
         }
         let (criterion, method) = (self.criterion, built.as_ref().map(|layout| layout.method));
         let options = Options { left, right, criterion, profile: &profile, built: method, wishes };
         Ok(Box::new(RadiusSurvey {
             strategies: options.strategies(control)?,
-            query: self,
             inputs,
-            on_host: OnceLock::new(),
             profile,
             built,
             short_circuit: wishes.tuning.short_circuit.unwrap_or(true),
@@ -119,22 +148,39 @@ fn sample(sides: &[Points], radius: f64, reorder: bool, control: &Control) -> Re
     Ok(Profile::new(&values, dimensions, points, radius, reorder))
 }
 
-struct Inputs<'i> {
-    left: Option<Input<'i>>,
-    right: Input<'i>,
+type Pair<'a> = (Option<Input<'a>>, Input<'a>);
+
+/// The left side, unless a join is with itself, and the right.
+pub trait Sides {
+    fn points(&self) -> (Option<Points<'_>>, Points<'_>);
+
+    /// From now on, the points are a copy on the host of any that were on the device.
+    fn bring_to_host(&self, control: &Control) -> Result<()>;
 }
 
-impl Inputs<'_> {
+pub struct Inputs<'s, 'a> {
+    pub(super) query: &'s VectorQuery<'a>,
+    read: Pair<'a>,
+    on_host: OnceLock<Pair<'a>>,
+}
+
+impl Sides for Inputs<'_, '_> {
     fn points(&self) -> (Option<Points<'_>>, Points<'_>) {
-        (self.left.as_ref().map(Input::points), self.right.points())
+        let (left, right) = self.on_host.get().unwrap_or(&self.read);
+        (left.as_ref().map(Input::points), right.points())
+    }
+
+    fn bring_to_host(&self, control: &Control) -> Result<()> {
+        let (left, right) = self.points();
+        if left.into_iter().chain([right]).any(|side| matches!(side, Points::Device(..))) {
+            _ = self.on_host.set(self.query.read(None, control)?);
+        }
+        Ok(())
     }
 }
 
 struct RadiusSurvey<'s, 'a> {
-    query: &'s RadiusQuery<'a>,
-    inputs: Inputs<'a>,
-    /// A copy of inputs that are on the device, for tiles, which the host sorts and sketches.
-    on_host: OnceLock<Inputs<'a>>,
+    inputs: Inputs<'s, 'a>,
     profile: Arc<Profile>,
     /// An index's layout, if it suits this join.
     built: Option<Arc<Layout>>,
@@ -150,20 +196,16 @@ impl Survey for RadiusSurvey<'_, '_> {
     fn job(&self, strategy: &Strategy, control: &Control) -> Result<Box<dyn Job + '_>> {
         let parameters: &dyn Any = &*strategy.parameters;
         let method: Method = *parameters.downcast_ref().expect("the strategy is this survey's");
-        let criterion = self.query.criterion;
+        let criterion = self.inputs.query.criterion;
         let layout = self.built.clone().filter(|layout| layout.method == method);
         let layout =
             layout.unwrap_or_else(|| Layout::new(self.profile.clone(), criterion.norm(), method));
-        if let Some(kept) = &self.query.kept {
-            kept.get_or_init(|| layout.clone());
+        self.inputs.query.keep(&layout);
+        if method.tiles.is_some() {
+            // The host sorts and sketches for tiles.
+            self.inputs.bring_to_host(control)?;
         }
-        let mut inputs = &self.inputs;
-        let is_on_device = |input: &Input| matches!(input, Input::Device(..));
-        if method.tiles.is_some() && inputs.left.iter().chain([&inputs.right]).any(is_on_device) {
-            let copy = self.query.read(None, control)?;
-            inputs = self.on_host.get_or_init(|| copy);
-        }
-        let (left, right) = inputs.points();
+        let (left, right) = self.inputs.points();
         Ok(Box::new(RadiusJob {
             left: left.unwrap_or(right),
             right,
@@ -173,6 +215,7 @@ impl Survey for RadiusSurvey<'_, '_> {
             work: strategy.work,
             layout,
             left_blocks: Partitions::default(),
+            counted_spans: Default::default(),
         }))
     }
 }

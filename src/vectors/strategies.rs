@@ -174,7 +174,7 @@ impl Options<'_> {
         }
 
         let shapes = self.shapes(rotation);
-        let sketcher = |&shape| Sketcher::new(self.profile.clone(), study.norm, shape);
+        let sketcher = |&shape| Sketcher::new(self.profile.clone(), study.norm, shape, false);
         let surviving = study.surviving_shares(&shapes.iter().map(sketcher).collect::<Vec<_>>());
         let widest = self.dimensions().min(rotation.map_or(Sketcher::MOST_WIDTH, Rotation::axes));
         for (&shape, &surviving) in shapes.iter().zip(&surviving) {
@@ -208,12 +208,7 @@ impl Options<'_> {
             };
             let mut width = 0;
             while is_possible && width < axes {
-                let whole = match (filter, axes) {
-                    (Filter::Matrices, 129..) => axes.next_multiple_of(32),
-                    (Filter::Matrices, _) => axes.next_multiple_of(16),
-                    _ => axes.next_multiple_of(4),
-                };
-                width = whole.min(width + unit(width));
+                width = Shape::whole(filter, axes, rotated).width.min(width + unit(width));
                 shapes.push(Shape { filter, width, rotated });
             }
         }
@@ -233,6 +228,7 @@ impl Options<'_> {
         let work = Workload {
             copied_items,
             sorted_items: if method.order == Order::Input { 0.0 } else { copied_items },
+            split_items: 0.0,
             rotating: copied_items * (dimensions * rotated_axes) as f64,
             lookups: self.queries() * f64::from(ranges),
             candidates: self.pairs() * share,
@@ -241,14 +237,7 @@ impl Options<'_> {
             survivors: self.pairs() * surviving.min(share),
             matches: None,
         };
-        Strategy {
-            algorithm: method.order.algorithm(),
-            filter: method.tiles.map_or(Filter::PerQuery, |shape| shape.filter),
-            parameters: Arc::new(method),
-            is_built,
-            least_bytes: 4 * method.tiles.map_or(0, Sketcher::panel_words) as u64,
-            work,
-        }
+        method.strategy(is_built, work)
     }
 
     fn allows(&self, filter: Filter) -> bool {

@@ -58,7 +58,7 @@ impl Table<'_> {
     }
 
     /// A coordinate as filters and indexes see it.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, id: u32, axis: usize) -> f64 {
         let at = self.span(id).start + axis;
         with_slice!(self.values, values => values[at].wide()) * self.row_scale(id)

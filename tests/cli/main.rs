@@ -1,6 +1,7 @@
 //! The command line, run as a user would.
 
 mod formats;
+mod nearest;
 mod results;
 
 use std::path::PathBuf;

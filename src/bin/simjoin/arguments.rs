@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use simjoin::{Algorithm, Device, Engine, Tuning};
 
 use crate::failure::{Failure, Outcome};
-use crate::tuning;
 
 /// Exact similarity joins on any GPU.
 #[derive(Parser)]
@@ -19,7 +18,10 @@ struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Print all pairs of vectors within a radius, as CSV
-    Radius(Box<Radius>),
+    #[command(group = ArgGroup::new("threshold").args(["radius", "min_similarity"]).required(true))]
+    Radius(Box<VectorJoin>),
+    /// Print each vector's K nearest, as CSV
+    Knn(Box<Knn>),
     /// List the devices that --device can name
     Devices,
     /// Check a GPU and its driver against the CPU, in a few seconds
@@ -31,14 +33,32 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Radius {
+pub struct Knn {
+    #[command(flatten)]
+    pub nearest: Nearest,
+    #[command(flatten)]
+    pub join: VectorJoin,
+}
+
+#[derive(Args)]
+pub struct Nearest {
+    /// The most neighbours of each query
+    #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
+    pub k: usize,
+    /// Print parameters for --algorithm hybrid, to give to --tune, and no pairs
+    #[arg(long)]
+    pub calibrate: bool,
+}
+
+#[derive(Args)]
+pub struct VectorJoin {
     /// The queries: a .npy array or a CSV table, one vector a row
     pub left: PathBuf,
     /// The vectors to search; without it, LEFT is joined with itself
     pub right: Option<PathBuf>,
     /// The greatest distance that matches, as a number or a ratio such as 2/3
     #[arg(long, value_name = "R", value_parser = radius, allow_hyphen_values = true)]
-    #[arg(required_unless_present = "min_similarity", conflicts_with = "min_similarity")]
+    #[arg(conflicts_with = "min_similarity")]
     pub radius: Option<f64>,
     /// The least cosine similarity that matches, from -1 to 1
     #[arg(long, value_name = "S", value_parser = similarity, allow_hyphen_values = true)]
@@ -111,11 +131,11 @@ pub struct Run {
     /// auto, cpu, gpu, or part of a name that `simjoin devices` lists
     #[arg(long, default_value = "auto")]
     device: Device,
-    /// auto, nested-loop, grid or directory
+    /// auto or nested-loop; grid or directory for a radius; tree or hybrid for the nearest
     #[arg(long, value_name = "NAME", default_value = "auto")]
     pub algorithm: Algorithm,
     /// Parameters to force, such as grid-axes=3,sort-cells=no; the manual lists them
-    #[arg(long, value_name = "NAME=VALUE,..", value_parser = tuning::parse)]
+    #[arg(long, value_name = "NAME=VALUE,..")]
     pub tune: Option<Tuning>,
     /// The device budget, such as 64MiB
     #[arg(long, value_name = "SIZE", value_parser = size)]
@@ -182,6 +202,10 @@ fn ratio(text: &str) -> Result<f64, String> {
 fn radius(text: &str) -> Result<f64, String> {
     let radius = Some(ratio(text)?).filter(|&radius| radius >= 0.0);
     radius.ok_or("the radius must be 0 or more; it cannot be negative or NaN".into())
+}
+
+fn count(text: &str) -> Result<usize, String> {
+    text.parse().ok().filter(|&k| k > 0).ok_or("k must be a whole number, 1 or more".into())
 }
 
 fn similarity(text: &str) -> Result<f64, String> {

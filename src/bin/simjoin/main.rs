@@ -4,9 +4,8 @@ mod arguments;
 mod failure;
 mod input;
 mod output;
-mod radius;
 mod report;
-mod tuning;
+mod vectors;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -21,7 +20,8 @@ fn main() -> ExitCode {
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
     let outcome = arguments::parse().and_then(|command| match command {
-        Command::Radius(arguments) => radius::run(&arguments),
+        Command::Radius(arguments) => vectors::run(&arguments, None),
+        Command::Knn(arguments) => vectors::run(&arguments.join, Some(&arguments.nearest)),
         Command::Devices => list_devices(),
         Command::Selftest { device } => selftest(device),
     });

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use simjoin::Pairs;
+use simjoin::{Neighbors, Pairs};
 use tempfile::NamedTempFile;
 
 use crate::failure::{Failure, Outcome};
@@ -85,6 +85,12 @@ fn failure(path: &Path, cause: io::Error) -> Failure {
     }
 }
 
+struct Columns<'c> {
+    left: &'c (dyn Fn(usize) -> u32 + Sync),
+    right: &'c [u32],
+    distances: Option<&'c [f64]>,
+}
+
 /// Writes pairs as rows. The header waits for the first, so that an early error prints nothing.
 pub struct PairWriter<'w> {
     pub destination: Destination,
@@ -94,10 +100,28 @@ pub struct PairWriter<'w> {
 
 impl PairWriter<'_> {
     pub fn write(&mut self, pairs: &Pairs) -> Outcome {
+        self.write_all(&Columns {
+            left: &|at| pairs.left()[at],
+            right: pairs.right(),
+            distances: pairs.distances(),
+        })
+    }
+
+    pub fn write_rows(&mut self, rows: &Neighbors) -> Outcome {
+        let row_of =
+            |at: usize| rows.offsets()[1..].partition_point(|&end| end <= at as u64) as u32;
+        self.write_all(&Columns {
+            left: &|at| rows.rows().start + row_of(at),
+            right: rows.ids(),
+            distances: rows.distances(),
+        })
+    }
+
+    fn write_all(&mut self, pairs: &Columns) -> Outcome {
         self.write_header()?;
         let (labels, round) = (self.labels, 4 * rayon::current_num_threads() * PAIRS_A_PIECE);
-        for first in (0..pairs.len()).step_by(round) {
-            let end = pairs.len().min(first + round);
+        for first in (0..pairs.right.len()).step_by(round) {
+            let end = pairs.right.len().min(first + round);
             let starts = (first..end).into_par_iter().step_by(PAIRS_A_PIECE);
             let pieces: Vec<_> = starts
                 .map(|start| format(pairs, start..end.min(start + PAIRS_A_PIECE), labels))
@@ -118,16 +142,16 @@ impl PairWriter<'_> {
 }
 
 fn format(
-    pairs: &Pairs,
+    pairs: &Columns,
     range: Range<usize>,
     [left_labels, right_labels]: [Option<&[String]>; 2],
 ) -> Vec<u8> {
     let mut text = Vec::with_capacity(16 * range.len());
     for at in range {
-        push_id(&mut text, pairs.left()[at], left_labels);
+        push_id(&mut text, (pairs.left)(at), left_labels);
         text.push(b',');
-        push_id(&mut text, pairs.right()[at], right_labels);
-        if let Some(distances) = pairs.distances() {
+        push_id(&mut text, pairs.right[at], right_labels);
+        if let Some(distances) = pairs.distances {
             // The shortest digits that read back to the same f64.
             _ = write!(text, ",{:?}", distances[at]);
         }

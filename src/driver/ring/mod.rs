@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::ledger::Batch;
 use super::run::{Lane, Work};
-use super::{GpuSearch, Job, Keep};
+use super::{GpuSearch, Job, Keep, Stages};
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
 use crate::base::stats::Stage;
@@ -38,7 +38,8 @@ pub struct Ring<'r> {
     allocator: Allocator<'r>,
     job: &'r dyn Job,
     search: Box<dyn GpuSearch>,
-    kernels: Kernels,
+    kernels: Option<Kernels>,
+    most_items: usize,
     size: SlotSize,
     /// What the kernels write, and how much of that comes back to the host.
     details: (Detail, Detail),
@@ -56,16 +57,22 @@ impl<'r> Ring<'r> {
         sink: &mut dyn Sink,
     ) -> Result<Self> {
         let (gpu, detail) = (allocator.gpu, sink.demand().1);
+        let (kernels, most_items) = match search.stages() {
+            Stages::Own { most_items } => (None, size.items(false).min(most_items.into()) as usize),
+            Stages::Runs { filter, search } => {
+                let most_items = size.items(filter.is_some()) as usize;
+                let sort = (detail == Detail::SortedIds).then(sinks::sorting_variant);
+                let [filter, sort] =
+                    [filter, sort].map(|it| it.map(|variant| gpu.kernel(variant)).transpose());
+                let search = gpu.kernel(detail.specialise(search))?;
+                (Some(Kernels { filter: filter?, search, sort: sort? }), most_items)
+            }
+        };
         Ok(Self {
             allocator,
             job,
-            kernels: Kernels {
-                filter: search.filter().map(|filter| gpu.kernel(filter)).transpose()?,
-                search: gpu.kernel(detail.specialise(search.variant()))?,
-                sort: (detail == Detail::SortedIds)
-                    .then(|| gpu.kernel(sinks::sorting_variant()))
-                    .transpose()?,
-            },
+            kernels,
+            most_items,
             search,
             size,
             details: (detail, if sink.on_device().is_some() { Detail::Total } else { detail }),
@@ -78,11 +85,10 @@ impl<'r> Ring<'r> {
 
     /// Keeps two batches in the queue; but only one until that has shown what a batch yields.
     fn launch(&mut self, work: &mut Work) -> Result<()> {
-        let is_filtered = self.kernels.filter.is_some();
+        let is_filtered = self.kernels.as_ref().is_some_and(|kernels| kernels.filter.is_some());
         while self.computing.len() < if work.pacer.has_measured() { 2 } else { 1 }
             && self.computing.len() + self.copying.len() < SLOTS
-            && let Some(batch) =
-                work.ledger.issue(work.pacer.most_weight(), self.size.items(is_filtered) as usize)
+            && let Some(batch) = work.ledger.issue(work.pacer.most_weight(), self.most_items)
         {
             let mut slot = match self.free.pop() {
                 Some(slot) => slot,
@@ -90,8 +96,8 @@ impl<'r> Ring<'r> {
             };
             let pending = slot.compute(
                 self.allocator.gpu,
-                &self.kernels,
-                &self.search.buffers(),
+                self.kernels.as_ref(),
+                &*self.search,
                 &batch.items,
             )?;
             self.computing.push_back(Computing {
@@ -161,7 +167,8 @@ impl<'r> Ring<'r> {
             let (settled_runs, settled_ids) = Run::one_each(&accepted);
             let mut parts = share_out(bytemuck::cast_slice(runs), ids);
             parts.extend(share_out(&settled_runs, &settled_ids));
-            let longest_sorted = if self.kernels.sort.is_some() { LONGEST_SORTED } else { 1 };
+            let longest_sorted =
+                if self.details.0 == Detail::SortedIds { LONGEST_SORTED } else { 1 };
             meter.update(|stats| {
                 stats.gpu_batches += 1;
                 stats.refinements += u64::from(status.refinements);

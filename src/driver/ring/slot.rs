@@ -1,7 +1,7 @@
 //! One set of result buffers. A batch writes only to its own slot, so a failed one leaves no trace.
 
 use crate::base::error::Result;
-use crate::driver::{Delivery, Keep, WorkItem};
+use crate::driver::{Delivery, GpuSearch, Keep, WorkItem};
 use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};
 use crate::gpu::transfer::Mapping;
 use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Pending, Status, StatusBuffers};
@@ -12,7 +12,7 @@ pub const SLOTS: usize = 4;
 const RUN_WORDS: u64 = size_of::<Run>() as u64 / 4;
 const SURVIVOR_WORDS: u64 = size_of::<Survivors>() as u64 / 4;
 
-/// What runs on a batch, in order.
+/// What runs on a batch, in order, unless the search records its own.
 pub struct Kernels {
     pub filter: Option<Kernel>,
     pub search: Kernel,
@@ -144,8 +144,8 @@ impl Slot {
     pub fn compute(
         &mut self,
         gpu: &Gpu,
-        kernels: &Kernels,
-        inputs: &[(&str, &Buffer)],
+        kernels: Option<&Kernels>,
+        search: &dyn GpuSearch,
         items: &[WorkItem],
     ) -> Result<Pending> {
         self.parameters.item_count = items.len() as u32;
@@ -162,9 +162,10 @@ impl Slot {
         buffers.extend(
             optional.into_iter().filter_map(|(name, buffer)| Some((name, buffer.as_ref()?))),
         );
-        buffers.extend(inputs);
+        buffers.extend(search.buffers());
         self.status.submit(gpu, |recorder| {
             let mut groups = items.len() as u32;
+            let Some(kernels) = kernels else { return search.record(recorder, groups, &buffers) };
             if let Some(filter) = &kernels.filter {
                 recorder.dispatch(filter, groups, &buffers);
                 // A filter lists a query's survivors among at least 16 aligned candidates together.

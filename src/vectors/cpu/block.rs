@@ -9,7 +9,7 @@ use crate::base::column;
 use crate::base::error::Result;
 use crate::driver::{Block, Rows};
 use crate::vectors::frame::Precision;
-use crate::vectors::job::{Layout, host_block_len};
+use crate::vectors::layout::{Layout, host_block_len};
 use crate::vectors::table::Table;
 
 /// Columns run on by this much, so that the widest vector can be loaded at any point.

@@ -4,7 +4,7 @@ mod block;
 pub mod cells;
 mod kernel;
 mod search;
-mod tile_kernel;
+pub mod tile_kernel;
 mod tiles;
 
 pub use block::HostBlock;

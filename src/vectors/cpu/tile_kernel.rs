@@ -1,16 +1,18 @@
 //! The register-blocked SIMD filter: a few queries against two vectors of candidates at a time.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
-use super::TileSearch;
 use super::kernel::add;
+use super::{HostTiles, TileSearch};
 use crate::driver::{RunBuffer, WorkItem};
 use crate::gpu::GROUP_SIZE;
 use crate::sinks::{Detail, Run};
 use crate::vectors::metric::Norm;
 use crate::vectors::tiles::PANEL;
 
-const TILE: usize = GROUP_SIZE as usize;
+pub const TILE: usize = GROUP_SIZE as usize;
 const MOST_QUERIES: usize = 8;
 
 #[inline(always)]
@@ -23,8 +25,14 @@ pub fn search<S: Simd, const NORM: usize, const PRODUCTS: bool>(
 ) {
     // For each query of a tile: the first of some candidates, and a bit for each that survived.
     let mut survivors = vec![Vec::new(); TILE];
+    let (left, right, later_only) = (&*search.left, &*search.right, search.pair.later_only);
+    let reaches = [search.reach; TILE];
     for &item in items {
-        filter::<S, NORM, PRODUCTS>(simd, search, item, &mut survivors);
+        let first = item.tile as usize * TILE;
+        let queries = first..left.tiling.rows.len().min(first + TILE);
+        let candidates = item.skip as usize..(item.skip + item.take) as usize;
+        let tiles = TilePair { left, right, queries, candidates, later_only, reaches: &reaches };
+        filter::<S, NORM, PRODUCTS>(simd, tiles, &mut survivors);
         for (query, survivors) in (item.tile as usize * TILE..).zip(&mut survivors) {
             if !survivors.is_empty() {
                 refine(simd, Norm::ALL[NORM], search, (query, survivors), detail, out);
@@ -34,22 +42,31 @@ pub fn search<S: Simd, const NORM: usize, const PRODUCTS: bool>(
     }
 }
 
+/// Queries of one tile, against a range of candidates.
+pub struct TilePair<'t> {
+    pub left: &'t HostTiles,
+    pub right: &'t HostTiles,
+    pub queries: Range<usize>,
+    pub candidates: Range<usize>,
+    pub later_only: bool,
+    pub reaches: &'t [f32; TILE],
+}
+
+/// Adds to the `survivors` of each query of the tile.
 #[inline(always)]
-fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
+pub fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
     simd: S,
-    search: &TileSearch,
-    item: WorkItem,
+    pair: TilePair,
     survivors: &mut [Vec<(usize, u64)>],
 ) {
     // Sixteen lanes come with 32 registers, and fewer mostly with 16.
     let (norm, lanes) = (Norm::ALL[NORM], S::f32s::LEN);
     let queries = if lanes == 16 { MOST_QUERIES } else { MOST_QUERIES / 2 };
-    let tile_start = item.tile as usize * TILE;
-    let tile = tile_start..search.left.tiling.rows.len().min(tile_start + TILE);
-    let (start, end) = (item.skip as usize, (item.skip + item.take) as usize);
+    let tile = pair.queries.start / queries * queries..pair.queries.end;
+    let Range { start, end } = pair.candidates;
 
     for first in (start / (2 * lanes) * (2 * lanes)..end).step_by(2 * lanes) {
-        let (terms, candidate_axes) = search.right.panel(first);
+        let (terms, candidate_axes) = pair.right.panel(first);
         let column = first % PANEL / (2 * lanes) * (2 * lanes);
         let load = |row: &[f32; PANEL], half: usize| {
             S::f32s::from_slice(simd, &row[column + half * lanes..][..lanes])
@@ -58,7 +75,7 @@ fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
         let opening = if PRODUCTS { [load(terms, 0), load(terms, 1)] } else { [zero; 2] };
 
         for first_query in tile.clone().step_by(queries) {
-            let (own_terms, query_axes) = search.left.panel(first_query);
+            let (own_terms, query_axes) = pair.left.panel(first_query);
             let own = first_query % PANEL / queries * queries;
             let mut sums = [opening; MOST_QUERIES];
             for (query_row, candidate_row) in query_axes.iter().zip(candidate_axes) {
@@ -74,10 +91,9 @@ fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
                 }
             }
             let mut passed = [0; MOST_QUERIES];
-            for ((passed, [low, high]), &term) in
-                passed.iter_mut().zip(sums).zip(&own_terms[own..][..queries])
-            {
-                let reach = term + search.reach;
+            let terms = own_terms[own..][..queries].iter().zip(&pair.reaches[first_query % TILE..]);
+            for ((passed, [low, high]), (term, reach)) in passed.iter_mut().zip(sums).zip(terms) {
+                let reach = term + reach;
                 let (low, high) = match PRODUCTS {
                     true => (low.simd_ge(-reach), high.simd_ge(-reach)),
                     false => (low.simd_le(norm.sum_at(reach)), high.simd_le(norm.sum_at(reach))),
@@ -90,9 +106,9 @@ fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
                 for (query, bits) in
                     (first_query..tile.end).zip(passed).filter(|(_, bits)| *bits != 0)
                 {
-                    let start = start.max(if search.pair.later_only { query + 1 } else { 0 });
+                    let start = start.max(if pair.later_only { query + 1 } else { 0 });
                     let below = |bound: usize| (1u64 << bound.saturating_sub(first).min(32)) - 1;
-                    survivors[query - tile_start].push((first, bits & below(end) & !below(start)));
+                    survivors[query % TILE].push((first, bits & below(end) & !below(start)));
                 }
             }
         }

@@ -13,7 +13,8 @@ use crate::base::tuning::Filter;
 use crate::driver::{Block, BlockPair, CpuSearch, Ledger, RunBuffer, WorkItem};
 use crate::sinks::Detail;
 use crate::vectors::frame::Precision;
-use crate::vectors::job::{RadiusJob, host_block_len};
+use crate::vectors::job::RadiusJob;
+use crate::vectors::layout::{Layout, host_block_len};
 use crate::vectors::margin::{Extent, Margin};
 use crate::vectors::metric::Norm;
 use crate::vectors::table::Table;
@@ -23,7 +24,7 @@ use crate::vectors::tiles::{PANEL, Row, Sketcher, Tiling};
 const SHARE: usize = 8;
 
 pub struct HostTiles {
-    pub(super) tiling: Tiling,
+    pub tiling: Tiling,
     panels: Vec<Row>,
     panel_len: usize,
     records: Vec<u32>,
@@ -36,12 +37,11 @@ impl HostTiles {
     pub fn of(
         block: &Block,
         table: &Table,
-        job: &RadiusJob,
+        layout: &Layout,
         sketcher: &Sketcher,
     ) -> Result<Arc<Self>> {
         block.host_copy(table.len <= host_block_len(table), || {
-            let (tiling, frame) =
-                (Tiling::new(&block.rows, table, &job.layout)?, job.layout.frame());
+            let (tiling, frame) = (Tiling::new(&block.rows, table, layout)?, layout.frame());
             let (len, panel_len, words) =
                 (block.rows.len(), 1 + sketcher.shape.width, frame.record_words());
             let mut panels = column::zeroed(len.div_ceil(PANEL) * panel_len)?;
@@ -60,7 +60,7 @@ impl HostTiles {
             let precision = shares.enumerate().map(fill).max().unwrap_or(Precision::Lattice);
             let extents = column::generate(len, |at| {
                 let record = &records[at * words..][..table.dimensions];
-                Extent::of(job.criterion.norm(), bytemuck::cast_slice(record))
+                Extent::of(sketcher.norm, bytemuck::cast_slice(record))
             })?;
             Ok(Self { tiling, panels, panel_len, records, record_words: words, extents, precision })
         })
@@ -93,10 +93,10 @@ pub struct TileSearch<'s> {
 
 impl<'s> TileSearch<'s> {
     pub fn new(job: &'s RadiusJob, sketcher: &'s Sketcher, pair: BlockPair<'s>) -> Result<Self> {
-        let left = HostTiles::of(pair.left, job.left.table(), job, sketcher)?;
+        let left = HostTiles::of(pair.left, job.left.table(), &job.layout, sketcher)?;
         let right = match std::ptr::eq(pair.left, pair.right) {
             true => left.clone(),
-            false => HostTiles::of(pair.right, job.right.table(), job, sketcher)?,
+            false => HostTiles::of(pair.right, job.right.table(), &job.layout, sketcher)?,
         };
         let (margin, reach) =
             (job.margin(left.precision, right.precision), sketcher.reach(job.radii()));

@@ -1,17 +1,21 @@
-//! A block's copy on the device: its records in sorted order, and its cells or its sketch.
+//! A block's copy on the device: its records in sorted order, and its cells, sketch or boxes.
 
 use std::sync::{Arc, Mutex};
 
 use super::grid_build::{Cells, GridBuild};
 use super::search::DeviceSearch;
+use super::{tiles, tree};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::base::stats::Stage;
 use crate::driver::{Block, BlockBytes, Rows};
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
+use crate::primitives::RadixSort;
 use crate::vectors::frame::{Frame, Precision};
 use crate::vectors::input::Points;
-use crate::vectors::job::Layout;
+use crate::vectors::layout::Layout;
+use crate::vectors::method::Order;
+use crate::vectors::nearest::{Curve, kd_order};
 use crate::vectors::table::Table;
 use crate::vectors::tiles::{PANEL, Sketcher, Tiling};
 
@@ -19,14 +23,29 @@ use crate::vectors::tiles::{PANEL, Sketcher, Tiling};
 const STAGING_BYTES: u64 = 16 << 20;
 
 pub struct DeviceBlock {
-    pub(super) records: Buffer,
-    pub(super) precision: Precision,
-    pub(super) index: DeviceIndex,
+    pub records: Buffer,
+    pub precision: Precision,
+    pub index: DeviceIndex,
 }
 
-pub(super) enum DeviceIndex {
+pub enum DeviceIndex {
     Grid(Cells),
     Tiles { tiling: Tiling, sketch: Buffer },
+    Tree(Buffer),
+}
+
+impl DeviceIndex {
+    /// What a search binds of this right block's index, and of the `left` one's.
+    pub fn buffers<'b>(&'b self, left: &'b Self) -> Vec<(&'static str, &'b Buffer)> {
+        match (left, self) {
+            (Self::Tiles { sketch: left, .. }, Self::Tiles { sketch, .. }) => {
+                tiles::buffers([left, sketch]).into()
+            }
+            (_, Self::Grid(cells)) => vec![("grid", &cells.shape), ("table", &cells.table)],
+            (_, Self::Tree(nodes)) => vec![("nodes", nodes)],
+            (_, Self::Tiles { .. }) => unreachable!("both blocks have one layout"),
+        }
+    }
 }
 
 impl DeviceBlock {
@@ -40,6 +59,15 @@ impl DeviceBlock {
             let sketch = panel_bytes * u64::from(panels);
             let scratch = staging(record_bytes, len).max(staging(panel_bytes, panels));
             (allocated_size(sketch), scratch, sketch)
+        } else if let Order::Tree { curve } = layout.method.order {
+            let nodes = record_bytes * tree::node_records(len);
+            let sorting =
+                curve.map_or(0, |_| allocated_size(records) + RadixSort::scratch_bytes(len.into()));
+            (
+                allocated_size(nodes),
+                staging(record_bytes, len) + sorting + tree::UNIFORM_BYTES,
+                nodes,
+            )
         } else {
             let sorting = staging(record_bytes, len).max(GridBuild::scratch_bytes(len));
             let table = 4 * Cells::table_words(&layout.grid, len);
@@ -62,7 +90,12 @@ impl DeviceBlock {
             Some(sketcher) => {
                 Self::tiled(&block.rows, points.table(), (layout, sketcher), allocator)
             }
-            None => Self::gridded(&block.rows, points, layout, allocator),
+            None => match layout.method.order {
+                Order::Tree { curve } => {
+                    Self::boxed(&block.rows, points, (layout.frame(), curve), allocator)
+                }
+                _ => Self::gridded(&block.rows, points, layout, allocator),
+            },
         })
     }
 
@@ -73,13 +106,7 @@ impl DeviceBlock {
         allocator: Allocator,
     ) -> Result<Self> {
         let (frame, len) = (layout.frame(), rows.len() as u32);
-        let (unsorted, precision) = allocator.meter.time(Stage::Upload, || match points {
-            Points::Host(table) => upload_records(rows, table, frame, allocator),
-            Points::Device(source, facts) => {
-                let precision = facts.precision_in(frame).expect("the survey checked the frame");
-                Ok((source.pack(rows.id(0)..rows.id(0) + len, frame, allocator)?, precision))
-            }
-        })?;
+        let (unsorted, precision) = records_of(rows, points, frame, allocator)?;
         allocator.meter.time(Stage::Index, || {
             let words = frame.record_words() as u32;
             let build = GridBuild::new(allocator, &layout.grid, len, words / 4)?;
@@ -88,6 +115,30 @@ impl DeviceBlock {
                 .run("the index build", |recorder| build.record(recorder, &unsorted, &records))?;
             Ok(Self { records, precision, index: DeviceIndex::Grid(build.cells) })
         })
+    }
+
+    fn boxed(
+        rows: &Rows,
+        points: &Points,
+        (frame, curve): (&Frame, Option<Curve>),
+        allocator: Allocator,
+    ) -> Result<Self> {
+        let (meter, len) = (allocator.meter, rows.len() as u32);
+        let (records, precision) = if let Some(curve) = curve {
+            let (unsorted, precision) = records_of(rows, points, frame, allocator)?;
+            (
+                meter.time(Stage::Index, || tree::sort_along(curve, &unsorted, len, allocator))?,
+                precision,
+            )
+        } else {
+            let ordered = meter.time(Stage::Index, || kd_order(rows, points.table()))?;
+            records_of(&Rows::List(ordered), points, frame, allocator)?
+        };
+        let quads = frame.record_words() as u32 / 4;
+        let nodes = meter.time(Stage::Index, || {
+            tree::build_nodes(&records, (len, quads), curve.unwrap_or_default(), allocator)
+        })?;
+        Ok(Self { records, precision, index: DeviceIndex::Tree(nodes) })
     }
 
     fn tiled(
@@ -112,6 +163,24 @@ impl DeviceBlock {
             Ok(Self { records, precision, index: DeviceIndex::Tiles { tiling, sketch } })
         })
     }
+}
+
+fn records_of(
+    rows: &Rows,
+    points: &Points,
+    frame: &Frame,
+    allocator: Allocator,
+) -> Result<(Buffer, Precision)> {
+    allocator.meter.time(Stage::Upload, || match points {
+        Points::Host(table) => upload_records(rows, table, frame, allocator),
+        Points::Device(source, facts) => {
+            let precision = facts.precision_in(frame).expect("the survey checked the frame");
+            Ok((
+                source.pack(rows.id(0)..rows.id(0) + rows.len() as u32, frame, allocator)?,
+                precision,
+            ))
+        }
+    })
 }
 
 fn upload_records(

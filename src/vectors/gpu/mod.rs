@@ -3,10 +3,12 @@
 mod block;
 pub mod frames;
 pub mod grid_build;
+pub mod nearest;
 pub mod probe;
 pub mod search;
 pub mod source;
 pub mod tiles;
+pub mod tree;
 
 pub use block::DeviceBlock;
 pub use search::DeviceSearch;

@@ -126,10 +126,16 @@ fn run(
     let batch = allocator.uniform(&batch)?;
     let items =
         allocator.filled(bytemuck::cast_slice(&[WorkItem { tile: 0, skip: 0, take: len }]))?;
-    let mut buffers = vec![("batch", &batch), ("items", &items), ("survivors", &survivors)];
-    buffers.extend(tiles::buffers(&sketches, [&left, &right]));
+    let mut buffers = vec![
+        ("batch", &batch),
+        ("items", &items),
+        ("survivors", &survivors),
+        ("sketches", &sketches),
+    ];
+    buffers.extend(tiles::buffers([&left, &right]));
 
-    let kernel = allocator.gpu.kernel(tiles::matrices_variant(units, shape.width))?;
+    let kernel =
+        allocator.gpu.kernel(tiles::matrices_variant(units, shape.width).with("NEAREST", false))?;
     let status = allocator
         .run("the probe of the matrix units", |recorder| recorder.dispatch(&kernel, 1, &buffers))?;
     let (words, mut passed) =

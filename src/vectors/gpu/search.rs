@@ -1,6 +1,6 @@
 //! Two device blocks, the kernel that joins them, and their work cut into items.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::DeviceBlock;
 use super::block::DeviceIndex;
@@ -8,8 +8,7 @@ use super::grid_build::lookup_variant;
 use super::tiles::{self, SketchesUniform, with_norm};
 use crate::base::error::Result;
 use crate::base::stats::Stage;
-use crate::base::tuning::Filter;
-use crate::driver::{BlockPair, GpuSearch, Ledger, Span};
+use crate::driver::{BlockPair, GpuSearch, Ledger, Span, Stages};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::gpu::{GROUP_SIZE, shader_struct};
@@ -21,7 +20,7 @@ use crate::vectors::metric::Norm;
 const MOST_UNROLLED_QUADS: u32 = 4;
 /// Loop iterations of one thread's walk. Two walks by lanes that diverge stay below the 65,535
 /// after which old lavapipe gives up.
-const WALK_STEPS: u32 = 8192;
+pub const WALK_STEPS: u32 = 8192;
 const TILE_COST_WORDS: u64 = size_of::<TileCostWords>() as u64 / 4;
 
 shader_struct! {
@@ -65,7 +64,7 @@ impl Comparison {
         self.specialise(Variant::of("vectors/refine.wgsl"))
     }
 
-    fn specialise(self, variant: Variant) -> Variant {
+    pub fn specialise(self, variant: Variant) -> Variant {
         with_norm(variant, self.norm)
             .with("QUADS", if self.quads <= MOST_UNROLLED_QUADS { self.quads } else { 0 })
             .with("SHORT_CIRCUIT", self.short_circuit && self.quads > 1)
@@ -109,20 +108,22 @@ impl DeviceSearch {
             else {
                 let [variant, counting] = comparison.on_grid(job.layout.grid.axes.len());
                 let search = Self { left, right, blocks, variant, filter: None };
-                let spans = search.grid_spans(counting, left_len, allocator)?;
+                let is_whole = std::ptr::eq(pair.left, pair.right) && left_len == job.left.len();
+                let kept = is_whole.then(|| &job.counted_spans[usize::from(pair.later_only)]);
+                let spans = match kept.and_then(OnceLock::get) {
+                    Some(spans) => spans.clone(),
+                    None => search.grid_spans(counting, left_len, allocator)?,
+                };
+                kept.inspect(|kept| _ = kept.get_or_init(|| spans.clone()));
                 return Ok((search, Ledger::new(spans, (WALK_STEPS / quads).clamp(1, 2048))));
             };
             let (shape, spans) = (sketcher.shape, job.spans(sketcher, [queries, tiling], pair));
-            let filter = match (shape.filter, &allocator.gpu.matrix_units) {
-                (Filter::Matrices, Some(units)) => tiles::matrices_variant(units, shape.width),
-                (Filter::Matrices, None) => unreachable!("the planner knows the device"),
-                (filter, _) => tiles::f32_variant(norm, filter),
-            };
+            let filter = tiles::variant(allocator.gpu, norm, shape).with("NEAREST", false);
             let (width, reach) = (shape.width as u32, sketcher.reach(job.radii()));
             let sketches = SketchesUniform { left_len, right_len, width, later_only, reach };
             let filter = Some((filter, allocator.uniform(&sketches)?));
             let search = Self { left, right, blocks, variant: comparison.refining(), filter };
-            Ok((search, Ledger::new(spans, tiles::window(shape, WALK_STEPS))))
+            Ok((search, Ledger::new(spans, tiles::window(shape))))
         })
     }
 
@@ -152,12 +153,9 @@ impl DeviceSearch {
 }
 
 impl GpuSearch for DeviceSearch {
-    fn variant(&self) -> Variant {
-        self.variant.clone()
-    }
-
-    fn filter(&self) -> Option<Variant> {
-        self.filter.as_ref().map(|(variant, _)| variant.clone())
+    fn stages(&self) -> Stages {
+        let filter = self.filter.as_ref().map(|(variant, _)| variant.clone());
+        Stages::Runs { filter, search: self.variant.clone() }
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
@@ -166,19 +164,8 @@ impl GpuSearch for DeviceSearch {
             ("left", &self.left.records),
             ("right", &self.right.records),
         ];
-        match (&self.filter, &self.left.index, &self.right.index) {
-            (
-                Some((_, sketches)),
-                DeviceIndex::Tiles { sketch: left, .. },
-                DeviceIndex::Tiles { sketch: right, .. },
-            ) => {
-                buffers.extend(tiles::buffers(sketches, [left, right]));
-            }
-            (_, _, DeviceIndex::Grid(cells)) => {
-                buffers.extend([("grid", &cells.shape), ("table", &cells.table)])
-            }
-            _ => unreachable!("both blocks have one layout"),
-        }
+        buffers.extend(self.filter.as_ref().map(|(_, sketches)| ("sketches", sketches)));
+        buffers.extend(self.right.index.buffers(&self.left.index));
         buffers
     }
 }

@@ -1,10 +1,11 @@
 //! The tile filters' kernels: which variant runs, on which buffers, in how large items.
 
+use super::search::WALK_STEPS;
 use crate::base::tuning::Filter;
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::MatrixUnits;
 use crate::gpu::memory::Buffer;
-use crate::gpu::shader_struct;
+use crate::gpu::{Gpu, shader_struct};
 use crate::vectors::method::Shape;
 use crate::vectors::metric::Norm;
 
@@ -43,29 +44,31 @@ pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {
         .with("FRAGMENTS", 32 / side)
         .with("TEAM_PANELS", if side == 16 && held_steps <= 4 { 2u32 } else { 1 })
         .with("HELD_STEPS", held_steps)
+        // Queries that are loaded each time come from beyond the nearest cache, so each load serves more.
+        .with("PANELS_A_TURN", if held_steps == 0 { side / 8 } else { 1 })
         .with("STEPS_A_TURN", side / 8)
         .with("SUBGROUP", most.clamp(4, 32))
         .with("FIXED_SUBGROUP", [least, most] == [32, 32])
         .with("SPILL_QUADS", units.stores_quads)
 }
 
-/// Few enough that a thread's loops stay within `steps` iterations.
-pub fn window(shape: Shape, steps: u32) -> u32 {
+/// The filter for `shape`, which leaves the constant NEAREST open.
+pub fn variant(gpu: &Gpu, norm: Norm, shape: Shape) -> Variant {
+    match (shape.filter, &gpu.matrix_units) {
+        (Filter::Matrices, Some(units)) => matrices_variant(units, shape.width),
+        (Filter::Matrices, None) => unreachable!("the planner knows the device"),
+        (filter, _) => f32_variant(norm, filter),
+    }
+}
+
+/// The candidates of a work item: few enough to keep a thread's loops short.
+pub fn window(shape: Shape) -> u32 {
     if shape.filter == Filter::Matrices {
         return MOST_WINDOW;
     }
-    (64 * (steps / (shape.width as u32 / 3 + 2)).max(1)).min(MOST_WINDOW)
+    (64 * (WALK_STEPS / (shape.width as u32 / 3 + 2)).max(1)).min(MOST_WINDOW)
 }
 
-pub fn buffers<'b>(
-    sketches: &'b Buffer,
-    [left, right]: [&'b Buffer; 2],
-) -> [(&'static str, &'b Buffer); 5] {
-    [
-        ("sketches", sketches),
-        ("left_sketch", left),
-        ("right_sketch", right),
-        ("left_terms", left),
-        ("right_terms", right),
-    ]
+pub fn buffers([left, right]: [&Buffer; 2]) -> [(&'static str, &Buffer); 4] {
+    [("left_sketch", left), ("right_sketch", right), ("left_terms", left), ("right_terms", right)]
 }

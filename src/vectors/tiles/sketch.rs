@@ -22,12 +22,12 @@ pub const PANEL: usize = 32;
 /// One value for each point of a panel.
 pub type Row = [f32; PANEL];
 
-/// Brings every centred record within the range of a half.
-const SHRINK: f64 = 1.0 / 16.0;
 /// Covers the definition's rounding, and that of a few steps in f32.
 const SPARE: f64 = 1.0 + 1.0 / (1 << 20) as f64;
 /// The error of one f32 operation on the host, which rounds to nearest; and a hundredth more.
 const HOST_ROUNDING: f64 = 1.01 * f32::EPSILON as f64 / 2.0;
+/// With any radius, the share of its square that pays for its products with the errors.
+const RADIUS_SHARE: f64 = 1.0 / 512.0;
 /// The axes that follow one another for each point, in a panel of halves.
 const HALF_AXES: usize = 16;
 
@@ -40,16 +40,18 @@ pub fn product_error(filter: Filter, width: usize) -> f64 {
 
 pub struct Sketcher {
     profile: Arc<Profile>,
-    norm: Norm,
+    pub norm: Norm,
     pub shape: Shape,
+    /// Whether each query has a radius of its own, of which the terms can know nothing.
+    any_radius: bool,
 }
 
 impl Sketcher {
     /// Beyond this, the error of a product would no longer be small.
     pub const MOST_WIDTH: usize = 4096;
 
-    pub fn new(profile: Arc<Profile>, norm: Norm, shape: Shape) -> Self {
-        Self { profile, norm, shape }
+    pub fn new(profile: Arc<Profile>, norm: Norm, shape: Shape, any_radius: bool) -> Self {
+        Self { profile, norm, shape, any_radius }
     }
 
     pub fn rotation(&self) -> Option<&Rotation> {
@@ -66,7 +68,13 @@ impl Sketcher {
         if self.shape.filter == Filter::Differences {
             return self.margin(radii).outer;
         }
-        ((SHRINK * self.stretched(radii.outer)).powi(2) / 2.0 * SPARE) as f32
+        ((self.shrink() * self.stretched(radii.outer)).powi(2) / 2.0 * SPARE) as f32
+    }
+
+    /// For a filter by products with `any_radius`: its reach, for each unit of the radius's square
+    /// in the frame.
+    pub fn product_scale(&self) -> f64 {
+        (self.shrink() * SPARE).powi(2) * (1.0 + RADIUS_SHARE) / 2.0 * SPARE
     }
 
     /// The words of a panel on a device.
@@ -78,9 +86,9 @@ impl Sketcher {
     /// that of its sketch's length, in the frame's scale.
     pub fn usual_slack(&self, square: f32) -> f32 {
         let rounding = if self.shape.filter == Filter::Matrices { 0.0002 } else { 0.0 };
-        let square = f64::from(square) * SHRINK * SHRINK;
+        let square = f64::from(square) * self.shrink().powi(2);
         let error = (self.relative_error() + rounding) * square.sqrt();
-        (2.0 * self.slack(square, error) / (SHRINK * SHRINK)) as f32
+        (2.0 * self.slack(square, error) / self.shrink().powi(2)) as f32
     }
 
     /// Fills the rows of a `panel` for up to 32 `ids`.
@@ -130,7 +138,7 @@ impl Sketcher {
         (terms, axes): (&mut Row, &mut [Row]),
         scratch: &mut Vec<Row>,
     ) {
-        let centred = |at: usize, value: f64| (value - self.profile.medians[at]) * SHRINK;
+        let centred = |at: usize, value: f64| (value - self.profile.medians[at]) * self.shrink();
         let unrotated_squares = if let Some(rotation) = self.rotation() {
             scratch.resize(table.dimensions, [0.0; PANEL]);
             self.place(table, ids, scratch, centred);
@@ -152,7 +160,7 @@ impl Sketcher {
             }
         }
         let placing =
-            2.0 * PLACING_ERROR * (table.dimensions as f64).sqrt() * SHRINK * self.stretch();
+            2.0 * PLACING_ERROR * (table.dimensions as f64).sqrt() * self.shrink() * self.stretch();
         for (at, square) in squares(axes).into_iter().enumerate() {
             let rounding = self.relative_error() * unrotated_squares[at].sqrt();
             let error = (placing + rounding + residuals[at].sqrt()) * SPARE;
@@ -180,7 +188,10 @@ impl Sketcher {
 
     /// What a term gives away, for a sketch that lies within `error` of the true point.
     fn slack(&self, square: f64, error: f64) -> f64 {
-        let moved = SHRINK * self.stretched(self.profile.reach) * error + error * error;
+        let moved = match self.any_radius {
+            true => (1.0 + 1.0 / RADIUS_SHARE) * error * error,
+            false => self.shrink() * self.stretched(self.profile.reach) * error + error * error,
+        };
         moved + 3.0 * product_error(self.shape.filter, self.shape.width) * (square / 2.0 + moved)
     }
 
@@ -189,6 +200,12 @@ impl Sketcher {
         let dimensions = self.profile.frame.axes.len() as f64;
         let rotating = (self.shape.width as f64).sqrt() * (dimensions + 2.0);
         HOST_ROUNDING * self.stretch() * if self.shape.rotated { 1.0 + rotating } else { 1.0 }
+    }
+
+    /// Brings every centred record within the range of a half. A frame for any radius has no far
+    /// ones, and its margin is more sensitive to the small values that halves flush to zero.
+    fn shrink(&self) -> f64 {
+        if self.any_radius { 1.0 } else { 1.0 / 16.0 }
     }
 
     fn stretch(&self) -> f64 {

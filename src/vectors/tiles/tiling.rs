@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::driver::{Rows, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::vectors::cpu::cells;
-use crate::vectors::job::Layout;
+use crate::vectors::layout::Layout;
 use crate::vectors::method::Order;
 use crate::vectors::metric::Norm;
 use crate::vectors::table::Table;
@@ -74,7 +74,9 @@ impl Tiling {
     pub fn new(rows: &Rows, table: &Table, layout: &Layout) -> Result<Self> {
         let axes = layout.method.order.axes(table.dimensions);
         if axes == 0 {
-            return Ok(Self { rows: rows.clone(), axes, tiles: Vec::new(), clusters: Vec::new() });
+            let rows =
+                if layout.method.order == Order::Shuffled { shuffled(rows)? } else { rows.clone() };
+            return Ok(Self { rows, axes, tiles: Vec::new(), clusters: Vec::new() });
         }
         let leading = leading_coordinates(rows, table, layout, axes)?;
         let leading_of = |entry: u64| &leading[entry as u32 as usize * axes..][..axes];
@@ -169,6 +171,20 @@ impl Tiling {
         }
         ranges
     }
+}
+
+/// Steps through the rows by about the golden ratio of their number, which spreads any stretch evenly.
+fn shuffled(rows: &Rows) -> Result<Rows> {
+    let len = rows.len() as u64;
+    let is_coprime = |&step: &u64| {
+        let (mut a, mut b) = (len, step);
+        while b > 0 {
+            (a, b) = (b, a % b);
+        }
+        a == 1
+    };
+    let step = ((len as f64 * 0.618_033_988_75) as u64..=len).find(is_coprime).unwrap_or(1);
+    column::generate(rows.len(), |at| rows.id((at as u64 * step % len) as usize)).map(Rows::List)
 }
 
 /// Joins ranges across their shortest gaps, until there are at most `most`.

@@ -1,0 +1,121 @@
+//! Times a self-join for the k nearest, and checks sampled rows against a naive search.
+//!
+//! `cargo bench --bench nearest -- FILE DIMENSIONS K DEVICE [WAY]..`, where FILE holds bare f32
+//! values. A way is `ALGORITHM[:TUNING]`, `plain` for no optional feature, or `on-device`. Prints a
+//! line of JSON for each: the median of three runs after one that is not timed.
+
+use std::error::Error;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use simjoin::interop::{self, BufferPoints, wgpu};
+use simjoin::{Engine, Euclidean, Neighbors, Stats, Vectors};
+use wgpu::util::DeviceExt;
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+const CHECKED_ROWS: usize = 64;
+
+fn main() -> Outcome<()> {
+    let arguments: Vec<String> =
+        std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let [file, dimensions, k, device, ways @ ..] = &arguments[..] else {
+        println!("usage: cargo bench --bench nearest -- FILE DIMENSIONS K DEVICE [WAY]..");
+        return Ok(());
+    };
+    let coordinates: Vec<f32> =
+        std::fs::read(file)?.as_chunks().0.iter().map(|&bytes| f32::from_ne_bytes(bytes)).collect();
+    let (dimensions, k) = (dimensions.parse()?, k.parse()?);
+    let builder = Engine::builder().device(device.parse()?);
+    let (usual, len) = (builder.clone().build()?, coordinates.len() / dimensions);
+    let naive = |row| (row as u32, naive_row(&coordinates, dimensions, row, k));
+    let expected: Vec<_> =
+        (0..len).into_par_iter().step_by(len.div_ceil(CHECKED_ROWS)).map(naive).collect();
+
+    for way in ways.iter().map(String::as_str).chain(ways.is_empty().then_some("auto")) {
+        if way == "on-device" {
+            let (device, usage) = (interop::device_of(&usual)?.0, wgpu::BufferUsages::STORAGE);
+            let contents = bytemuck::cast_slice(&coordinates);
+            let buffer = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+                label: None,
+                contents,
+                usage,
+            });
+            let points = BufferPoints::new(&buffer, len, dimensions).vectors(&usual)?;
+            let join = usual.self_join(&points, Euclidean.nearest(k));
+            let (seconds, rows) =
+                median(|| Ok(interop::neighbors_on_device(join.clone()).wait()?))?;
+            print(way, seconds, rows.entry_count(), rows.stats());
+            continue;
+        }
+        let (algorithm, tuning) = way.split_once(':').unwrap_or((way, ""));
+        let (engine, algorithm) = match algorithm {
+            "plain" => (builder.clone().no_optional_features().build()?, "auto"),
+            _ => (usual.clone(), algorithm),
+        };
+        let (seconds, rows) = median(|| {
+            let join =
+                engine.self_join(&Vectors::new(&coordinates, dimensions)?, Euclidean.nearest(k));
+            Ok(join
+                .algorithm(algorithm.parse()?)
+                .tuning(tuning.parse()?)
+                .distances()
+                .neighbors()
+                .wait()?)
+        })?;
+        if let Some((row, _)) =
+            expected.iter().find(|(row, entries)| entries_of(&rows, *row) != *entries)
+        {
+            return Err(format!("{way}: row {row} is wrong").into());
+        }
+        print(way, seconds, rows.ids().len() as u64, rows.stats());
+    }
+    Ok(())
+}
+
+fn naive_row(coordinates: &[f32], dimensions: usize, row: usize, k: usize) -> Vec<(f64, u32)> {
+    let (query, mut nearest) = (&coordinates[row * dimensions..][..dimensions], Vec::new());
+    for (id, point) in (0..).zip(coordinates.chunks(dimensions)).filter(|&(id, _)| id != row as u32)
+    {
+        let gaps = query.iter().zip(point).map(|(&a, &b)| f64::from(a) - f64::from(b));
+        let entry = (gaps.fold(0.0, |sum, gap| sum + gap * gap).sqrt(), id);
+        nearest.insert(nearest.partition_point(|known| *known < entry), entry);
+        nearest.truncate(k);
+    }
+    nearest
+}
+
+fn entries_of(rows: &Neighbors, row: u32) -> Vec<(f64, u32)> {
+    rows.row_distances(row)
+        .into_iter()
+        .flatten()
+        .copied()
+        .zip(rows.row(row).iter().copied())
+        .collect()
+}
+
+fn median<T>(run: impl Fn() -> Outcome<T>) -> Outcome<(f64, T)> {
+    let (mut last, mut times) = (run()?, Vec::new());
+    for _ in 0..3 {
+        drop(last);
+        let start = Instant::now();
+        last = run()?;
+        times.push(start.elapsed().as_secs_f64());
+    }
+    times.sort_by(f64::total_cmp);
+    Ok((times[1], last))
+}
+
+fn print(way: &str, seconds: f64, entries: u64, stats: &Stats) {
+    let stages =
+        stats.stage_seconds().map(|(stage, seconds)| format!(r#", "{stage}": {seconds:.4}"#));
+    println!(
+        r#"{{"output": "{way}", "results": {entries}, "seconds": {seconds:.4}, "algorithm": "{}", "batches": {}, "on_cpu": {}, "redone": {}, "peak_device_bytes": {}{}}}"#,
+        stats.algorithm(),
+        stats.batches(),
+        stats.split().cpu_queries(),
+        stats.split().redone_queries(),
+        stats.peak_device_bytes(),
+        stages.collect::<String>(),
+    );
+}

@@ -1,0 +1,88 @@
+// Each thread walks the tree for one query, nearer child first. `tree_boxes.wgsl` gives its layout.
+// Queries come in the tree's order, so neighbouring threads take much the same way.
+
+#include nearest/emit.wgsl
+
+// A query that has read this many quads is left to the host, so that no dispatch runs for long.
+const MOST_STEPS = 1u << 19u;
+
+var<storage> nodes: array<vec4u>;
+
+// No point of a node comes before this entry.
+fn best_in(node: u32) -> Entry {
+    var sum = 0.0;
+    var low = vec4u();
+    #if QUADS
+    #for q QUADS
+    low = nodes[2u * node * QUADS + $qu];
+    let high_$q = coordinates(nodes[(2u * node + 1u) * QUADS + $qu], $qu);
+    sum = add_all(sum, query[$q] - min(max(query[$q], coordinates(low, $qu)), high_$q));
+    #endfor
+    #else
+    for (var quad = 0u; quad < blocks.quads; quad++) {
+        low = nodes[2u * node * blocks.quads + quad];
+        let high = coordinates(nodes[(2u * node + 1u) * blocks.quads + quad], quad);
+        sum = add_all(sum, query_quad(quad) - min(max(query_quad(quad), coordinates(low, quad)), high));
+    }
+    #endif
+    return Entry(select(sum, 3e38, low.w == NOBODY), low.w);
+}
+
+// Returns whether it got to the end.
+fn walk() -> bool {
+    let leaves = 1u << (firstLeadingBit(2u * ((blocks.right_len - 1u) / LEAF) + 1u));
+    var node = 1u;
+    // A bit for each level above the node, set where the sibling is still to be looked at.
+    var trail = 0u;
+    #if ON_CURVE
+    // Boxes along a curve overlap, so only the key leads straight to a leaf beside the query.
+    let key = key_on(nearest.curve, query[0].xyz);
+    while node < leaves {
+        let second = 2u * node + 1u;
+        node = 2u * node + u32((nodes[2u * second].w != NOBODY) & (nodes[2u * second + 1u].w < key));
+    }
+    trail = leaves - 1u;
+    #endif
+    var is_wanted = true;
+    var steps = 0u;
+    while steps < MOST_STEPS {
+        // Threads go on to their next leaves together, and then scan them together.
+        while steps < MOST_STEPS && !(is_wanted && node >= leaves) {
+            steps += 2u * quads();
+            if is_wanted {
+                let first = best_in(2u * node);
+                let second = best_in(2u * node + 1u);
+                node = 2u * node + u32(is_before(second, first));
+                trail = 2u * trail + u32(is_before(first, worst) & is_before(second, worst));
+                is_wanted = is_before(first, worst) | is_before(second, worst);
+            } else if trail == 0u {
+                return true;
+            } else {
+                let up = firstTrailingBit(trail);
+                node = (node >> up) ^ 1u;
+                trail = (trail >> up) ^ 1u;
+                is_wanted = is_before(best_in(node), worst);
+            }
+        }
+        if is_wanted && node >= leaves {
+            let start = (node - leaves) * LEAF;
+            for (var at = start; at < min(start + LEAF, blocks.right_len); at++) {
+                compare(at);
+            }
+            steps += LEAF * quads();
+            is_wanted = false;
+        }
+    }
+    return false;
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn main(invocation: Invocation) {
+    begin_query(item_of(invocation), invocation.lane);
+    var gave_up = false;
+    if has_query {
+        start_list(group_number(invocation) * nearest.slots_an_item + invocation.lane, thresholds.possible);
+        gave_up = !walk();
+    }
+    emit(invocation, gave_up);
+}

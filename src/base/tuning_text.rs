@@ -1,0 +1,102 @@
+//! A tuning as text: `NAME=VALUE`, with commas between.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::error::{Error, ErrorKind};
+use super::tuning::{Filter, Tuning};
+
+const FILTERS: [(&str, Filter); 4] = [
+    ("per-query", Filter::PerQuery),
+    ("differences", Filter::Differences),
+    ("products", Filter::Products),
+    ("matrices", Filter::Matrices),
+];
+
+trait Value: Sized {
+    const EXPECTED: &str;
+
+    fn read(text: &str) -> Option<Self>;
+
+    fn write(&self) -> String;
+}
+
+macro_rules! value {
+    ($type:ty, $expected:literal, $read:expr, $write:expr) => {
+        impl Value for $type {
+            const EXPECTED: &str = $expected;
+
+            fn read(text: &str) -> Option<Self> {
+                let read: fn(&str) -> Option<Self> = $read;
+                read(text)
+            }
+
+            fn write(&self) -> String {
+                let write: fn(&Self) -> String = $write;
+                write(self)
+            }
+        }
+    };
+}
+
+value!(usize, "a whole number", |text| text.parse().ok(), usize::to_string);
+value!(f64, "a number", |text| text.parse().ok(), f64::to_string);
+value!(bool, "yes or no", |text| ["no", "yes"].contains(&text).then_some(text == "yes"), |&on| {
+    if on { "yes" } else { "no" }.into()
+});
+value!(
+    Filter,
+    "per-query, differences, products or matrices",
+    |text| FILTERS.iter().find(|(name, _)| *name == text).map(|&(_, filter)| filter),
+    |own| FILTERS.iter().filter(|(_, filter)| filter == own).map(|&(name, _)| name).collect()
+);
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::InvalidOption, message)
+}
+
+fn read<T: Value>(name: &str, text: &str) -> Result<T, Error> {
+    T::read(text).ok_or_else(|| invalid(format!("{name} takes {}", T::EXPECTED)))
+}
+
+macro_rules! parameters {
+    ($($name:literal => $field:ident,)*) => {
+        impl fmt::Display for Tuning {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let settings = [$(self.$field.map(|value| format!("{}={}", $name, value.write())),)*];
+                f.pad(&settings.into_iter().flatten().collect::<Vec<_>>().join(","))
+            }
+        }
+
+        impl FromStr for Tuning {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self, Error> {
+                let mut tuning = Self::new();
+                for setting in text.split(',').map(str::trim).filter(|setting| !setting.is_empty()) {
+                    match setting.split_once('=').unwrap_or((setting, "")) {
+                        $(($name, value) => tuning.$field = Some(read($name, value)?),)*
+                        (name, _) => return Err(invalid(format!("no parameter is called `{name}`"))),
+                    }
+                }
+                Ok(tuning)
+            }
+        }
+    };
+}
+
+parameters! {
+    "grid-axes" => grid_axes,
+    "reorder-axes" => reorder_axes,
+    "sort-cells" => sort_cells,
+    "short-circuit" => short_circuit,
+    "rotate" => rotate,
+    "directory-levels" => directory_levels,
+    "directory-fanout" => directory_fanout,
+    "filter" => filter,
+    "hybrid-beta" => beta,
+    "hybrid-gamma" => gamma,
+    "hybrid-rho" => rho,
+    "hybrid-threads-a-query" => threads_a_query,
+    "hybrid-least-threads" => least_threads,
+}

@@ -1,0 +1,52 @@
+//! How the points of a join are framed, ordered and divided.
+
+use std::sync::Arc;
+
+use super::frame::Frame;
+use super::grid::Grid;
+use super::method::{Method, Order};
+use super::metric::Norm;
+use super::profile::Profile;
+use super::table::Table;
+use super::tiles::Sketcher;
+use crate::driver::Partitions;
+
+/// The CPU's indexes keep positions in 32 bits, with room to spare for whole vectors.
+const MOST_HOST_POINTS: usize = 1 << 31;
+/// The most of a half-precision or 8-bit input that the CPU widens to f32 at a time, in values.
+const MOST_WIDENED: usize = 1 << 24;
+
+/// The frame and method that both sides of a join share, and the right side's blocks under them.
+pub struct Layout {
+    pub profile: Arc<Profile>,
+    pub method: Method,
+    pub grid: Grid,
+    /// `None` where each query walks the grid.
+    pub sketcher: Option<Sketcher>,
+    pub right_blocks: Partitions,
+}
+
+impl Layout {
+    pub fn new(profile: Arc<Profile>, norm: Norm, method: Method) -> Arc<Self> {
+        let grid = match method.order {
+            Order::Grid { sorts_cells, .. } => {
+                profile.grid(method.order.axes(profile.frame.axes.len()), sorts_cells)
+            }
+            _ => profile.grid(0, false),
+        };
+        let sketcher = method.tiles.map(|shape| {
+            Sketcher::new(profile.clone(), norm, shape, method.order == Order::Shuffled)
+        });
+        Arc::new(Self { profile, method, grid, sketcher, right_blocks: Partitions::default() })
+    }
+
+    pub fn frame(&self) -> &Frame {
+        &self.profile.frame
+    }
+}
+
+/// The most points of a block on the CPU. If that is not all, it keeps no copy of a block.
+pub fn host_block_len(table: &Table) -> u32 {
+    let most = if table.is_narrow() { MOST_WIDENED / table.dimensions } else { MOST_HOST_POINTS };
+    most.max(1) as u32
+}

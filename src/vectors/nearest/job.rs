@@ -1,0 +1,320 @@
+//! A search for nearest neighbours, as the driver sees it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::host_search::{HostIndex, HostSearch};
+use super::hybrid::{Hybrid, Teams};
+use crate::base::column::{self, prefetch};
+use crate::base::control::Control;
+use crate::base::error::Result;
+use crate::base::stats::{Meter, Stage};
+use crate::base::tuning::Filter;
+use crate::driver::{
+    Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Nearest, Rows, Side, Span,
+    Workload,
+};
+use crate::gpu::GROUP_SIZE;
+use crate::gpu::memory::{Allocator, Buffer};
+use crate::sinks::nearest::{Ranked, Ranking, keep_first};
+use crate::vectors::blocks;
+use crate::vectors::gpu::DeviceBlock;
+use crate::vectors::gpu::nearest::{MOST_DIMENSIONS, MOST_HELD_K, MOST_K, NearestSearch, Scratch};
+use crate::vectors::input::Points;
+use crate::vectors::layout::{Layout, host_block_len};
+use crate::vectors::method::{Method, Shape};
+use crate::vectors::metric::{Criterion, Norm};
+use crate::vectors::query::Sides;
+use crate::vectors::table::{Exact, with_slice};
+
+/// Fewer unsettled queries than this go straight to the CPU.
+const REPAY_A_SECOND_CHANCE: usize = 512;
+/// The entries that their lists get on top. Ties on a lattice come in shells of up to 48.
+const LONGER_LISTS: usize = 48;
+
+#[derive(Clone)]
+pub struct NearestJob<'j> {
+    pub sides: &'j (dyn Sides + Sync),
+    pub criterion: Criterion,
+    pub k: usize,
+    /// What a GPU's lists keep beyond the usual few more than k.
+    pub extra_entries: usize,
+    pub work: Workload,
+    pub layout: Arc<Layout>,
+    /// The same, unless that is the hybrid's grid.
+    pub host_layout: Arc<Layout>,
+    pub(super) hybrid: Option<Hybrid>,
+    pub teams: Teams,
+    pub uses_kiddo: bool,
+    pub short_circuit: bool,
+    /// If not all left rows.
+    pub(super) queries: Option<Arc<Vec<u32>>>,
+    pub placed_in: Option<Arc<Buffer>>,
+}
+
+/// A span for each tile, whose items are ranges of its queries.
+pub fn query_spans(queries: u32, candidates_a_query: u64) -> Vec<Span> {
+    let span = |tile| {
+        let len = GROUP_SIZE.min(queries - tile * GROUP_SIZE);
+        Span { tile, first: 0, len, candidates: u64::from(len) * candidates_a_query }
+    };
+    (0..queries.div_ceil(GROUP_SIZE)).map(span).collect()
+}
+
+impl NearestJob<'_> {
+    pub fn points(&self) -> [Points<'_>; 2] {
+        let (left, right) = self.sides.points();
+        [left.unwrap_or(right), right]
+    }
+
+    /// An estimate, for a right block of `len` points.
+    pub fn candidates_a_query(&self, len: u32) -> u64 {
+        ((self.work.candidates / f64::from(self.points()[0].len())) as u64).clamp(1, len.into())
+    }
+
+    fn suits_a_gpu(&self) -> bool {
+        self.k <= MOST_K && self.points()[0].dimensions() <= MOST_DIMENSIONS
+    }
+}
+
+impl Job for NearestJob<'_> {
+    fn len(&self, side: Side) -> u32 {
+        match (side, &self.queries) {
+            (Side::Left, Some(queries)) => queries.len() as u32,
+            _ => self.points()[usize::from(side == Side::Right)].len(),
+        }
+    }
+
+    fn is_self_join(&self) -> bool {
+        self.sides.points().0.is_none()
+    }
+
+    fn has_listed_queries(&self) -> bool {
+        self.queries.is_some()
+    }
+
+    fn workload(&self) -> Workload {
+        self.work
+    }
+
+    fn nearest(&self) -> Option<&dyn Nearest> {
+        Some(self)
+    }
+
+    fn distance(&self, left_id: u32, right_id: u32) -> f64 {
+        let [left, right] = self.points();
+        self.criterion.value_of_rows((left.table(), left_id), (right.table(), right_id))
+    }
+
+    /// Its kernels doubt whole rows, and never pairs.
+    fn settle(&self, doubts: &[[u32; 2]], _: Allocator, _: u64) -> Result<Vec<[u32; 2]>> {
+        Ok(doubts.to_vec())
+    }
+
+    fn blocks(&self, side: Side, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
+        let [left, right] = self.points();
+        match (side, &self.queries) {
+            (Side::Left, Some(queries)) => {
+                let block = |ids: &[u32]| Block::new(Rows::List(ids.to_vec()), Vec::new());
+                Ok(queries.chunks(block_len as usize).map(block).collect())
+            }
+            (Side::Left, None) => blocks::divide(&left, rows, block_len),
+            (Side::Right, _) => self
+                .layout
+                .right_blocks
+                .get(right.len(), block_len, || blocks::divide(&right, rows, block_len)),
+        }
+    }
+
+    fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
+        let radius = self.criterion.radii(self.points()[0].dimensions()).outer;
+        blocks::least_distance(self.criterion.norm(), left, right) > radius
+    }
+
+    fn block_bytes(&self, block_len: u32) -> BlockBytes {
+        let (bytes, [scratch, largest]) =
+            (DeviceBlock::bytes(&self.layout, block_len), Scratch::new(self, block_len, 0).bytes());
+        BlockBytes {
+            scratch: bytes.scratch + scratch,
+            largest_buffer: bytes.largest_buffer.max(largest),
+            ..bytes
+        }
+    }
+
+    fn useful_spare_bytes(&self) -> u64 {
+        Scratch::new(self, self.len(Side::Left), u64::MAX).bytes()[0]
+    }
+
+    fn host_block_len(&self) -> u32 {
+        self.points()
+            .map(|points| host_block_len(points.table()))
+            .into_iter()
+            .fold(u32::MAX, u32::min)
+    }
+
+    fn prepare(&self, block: &Block, allocator: Option<Allocator>, meter: &Meter) -> Result<()> {
+        let [_, right] = self.points();
+        match allocator {
+            Some(allocator) => DeviceBlock::of(block, &right, &self.layout, allocator).map(drop),
+            None if right.len() > self.host_block_len() => Ok(()),
+            None => {
+                meter.time(Stage::Index, || HostIndex::of(block, right.table(), self).map(drop))
+            }
+        }
+    }
+
+    fn on_gpu(
+        &self,
+        pair: BlockPair,
+        allocator: Allocator,
+        spare_bytes: u64,
+    ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
+        let (search, ledger) = NearestSearch::new(self, pair, allocator, spare_bytes)?;
+        Ok((Box::new(search), ledger))
+    }
+
+    fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>> {
+        Ok(Box::new(meter.time(Stage::Index, || HostSearch::new(self, pair))?))
+    }
+}
+
+impl Ranking for NearestJob<'_> {
+    fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
+        let ([left, right], criterion) =
+            (self.points().map(|points| *points.table()), self.criterion);
+        with_slice!(left.values, queries => with_slice!(right.values, points => {
+            let (query, start) = (&queries[left.span(left_id)], ranked.len());
+            let point = |id| &points[right.span(id)];
+            // Without a branch between them, the points' cache misses overlap.
+            match (criterion, query.as_array::<3>()) {
+                (Criterion::Within(Norm::Euclidean, _), Some(query)) => {
+                    let gaps = |id| query.iter().zip(point(id)).map(|(a, b)| a.wide() - b.wide());
+                    ranked.extend(ids.iter().map(|&id| (Norm::Euclidean.of(gaps(id)), id)));
+                }
+                _ => ranked.extend(ids.iter().map(|&id| (criterion.sign() * criterion.value(query, point(id)), id))),
+            }
+            if !criterion.accepts_all() {
+                ranked.extract_if(start.., |(rank, _)| !criterion.accepts(criterion.sign() * *rank)).for_each(drop);
+            }
+        }));
+    }
+
+    fn prefetch(&self, left_id: u32, ids: &[u32]) {
+        let [left, right] = self.points().map(|points| *points.table());
+        with_slice!(left.values, values => prefetch(values.as_ptr().wrapping_add(left.span(left_id).start)));
+        with_slice!(right.values, values => for &id in ids {
+            prefetch(values.as_ptr().wrapping_add(right.span(id).start));
+        });
+    }
+
+    fn sign(&self) -> f64 {
+        self.criterion.sign()
+    }
+}
+
+impl Nearest for NearestJob<'_> {
+    fn k(&self) -> usize {
+        self.k
+    }
+
+    fn rows_are_full(&self) -> bool {
+        self.criterion.accepts_all() && self.hybrid.is_none_or(|hybrid| !hybrid.is_trial())
+    }
+
+    fn splits(&self) -> bool {
+        self.hybrid.is_some() || !self.suits_a_gpu()
+    }
+
+    fn split(&self, rows: Range<u32>) -> Result<[Vec<u32>; 2]> {
+        let [left, right] = self.points();
+        match self.hybrid.filter(|_| self.suits_a_gpu()) {
+            Some(hybrid) => {
+                hybrid.split(rows, [left.table(), right.table()], &self.layout.profile, self.k)
+            }
+            None => Ok([Vec::new(), rows.collect()]),
+        }
+    }
+
+    fn only(&self, queries: Vec<u32>, redo: bool) -> Box<dyn Job + '_> {
+        Box::new(Self {
+            queries: Some(Arc::new(queries)),
+            uses_kiddo: self.uses_kiddo && !redo,
+            ..self.clone()
+        })
+    }
+
+    fn second_chance(&self, queries: &[u32]) -> Option<Box<dyn Job + '_>> {
+        if queries.len() < REPAY_A_SECOND_CHANCE
+            || self.hybrid.is_some()
+            || self.k + LONGER_LISTS > MOST_K
+        {
+            return None;
+        }
+        let layout = match self.layout.method.tiles {
+            Some(shape) if shape.filter != Filter::Differences => {
+                let axes = shape.width.min(self.layout.frame().axes.len());
+                let tiles = Some(Shape::whole(Filter::Differences, axes, false));
+                Layout::new(
+                    self.layout.profile.clone(),
+                    self.criterion.norm(),
+                    Method { tiles, ..self.layout.method },
+                )
+            }
+            _ => self.layout.clone(),
+        };
+        let queries = Some(Arc::new(queries.to_vec()));
+        Some(Box::new(Self { layout, queries, extra_entries: LONGER_LISTS, ..self.clone() }))
+    }
+
+    fn bring_to_host(&self, control: &Control) -> Result<()> {
+        self.sides.bring_to_host(control)
+    }
+
+    fn can_place(&self) -> bool {
+        let is_on_a_curve = self.layout.method.order.curve().is_some();
+        is_on_a_curve
+            && self.rows_are_full()
+            && (1..=MOST_HELD_K).contains(&self.k)
+            && !self.criterion.is_cosine()
+    }
+
+    fn placing<'j>(&'j self, ids: &Buffer) -> Box<dyn Job + 'j> {
+        Box::new(Self { placed_in: Some(Arc::new(ids.share())), ..self.clone() })
+    }
+
+    fn settle_rows(&self, rows: &[(u32, Vec<u32>)], scratch: (Allocator, u64)) -> Result<Vec<u32>> {
+        let [left, right] = self.points();
+        let queries =
+            left.rows(&rows.iter().map(|(id, _)| *id).collect::<Vec<_>>(), Some(scratch))?;
+        let mut points = right.rows(
+            &rows.iter().flat_map(|(_, ids)| ids).copied().collect::<Vec<_>>(),
+            Some(scratch),
+        )?;
+        let (dimensions, lens) =
+            (left.dimensions(), rows.iter().map(|(_, ids)| ids.len() * left.dimensions()));
+        let mut settled = vec![0; rows.len() * (self.k + 1)];
+        let each = (
+            settled.par_chunks_mut(self.k + 1),
+            rows,
+            queries.par_chunks(dimensions),
+            column::cut(&mut points, lens),
+        );
+        each.into_par_iter().for_each_init(
+            Vec::new,
+            |ranked, (settled, (left_id, ids), query, points)| {
+                let values =
+                    points.chunks(dimensions).map(|point| self.criterion.value(query, point));
+                ranked.extend(values.zip(ids.iter().copied()));
+                keep_first(ranked, self.k);
+                settled[0] = *left_id;
+                settled[1..]
+                    .iter_mut()
+                    .zip(ranked.drain(..))
+                    .for_each(|(place, (_, id))| *place = id);
+            },
+        );
+        Ok(settled)
+    }
+}

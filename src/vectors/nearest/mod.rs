@@ -1,0 +1,20 @@
+//! Each query's k nearest vectors.
+//!
+//! A device selects by f32 sums, and hands over the few points that may be among the k nearest.
+//! The host ranks those by the definition. The CPU's own searches rank by the definition throughout.
+
+mod best;
+mod curve;
+mod estimate;
+mod host_search;
+mod hybrid;
+mod job;
+mod kd_order;
+mod kiddo_tree;
+mod survey;
+mod tree;
+
+pub use curve::Curve;
+pub use job::{NearestJob, query_spans};
+pub use kd_order::{LEAF, kd_order};
+pub use survey::survey;

@@ -1,0 +1,18 @@
+//! Joins on vectors against a naive oracle. Every test needs an adapter; a software one will do.
+
+mod api;
+mod bad_input;
+mod boundaries;
+mod embedded;
+mod known_traps;
+mod margins;
+mod measures;
+mod memory;
+mod nearest;
+mod oracle;
+mod precision;
+mod properties;
+mod setups;
+mod shaders;
+mod table;
+mod tuning;
