@@ -1,4 +1,4 @@
-"""Runs simjoin's command line and its `outputs` and `embedded` benchmarks."""
+"""Runs simjoin's command line and its benchmark programs."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-NAMES = ("simjoin", "outputs", "embedded")
+NAMES = ("simjoin", "outputs", "embedded", "nearest")
 
 
 @dataclass(frozen=True)
@@ -24,18 +24,28 @@ class Programs:
     simjoin: Path
     outputs: Path
     embedded: Path
+    nearest: Path
 
     @staticmethod
     def build() -> "Programs":
         command = "cargo build --release --features cli --bin simjoin --bench outputs"
-        command += " --bench embedded"
+        command += " --bench embedded --bench nearest"
         built = subprocess.check_output([*command.split(), "--message-format=json"], cwd=ROOT)
         messages = [json.loads(line) for line in built.splitlines()]
         paths = {it["target"]["name"]: it["executable"] for it in messages if it.get("executable")}
         return Programs(*(Path(paths[name]) for name in NAMES))
 
+    @staticmethod
+    def find(folder: Path | None) -> "Programs":
+        return Programs(*(folder / name for name in NAMES)) if folder else Programs.build()
+
     def radius(self, data: Path, radius: float, flags: str) -> Run:
-        arguments = ["radius", str(data), "--radius", str(radius), "--stats", *flags.split()]
+        return self.run(["radius", str(data), "--radius", str(radius), "--stats", *flags.split()])
+
+    def knn(self, data: Path, k: int, flags: str) -> Run:
+        return self.run(["knn", str(data), "-k", str(k), "--stats", *flags.split()])
+
+    def run(self, arguments: list[str]) -> Run:
         start = time.perf_counter()
         with subprocess.Popen(
             [self.simjoin, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True

@@ -1,6 +1,6 @@
 """Other libraries' self-joins, each timed from points in host memory to every pair in host memory.
 
-Run as a script, `peers.py NAME FILE RADIUS` times one peer and prints its pairs and seconds, so
+Run as a script, `peers.py NAME FILE RADIUS|K` times one peer and prints its pairs and seconds, so
 that the caller can stop a slow one.
 """
 
@@ -54,6 +54,41 @@ def torch_tiles(points: Points, radius: float) -> int:
     return len(torch.cat(found))
 
 
+def scipy_nearest(points: Points, k: float) -> int:
+    from scipy.spatial import KDTree
+
+    return int(KDTree(points).query(points, int(k) + 1, workers=-1)[1][:, 1:].size)
+
+
+def pykdtree_nearest(points: Points, k: float) -> int:
+    from pykdtree.kdtree import KDTree
+
+    return int(KDTree(points).query(points, int(k) + 1)[1][:, 1:].size)
+
+
+def cupy_nearest(points: Points, k: float) -> int:
+    import cupy
+    from cupyx.scipy.spatial import KDTree
+
+    on_gpu = cupy.asarray(points)
+    _, ids = (column.get() for column in KDTree(on_gpu).query(on_gpu, int(k) + 1))
+    return int(ids[:, 1:].size)
+
+
+def torch_nearest(points: Points, k: float) -> int:
+    """An f32 matrix product and `topk`, for a fortieth of the queries."""
+    import torch
+
+    on_gpu = torch.from_numpy(points).cuda()
+    norms = (on_gpu * on_gpu).sum(dim=1)
+    found = 0
+    for queries in on_gpu[: len(points) // 40].split(max(1, 2**32 // len(points))):
+        nearest = torch.addmm(norms, queries, on_gpu.T, alpha=-2).topk(int(k) + 1, largest=False)
+        _, ids = (column.cpu() for column in nearest)
+        found += ids[:, 1:].numel()
+    return found
+
+
 @dataclass(frozen=True)
 class Peer:
     join: Callable[[Points, float], int]
@@ -64,19 +99,26 @@ class Peer:
         return find_spec(self.package) is not None
 
 
-PEERS = {
+RADIUS_PEERS = {
     "SciPy query_pairs": Peer(scipy_pairs, "scipy"),
     "SciPy query_ball_point": Peer(scipy_rows, "scipy"),
     "scikit-learn radius_neighbors": Peer(sklearn_rows, "sklearn"),
     "PyTorch f32 tiles": Peer(torch_tiles, "torch", on_gpu=True),
 }
+TREE_PEERS = {
+    "pykdtree": Peer(pykdtree_nearest, "pykdtree"),
+    "SciPy query": Peer(scipy_nearest, "scipy"),
+    "CuPy KDTree": Peer(cupy_nearest, "cupy", on_gpu=True),
+}
+SCAN_PEERS = {"PyTorch f32 topk": Peer(torch_nearest, "torch", on_gpu=True)}
+PEERS = RADIUS_PEERS | TREE_PEERS | SCAN_PEERS
 
 
-def main(name: str, path: str, radius: str) -> None:
+def main(name: str, path: str, parameter: str) -> None:
     points, join = np.load(path), PEERS[name].join
-    join(points[:1000], float(radius))  # Imports and device start-up are not timed.
+    join(points[:1000], float(parameter))  # Imports and device start-up are not timed.
     start = time.perf_counter()
-    pairs = join(points, float(radius))
+    pairs = join(points, float(parameter))
     print(pairs, time.perf_counter() - start)
 
 

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from ours import NAMES, Programs
+from ours import Programs
 from workloads import load
 
 WALK = "--algorithm grid --tune filter=per-query"
@@ -46,8 +46,7 @@ def main() -> int:
     parser.add_argument("--device", default="gpu")
     parser.add_argument("--programs", type=Path, help="a folder with the programs already built")
     options = parser.parse_args()
-    built = options.programs
-    programs = Programs(*(built / name for name in NAMES)) if built else Programs.build()
+    programs = Programs.find(options.programs)
 
     agree = True
     with tempfile.TemporaryDirectory() as folder:

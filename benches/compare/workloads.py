@@ -40,6 +40,30 @@ WORKLOADS = {
 }
 
 
+@dataclass(frozen=True)
+class NearestWorkload:
+    name: str
+    data_set: str
+    k: int
+    gpu_bar_seconds: float | None = None
+    # The most that the CPU engine may take, as a multiple of the fastest CPU peer's time.
+    cpu_bar_ratio: float | None = None
+    suits_trees: bool = True
+
+
+NEAREST_WORKLOADS = {
+    workload.name: workload
+    for workload in [
+        NearestWorkload("K1", "uniform-10000000-3", 16, 0.50),
+        NearestWorkload("K2", "lidar", 16, 0.05, cpu_bar_ratio=1.2),
+        NearestWorkload("K3", "covertype", 10, 0.055, cpu_bar_ratio=1.2),
+        NearestWorkload("K4", "exponential-2000000-32", 10, 6.0, suits_trees=False),
+        NearestWorkload("K5", "embeddings-1000000-384", 10, 7.0, suits_trees=False),
+        NearestWorkload("cities", "cities_latlon", 16),
+    ]
+}
+
+
 def embeddings(random: np.random.Generator, rows: int, dimensions: int) -> Points:
     """Unit vectors around 20,000 topics, some tight and some loose."""
     centres = random.standard_normal((20_000, dimensions), dtype=np.float32)
@@ -51,7 +75,11 @@ def embeddings(random: np.random.Generator, rows: int, dimensions: int) -> Point
 
 
 def load(data_set: str, folder: Path | None) -> Points | None:
-    """Generates a synthetic set, or reads a real one from `folder`; None if it is not there."""
+    """Reads a set from `folder`, or else generates it; None for a real one that is not there."""
+    for path in folder.glob(f"{data_set}.npy*") if folder else []:
+        packed = path.suffix == ".xz"
+        array = np.load(io.BytesIO(lzma.decompress(path.read_bytes())) if packed else path)
+        return np.ascontiguousarray(array, dtype=np.float32)
     kind, *sizes = data_set.split("-")
     shape = tuple(map(int, sizes))
     random = np.random.default_rng(1)
@@ -70,8 +98,4 @@ def load(data_set: str, folder: Path | None) -> Points | None:
         factors = random.standard_normal((shape[0], 12)) / np.arange(1, 13)
         mixed = factors @ random.standard_normal((12, shape[1])) / np.sqrt(shape[1])
         return np.asarray(mixed + random.normal(0, 0.002, shape), dtype=np.float32)
-    for path in folder.glob(f"{data_set}.npy*") if folder else []:
-        stored = path.read_bytes()
-        array = np.load(io.BytesIO(lzma.decompress(stored) if path.suffix == ".xz" else stored))
-        return np.ascontiguousarray(array, dtype=np.float32)
     return None
