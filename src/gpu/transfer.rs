@@ -157,13 +157,15 @@ impl Allocator<'_> {
                 .map_err(Error::device_fault)?;
             let mut rest = view.slice(..);
             let pieces: Vec<_> = split(records, (PIECE_BYTES / record_bytes).max(1))
-                .filter_map(|piece| Some((rest.split_off(..piece.len() * record_bytes)?, piece)))
+                .filter_map(|piece| {
+                    Some((Room(rest.split_off(..piece.len() * record_bytes)?), piece))
+                })
                 .collect();
             pieces.into_par_iter().for_each_init(Vec::new, |words, (mut room, piece)| {
                 words.clear();
                 words.resize(piece.len() * record_words, 0);
                 fill(piece, words);
-                room.copy_from_slice(bytemuck::cast_slice(words));
+                room.0.copy_from_slice(bytemuck::cast_slice(words));
             });
             drop(view);
             gpu.unmap(buffer)?;
@@ -174,6 +176,11 @@ impl Allocator<'_> {
         Ok(())
     }
 }
+
+struct Room<'r>(wgpu::WriteOnly<'r, [u8]>);
+
+// SAFETY: it is an exclusive borrow of bytes. wgpu 31 declares that `Send`, and wgpu 30 omits to.
+unsafe impl Send for Room<'_> {}
 
 fn split(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> {
     range.clone().step_by(step).map(move |start| start..range.end.min(start + step))

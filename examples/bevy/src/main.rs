@@ -19,6 +19,7 @@ fn main() {
         bevy_asset::AssetPlugin::default(),
     ));
     app.add_plugins((bevy_window::WindowPlugin::default(), RenderPlugin::default()));
+    app.add_plugins((bevy_image::ImagePlugin::default(), bevy_mesh::MeshPlugin));
     app.add_systems(Startup, join_a_lattice);
     while app.plugins_state() == bevy_app::PluginsState::Adding {
         std::thread::yield_now();
