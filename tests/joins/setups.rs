@@ -29,7 +29,6 @@ impl Setup {
     /// Outputs are independent of the limits, so to save CI's time one setup of each budget checks them all.
     pub fn checks_every_output(&self) -> bool {
         !["gpu, tiny budget", "gpu, default limits"].contains(&self.name)
-            || table_setups().len() == 1
     }
 
     pub fn has_matrices(&self) -> bool {

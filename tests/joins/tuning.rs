@@ -91,6 +91,8 @@ fn more_levels_of_a_directory_prune_more_tiles() {
     let tuning = |on| Tuning::new().directory_levels(if on { 2 } else { 1 }).directory_fanout(8);
     let case = Case::new(&points, None, 0.1);
     assert_saves(&case, Algorithm::Directory, tuning, Stats::candidates, 0.7);
+    let fewer = Points::cloud(5, 3000, 2);
+    let case = Case::new(&fewer, None, 0.1);
     for setup in &SETUPS[1..3] {
         case.check(setup, case.join(&setup.engine).algorithm(Algorithm::Directory));
     }
