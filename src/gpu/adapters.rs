@@ -3,6 +3,7 @@
 use std::panic::catch_unwind;
 
 use super::Gpu;
+use super::device::unpanicked;
 use super::matrices::{self, MatrixUnits};
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -126,7 +127,7 @@ pub fn open(request: &Request) -> Result<Gpu> {
     for (adapter, description) in found.iter().filter(|(_, adapter)| request.accepts(adapter)) {
         let with_matrices =
             !request.no_optional_features && adapter.features().contains(matrices::FEATURES);
-        let descriptor = wgpu::DeviceDescriptor {
+        let descriptor = |with_matrices| wgpu::DeviceDescriptor {
             label: Some("simjoin"),
             required_features: if with_matrices { matrices::FEATURES } else { Default::default() },
             // SAFETY: this accepts that wgpu may check uses of cooperative matrices too little. The
@@ -141,9 +142,19 @@ pub fn open(request: &Request) -> Result<Gpu> {
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        let opened = pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {
-            Error::new(ErrorKind::NoDevice, format!("cannot open {}: {cause}", description.name))
-        });
+        let open = |with_matrices| {
+            let request = || pollster::block_on(adapter.request_device(&descriptor(with_matrices)));
+            unpanicked(request)?.map_err(Error::device_fault)
+        };
+        // Lavapipe with subgroups of 4 lists matrices and then refuses them, at which wgpu panics.
+        let opened = open(with_matrices)
+            .or_else(|error| if with_matrices { open(false) } else { Err(error) })
+            .map_err(|cause| {
+                Error::new(
+                    ErrorKind::NoDevice,
+                    format!("cannot open {}: {cause}", description.name),
+                )
+            });
         match opened.and_then(|(device, queue)| request.equip(Some(adapter), device, queue)) {
             Ok(gpu) => return Ok(gpu),
             Err(error) => _ = failure.get_or_insert(error),

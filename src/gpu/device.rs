@@ -60,7 +60,7 @@ fn unfitness(backend: wgpu::Backend, limits: &wgpu::Limits) -> Option<String> {
 }
 
 /// wgpu panics on some faults, such as polling a lost device.
-fn unpanicked<T>(calls: impl FnOnce() -> T) -> Result<T> {
+pub(super) fn unpanicked<T>(calls: impl FnOnce() -> T) -> Result<T> {
     catch_unwind(AssertUnwindSafe(calls)).map_err(|panic| {
         Error::device_fault(panic.downcast_ref::<String>().map_or("wgpu panicked", String::as_str))
     })
