@@ -44,6 +44,18 @@ fn under_cosine_copies_are_at_zero_and_lengths_do_not_count() {
     }
 }
 
+/// So nearly parallel that the definition's own rounding decides, and f32 records lose nothing of it.
+#[test]
+fn under_cosine_rounding_alone_makes_pairs_match() {
+    let mut direction = [0.3, 0.5, 0.7, 1.1, 1.3].into_iter().cycle();
+    let points = Points::cloud(6, 120, 5).map(|value| direction.next().unwrap() + 1e-7 * value);
+    for (metric, threshold) in [(Metric::CosineDistance, 0.0), (Metric::CosineSimilarity, 1.0)] {
+        let case = Case::under(metric, &points, None, threshold);
+        assert!((100..7000).contains(&case.pairs.len()), "{}", case.pairs.len());
+        case.check_everywhere();
+    }
+}
+
 #[test]
 fn a_zero_vector_under_cosine_names_its_row() {
     let (engine, predicate) = (Engine::new(), Cosine.within(0.5));
