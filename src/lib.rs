@@ -38,7 +38,12 @@ mod selftest;
 
 mod plan;
 
+mod strings;
 mod vectors;
+
+mod metric;
+
+mod packed;
 
 mod driver;
 
@@ -63,9 +68,12 @@ pub use engine::{Device, Engine, EngineBuilder};
 pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};
 pub use index::Index;
 pub use join::{BatchStream, Batches, Join, Task};
-pub use measure::{Chebyshev, Cosine, Euclidean, Manhattan, Measure, Predicate};
+pub use measure::{
+    Chebyshev, Cosine, Euclidean, Hamming, Levenshtein, Manhattan, Measure, Predicate,
+};
 pub use plan::Plan;
 pub use selftest::SelfTest;
+pub use strings::{Bits, Strings, Word};
 pub use vectors::{Scalar, Vectors};
 
 /// Runs the manual's examples as tests.

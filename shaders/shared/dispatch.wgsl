@@ -12,6 +12,7 @@ struct Status {
     longest: atomic<u32>,
     survivors: atomic<u32>,
     refinements: atomic<u32>,
+    evaluations: array<atomic<u32>, 2>,
 }
 
 struct Invocation {

@@ -23,7 +23,8 @@ const KEEP_GREATER = 2u;
 struct Batch {
     id_capacity: u32,
     doubt_capacity: u32,
-    survivor_capacity: u32,
+    // And as many survivors.
+    run_capacity: u32,
     keep: u32,
     item_count: u32,
     // Known once the batch has run.

@@ -1,4 +1,5 @@
-// The entry point of every threshold join: a thread for each query and some of its candidates.
+// The entry point of a threshold join whose comparisons are cheap:
+// a thread for each query and some of its candidates.
 //
 // The includer defines `begin_query(invocation) -> left id`, and `walk()`, which calls `offer` for
 // each candidate that the filter does not rule out.
@@ -7,15 +8,8 @@
 // addition. A thread that found more than it can remember, or any doubt, then walks again. That walk
 // alone decides each pair, so the result is exact even if the compiler rounds the two differently.
 
+#include sinks/results.wgsl
 #include sinks/reserve.wgsl
-
-var<storage, read_write> doubts: array<vec2u>;
-#if RUNS
-var<storage, read_write> runs: array<Run>;
-#endif
-#if IDS
-var<storage, read_write> ids: array<u32>;
-#endif
 
 var<private> own_id: u32;
 var<private> left_out: vec2u;
@@ -40,24 +34,15 @@ fn offer(id: u32, sure: bool) {
         ids[first_id + found] = id;
         found++;
     } else {
-        doubt(id);
+        doubt(own_id, id);
     }
     #else
     if sure {
         found++;
     } else {
-        doubt(id);
+        doubt(own_id, id);
     }
     #endif
-}
-
-fn doubt(id: u32) {
-    let at = atomicAdd(&status.doubts[0], 1u);
-    if at < batch.doubt_capacity {
-        doubts[at] = vec2u(own_id, id);
-    } else if at == 0xffffffffu {
-        atomicAdd(&status.doubts[1], 1u);
-    }
 }
 
 #if IDS
@@ -80,11 +65,7 @@ fn fill() {
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {
     own_id = begin_query(invocation);
-    if batch.keep == KEEP_OTHERS {
-        left_out = vec2u(own_id, 1u);
-    } else if batch.keep == KEEP_GREATER {
-        left_out = vec2u(0u, own_id + 1u);
-    }
+    left_out = left_out_by(own_id);
     walk();
 
     let has_run = found > 0u;

@@ -43,7 +43,8 @@ fn main(invocation: Invocation) {
     if invocation.lane == 0u {
         // The runs of a batch that overflowed point past the ids.
         let fits = atomicLoad(&status.matches[1]) == 0u
-            && atomicLoad(&status.matches[0]) <= batch.id_capacity;
+            && atomicLoad(&status.matches[0]) <= batch.id_capacity
+            && atomicLoad(&status.runs) <= batch.run_capacity;
         run_count = select(0u, atomicLoad(&status.runs), fits);
     }
     let count = workgroupUniformLoad(&run_count);

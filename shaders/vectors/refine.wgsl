@@ -14,7 +14,7 @@ fn begin_query(invocation: Invocation) -> u32 {
     let count = atomicLoad(&status.survivors);
     var own = Survivors();
     var id = 0u;
-    if thread_number(invocation) < count && count <= batch.survivor_capacity {
+    if thread_number(invocation) < count && count <= batch.run_capacity {
         own = survivors[thread_number(invocation)];
         select_query(own.query);
         id = measure_query();

@@ -85,7 +85,7 @@ fn reach_of(query: u32) -> f32 {
 
 fn list(query: u32, first: u32, bits: u32) {
     let at = atomicAdd(&status.survivors, 1u);
-    if at < batch.survivor_capacity {
+    if at < batch.run_capacity {
         survivors[at] = Survivors(query, first, bits);
     }
 }

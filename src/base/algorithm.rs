@@ -11,7 +11,7 @@ pub enum Algorithm {
     /// Let the planner choose from a sample of the input.
     #[default]
     Auto,
-    /// Compare every pair, tile against tile.
+    /// Compare every pair.
     NestedLoop,
     /// Compare points in adjacent cells of a grid whose side is about the radius.
     Grid,
@@ -21,11 +21,29 @@ pub enum Algorithm {
     Tree,
     /// For nearest neighbours: dense regions on a GPU's grid, and the rest on the CPU meanwhile.
     Hybrid,
+    /// For a true metric: a List of Clusters, which skips each bucket whose centre is too far.
+    Lc,
+    /// For a true metric: Sparse Spatial Selection, a table of the distances to a few pivots.
+    Sss,
+    /// For strings and bits: compare a short signature of every pair whose lengths are close enough.
+    Signatures,
+    /// For strings and bits: look up the segments that a match has to leave whole.
+    Segments,
 }
 
 impl Algorithm {
-    const ALL: [Self; 6] =
-        [Self::Auto, Self::NestedLoop, Self::Grid, Self::Directory, Self::Tree, Self::Hybrid];
+    const ALL: [Self; 10] = [
+        Self::Auto,
+        Self::NestedLoop,
+        Self::Grid,
+        Self::Directory,
+        Self::Tree,
+        Self::Hybrid,
+        Self::Lc,
+        Self::Sss,
+        Self::Signatures,
+        Self::Segments,
+    ];
 
     /// The name that [`FromStr`] and the command line accept.
     pub fn name(self) -> &'static str {
@@ -36,6 +54,10 @@ impl Algorithm {
             Self::Directory => "directory",
             Self::Tree => "tree",
             Self::Hybrid => "hybrid",
+            Self::Lc => "lc",
+            Self::Sss => "sss",
+            Self::Signatures => "signatures",
+            Self::Segments => "segments",
         }
     }
 }

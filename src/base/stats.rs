@@ -26,6 +26,7 @@ pub struct Stats {
     pub(crate) fallback: Option<String>,
     pub(crate) candidates: u64,
     pub(crate) refinements: u64,
+    pub(crate) evaluations: Option<u64>,
     pub(crate) rechecks: u64,
     pub(crate) batches: u64,
     pub(crate) gpu_batches: u64,
@@ -104,7 +105,18 @@ impl Stats {
         self.refinements
     }
 
-    /// Pairs that the filter left in doubt, and the f64 definition settled.
+    /// The distances that the search computed, those to centres and pivots included, and those of
+    /// building an index left out. `None` for the grids, tiles and trees of vectors, which compare
+    /// each of their [`candidates`](Self::candidates).
+    pub fn distance_evaluations(&self) -> Option<u64> {
+        self.evaluations
+    }
+
+    pub(crate) fn add_evaluations(&mut self, more: u64) {
+        self.evaluations = self.evaluations.map(|so_far| so_far + more);
+    }
+
+    /// Pairs that the filter left in doubt, and the definition settled.
     pub fn rechecks(&self) -> u64 {
         self.rechecks
     }

@@ -1,12 +1,15 @@
 //! The parameters that a caller may force.
 
+use std::ops::RangeInclusive;
+
 use super::algorithm::Algorithm;
+use super::error::{Error, ErrorKind, Result};
 
 /// How candidate vectors are compared, before the definition settles the doubtful ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Filter {
-    /// Each query walks its own candidates. Only a grid has these.
+    /// Each query walks its own candidates. For a grid, and the nested loop of a threshold join.
     PerQuery,
     /// Tile against tile, by differences in f32.
     Differences,
@@ -48,6 +51,12 @@ pub struct Tuning {
     pub(crate) rho: Option<f64>,
     pub(crate) threads_a_query: Option<usize>,
     pub(crate) least_threads: Option<usize>,
+    pub(crate) bucket_size: Option<usize>,
+    pub(crate) random_centers: Option<bool>,
+    pub(crate) early_stop: Option<bool>,
+    pub(crate) alpha: Option<f64>,
+    pub(crate) most_pivots: Option<usize>,
+    pub(crate) key_segments: Option<usize>,
 }
 
 impl Tuning {
@@ -121,6 +130,37 @@ impl Tuning {
     pub fn hybrid_least_threads(self, threads: usize) -> Self {
         Self { least_threads: Some(threads), threads_a_query: None, ..self }
     }
+
+    /// The items beside each centre of a List of Clusters: 1 or more. The default is 32, or what
+    /// makes 2,048 clusters if that is more.
+    pub fn lc_bucket_size(self, items: usize) -> Self {
+        Self { bucket_size: Some(items), ..self }
+    }
+
+    /// Whether centres are drawn at random, rather than each far from those before it.
+    pub fn lc_random_centers(self, on: bool) -> Self {
+        Self { random_centers: Some(on), ..self }
+    }
+
+    /// Whether a search ends at a cluster whose ball contains the query's. The default is on.
+    pub fn lc_early_stop(self, on: bool) -> Self {
+        Self { early_stop: Some(on), ..self }
+    }
+
+    /// SSS's α, above 0 and up to 1: pivots lie this share of the diameter apart. The default is 0.4.
+    pub fn sss_alpha(self, alpha: f64) -> Self {
+        Self { alpha: Some(alpha), ..self }
+    }
+
+    /// The most pivots that SSS takes: from 1 to 256. The default is 64.
+    pub fn sss_most_pivots(self, pivots: usize) -> Self {
+        Self { most_pivots: Some(pivots), ..self }
+    }
+
+    /// The segments that make up one key: from 1 to 3. More give fewer candidates, and more keys.
+    pub fn segments_a_key(self, segments: usize) -> Self {
+        Self { key_segments: Some(segments), ..self }
+    }
 }
 
 /// All that a caller has said about how a join should run.
@@ -136,4 +176,16 @@ impl Wishes {
     pub fn allow(&self, algorithm: Algorithm) -> bool {
         [Algorithm::Auto, algorithm].contains(&self.algorithm)
     }
+}
+
+/// Passes on a forced count if it lies in `range`. `subject` and `unit` word the refusal.
+pub fn checked(
+    value: Option<usize>,
+    range: RangeInclusive<usize>,
+    (subject, unit): (&str, &str),
+) -> Result<Option<usize>> {
+    let Some(wrong) = value.filter(|value| !range.contains(value)) else { return Ok(value) };
+    let (least, most) = range.into_inner();
+    let message = format!("{subject} {least} to {most} {unit}, not {wrong}");
+    Err(Error::new(ErrorKind::InvalidOption, message))
 }

@@ -99,4 +99,10 @@ parameters! {
     "hybrid-rho" => rho,
     "hybrid-threads-a-query" => threads_a_query,
     "hybrid-least-threads" => least_threads,
+    "lc-bucket-size" => bucket_size,
+    "lc-random-centers" => random_centers,
+    "lc-early-stop" => early_stop,
+    "sss-alpha" => alpha,
+    "sss-most-pivots" => most_pivots,
+    "segments-a-key" => key_segments,
 }

@@ -36,13 +36,21 @@ pub struct Block {
     pub rows: Rows,
     /// Least and greatest values of whatever the family compares blocks by; empty if not measured.
     pub bounds: Vec<[f64; 2]>,
+    /// Whether it is only ever on the left, so that it needs no index.
+    pub is_queries: bool,
     pub device_copy: Evictable,
     host_copy: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Block {
     pub fn new(rows: Rows, bounds: Vec<[f64; 2]>) -> Self {
-        Self { rows, bounds, device_copy: Evictable::default(), host_copy: OnceLock::new() }
+        Self {
+            rows,
+            bounds,
+            is_queries: false,
+            device_copy: Evictable::default(),
+            host_copy: OnceLock::new(),
+        }
     }
 
     pub fn has_host_copy(&self) -> bool {
@@ -60,10 +68,11 @@ impl Block {
             return Ok(copy);
         }
         let copy = Arc::new(build()?);
-        if keep {
-            _ = self.host_copy.set(copy.clone());
+        if !keep {
+            return Ok(copy);
         }
-        Ok(copy)
+        // If another join built one meanwhile, all use that one, which the device copy may be of.
+        Ok(self.host_copy.get_or_init(|| copy.clone()).clone().downcast().unwrap_or(copy))
     }
 }
 

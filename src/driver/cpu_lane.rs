@@ -23,6 +23,7 @@ pub struct RunBuffer {
     pub ids: Vec<u32>,
     pub matches: usize,
     pub refinements: u64,
+    pub evaluations: u64,
     pub rechecks: u64,
 }
 
@@ -56,8 +57,8 @@ impl Lane for CpuLane<'_> {
         self.meter.time(Stage::Search, || {
             shares.zip(&mut *buffers).with_max_len(1).for_each(|(items, buffer)| {
                 // Neighbouring buffers share cache lines, so each is filled out of place.
-                let mut out =
-                    RunBuffer { matches: 0, refinements: 0, rechecks: 0, ..std::mem::take(buffer) };
+                let RunBuffer { runs, ids, .. } = std::mem::take(buffer);
+                let mut out = RunBuffer { runs, ids, ..RunBuffer::default() };
                 out.runs.clear();
                 self.search.search(items, self.detail, &mut out);
                 *buffer = out;
@@ -74,6 +75,7 @@ impl Lane for CpuLane<'_> {
 
         self.meter.update(|stats| {
             stats.refinements += buffers.iter().map(|buffer| buffer.refinements).sum::<u64>();
+            stats.add_evaluations(buffers.iter().map(|buffer| buffer.evaluations).sum());
             stats.rechecks += buffers.iter().map(|buffer| buffer.rechecks).sum::<u64>();
         });
         let parts =

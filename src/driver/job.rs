@@ -11,12 +11,13 @@ use crate::gpu::Recorder;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::sinks::Detail;
+use crate::sinks::best_rows::BestRows;
 use crate::sinks::nearest::Ranking;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
-    Left,
-    Right,
+    Left = 0,
+    Right = 1,
 }
 
 /// What one block takes on the device.
@@ -87,15 +88,34 @@ pub trait Job: Send + Sync {
     fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>>;
 }
 
-/// What a job adds if it wants each query's k nearest. Its work items are ranges of a tile's
-/// queries, and need not mean the same on a device as on the CPU.
+/// What a job adds if it wants each query's k nearest.
 pub trait Nearest: Ranking {
-    /// At most the points that a query can have.
+    /// At most the items that a query can have.
     fn k(&self) -> usize;
 
     /// Whether there is no threshold, so that every row has k entries.
     fn rows_are_full(&self) -> bool;
 
+    fn approach(&self) -> Approach<'_>;
+}
+
+#[derive(Clone, Copy)]
+pub enum Approach<'s> {
+    Lists(&'s dyn Lists),
+    Rounds(&'s dyn Rounds),
+}
+
+/// A search by threshold joins, in which each query's k-th nearest so far is its threshold.
+pub trait Rounds: Nearest {
+    fn round_count(&self) -> usize;
+
+    /// The join of one round, for those of the rows that are not final yet.
+    fn round(&self, number: usize, best: &BestRows) -> Result<Box<dyn Job + '_>>;
+}
+
+/// A search whose kernels keep a list for each query. Its work items are ranges of a tile's
+/// queries, and need not mean the same on a device as on the CPU.
+pub trait Lists: Nearest {
     /// Whether [`split`](Self::split) gives the CPU some queries.
     fn splits(&self) -> bool;
 
@@ -126,6 +146,8 @@ pub enum Stages {
     /// A shader that includes `sinks/runs.wgsl` and leaves that file's constants open; and perhaps
     /// a filter that runs first, on the work items, and lists its survivors for that one.
     Runs { filter: Option<Variant>, search: Variant },
+    /// A shader that includes `sinks/queue.wgsl`, and the most runs that an item leaves, given its `take`.
+    Queued { search: Variant, most_runs: fn(u32) -> u32 },
     /// Whatever [`GpuSearch::record`] does, for up to so many items.
     Own { most_items: u32 },
 }

@@ -41,6 +41,12 @@ pub struct Span {
     pub candidates: u64,
 }
 
+impl Span {
+    fn items(&self, windows: &[u32]) -> u32 {
+        self.len.div_ceil(windows[self.tile as usize])
+    }
+}
+
 pub struct Batch {
     pub items: Vec<WorkItem>,
     /// About how many candidates the items hold.
@@ -51,7 +57,8 @@ pub struct Ledger {
     spans: Vec<Span>,
     /// For each tile, the candidates in one step along its spans.
     densities: Vec<f64>,
-    window: u32,
+    /// For each tile, the most candidates a query of an item.
+    windows: Vec<u32>,
     least_items: usize,
     total_items: u64,
     candidates: u64,
@@ -70,18 +77,25 @@ impl Ledger {
     /// Cuts `spans`, which come in the order of their tiles, into items of at most `window`
     /// candidates a query.
     pub fn new(spans: Vec<Span>, window: u32) -> Self {
-        let mut densities = vec![0.0; spans.last().map_or(0, |span| span.tile as usize + 1)];
+        Self::with_windows(spans, |_| window)
+    }
+
+    /// As [`new`](Self::new), where the cost of a candidate depends on the tile.
+    pub fn with_windows(spans: Vec<Span>, window_of: impl Fn(u32) -> u32) -> Self {
+        let tiles = spans.last().map_or(0, |span| span.tile + 1);
+        let windows: Vec<u32> = (0..tiles).map(window_of).collect();
+        let mut densities = vec![0.0; windows.len()];
         for of_tile in spans.chunk_by(|a, b| a.tile == b.tile) {
             let sum = |part: fn(&Span) -> u64| of_tile.iter().map(part).sum::<u64>() as f64;
             densities[of_tile[0].tile as usize] =
                 sum(|span| span.candidates) / sum(|span| span.len.into()).max(1.0);
         }
         Self {
-            total_items: spans.iter().map(|span| u64::from(span.len.div_ceil(window))).sum(),
+            total_items: spans.iter().map(|span| u64::from(span.items(&windows))).sum(),
             candidates: spans.iter().map(|span| span.candidates).sum(),
             spans,
             densities,
-            window,
+            windows,
             least_items: 0,
             stride: None,
             next: (0, 0, 0),
@@ -195,15 +209,16 @@ impl Ledger {
     }
 
     fn item(&self, span: usize, window: u32) -> WorkItem {
-        let (Span { tile, first, len, .. }, passed) = (self.spans[span], window * self.window);
-        WorkItem { tile, skip: first + passed, take: self.window.min(len - passed) }
+        let Span { tile, first, len, .. } = self.spans[span];
+        let most = self.windows[tile as usize];
+        WorkItem { tile, skip: first + window * most, take: most.min(len - window * most) }
     }
 
     fn sample(&mut self, len: u64) -> Vec<WorkItem> {
         let stride = *self.stride.insert(self.total_items.div_ceil(len).max(1));
         let (mut items, mut first, mut wanted) = (Vec::new(), 0, 0);
         for (number, span) in self.spans.iter().enumerate() {
-            let end = first + u64::from(span.len.div_ceil(self.window));
+            let end = first + u64::from(span.items(&self.windows));
             while wanted < end {
                 items.push(self.item(number, (wanted - first) as u32));
                 wanted += stride;
@@ -219,7 +234,7 @@ impl Ledger {
         }
         while self.next.0 < self.total_items {
             let (number, span, window) = self.next;
-            if window == self.spans[span].len.div_ceil(self.window) {
+            if window == self.spans[span].items(&self.windows) {
                 self.next = (number, span + 1, 0);
                 continue;
             }
@@ -250,7 +265,7 @@ impl Ledger {
             }
         }
         // Items that run at the same time then share their candidates in the cache.
-        items.sort_by_key(|item| item.skip / self.window);
+        items.sort_by_key(|item| item.skip / self.windows[item.tile as usize]);
         items
     }
 }

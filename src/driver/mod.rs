@@ -7,6 +7,7 @@ mod job;
 mod ledger;
 mod nearest;
 mod nearest_on_device;
+mod nearest_rounds;
 pub mod outputs;
 mod pacer;
 mod query;
@@ -16,11 +17,14 @@ mod share;
 pub mod streams;
 #[cfg(test)]
 mod tests;
+pub mod tile_costs;
 
 pub use blocks::{Block, BlockPair, Keep, Partitions, Rows};
 pub use cpu_lane::RunBuffer;
 pub use device_output::DeviceRows;
-pub use job::{BlockBytes, CpuSearch, GpuSearch, Job, Nearest, Side, Stages};
+pub use job::{
+    Approach, BlockBytes, CpuSearch, GpuSearch, Job, Lists, Nearest, Rounds, Side, Stages,
+};
 pub use ledger::{Ledger, Span, WorkItem};
 pub use query::{Query, Strategy, Survey, Workload};
 pub use run::{Delivery, Driver, Placement};

@@ -1,12 +1,12 @@
-//! The outputs of a search for nearest neighbours. Each fills a range of rows at a time, in rounds:
-//! the GPU's queries, the CPU's meanwhile, and then those that the GPU left unsettled: on the GPU
+//! The outputs of a search for nearest neighbours. Each fills a range of rows at a time. A search
+//! by lists takes the GPU's queries, the CPU's meanwhile, and then those that the GPU left unsettled: on the GPU
 //! once more if that may help, and last on the CPU.
 
 use std::ops::Range;
 
 use super::outputs::Format;
 use super::run::between;
-use super::{Delivery, Driver, Job, Nearest, Placement, Side};
+use super::{Approach, Delivery, Driver, Job, Lists, Nearest, Placement, Side};
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::{ErrorKind, Result};
@@ -24,7 +24,10 @@ const REDOING: f64 = 0.05;
 
 /// Whether a collected result gives the device all of its queries as one range.
 pub(super) fn takes_all_rows(job: &dyn Job) -> bool {
-    let is_whole = |nearest: &dyn Nearest| !nearest.splits() && nearest.rows_are_full();
+    let is_whole = |nearest: &dyn Nearest| match nearest.approach() {
+        Approach::Lists(lists) => !lists.splits() && lists.rows_are_full(),
+        Approach::Rounds(_) => false,
+    };
     !job.has_listed_queries() && job.nearest().is_none_or(is_whole)
 }
 
@@ -109,6 +112,19 @@ impl Driver<'_> {
         format: Format,
         span: Range<f64>,
     ) -> Result<Neighbors> {
+        match nearest.approach() {
+            Approach::Lists(lists) => self.nearest_by_lists(lists, rows, format, span),
+            Approach::Rounds(rounds) => self.nearest_by_rounds(rounds, rows, format, span),
+        }
+    }
+
+    fn nearest_by_lists(
+        &mut self,
+        nearest: &dyn Lists,
+        rows: Range<u32>,
+        format: Format,
+        span: Range<f64>,
+    ) -> Result<Neighbors> {
         nearest.bring_to_host(self.control)?;
         let meter = self.meter;
         let sink = meter.time(Stage::Collect, || {
@@ -149,7 +165,7 @@ impl Driver<'_> {
 
     fn first_round(
         &mut self,
-        nearest: &dyn Nearest,
+        nearest: &dyn Lists,
         rows: Range<u32>,
         span: Range<f64>,
         sink: &NearestRows,

@@ -2,7 +2,7 @@
 //! it is sure of, and the host patches the rest; otherwise the host's result is uploaded.
 
 use super::outputs::Format;
-use super::{DeviceRows, Driver, Nearest, Side};
+use super::{Approach, DeviceRows, Driver, Lists, Nearest, Side};
 use crate::base::error::Result;
 use crate::base::host_limit::HostLimit;
 use crate::base::stats::Stage;
@@ -27,10 +27,13 @@ impl Driver<'_> {
         };
         let is_one_block = self.block_len() >= rows.max(self.job.len(Side::Right));
         let (k, entries) = (nearest.k() as u32, u64::from(rows) * nearest.k() as u64);
-        let (found, ids) = if nearest.can_place() && is_one_block {
+        let (found, ids) = if let Approach::Lists(lists) = nearest.approach()
+            && lists.can_place()
+            && is_one_block
+        {
             check_binding(allocator, entries)?;
             let ids = meter.time(Stage::Collect, || ids_for(entries))?;
-            if self.place_rows(nearest, scratch, &ids)? {
+            if self.place_rows(lists, scratch, &ids)? {
                 meter.time(Stage::Settle, || {
                     full_rows::write_offsets(allocator, FullRows { rows, k }, &offsets)
                 })?;
@@ -59,7 +62,7 @@ impl Driver<'_> {
     /// Returns false if too many rows were left to the host.
     fn place_rows(
         &mut self,
-        nearest: &dyn Nearest,
+        nearest: &dyn Lists,
         scratch: (Allocator, u64),
         ids: &Buffer,
     ) -> Result<bool> {

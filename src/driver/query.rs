@@ -46,6 +46,8 @@ pub struct Workload {
     pub item_words: f64,
     /// Candidates that a tile filter lets through.
     pub survivors: f64,
+    /// Of comparing packed records in full; a step is about one character of an edit distance.
+    pub steps: f64,
     /// `None` unless they were sampled.
     pub matches: Option<f64>,
 }
@@ -53,7 +55,8 @@ pub struct Workload {
 impl Workload {
     /// Whether finding a match costs far more than sorting it.
     pub fn is_search_bound(&self) -> bool {
-        self.matches.is_some_and(|matches| self.candidates * self.compared_words > 1000.0 * matches)
+        let work = self.candidates * self.compared_words + 30.0 * self.steps;
+        self.matches.is_some_and(|matches| work > 1000.0 * matches)
     }
 }
 

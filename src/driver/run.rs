@@ -8,7 +8,7 @@ use super::ledger::Batch;
 use super::pacer::Pacer;
 use super::ring::{Ring, SlotSize};
 use super::share::Share;
-use super::{BlockPair, Job, Ledger, Side};
+use super::{Approach, BlockPair, Job, Ledger, Nearest, Side};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime;
@@ -232,16 +232,23 @@ impl<'d> Driver<'d> {
 
     /// Builds the right side's blocks ahead of any join.
     pub fn prepare(&mut self) -> Result<()> {
-        let len = self.job.len(Side::Right);
+        match self.job.nearest().map(Nearest::approach) {
+            Some(Approach::Rounds(rounds)) => self.prepare_rounds(rounds),
+            _ => self.prepare_blocks(self.job),
+        }
+    }
+
+    pub(super) fn prepare_blocks(&mut self, job: &dyn Job) -> Result<()> {
+        let len = job.len(Side::Right);
         if len == 0 {
             return Ok(());
         }
-        for block in self.job.blocks(Side::Right, 0..len, self.block_len())?.iter() {
+        for block in job.blocks(Side::Right, 0..len, self.block_len())?.iter() {
             self.control.check()?;
             self.set_running(true);
             let allocator = self.share.as_ref().map(|share| Allocator::new(&share.gpu, self.meter));
-            if let Err(error) = self.job.prepare(block, allocator, self.meter) {
-                return self.fall_back(error).and_then(|()| self.prepare());
+            if let Err(error) = job.prepare(block, allocator, self.meter) {
+                return self.fall_back(error).and_then(|()| self.prepare_blocks(job));
             }
         }
         Ok(())

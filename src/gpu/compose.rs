@@ -18,6 +18,8 @@ use super::sources::source;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     pub path: &'static str,
+    /// A file that defines what `path` leaves open.
+    companion: Option<&'static str>,
     constants: Vec<(&'static str, u32)>,
 }
 
@@ -37,12 +39,20 @@ pub struct Composed {
 
 impl Variant {
     pub fn of(path: &'static str) -> Self {
-        Self { path, constants: vec![("GROUP_SIZE", GROUP_SIZE), ("ROW_OF_GROUPS", ROW_OF_GROUPS)] }
+        Self {
+            path,
+            companion: None,
+            constants: vec![("GROUP_SIZE", GROUP_SIZE), ("ROW_OF_GROUPS", ROW_OF_GROUPS)],
+        }
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<u32>) -> Self {
         self.constants.push((name, value.into()));
         self
+    }
+
+    pub fn with_file(self, path: &'static str) -> Self {
+        Self { companion: Some(path), ..self }
     }
 
     /// Panics on a malformed file: the files are part of the crate, and the tests compose each.
@@ -51,7 +61,9 @@ impl Variant {
         for (name, value) in &self.constants {
             _ = writeln!(composed.wgsl, "const {name}: u32 = {value}u;");
         }
-        self.include(self.path, &mut composed);
+        for path in self.companion.into_iter().chain([self.path]) {
+            self.include(path, &mut composed);
+        }
         composed
     }
 

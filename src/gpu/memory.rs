@@ -137,8 +137,12 @@ impl<'g> Allocator<'g> {
 
     /// A uniform buffer that holds `value` from the next submission on.
     pub fn uniform(&self, value: &impl Pod) -> Result<Buffer> {
-        let buffer = self.take(Role::Uniform, size_of_val(value) as u64)?;
-        self.gpu.write(&buffer, bytemuck::bytes_of(value))?;
+        self.uniform_words(std::slice::from_ref(value))
+    }
+
+    pub fn uniform_words(&self, words: &[impl Pod]) -> Result<Buffer> {
+        let buffer = self.take(Role::Uniform, size_of_val(words) as u64)?;
+        self.gpu.write(&buffer, bytemuck::cast_slice(words))?;
         Ok(buffer)
     }
 

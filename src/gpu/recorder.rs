@@ -23,6 +23,7 @@ shader_struct! {
         longest: u32,
         survivors: u32,
         refinements: u32,
+        evaluations: [u32; 2],
     }
 }
 
@@ -30,12 +31,20 @@ impl Status {
     pub const BYTES: u64 = size_of::<Self>() as u64;
 
     pub fn matches(&self) -> u64 {
-        u64::from(self.matches[1]) << 32 | u64::from(self.matches[0])
+        wide(self.matches)
     }
 
     pub fn doubts(&self) -> u64 {
-        u64::from(self.doubts[1]) << 32 | u64::from(self.doubts[0])
+        wide(self.doubts)
     }
+
+    pub fn evaluations(&self) -> u64 {
+        wide(self.evaluations)
+    }
+}
+
+fn wide([low, high]: [u32; 2]) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
 }
 
 struct Dispatch {

@@ -1,7 +1,7 @@
 //! Structs that the host and the shaders share.
 
 /// Declares the Rust twin of the named WGSL struct. A test compares their layouts, member by
-/// member; a field called `padding` has no twin.
+/// member; a field whose name starts with `padding` has no twin.
 macro_rules! shader_struct {
     ($(#[$meta:meta])* $visibility:vis struct $name:ident as $twin:literal { $($(#[$doc:meta])* $field:ident: $type:ty,)* }) => {
         $(#[$meta])*

@@ -24,6 +24,12 @@ pub struct Rates {
     products: Rate,
     matrices: Option<Rate>,
     survivor: Rate,
+    /// Of packed records: a word of a signature, a probe of a table and one of its entries, and a
+    /// step of a comparison.
+    signature_word: f64,
+    probe: f64,
+    entry: f64,
+    step: f64,
     /// The most that a strategy may have to bind at once.
     most_bytes: u64,
 }
@@ -42,6 +48,10 @@ impl Rates {
             products: Rate(0.2e-12, 0.062e-12),
             matrices: has_matrices.then_some(Rate(0.25e-12, 0.008e-12)),
             survivor: Rate(0.3e-9, 0.005e-9),
+            signature_word: 0.3e-12,
+            probe: 1e-10,
+            entry: 8e-12,
+            step: 3e-12,
             most_bytes,
         }
     }
@@ -61,6 +71,10 @@ impl Rates {
             products: rate(0.1, 0.035),
             matrices: None,
             survivor: rate(25.0, 0.5),
+            signature_word: 0.2 * unit,
+            probe: 80.0 * unit,
+            entry: 1.5 * unit,
+            step: unit,
             most_bytes: u64::MAX,
         }
     }
@@ -68,6 +82,11 @@ impl Rates {
     /// `None` if this engine cannot run `strategy`.
     pub(super) fn seconds(&self, strategy: &Strategy) -> Option<f64> {
         let work = &strategy.work;
+        if work.steps > 0.0
+            || matches!(strategy.algorithm, Algorithm::Signatures | Algorithm::Segments)
+        {
+            return Some(self.on_packed_records(strategy));
+        }
         let compared = match strategy.filter {
             Filter::PerQuery if strategy.algorithm == Algorithm::Tree => self.in_a_tree,
             Filter::PerQuery => self.walked,
@@ -91,5 +110,19 @@ impl Rates {
             + work.candidates * (compared.0 + compared.1 * work.compared_words)
             + work.survivors * (self.survivor.0 + self.survivor.1 * work.item_words);
         (strategy.least_bytes <= self.most_bytes).then_some(seconds)
+    }
+
+    /// The host packs the records and fills the tables, whichever engine searches.
+    fn on_packed_records(&self, Strategy { algorithm, work, .. }: &Strategy) -> f64 {
+        let filtered = match algorithm {
+            Algorithm::Segments => self.entry,
+            _ => self.signature_word * work.compared_words,
+        };
+        2.0 * self.start
+            + (8.0 * work.copied_items * work.item_words + 50.0 * work.sorted_items)
+                * self.host_nanosecond
+            + work.lookups * self.probe
+            + work.candidates * filtered
+            + work.steps * self.step
     }
 }

@@ -1,6 +1,7 @@
 //! Where matches go. Every engine hands them over in one form: runs of right ids, each with its
 //! left id. A sink sees a batch only once it is complete and settled.
 
+pub mod best_rows;
 pub mod device_rows;
 pub mod full_rows;
 pub mod nearest;
@@ -64,7 +65,7 @@ shader_struct! {
     pub struct BatchUniform as "Batch" {
         id_capacity: u32,
         doubt_capacity: u32,
-        survivor_capacity: u32,
+        run_capacity: u32,
         keep: u32,
         item_count: u32,
         run_count: u32,

@@ -33,7 +33,7 @@ pub trait Ranking: Sync {
     fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>);
 
     /// Starts loading what [`rank`](Self::rank) will read.
-    fn prefetch(&self, left_id: u32, ids: &[u32]);
+    fn prefetch(&self, _left_id: u32, _ids: &[u32]) {}
 
     /// What turns a rank into the value that a result holds: 1 or −1.
     fn sign(&self) -> f64;

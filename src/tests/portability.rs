@@ -7,22 +7,24 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Handle, Module, Type, TypeInner};
 
-use crate::Filter;
-use crate::driver::WorkItem;
+use crate::driver::{WorkItem, tile_costs};
 use crate::gpu::Status;
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::MatrixUnits;
 use crate::gpu::sources::SOURCES;
 use crate::gpu::structs::Layout;
 use crate::interop::accessors::{RowCount, rows_variant, visit_variant};
+use crate::metric::{gauge, lc, sss};
+use crate::packed::{PackedUniform, signatures};
 use crate::primitives::{radix_sort, scan};
 use crate::sinks::{self, BatchUniform, Detail, Run, Survivors, device_rows, full_rows, row_sort};
 use crate::vectors::Norm;
 use crate::vectors::gpu::{frames, grid_build, nearest, search, source, tiles, tree};
 use crate::vectors::margin::Margin;
 use crate::vectors::nearest::Curve;
+use crate::{Filter, strings, vectors};
 
-const LAYOUTS: [Layout; 28] = [
+const LAYOUTS: [Layout; 32] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -35,7 +37,7 @@ const LAYOUTS: [Layout; 28] = [
     grid_build::AxisUniform::LAYOUT,
     grid_build::GridUniform::LAYOUT,
     search::BlocksUniform::LAYOUT,
-    search::TileCostWords::LAYOUT,
+    tile_costs::TileCost::LAYOUT,
     source::SourceUniform::LAYOUT,
     source::Facts::LAYOUT,
     frames::FrameUniform::LAYOUT,
@@ -51,6 +53,10 @@ const LAYOUTS: [Layout; 28] = [
     tree::Keying::LAYOUT,
     tree::Level::LAYOUT,
     full_rows::FullRows::LAYOUT,
+    PackedUniform::LAYOUT,
+    strings::limit::Limit::LAYOUT,
+    strings::space::MeasureUniform::LAYOUT,
+    vectors::packed::MeasureUniform::LAYOUT,
 ];
 
 const CALLER: &str = "
@@ -110,8 +116,31 @@ fn kernels() -> Vec<Variant> {
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
     all.extend(for_both_joins(tiles::f32_variant(Norm::Euclidean, Filter::Products)));
+    all.extend(packed_kernels());
     let mut seen = HashSet::new();
     all.retain(|variant| seen.insert(variant.clone()));
+    all
+}
+
+fn packed_kernels() -> Vec<Variant> {
+    let searching = |kernel: Variant| {
+        [Detail::Total, Detail::Lengths, Detail::Ids]
+            .map(|detail| detail.specialise(kernel.clone()))
+    };
+    let mut on_any = [lc::variant(), sss::variant()].map(searching).concat();
+    on_any.push(gauge::variant());
+    let [segments, counting] = strings::segments::variants();
+    let mut on_strings = [1, 2, 4, 8].map(signatures::variant).map(searching).concat();
+    on_strings.extend(searching(segments).into_iter().chain([counting]).chain(on_any.clone()));
+
+    let mut all = Vec::new();
+    for kernel in on_any {
+        all.extend(Norm::ALL.map(|norm| vectors::packed::complete(kernel.clone(), norm)));
+    }
+    for kernel in on_strings {
+        all.extend([1, 2, 6].map(|quads| strings::with_levenshtein(kernel.clone(), quads)));
+        all.push(strings::with_hamming(kernel));
+    }
     all
 }
 
@@ -249,7 +278,8 @@ fn compare_layouts(module: &Module, ty: Handle<Type>, compared: &mut BTreeSet<&'
             let in_wgsl = members.iter().map(|it| {
                 (it.name.as_deref().unwrap(), it.offset as usize, size(module, it.ty) as usize)
             });
-            let in_rust = rust.fields.iter().copied().filter(|(name, ..)| *name != "padding");
+            let in_rust =
+                rust.fields.iter().copied().filter(|(name, ..)| !name.starts_with("padding"));
             assert_eq!(
                 (in_wgsl.collect::<Vec<_>>(), *span as usize),
                 (in_rust.collect(), rust.size),

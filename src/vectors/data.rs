@@ -10,37 +10,7 @@ use super::table::{Exact, Table, Values, with_slice};
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
-
-#[derive(Clone)]
-pub enum Source<'a, T> {
-    Borrowed(&'a [T]),
-    Shared(Arc<dyn AsRef<[T]> + Send + Sync>),
-}
-
-impl<T: Scalar> Source<'_, T> {
-    pub fn owning(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
-        Self::Shared(Arc::new(owner))
-    }
-
-    pub fn get(&self) -> &[T] {
-        match self {
-            Self::Borrowed(values) => values,
-            Self::Shared(owner) => (**owner).as_ref(),
-        }
-    }
-
-    fn to_shared(&self) -> Result<Source<'static, T>>
-    where
-        T: bytemuck::Zeroable,
-    {
-        Ok(match self {
-            Self::Borrowed(values) => {
-                Source::owning(column::generate(values.len(), |at| values[at])?)
-            }
-            Self::Shared(owner) => Source::Shared(owner.clone()),
-        })
-    }
-}
+use crate::base::source::{Source, checked_rows};
 
 #[derive(Clone)]
 pub enum Storage<'a> {
@@ -125,9 +95,7 @@ impl<'a> Vectors<'a> {
                 "{values} values are not a whole number of rows of {dimensions}"
             )));
         }
-        let rows = values / dimensions;
-        let len = u32::try_from(rows)
-            .map_err(|_| invalid(format!("{rows} rows are too many for 32-bit ids")))?;
+        let len = checked_rows(values / dimensions)?;
         Ok(Self { storage: store(source, dimensions)?, dimensions, len, row_scales: None })
     }
 

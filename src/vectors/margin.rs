@@ -31,8 +31,8 @@ pub struct Thresholds {
 #[derive(Clone, Copy, Default, bytemuck::Zeroable)]
 pub struct Extent {
     /// The record's own sum.
-    size: f32,
-    largest: f32,
+    pub size: f32,
+    pub largest: f32,
 }
 
 impl Extent {

@@ -14,6 +14,7 @@ pub mod margin;
 mod method;
 mod metric;
 pub mod nearest;
+pub mod packed;
 mod profile;
 mod query;
 mod scalar;

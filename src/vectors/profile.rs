@@ -126,18 +126,6 @@ pub fn sample_len(dimensions: usize) -> usize {
     ((1 << 17) / dimensions).clamp(64, 1024)
 }
 
-/// One row from each of up to `len` equal stretches of an input, so sorted input is sampled fairly.
-pub fn sampled_ids(rows: u32, len: usize) -> Vec<u32> {
-    let rows = u64::from(rows);
-    let len = rows.min(len as u64);
-    let id = |stretch: u64| {
-        let (start, end) = (stretch * rows / len, (stretch + 1) * rows / len);
-        let jitter = (stretch + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        (start + jitter % (end - start)) as u32
-    };
-    (0..len).map(id).collect()
-}
-
 fn candidate_shares(columns: &[Column], adjacent: f64) -> Vec<f64> {
     let len = columns[0].values.len();
     let pairs = (len * len.saturating_sub(1) / 2).max(1) as f64;

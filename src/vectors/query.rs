@@ -10,10 +10,12 @@ use super::layout::Layout;
 use super::method::Method;
 use super::metric::Criterion;
 use super::nearest;
+use super::packed;
 use super::profile::{self, Profile};
 use super::strategies::Options;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::sampling::sampled_ids;
 use crate::base::tuning::Wishes;
 use crate::driver::{Job, Partitions, Query, Strategy, Survey};
 use crate::gpu::Gpu;
@@ -23,11 +25,13 @@ use crate::gpu::Gpu;
 pub struct VectorIndex {
     vectors: Vectors<'static>,
     layout: Arc<OnceLock<Arc<Layout>>>,
+    packed: Arc<packed::Kept>,
 }
 
 impl VectorIndex {
     pub fn new(vectors: &Vectors, criterion: Criterion) -> Result<Self> {
-        Ok(Self { vectors: vectors.to_shared()?.seen_under(criterion)?, layout: Arc::default() })
+        let vectors = vectors.to_shared()?.seen_under(criterion)?;
+        Ok(Self { vectors, layout: Arc::default(), packed: Arc::default() })
     }
 
     pub fn vectors(&self) -> &Vectors<'static> {
@@ -42,6 +46,7 @@ impl VectorIndex {
     ) -> VectorQuery<'a> {
         VectorQuery {
             kept: Some(self.layout.clone()),
+            packed: Some(self.packed.clone()),
             ..VectorQuery::new(left, &self.vectors, criterion, k)
         }
     }
@@ -55,6 +60,7 @@ pub struct VectorQuery<'a> {
     /// In a search for the nearest.
     k: Option<usize>,
     kept: Option<Arc<OnceLock<Arc<Layout>>>>,
+    packed: Option<Arc<packed::Kept>>,
 }
 
 impl<'a> VectorQuery<'a> {
@@ -64,7 +70,7 @@ impl<'a> VectorQuery<'a> {
         criterion: Criterion,
         k: Option<usize>,
     ) -> Self {
-        Self { left: left.cloned(), right: right.clone(), criterion, k, kept: None }
+        Self { left: left.cloned(), right: right.clone(), criterion, k, kept: None, packed: None }
     }
 
     fn read(&self, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Pair<'a>> {
@@ -106,6 +112,10 @@ impl Query for VectorQuery<'_> {
         control: &Control,
     ) -> Result<Box<dyn Survey + '_>> {
         self.check()?;
+        if self.k.is_none() && packed::is_wished(wishes) {
+            let sides = (self.left.as_ref(), &self.right);
+            return packed::survey(sides, self.criterion, self.packed.as_deref(), wishes, control);
+        }
         let inputs =
             Inputs { query: self, read: self.read(device, control)?, on_host: OnceLock::new() };
         if let Some(k) = self.k {
@@ -138,10 +148,15 @@ impl Query for VectorQuery<'_> {
     }
 }
 
-fn sample(sides: &[Points], radius: f64, reorder: bool, control: &Control) -> Result<Profile> {
+pub(super) fn sample(
+    sides: &[Points],
+    radius: f64,
+    reorder: bool,
+    control: &Control,
+) -> Result<Profile> {
     let (dimensions, mut values) = (sides[0].dimensions(), Vec::new());
     for side in sides {
-        let ids = profile::sampled_ids(side.len(), profile::sample_len(dimensions) / sides.len());
+        let ids = sampled_ids(side.len(), profile::sample_len(dimensions) / sides.len());
         values.extend(side.sample(&ids, control)?);
     }
     let points = sides.iter().map(|side| u64::from(side.len())).sum();

@@ -2,10 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::data::{Source, Storage};
+use super::data::Storage;
 use super::half::Half;
 use crate::base::column;
 use crate::base::error::{Error, Result};
+use crate::base::source::Source;
 
 /// Within these magnitudes no square or sum of the definition overflows or underflows.
 const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-60..=1e60;

@@ -6,12 +6,13 @@ use super::grid::{Grid, MOST_INDEXED_AXES};
 use super::input::Points;
 use super::method::{Method, Order, Shape};
 use super::metric::{Criterion, Norm};
-use super::profile::{Profile, sampled_ids};
+use super::profile::Profile;
 use super::tiles::{MOST_LEVELS, Rotation, Sample, Sketcher, Study};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::tuning::{Filter, Wishes};
+use crate::base::sampling::sampled_ids;
+use crate::base::tuning::{self, Filter, Wishes};
 use crate::driver::{Strategy, Workload};
 
 /// With no more candidates a query than this, of one quad each, a tile would be mostly waste.
@@ -73,11 +74,7 @@ impl Options<'_> {
             (tuning.directory_fanout, 2..=1 << 24, "a directory's level has", "parts"),
         ];
         for (value, range, subject, unit) in ranges {
-            if let Some(value) = value.filter(|value| !range.contains(value)) {
-                let (least, most) = range.into_inner();
-                let message = format!("{subject} {least} to {most} {unit}, not {value}");
-                return Err(Error::new(ErrorKind::InvalidOption, message));
-            }
+            tuning::checked(value, range, (subject, unit))?;
         }
         Ok(())
     }
@@ -235,6 +232,7 @@ impl Options<'_> {
             compared_words: method.tiles.map_or(words, |shape| shape.width) as f64,
             item_words: words as f64,
             survivors: self.pairs() * surviving.min(share),
+            steps: 0.0,
             matches: None,
         };
         method.strategy(is_built, work)

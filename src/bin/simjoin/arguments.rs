@@ -22,6 +22,9 @@ pub enum Command {
     Radius(Box<VectorJoin>),
     /// Print each vector's K nearest, as CSV
     Knn(Box<Knn>),
+    /// Print the pairs of lines that few edits turn into each other, as CSV
+    #[command(group = ArgGroup::new("wanted").args(["max_distance", "min_similarity", "k"]).required(true).multiple(true))]
+    Strings(Box<StringJoin>),
     /// List the devices that --device can name
     Devices,
     /// Check a GPU and its driver against the CPU, in a few seconds
@@ -52,7 +55,7 @@ pub struct Nearest {
 
 #[derive(Args)]
 pub struct VectorJoin {
-    /// The queries: a .npy array or a CSV table, one vector a row
+    /// The queries: a .npy array or a CSV table, one vector a row; or, under hamming, hex lines
     pub left: PathBuf,
     /// The vectors to search; without it, LEFT is joined with itself
     pub right: Option<PathBuf>,
@@ -74,12 +77,35 @@ pub struct VectorJoin {
     pub run: Run,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Args)]
+pub struct StringJoin {
+    /// The queries: UTF-8, one string a line
+    pub left: PathBuf,
+    /// The strings to search; without it, LEFT is joined with itself
+    pub right: Option<PathBuf>,
+    /// The most edits that match
+    #[arg(long, value_name = "D", value_parser = edits, allow_hyphen_values = true)]
+    #[arg(conflicts_with = "min_similarity")]
+    pub max_distance: Option<u32>,
+    /// The least value of 1 - distance / longer length that matches, as a number or a ratio such as 2/3
+    #[arg(long, value_name = "S", value_parser = share, allow_hyphen_values = true)]
+    pub min_similarity: Option<f64>,
+    /// Only each query's K best; by distance, unless there is a --min-similarity
+    #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
+    pub k: Option<usize>,
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: Output,
+    #[command(flatten, next_help_heading = "Engine")]
+    pub run: Run,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Metric {
     Euclidean,
     Manhattan,
     Chebyshev,
     Cosine,
+    Hamming,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -107,6 +133,15 @@ pub struct Tables {
     pub header: Option<Header>,
 }
 
+impl Tables {
+    pub fn are_given(&self) -> bool {
+        !(self.columns.is_empty() && self.right_columns.is_empty())
+            || self.id_column.is_some()
+            || self.right_id_column.is_some()
+            || self.header.is_some()
+    }
+}
+
 #[derive(Args)]
 pub struct Output {
     /// Print only the number of pairs
@@ -131,7 +166,8 @@ pub struct Run {
     /// auto, cpu, gpu, or part of a name that `simjoin devices` lists
     #[arg(long, default_value = "auto")]
     device: Device,
-    /// auto or nested-loop; grid or directory for a radius; tree or hybrid for the nearest
+    /// auto, nested-loop, lc or sss; grid or directory for a radius; tree or hybrid for the nearest
+    /// vectors; signatures or segments for strings and bits
     #[arg(long, value_name = "NAME", default_value = "auto")]
     pub algorithm: Algorithm,
     /// Parameters to force, such as grid-axes=3,sort-cells=no; the manual lists them
@@ -211,6 +247,23 @@ fn count(text: &str) -> Result<usize, String> {
 fn similarity(text: &str) -> Result<f64, String> {
     let similarity = Some(ratio(text)?).filter(|similarity| (-1.0..=1.0).contains(similarity));
     similarity.ok_or("a cosine similarity lies from -1 to 1".into())
+}
+
+fn edits(text: &str) -> Result<u32, String> {
+    let edits =
+        text.parse::<u128>().map_err(|_| "a number of edits is a whole number, 0 or more")?;
+    Ok(edits.try_into().unwrap_or(u32::MAX))
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    match ratio(text)? {
+        0.0 => {
+            Err("every pair has a similarity of at least 0, so the threshold must lie above 0"
+                .into())
+        }
+        share if share > 0.0 && share <= 1.0 => Ok(share),
+        _ => Err("a least similarity lies above 0 and up to 1".into()),
+    }
 }
 
 fn size(text: &str) -> Result<u64, String> {

@@ -3,8 +3,10 @@
 mod arguments;
 mod failure;
 mod input;
+mod joining;
 mod output;
 mod report;
+mod strings;
 mod vectors;
 
 use std::io::Write;
@@ -22,6 +24,7 @@ fn main() -> ExitCode {
     let outcome = arguments::parse().and_then(|command| match command {
         Command::Radius(arguments) => vectors::run(&arguments, None),
         Command::Knn(arguments) => vectors::run(&arguments.join, Some(&arguments.nearest)),
+        Command::Strings(arguments) => strings::run(&arguments),
         Command::Devices => list_devices(),
         Command::Selftest { device } => selftest(device),
     });

@@ -85,6 +85,14 @@ fn failure(path: &Path, cause: io::Error) -> Failure {
     }
 }
 
+/// What is printed for an id.
+#[derive(Clone, Copy)]
+pub enum Labels<'l> {
+    Rows,
+    Numbers(&'l [u32]),
+    Names(&'l [String]),
+}
+
 struct Columns<'c> {
     left: &'c (dyn Fn(usize) -> u32 + Sync),
     right: &'c [u32],
@@ -94,7 +102,7 @@ struct Columns<'c> {
 /// Writes pairs as rows. The header waits for the first, so that an early error prints nothing.
 pub struct PairWriter<'w> {
     pub destination: Destination,
-    pub labels: [Option<&'w [String]>; 2],
+    pub labels: [Labels<'w>; 2],
     pub header: Option<&'static str>,
 }
 
@@ -144,7 +152,7 @@ impl PairWriter<'_> {
 fn format(
     pairs: &Columns,
     range: Range<usize>,
-    [left_labels, right_labels]: [Option<&[String]>; 2],
+    [left_labels, right_labels]: [Labels; 2],
 ) -> Vec<u8> {
     let mut text = Vec::with_capacity(16 * range.len());
     for at in range {
@@ -160,12 +168,15 @@ fn format(
     text
 }
 
-fn push_id(text: &mut Vec<u8>, id: u32, labels: Option<&[String]>) {
-    match labels.map(|labels| &labels[id as usize]) {
-        None => text.extend(itoa::Buffer::new().format(id).as_bytes()),
-        Some(label) if label.contains([',', '"', '\n', '\r']) => {
-            _ = write!(text, "\"{}\"", label.replace('"', "\"\""))
-        }
-        Some(label) => text.extend(label.as_bytes()),
+fn push_id(text: &mut Vec<u8>, id: u32, labels: Labels) {
+    match labels {
+        Labels::Rows => text.extend(itoa::Buffer::new().format(id).as_bytes()),
+        Labels::Numbers(numbers) => push_id(text, numbers[id as usize], Labels::Rows),
+        Labels::Names(names) => match &names[id as usize] {
+            name if name.contains([',', '"', '\n', '\r']) => {
+                _ = write!(text, "\"{}\"", name.replace('"', "\"\""))
+            }
+            name => text.extend(name.as_bytes()),
+        },
     }
 }

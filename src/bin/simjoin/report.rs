@@ -51,6 +51,7 @@ impl Summary {
             "peak_device_bytes": stats.peak_device_bytes(),
             "candidates": stats.candidates(),
             "refinements": stats.refinements(),
+            "distance_evaluations": stats.distance_evaluations(),
             "rechecks": stats.rechecks(),
             "gpu_queries": stats.split().gpu_queries(),
             "cpu_queries": stats.split().cpu_queries(),

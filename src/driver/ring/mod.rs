@@ -11,6 +11,7 @@ use super::{GpuSearch, Job, Keep, Stages};
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
 use crate::base::stats::Stage;
+use crate::gpu::compose::Variant;
 use crate::gpu::memory::Allocator;
 use crate::gpu::transfer::Mapping;
 use crate::gpu::{Pending, Status};
@@ -57,16 +58,21 @@ impl<'r> Ring<'r> {
         sink: &mut dyn Sink,
     ) -> Result<Self> {
         let (gpu, detail) = (allocator.gpu, sink.demand().1);
+        let kernels = |filter: Option<Variant>, search, most_runs| {
+            let most_items = size.items(filter.is_some()) as usize;
+            let sort = (detail == Detail::SortedIds).then(sinks::sorting_variant);
+            let [filter, sort] =
+                [filter, sort].map(|it| it.map(|variant| gpu.kernel(variant)).transpose());
+            let search = gpu.kernel(detail.specialise(search))?;
+            Result::Ok((
+                Some(Kernels { filter: filter?, search, sort: sort?, most_runs }),
+                most_items,
+            ))
+        };
         let (kernels, most_items) = match search.stages() {
             Stages::Own { most_items } => (None, size.items(false).min(most_items.into()) as usize),
-            Stages::Runs { filter, search } => {
-                let most_items = size.items(filter.is_some()) as usize;
-                let sort = (detail == Detail::SortedIds).then(sinks::sorting_variant);
-                let [filter, sort] =
-                    [filter, sort].map(|it| it.map(|variant| gpu.kernel(variant)).transpose());
-                let search = gpu.kernel(detail.specialise(search))?;
-                (Some(Kernels { filter: filter?, search, sort: sort? }), most_items)
-            }
+            Stages::Runs { filter, search } => kernels(filter, search, None)?,
+            Stages::Queued { search, most_runs } => kernels(None, search, Some(most_runs))?,
         };
         Ok(Self {
             allocator,
@@ -172,6 +178,7 @@ impl<'r> Ring<'r> {
             meter.update(|stats| {
                 stats.gpu_batches += 1;
                 stats.refinements += u64::from(status.refinements);
+                stats.add_evaluations(status.evaluations());
                 stats.rechecks += status.doubts();
             });
             work.commit(

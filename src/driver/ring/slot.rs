@@ -17,6 +17,8 @@ pub struct Kernels {
     pub filter: Option<Kernel>,
     pub search: Kernel,
     pub sort: Option<Kernel>,
+    /// Of an item, given its `take`, if that may be more than one for each thread.
+    pub most_runs: Option<fn(u32) -> u32>,
 }
 
 /// The number of ids that a slot holds: a power of two, which its other sizes follow.
@@ -94,6 +96,8 @@ pub struct Slot {
     size: SlotSize,
     /// How much of a batch comes back to the host.
     returned: Detail,
+    /// Whether the last batch could leave more runs than there is room for.
+    is_queued: bool,
     status: StatusBuffers,
     parameters: BatchUniform,
     batch: Buffer,
@@ -117,7 +121,7 @@ impl Slot {
         let parameters = BatchUniform {
             id_capacity: size.0 as u32,
             doubt_capacity: size.doubts() as u32,
-            survivor_capacity: size.runs() as u32,
+            run_capacity: size.runs() as u32,
             keep: keep as u32,
             item_count: 0,
             run_count: 0,
@@ -126,6 +130,7 @@ impl Slot {
         Ok(Self {
             size,
             returned,
+            is_queued: false,
             parameters,
             status: StatusBuffers::new(allocator)?,
             batch: allocator.take(Role::Uniform, size_of::<BatchUniform>() as u64)?,
@@ -149,6 +154,7 @@ impl Slot {
         items: &[WorkItem],
     ) -> Result<Pending> {
         self.parameters.item_count = items.len() as u32;
+        self.is_queued = kernels.is_some_and(|kernels| kernels.most_runs.is_some());
         gpu.write(&self.batch, bytemuck::bytes_of(&self.parameters))?;
         gpu.write(&self.items, bytemuck::cast_slice(items))?;
         let optional = [
@@ -174,7 +180,11 @@ impl Slot {
             }
             recorder.dispatch(&kernels.search, groups, &buffers);
             if let Some(sort) = &kernels.sort {
-                recorder.dispatch(sort, groups * GROUP_SIZE / RUNS_A_GROUP, &buffers);
+                let runs = kernels.most_runs.map_or(groups * GROUP_SIZE, |most_runs| {
+                    let most: u64 = items.iter().map(|item| u64::from(most_runs(item.take))).sum();
+                    most.min(self.size.runs()) as u32
+                });
+                recorder.dispatch(sort, runs.div_ceil(RUNS_A_GROUP), &buffers);
             }
         })
     }
@@ -204,8 +214,10 @@ impl Slot {
     /// The share of its fullest list that a batch needed.
     pub fn fill(&self, status: &Status) -> f64 {
         let ids = if self.ids.is_some() { status.matches() } else { 0 };
+        let runs = if self.runs.is_some() && self.is_queued { status.runs } else { 0 };
         let lists = [
             (ids, self.size.0),
+            (runs.into(), self.size.runs()),
             (status.doubts(), self.size.doubts()),
             (status.survivors.into(), self.size.runs()),
         ];

@@ -3,12 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use super::grid_build::{Cells, GridBuild};
-use super::search::DeviceSearch;
 use super::{tiles, tree};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::base::stats::Stage;
-use crate::driver::{Block, BlockBytes, Rows};
+use crate::driver::{Block, BlockBytes, Rows, tile_costs};
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::primitives::RadixSort;
 use crate::vectors::frame::{Frame, Precision};
@@ -75,7 +74,7 @@ impl DeviceBlock {
         };
         BlockBytes {
             resident: allocated_size(records) + index,
-            scratch: scratch + DeviceSearch::scratch_bytes(len),
+            scratch: scratch + tile_costs::scratch_bytes(len),
             largest_buffer: records.max(largest),
         }
     }

@@ -122,7 +122,7 @@ fn run(
         reach: 0.0,
     })?;
     let batch =
-        BatchUniform { survivor_capacity: capacity, item_count: 1, ..bytemuck::Zeroable::zeroed() };
+        BatchUniform { run_capacity: capacity, item_count: 1, ..bytemuck::Zeroable::zeroed() };
     let batch = allocator.uniform(&batch)?;
     let items =
         allocator.filled(bytemuck::cast_slice(&[WorkItem { tile: 0, skip: 0, take: len }]))?;

@@ -8,10 +8,11 @@ use super::grid_build::lookup_variant;
 use super::tiles::{self, SketchesUniform, with_norm};
 use crate::base::error::Result;
 use crate::base::stats::Stage;
-use crate::driver::{BlockPair, GpuSearch, Ledger, Span, Stages};
+use crate::driver::tile_costs::count_spans;
+use crate::driver::{BlockPair, GpuSearch, Ledger, Stages};
 use crate::gpu::compose::Variant;
-use crate::gpu::memory::{Allocator, Buffer, allocated_size};
-use crate::gpu::{GROUP_SIZE, shader_struct};
+use crate::gpu::memory::{Allocator, Buffer};
+use crate::gpu::shader_struct;
 use crate::vectors::job::RadiusJob;
 use crate::vectors::margin::Margin;
 use crate::vectors::metric::Norm;
@@ -21,7 +22,6 @@ const MOST_UNROLLED_QUADS: u32 = 4;
 /// Loop iterations of one thread's walk. Two walks by lanes that diverge stay below the 65,535
 /// after which old lavapipe gives up.
 pub const WALK_STEPS: u32 = 8192;
-const TILE_COST_WORDS: u64 = size_of::<TileCostWords>() as u64 / 4;
 
 shader_struct! {
     pub struct BlocksUniform as "Blocks" {
@@ -31,14 +31,6 @@ shader_struct! {
         right_len: u32,
         quads: u32,
         later_only: u32,
-    }
-}
-
-shader_struct! {
-    pub struct TileCostWords as "TileCost" {
-        longest: u32,
-        sum_of_low_bytes: u32,
-        sum_of_rest: u32,
     }
 }
 
@@ -81,12 +73,6 @@ pub struct DeviceSearch {
 }
 
 impl DeviceSearch {
-    /// The tile costs and their way back, and a few small buffers.
-    pub fn scratch_bytes(len: u32) -> u64 {
-        2 * allocated_size(4 * TILE_COST_WORDS * u64::from(len.div_ceil(GROUP_SIZE)))
-            + 4 * allocated_size(1)
-    }
-
     pub fn new(job: &RadiusJob, pair: BlockPair, allocator: Allocator) -> Result<(Self, Ledger)> {
         let left = DeviceBlock::of(pair.left, &job.left, &job.layout, allocator)?;
         let right = DeviceBlock::of(pair.right, &job.right, &job.layout, allocator)?;
@@ -112,7 +98,7 @@ impl DeviceSearch {
                 let kept = is_whole.then(|| &job.counted_spans[usize::from(pair.later_only)]);
                 let spans = match kept.and_then(OnceLock::get) {
                     Some(spans) => spans.clone(),
-                    None => search.grid_spans(counting, left_len, allocator)?,
+                    None => count_spans(counting, left_len, &search.buffers(), allocator)?,
                 };
                 kept.inspect(|kept| _ = kept.get_or_init(|| spans.clone()));
                 return Ok((search, Ledger::new(spans, (WALK_STEPS / quads).clamp(1, 2048))));
@@ -124,30 +110,6 @@ impl DeviceSearch {
             let filter = Some((filter, allocator.uniform(&sketches)?));
             let search = Self { left, right, blocks, variant: comparison.refining(), filter };
             Ok((search, Ledger::new(spans, tiles::window(shape))))
-        })
-    }
-
-    fn grid_spans(
-        &self,
-        counting: Variant,
-        queries: u32,
-        allocator: Allocator,
-    ) -> Result<Vec<Span>> {
-        let tiles = queries.div_ceil(GROUP_SIZE);
-        let words = TILE_COST_WORDS * u64::from(tiles);
-        let (kernel, costs) = (allocator.gpu.kernel(counting)?, allocator.words(words)?);
-        let buffers = [self.buffers(), vec![("costs", &costs)]].concat();
-        allocator.run("the count of candidates", |recorder| {
-            recorder.dispatch(&kernel, tiles, &buffers)
-        })?;
-        let span = |(tile, cost): (u32, &TileCostWords)| Span {
-            tile,
-            first: 0,
-            len: cost.longest,
-            candidates: u64::from(cost.sum_of_low_bytes) + (u64::from(cost.sum_of_rest) << 8),
-        };
-        allocator.fetch_with(&costs, words, |words| {
-            (0..).zip(bytemuck::cast_slice(words)).map(span).collect()
         })
     }
 }

@@ -9,10 +9,10 @@ use super::kd_order::LEAF;
 use super::tree::{Tree, Walk};
 use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::sampling::sampled_ids;
 use crate::driver::Rows;
 use crate::vectors::input::Points;
 use crate::vectors::metric::{Criterion, Norm};
-use crate::vectors::profile::sampled_ids;
 use crate::vectors::table::{Table, Values};
 
 const QUERIES: usize = 32;

@@ -8,12 +8,13 @@ use rayon::prelude::*;
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::sampling::sampled_ids;
 use crate::base::tuning::{Tuning, Wishes};
 use crate::gpu::GROUP_SIZE;
 use crate::vectors::cpu::cells;
 use crate::vectors::input::Points;
 use crate::vectors::metric::Norm;
-use crate::vectors::profile::{Profile, sampled_ids};
+use crate::vectors::profile::Profile;
 use crate::vectors::table::Table;
 
 /// A histogram's bins are the top bits of a distance: 32 for each power of two.

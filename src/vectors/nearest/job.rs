@@ -13,8 +13,8 @@ use crate::base::error::Result;
 use crate::base::stats::{Meter, Stage};
 use crate::base::tuning::Filter;
 use crate::driver::{
-    Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Nearest, Rows, Side, Span,
-    Workload,
+    Approach, Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Lists, Nearest,
+    Rows, Side, Span, Workload,
 };
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::{Allocator, Buffer};
@@ -223,6 +223,12 @@ impl Nearest for NearestJob<'_> {
         self.criterion.accepts_all() && self.hybrid.is_none_or(|hybrid| !hybrid.is_trial())
     }
 
+    fn approach(&self) -> Approach<'_> {
+        Approach::Lists(self)
+    }
+}
+
+impl Lists for NearestJob<'_> {
     fn splits(&self) -> bool {
         self.hybrid.is_some() || !self.suits_a_gpu()
     }

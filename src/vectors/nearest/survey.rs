@@ -9,6 +9,7 @@ use super::{Curve, NearestJob, kiddo_tree};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::sampling::sampled_ids;
 use crate::base::tuning::{Filter, Wishes};
 use crate::driver::{Job, Strategy, Survey, Workload};
 use crate::vectors::frame::INTERIOR;
@@ -17,7 +18,7 @@ use crate::vectors::input::Points;
 use crate::vectors::layout::Layout;
 use crate::vectors::method::{Method, Order, Shape};
 use crate::vectors::metric::Norm;
-use crate::vectors::profile::{Profile, sample_len, sampled_ids};
+use crate::vectors::profile::{Profile, sample_len};
 use crate::vectors::query::{Inputs, Sides};
 use crate::vectors::tiles::{Sample, Sketcher, Study};
 

@@ -1,5 +1,7 @@
-//! Reads a file of vectors, whichever format it has.
+//! Reads input files; and here those of vectors, whichever format they have.
 
+mod bits;
+pub mod lines;
 mod npy;
 mod table;
 
@@ -11,6 +13,8 @@ use simjoin::Vectors;
 
 use crate::arguments::{Header, Tables};
 use crate::failure::{Failure, Outcome};
+use crate::output::Labels;
+pub use bits::BitInput;
 
 /// Why a file cannot be read. The caller adds its name.
 type Problem = Box<dyn std::error::Error>;
@@ -83,9 +87,7 @@ impl Input {
     /// `own` is the part of `selection` that was asked of this very file.
     fn read(path: &Path, selection: Selection, own: Selection) -> Outcome<Self> {
         let read = || -> Result<Contents, Problem> {
-            let mut reader = BufReader::with_capacity(1 << 20, File::open(path)?);
-            let is_npy = reader.fill_buf()?.starts_with(b"\x93NUMPY")
-                || path.extension().is_some_and(|it| it == "npy");
+            let (reader, is_npy) = open(path)?;
             if !is_npy {
                 return table::read(reader, selection);
             }
@@ -116,8 +118,15 @@ impl Input {
         vectors.map_err(|cause| Failure::in_file(&self.path, cause))
     }
 
-    /// What to print for each row, if not its number.
-    pub fn labels(&self) -> Option<&[String]> {
-        self.contents.labels.as_deref()
+    pub fn labels(&self) -> Labels<'_> {
+        self.contents.labels.as_deref().map_or(Labels::Rows, Labels::Names)
     }
+}
+
+/// The file, and whether it is a .npy array.
+fn open(path: &Path) -> std::io::Result<(BufReader<File>, bool)> {
+    let mut reader = BufReader::with_capacity(1 << 20, File::open(path)?);
+    let is_npy = reader.fill_buf()?.starts_with(b"\x93NUMPY")
+        || path.extension().is_some_and(|it| it == "npy");
+    Ok((reader, is_npy))
 }

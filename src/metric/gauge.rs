@@ -1,0 +1,146 @@
+//! Measures distances within a block for the builder of an index, on a device if there is one.
+
+use bytemuck::Zeroable;
+use rayon::prelude::*;
+
+use crate::base::column;
+use crate::base::error::Result;
+use crate::gpu::compose::Variant;
+use crate::gpu::memory::{Allocator, Buffer, allocated_size};
+use crate::gpu::{GROUP_SIZE, Kernel};
+use crate::packed::{MOST_STEPS, PackedUniform, Records, Site, Space, upload};
+
+/// The most rows of one call.
+pub const MOST_ROWS: usize = 32;
+/// Of one dispatch, which has to end soon on a small GPU.
+const MOST_DISTANCES: usize = 1 << 22;
+const STEPS_AT_ONCE: usize = 1 << 29;
+const SHARE: usize = 1 << 10;
+/// Above every distance.
+const FAR: f32 = 1e30;
+
+pub fn variant() -> Variant {
+    Variant::of("metric/gauge.wgsl")
+}
+
+fn distances_at_once(len: usize) -> usize {
+    (8 * len).clamp(MOST_ROWS, MOST_DISTANCES)
+}
+
+/// On top of the block's records.
+pub fn scratch_bytes(len: u32) -> u64 {
+    let distances = distances_at_once(len as usize) as u64;
+    let places = u64::from(len).min(distances) + MOST_ROWS as u64;
+    2 * allocated_size(4 * distances) + allocated_size(4 * places) + 6 * allocated_size(1)
+}
+
+struct OnDevice<'g> {
+    allocator: Allocator<'g>,
+    kernel: Kernel,
+    records: Buffer,
+    measure: Buffer,
+    places: Buffer,
+    distances: Buffer,
+    at_once: usize,
+}
+
+pub struct Gauge<'g, S> {
+    space: &'g S,
+    records: Records,
+    site: Site<'g>,
+    device: Option<OnDevice<'g>>,
+}
+
+impl<'g, S: Space> Gauge<'g, S> {
+    pub fn new(space: &'g S, records: Records, site: Site<'g>) -> Result<Self> {
+        let on_device = |allocator: Allocator<'g>| {
+            let room = distances_at_once(records.len);
+            let steps =
+                records.heads().par_iter().map(|&head| space.free_steps(head).min(MOST_STEPS));
+            let usual_steps = steps.map(|steps| steps as usize).sum::<usize>() / records.len.max(1);
+            Result::Ok(OnDevice {
+                allocator,
+                kernel: allocator.gpu.kernel(space.complete(variant()))?,
+                records: upload([records.quads(), &[]], allocator)?,
+                measure: allocator.uniform_words(&space.uniform(&records, &records))?,
+                places: allocator.words((records.len.min(room) + MOST_ROWS) as u64)?,
+                distances: allocator.words(room as u64)?,
+                at_once: room.min(STEPS_AT_ONCE / usual_steps.max(1)),
+            })
+        };
+        Ok(Self { device: site.device.map(on_device).transpose()?, space, records, site })
+    }
+
+    pub fn len(&self) -> u32 {
+        self.records.len as u32
+    }
+
+    pub fn id(&self, place: u32) -> u32 {
+        self.records.head(place)[0]
+    }
+
+    /// For a few items, which are not worth a round trip.
+    pub fn on_host(&self, from: u32, places: &[u32], out: &mut [f32]) {
+        self.space.distances([&self.records; 2], from, places, FAR, out);
+    }
+
+    /// For each of `from`, its distances to all `places`.
+    pub fn rows(&self, from: &[u32], places: &[u32]) -> Result<Vec<f32>> {
+        self.site.control.check()?;
+        let mut rows = column::zeroed(from.len() * places.len())?;
+        if let Some(device) = &self.device {
+            let step = (device.at_once / from.len()).max(1);
+            for (first, some) in (0..).step_by(step).zip(places.chunks(step)) {
+                self.site.control.check()?;
+                device.measure(self.len(), from, some, |distances| {
+                    let rows =
+                        rows.par_chunks_mut(places.len()).zip(distances.par_chunks(some.len()));
+                    rows.for_each(|(row, part)| row[first..][..some.len()].copy_from_slice(part));
+                })?;
+            }
+        }
+        rows.par_chunks_mut(places.len()).zip(from).for_each(|(row, &from)| {
+            row.par_chunks_mut(SHARE).zip(places.par_chunks(SHARE)).for_each(|(row, places)| {
+                if self.device.is_none() {
+                    return self.on_host(from, places, row);
+                }
+                // The device leaves the longest comparisons to the host.
+                for (distance, &place) in row.iter_mut().zip(places).filter(|(it, _)| **it < 0.0) {
+                    self.on_host(from, &[place], std::slice::from_mut(distance));
+                }
+            });
+        });
+        Ok(rows)
+    }
+}
+
+impl OnDevice<'_> {
+    fn measure(
+        &self,
+        len: u32,
+        from: &[u32],
+        places: &[u32],
+        read: impl FnOnce(&[f32]),
+    ) -> Result<()> {
+        let counts = [from.len() as u32, places.len() as u32, 0, 0];
+        let packed =
+            PackedUniform { left_stride: len, right_stride: len, counts, ..Zeroable::zeroed() };
+        let (packed, distances) = (self.allocator.uniform(&packed)?, counts[0] * counts[1]);
+        self.allocator.gpu.write(&self.places, bytemuck::cast_slice(&[from, places].concat()))?;
+        let buffers = [
+            ("left", &self.records),
+            ("right", &self.records),
+            ("pairing", &self.records),
+            ("packed", &packed),
+            ("measure", &self.measure),
+            ("places", &self.places),
+            ("distances", &self.distances),
+        ];
+        self.allocator.run("the index build", |recorder| {
+            recorder.dispatch(&self.kernel, distances.div_ceil(GROUP_SIZE), &buffers);
+        })?;
+        self.allocator.fetch_with(&self.distances, distances.into(), |words| {
+            read(bytemuck::cast_slice(words))
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! Two packed blocks on a device. Each is one buffer: its records, and then its index.
+
+use std::sync::Arc;
+
+use super::{Meeting, MethodBytes, Packed, Quad, Search, Space, Tiles};
+use crate::base::error::Result;
+use crate::base::stats::Stage;
+use crate::driver::{Block, BlockBytes, BlockPair, GpuSearch, Span, Stages, tile_costs};
+use crate::gpu::compose::Variant;
+use crate::gpu::memory::{Allocator, Buffer, allocated_size};
+use crate::gpu::{GROUP_SIZE, shader_struct};
+
+/// A workgroup compares the candidates in its queue once there are this many.
+const NEARLY_FULL: u32 = 6 * GROUP_SIZE;
+/// Each of the two staging buffers: the host fills one while the other is copied.
+const STAGED_QUADS: u64 = 1 << 20;
+
+shader_struct! {
+    pub struct PackedUniform as "Packed" {
+        left_len: u32,
+        right_len: u32,
+        left_stride: u32,
+        right_stride: u32,
+        left_signatures: u32,
+        right_signatures: u32,
+        table: u32,
+        plan: u32,
+        later_only: u32,
+        slack_factor: f32,
+        slack_term: f32,
+        padding: u32,
+        counts: [u32; 4],
+    }
+}
+
+/// A shader that includes `sinks/queue.wgsl`.
+pub fn queueing(path: &'static str) -> Variant {
+    Variant::of(path).with("NEARLY_FULL", NEARLY_FULL)
+}
+
+fn staged_quads(quads: u64) -> u64 {
+    quads.div_ceil(2).clamp(1, STAGED_QUADS)
+}
+
+/// `of_queries` is what the measure adds to the method's plan.
+pub fn block_bytes(records: u64, method: MethodBytes, of_queries: u64, len: u32) -> BlockBytes {
+    let (block, pairing) = (records + method.index, of_queries + method.plan + 16);
+    let staging = 2 * allocated_size(16 * staged_quads(block.max(pairing).div_ceil(16)));
+    let searching = allocated_size(pairing) + tile_costs::scratch_bytes(len);
+    BlockBytes {
+        resident: allocated_size(block),
+        scratch: staging + searching.max(method.building) + 4 * allocated_size(1),
+        largest_buffer: block.max(pairing).max(method.building),
+    }
+}
+
+/// One buffer with `first` and then `second`.
+pub fn upload([first, second]: [&[Quad]; 2], allocator: Allocator) -> Result<Buffer> {
+    let len = first.len() + second.len();
+    if len == 0 {
+        return allocator.words(4u32);
+    }
+    allocator.upload((len, 4), staged_quads(len as u64) as usize, |range, room| {
+        let ends = [range.start, range.end];
+        let ([a, b], [c, d]) =
+            (ends.map(|at| at.min(first.len())), ends.map(|at| at.saturating_sub(first.len())));
+        let (for_first, for_second) = room.split_at_mut(4 * (b - a));
+        for_first.copy_from_slice(first[a..b].as_flattened());
+        for_second.copy_from_slice(second[c..d].as_flattened());
+    })
+}
+
+pub fn copy_of(block: &Block, packed: &Packed, allocator: Allocator) -> Result<Arc<Buffer>> {
+    let build = || upload([packed.records.quads(), &packed.table], allocator);
+    allocator.meter.time(Stage::Upload, || allocator.resident(&block.device_copy, build))
+}
+
+pub struct DeviceSearch {
+    blocks: [Arc<Buffer>; 2],
+    packed: Buffer,
+    measure: Buffer,
+    pairing: Buffer,
+    kernel: Variant,
+    tiles: Tiles,
+}
+
+pub fn open(
+    space: &impl Space,
+    (pair, meeting): (BlockPair, &Meeting),
+    search: &dyn Search,
+    allocator: Allocator,
+) -> Result<(DeviceSearch, Vec<Span>)> {
+    let blocks = [
+        copy_of(pair.left, &meeting.left, allocator)?,
+        copy_of(pair.right, &meeting.right, allocator)?,
+    ];
+    allocator.meter.time(Stage::Index, || {
+        let ([left, right], slack) = (meeting.sides(), space.slack());
+        let of_queries = space.of_queries(left);
+        let packed = PackedUniform {
+            left_len: meeting.left.len,
+            right_len: meeting.right.len,
+            left_stride: left.len as u32,
+            right_stride: right.len as u32,
+            left_signatures: left.signatures_at() as u32,
+            right_signatures: right.signatures_at() as u32,
+            table: right.quads().len() as u32,
+            plan: of_queries.len() as u32,
+            later_only: meeting.later_only.into(),
+            slack_factor: slack.factor,
+            slack_term: slack.term,
+            padding: 0,
+            counts: search.counts(),
+        };
+        let on_device = DeviceSearch {
+            blocks,
+            packed: allocator.uniform(&packed)?,
+            measure: allocator.uniform_words(&space.uniform(left, right))?,
+            pairing: upload([&of_queries, search.plan()], allocator)?,
+            kernel: space.complete(search.kernel()),
+            tiles: search.tiles(),
+        };
+        let spans = match search.counting_kernel() {
+            Some(kernel) => tile_costs::count_spans(
+                space.complete(kernel),
+                meeting.left.len,
+                &on_device.buffers(),
+                allocator,
+            )?,
+            None => search.spans(),
+        };
+        Ok((on_device, spans))
+    })
+}
+
+impl GpuSearch for DeviceSearch {
+    /// Each time that the queue is emptied, each query may leave a run.
+    fn stages(&self) -> Stages {
+        let most_runs: fn(u32) -> u32 = match self.tiles {
+            Tiles::OneQuery => |take| take / NEARLY_FULL + 1,
+            Tiles::ManyQueries => |take| GROUP_SIZE * (GROUP_SIZE * take / NEARLY_FULL + 1),
+        };
+        Stages::Queued { search: self.kernel.clone(), most_runs }
+    }
+
+    fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
+        vec![
+            ("left", &self.blocks[0]),
+            ("right", &self.blocks[1]),
+            ("packed", &self.packed),
+            ("measure", &self.measure),
+            ("pairing", &self.pairing),
+        ]
+    }
+}

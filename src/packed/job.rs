@@ -1,0 +1,209 @@
+//! A threshold join on packed records, as the driver sees it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::host::HostSearch;
+use super::shelf::Layout;
+use super::{MOST_STEPS, Meeting, Packed, Search, Site, Space, Stage, Tiles, device};
+use crate::base::column;
+use crate::base::control::Control;
+use crate::base::error::Result;
+use crate::base::stats::{self, Meter};
+use crate::driver::{
+    Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Nearest, Partitions, Rows,
+    Side, Span, Workload,
+};
+use crate::gpu::GROUP_SIZE;
+use crate::gpu::memory::Allocator;
+
+/// The host holds a block of this size. Of a larger input, it packs each block when it needs it.
+const HOST_BYTES: u64 = 1280 << 20;
+/// What one thread may have to do for a work item if every candidate passes the filter.
+const STEPS_A_THREAD: u32 = 1 << 19;
+/// Candidates a thread of one item: enough to repay its start, and few enough to balance.
+const WINDOWS: Range<u32> = 512..8192;
+/// Items that keep a large GPU busy.
+const ENOUGH_ITEMS: u64 = 4096;
+
+pub struct PackedJob<'j, S> {
+    pub stage: Stage<'j, S>,
+    pub layout: Arc<Layout>,
+    /// Unless they are the whole left side.
+    pub queries: Option<Rows>,
+    pub nearest: Option<Box<dyn Nearest + Send + 'j>>,
+    pub control: Control<'static>,
+    pub left_blocks: Partitions,
+}
+
+impl<S: Space> PackedJob<'_, S> {
+    fn divide(&self, side: Side, rows: &Rows, block_len: u32) -> Result<Arc<[Block]>> {
+        let space = &self.stage.space;
+        let ids = space.order(side, column::generate(rows.len(), |at| rows.id(at))?)?;
+        let block = |ids: Vec<u32>| {
+            let bounds = space.bounds(side, &ids);
+            let mut block = Block::new(Rows::List(ids), bounds);
+            block.is_queries = side == Side::Left;
+            block
+        };
+        Ok(match ids.len().div_ceil(block_len as usize) {
+            0 | 1 => Arc::new([block(ids)]),
+            count => {
+                ids.chunks(ids.len().div_ceil(count)).map(<[u32]>::to_vec).map(block).collect()
+            }
+        })
+    }
+
+    fn host_bytes(&self, len: u32) -> u64 {
+        let Stage { space, method, .. } = &self.stage;
+        space.record_bytes(len) + method.bytes(space, len).index
+    }
+
+    fn packed(
+        &self,
+        block: &Block,
+        device: Option<Allocator>,
+        meter: &Meter,
+    ) -> Result<Arc<Packed>> {
+        let Stage { space, method, .. } = &self.stage;
+        let Rows::List(ids) = &block.rows else { unreachable!("this job lists a block's rows") };
+        let longest = self.len(Side::Left).max(self.len(Side::Right));
+        let keep = method.builds_on_device()
+            || ids.len() == longest as usize
+            || self.host_bytes(longest) <= HOST_BYTES;
+        let build = || match block.is_queries {
+            true => space.pack(Side::Left, ids).map(Packed::plain),
+            false => method.build(space, ids, Site { device, control: &self.control }),
+        };
+        meter.time(stats::Stage::Index, || block.host_copy(keep, build))
+    }
+
+    fn meeting(
+        &self,
+        pair: BlockPair,
+        device: Option<Allocator>,
+        meter: &Meter,
+    ) -> Result<Meeting> {
+        meter.update(|stats| _ = stats.evaluations.get_or_insert(0));
+        let right = self.packed(pair.right, device, meter)?;
+        let is_alone = std::ptr::eq(pair.left, pair.right);
+        let left = if is_alone { right.clone() } else { self.packed(pair.left, device, meter)? };
+        Ok(Meeting { left, right, later_only: pair.later_only })
+    }
+}
+
+/// Cuts `spans` into items whose threads each end soon, whatever the filter passes.
+pub fn ledger(space: &impl Space, left: &Packed, search: &dyn Search, spans: Vec<Span>) -> Ledger {
+    let (tiles, threads) = (search.tiles(), u64::from(GROUP_SIZE));
+    let candidates: u64 = spans.iter().map(|span| span.candidates).sum();
+    let useful =
+        (candidates / threads / ENOUGH_ITEMS).clamp(WINDOWS.start.into(), WINDOWS.end.into());
+    Ledger::with_windows(spans, |tile| {
+        // A tile of several queries is in the order of their lengths.
+        let longest = left.records.head(tiles.queries_of(tile, left).end - 1);
+        let window =
+            (STEPS_A_THREAD / space.steps(longest).clamp(1, MOST_STEPS)).min(useful as u32);
+        if tiles == Tiles::OneQuery { window * GROUP_SIZE } else { window }
+    })
+}
+
+impl<S: Space> Job for PackedJob<'_, S> {
+    fn len(&self, side: Side) -> u32 {
+        match (side, &self.queries) {
+            (Side::Right, _) => self.layout.rows.len() as u32,
+            (Side::Left, Some(queries)) => queries.len() as u32,
+            (Side::Left, None) => self.stage.space.len(side),
+        }
+    }
+
+    fn is_self_join(&self) -> bool {
+        self.stage.space.is_self_join()
+    }
+
+    fn has_listed_queries(&self) -> bool {
+        self.queries.is_some()
+    }
+
+    fn workload(&self) -> Workload {
+        self.stage.work
+    }
+
+    fn nearest(&self) -> Option<&dyn Nearest> {
+        Some(self.nearest.as_deref()?)
+    }
+
+    fn distance(&self, left_id: u32, right_id: u32) -> f64 {
+        self.stage.space.value(left_id, right_id)
+    }
+
+    fn settle(&self, doubts: &[[u32; 2]], _: Allocator, _: u64) -> Result<Vec<[u32; 2]>> {
+        let accepts = |&[left, right]: &[u32; 2]| self.stage.space.accepts(left, right);
+        Ok(doubts.par_iter().copied().filter(accepts).collect())
+    }
+
+    fn blocks(&self, side: Side, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
+        let (len, block_len) = (self.len(side), block_len.min(self.host_block_len()));
+        match (side, &self.queries) {
+            (Side::Right, _) => self
+                .layout
+                .blocks
+                .get(len, block_len, || self.divide(side, &self.layout.rows, block_len)),
+            (Side::Left, Some(queries)) => self.divide(side, queries, block_len),
+            (Side::Left, None) if rows == (0..len) => self
+                .left_blocks
+                .get(len, block_len, || self.divide(side, &Rows::Range(rows), block_len)),
+            (Side::Left, None) => self.divide(side, &Rows::Range(rows), block_len),
+        }
+    }
+
+    fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
+        self.stage.space.too_far_apart(&left.bounds, &right.bounds)
+    }
+
+    fn block_bytes(&self, block_len: u32) -> BlockBytes {
+        let Stage { space, method, .. } = &self.stage;
+        let longest = block_len.max(1);
+        let own_limits = if self.queries.is_some() { 16 * u64::from(longest) } else { 0 };
+        device::block_bytes(
+            space.record_bytes(longest),
+            method.bytes(space, longest),
+            own_limits,
+            longest,
+        )
+    }
+
+    fn host_block_len(&self) -> u32 {
+        let longest = self.len(Side::Left).max(self.len(Side::Right)).max(1);
+        let mut lens =
+            std::iter::successors(Some(longest), |len| (*len > 1).then(|| len.div_ceil(2)));
+        lens.find(|&len| self.host_bytes(len) <= HOST_BYTES).unwrap_or(1)
+    }
+
+    fn prepare(&self, block: &Block, allocator: Option<Allocator>, meter: &Meter) -> Result<()> {
+        let packed = self.packed(block, allocator, meter)?;
+        allocator.map_or(Ok(()), |allocator| device::copy_of(block, &packed, allocator).map(drop))
+    }
+
+    fn on_gpu(
+        &self,
+        pair: BlockPair,
+        allocator: Allocator,
+        _: u64,
+    ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
+        let Stage { space, method, .. } = &self.stage;
+        let meeting = self.meeting(pair, Some(allocator), allocator.meter)?;
+        let search =
+            allocator.meter.time(stats::Stage::Index, || method.search(space, meeting.clone()));
+        let (on_device, spans) = device::open(space, (pair, &meeting), &*search, allocator)?;
+        Ok((Box::new(on_device), ledger(space, &meeting.left, &*search, spans)))
+    }
+
+    fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>> {
+        let Stage { space, method, .. } = &self.stage;
+        let meeting = self.meeting(pair, None, meter)?;
+        let search = meter.time(stats::Stage::Index, || method.search(space, meeting.clone()));
+        Ok(Box::new(HostSearch { space, meeting, search, keep: pair.keep }))
+    }
+}

@@ -1,0 +1,149 @@
+//! What an algorithm on packed records gives the job that runs it.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Quad, Records};
+use crate::base::algorithm::Algorithm;
+use crate::base::control::Control;
+use crate::base::error::Result;
+use crate::driver::Span;
+use crate::gpu::GROUP_SIZE;
+use crate::gpu::compose::Variant;
+use crate::gpu::memory::Allocator;
+
+/// A block, ready to be searched.
+pub struct Packed {
+    /// The items. Copies of any centres or pivots follow them in the records.
+    pub len: u32,
+    pub records: Records,
+    pub table: Vec<Quad>,
+}
+
+impl Packed {
+    pub fn plain(records: Records) -> Self {
+        Self { len: records.len as u32, records, table: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn table_words(&self) -> &[u32] {
+        self.table.as_flattened()
+    }
+}
+
+#[derive(Clone)]
+pub struct Meeting {
+    pub left: Arc<Packed>,
+    pub right: Arc<Packed>,
+    /// The block meets itself, and a query's candidates are only the items after it.
+    pub later_only: bool,
+}
+
+impl Meeting {
+    pub fn sides(&self) -> [&Records; 2] {
+        [&self.left.records, &self.right.records]
+    }
+
+    pub fn first_candidate(&self, query: u32) -> u32 {
+        if self.later_only { query + 1 } else { 0 }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub place: u32,
+    /// The algorithm's note of how it was found.
+    pub tag: u32,
+}
+
+impl Candidate {
+    pub fn at(place: u32) -> Self {
+        Self { place, tag: 0 }
+    }
+}
+
+/// Where an index is built.
+#[derive(Clone, Copy)]
+pub struct Site<'s> {
+    pub device: Option<Allocator<'s>>,
+    pub control: &'s Control<'s>,
+}
+
+/// What a method takes on a device, beyond the records of a block's items.
+#[derive(Default)]
+pub struct MethodBytes {
+    pub index: u64,
+    /// The [`Search::plan`].
+    pub plan: u64,
+    pub building: u64,
+}
+
+/// Its text names it among the layouts of an index, so it tells every parameter of the build.
+pub trait Method<S>: Display + Send + Sync {
+    fn algorithm(&self) -> Algorithm;
+
+    /// For any blocks of up to `len`.
+    fn bytes(&self, space: &S, len: u32) -> MethodBytes;
+
+    /// Whether a device and the host might build different indexes, so that one has to be kept.
+    fn builds_on_device(&self) -> bool {
+        false
+    }
+
+    /// `ids` are of the right side, in the space's order.
+    fn build(&self, space: &S, ids: &[u32], site: Site) -> Result<Packed>;
+
+    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's>;
+}
+
+/// How a search gives queries to workgroups.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tiles {
+    /// The threads share its candidates.
+    OneQuery,
+    /// A query for each thread.
+    ManyQueries,
+}
+
+impl Tiles {
+    pub fn queries(self) -> u32 {
+        if self == Self::OneQuery { 1 } else { GROUP_SIZE }
+    }
+
+    pub fn queries_of(self, tile: u32, left: &Packed) -> Range<u32> {
+        tile * self.queries()..left.len.min((tile * self.queries()).saturating_add(self.queries()))
+    }
+}
+
+/// Two blocks under one method.
+pub trait Search: Send + Sync {
+    fn tiles(&self) -> Tiles;
+
+    fn spans(&self) -> Vec<Span>;
+
+    /// Adds the query's candidates in `window` that no filter rules out. Returns the distances
+    /// that this took.
+    fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64;
+
+    /// Of matches that it finds several times, keeps one.
+    fn retain_once(&self, _query: u32, _matches: &mut Vec<Candidate>) {}
+
+    /// A shader that includes `sinks/queue.wgsl`.
+    fn kernel(&self) -> Variant;
+
+    /// One that counts the [`spans`](Self::spans) sooner than the host would.
+    fn counting_kernel(&self) -> Option<Variant> {
+        None
+    }
+
+    /// The kernels' `packed.counts`.
+    fn counts(&self) -> Quad {
+        [0; 4]
+    }
+
+    /// What the kernels read from `packed.plan` on.
+    fn plan(&self) -> &[Quad] {
+        &[]
+    }
+}

@@ -1,0 +1,23 @@
+//! Joins on packed records, written once over the measure.
+//!
+//! A [`Space`] is a measure on two inputs: it packs them, and compares records. A [`Method`] is an
+//! algorithm: it orders a block, may index it, and names each query's candidates.
+
+mod device;
+mod host;
+mod job;
+mod method;
+mod nearest;
+mod records;
+mod shelf;
+pub mod signatures;
+mod space;
+mod survey;
+
+pub use device::{PackedUniform, queueing, upload};
+pub use method::{Candidate, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles};
+pub use nearest::Rankable;
+pub use records::{Chunk, Quad, Records, Shape};
+pub use shelf::Shelf;
+pub use space::{MOST_STEPS, Slack, Space};
+pub use survey::{PackedSurvey, Stage};

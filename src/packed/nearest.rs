@@ -1,0 +1,165 @@
+//! The k nearest by rounds of threshold joins, under any method.
+//!
+//! Each round takes three times as many items as all before it, drawn by a hash of their ids. About
+//! 3k of them then beat a query's k-th so far, whatever the order of the input.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::{Shelf, Space, Stage};
+use crate::base::column;
+use crate::base::control::Control;
+use crate::base::error::Result;
+use crate::base::sampling::scramble;
+use crate::driver::{Approach, Job, Nearest, Rounds, Rows, Side};
+use crate::sinks::best_rows::BestRows;
+use crate::sinks::nearest::{Ranked, Ranking};
+
+/// A stage starts with few enough items to give a query about this many matches for each of its k.
+const FIRST_MATCHES: f64 = 12.0;
+const HASHES: u64 = 1 << 32;
+
+/// A space whose queries can each have a threshold of their own.
+pub trait Rankable: Space {
+    /// `None` beyond the threshold.
+    fn rank(&self, left_id: u32, right_id: u32) -> Option<f64>;
+
+    /// What turns a rank into the value that a result holds: 1 or −1.
+    fn sign(&self) -> f64;
+
+    fn accepts_all(&self) -> bool;
+
+    /// Whether the threshold takes in an entry of this query's row.
+    fn covers(&self, left_id: u32, entry: Ranked) -> bool;
+
+    /// The same, where a match also has to come before the k-th of its row.
+    fn bounded_by(&self, best: &BestRows) -> Result<Self>;
+
+    /// Equal for equal items of the right side.
+    fn fingerprint(&self, id: u32) -> u32;
+
+    fn are_equal(&self, ids: [u32; 2]) -> bool;
+}
+
+pub struct RoundPlan<'p, S> {
+    stages: Vec<Stage<'p, S>>,
+    /// A stage's number, and the hashes of the ids that it takes.
+    rounds: Vec<(usize, Range<u64>)>,
+    k: usize,
+    shelf: Arc<Shelf>,
+    control: Control<'static>,
+    useful_ids: OnceLock<Vec<u32>>,
+}
+
+impl<'p, S: Rankable> RoundPlan<'p, S> {
+    pub fn new(
+        stages: Vec<Stage<'p, S>>,
+        k: usize,
+        shelf: Arc<Shelf>,
+        control: Control<'static>,
+    ) -> Self {
+        let space = &stages[0].space;
+        let k =
+            k.min((space.len(Side::Right) as usize).saturating_sub(space.is_self_join().into()));
+        let mut rounds = Vec::new();
+        for (number, stage) in stages.iter().enumerate() {
+            let a_query =
+                stage.work.matches.unwrap_or(0.0) / f64::from(space.len(Side::Left).max(1));
+            let splits =
+                (a_query / (FIRST_MATCHES * k.max(4) as f64)).max(1.0).log(4.0).ceil() as u32;
+            let end = |later: u32| HASHES >> (2 * later);
+            let start = |later| if later == splits { 0 } else { end(later + 1) };
+            rounds.extend((0..=splits).rev().map(|later| (number, start(later)..end(later))));
+        }
+        Self { stages, rounds, k, shelf, control, useful_ids: OnceLock::new() }
+    }
+
+    fn space(&self) -> &S {
+        &self.stages[self.stages.len() - 1].space
+    }
+
+    /// More than k + 1, in steps, so that an index's layouts serve other k too.
+    fn most_copies(&self) -> usize {
+        (self.k + 1).next_power_of_two().max(32)
+    }
+
+    /// The right side without the later copies of an item, which no row can hold. Masses of copies
+    /// would otherwise take quadratic time.
+    fn find_useful_ids(&self) -> Result<Vec<u32>> {
+        let (space, len, most) = (self.space(), self.space().len(Side::Right), self.most_copies());
+        let entry = |id: usize| u64::from(space.fingerprint(id as u32)) << 32 | id as u64;
+        let mut entries = column::generate(len as usize, entry)?;
+        entries.par_sort_unstable();
+        let mut is_useful = vec![true; len as usize];
+        for alike in entries.chunk_by(|a, b| a >> 32 == b >> 32).filter(|alike| alike.len() > most)
+        {
+            let mut ids: Vec<u32> = alike.iter().map(|&entry| entry as u32).collect();
+            // Different items seldom share a fingerprint, and one that does is only left in.
+            for _ in 0..2 {
+                let Some(&first) = ids.first() else { break };
+                let copies: Vec<u32>;
+                (copies, ids) = ids.par_iter().partition(|&&id| space.are_equal([first, id]));
+                copies.iter().skip(most).for_each(|&id| is_useful[id as usize] = false);
+            }
+        }
+        Ok((0..len).into_par_iter().filter(|&id| is_useful[id as usize]).collect())
+    }
+
+    fn right_rows(&self, hashes: &Range<u64>) -> Result<Rows> {
+        if self.useful_ids.get().is_none() {
+            _ = self.useful_ids.set(self.find_useful_ids()?);
+        }
+        let ids = self.useful_ids.get().map_or(&[][..], Vec::as_slice);
+        let is_drawn = |&id: &u32| hashes.contains(&scramble(id).into());
+        Ok(Rows::List(ids.par_iter().with_min_len(1 << 14).copied().filter(is_drawn).collect()))
+    }
+}
+
+impl<S: Rankable> Ranking for RoundPlan<'_, S> {
+    fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
+        ranked.extend(ids.iter().filter_map(|&id| Some((self.space().rank(left_id, id)?, id))));
+    }
+
+    fn sign(&self) -> f64 {
+        self.space().sign()
+    }
+}
+
+impl<S: Rankable> Nearest for RoundPlan<'_, S> {
+    fn k(&self) -> usize {
+        self.k
+    }
+
+    fn rows_are_full(&self) -> bool {
+        self.space().accepts_all()
+    }
+
+    fn approach(&self) -> Approach<'_> {
+        Approach::Rounds(self)
+    }
+}
+
+impl<S: Rankable> Rounds for RoundPlan<'_, S> {
+    fn round_count(&self) -> usize {
+        self.rounds.len()
+    }
+
+    fn round(&self, number: usize, best: &BestRows) -> Result<Box<dyn Job + '_>> {
+        let (stage_number, hashes) = &self.rounds[number];
+        let (stage, before) = (&self.stages[*stage_number], self.stages[..*stage_number].last());
+        let is_open = |&id: &u32| {
+            before.zip(best.kth(id)).is_none_or(|(before, kth)| !before.space.covers(id, kth))
+        };
+        let queries = best.rows().into_par_iter().with_min_len(1 << 14).filter(is_open).collect();
+
+        let name = (stage.method.to_string(), format!("{hashes:?}, {}", self.most_copies()));
+        let len = stage.space.len(Side::Right);
+        let layout = self.shelf.get(name, len, || self.right_rows(hashes))?;
+        let stage = Stage { space: stage.space.bounded_by(best)?, ..stage.clone() };
+        let mut job = stage.job(layout, &self.control);
+        job.queries = Some(Rows::List(queries));
+        Ok(Box::new(job))
+    }
+}

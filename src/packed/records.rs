@@ -1,0 +1,148 @@
+//! The items of a block, in the one form that both engines read.
+//!
+//! It is stored column by column, so that threads that take adjacent items read adjacent memory:
+//! the heads, each column of the measure's data, each column of 64-bit signatures, and then the
+//! tails of the items that are longer than their columns.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::base::column;
+use crate::base::error::Result;
+use crate::driver::Side;
+
+/// A head is an id, a length, where the tail starts, and a word of the measure's.
+pub type Quad = [u32; 4];
+
+/// Signatures are read this many at a time, so each column is padded.
+const SIGNATURE_STEP: usize = 32;
+/// What one thread packs at a time stays in its cache.
+const CHUNK_QUADS: usize = 1 << 13;
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub columns: usize,
+    pub signature_columns: usize,
+}
+
+impl Shape {
+    /// Without the tails.
+    pub fn bytes(self, len: u64) -> u64 {
+        16 * (1 + self.columns as u64) * len
+            + 8 * self.signature_columns as u64 * (len + SIGNATURE_STEP as u64)
+    }
+}
+
+/// Zeroed room for some items, one after another.
+pub struct Chunk<'c> {
+    pub places: Range<usize>,
+    /// For each: the head, and then the columns.
+    pub rows: &'c mut [Quad],
+    pub signatures: &'c mut [u64],
+    pub tails: &'c mut [Quad],
+    pub tails_at: usize,
+}
+
+pub struct Records {
+    pub side: Side,
+    pub shape: Shape,
+    pub len: usize,
+    /// The greatest that any chunk reported.
+    pub grade: u8,
+    /// In this type for the signatures' alignment.
+    quads: Vec<[u64; 2]>,
+}
+
+impl Records {
+    /// `tail_quads` tells how many some items need. `fill` returns its chunk's grade.
+    pub fn build(
+        (side, shape, len): (Side, Shape, usize),
+        tail_quads: impl Fn(Range<usize>) -> usize + Sync,
+        fill: impl Fn(Chunk) -> u8 + Sync,
+    ) -> Result<Self> {
+        let (width, signature_width) = (1 + shape.columns, shape.signature_columns);
+        let step = (CHUNK_QUADS / width).max(1).next_multiple_of(SIGNATURE_STEP);
+        let places = |chunk: usize| chunk * step..len.min((chunk + 1) * step);
+        let tail_lens: Vec<usize> = (0..len.div_ceil(step))
+            .into_par_iter()
+            .map(|chunk| tail_quads(places(chunk)))
+            .collect();
+        let padded = len.next_multiple_of(SIGNATURE_STEP);
+        let mut tails_at = width * len + signature_width * padded / 2;
+        let mut quads: Vec<[u64; 2]> = column::zeroed(tails_at + tail_lens.iter().sum::<usize>())?;
+
+        let (columns, tails) = quads.split_at_mut(tails_at);
+        let (columns, signatures) = columns.split_at_mut(width * len);
+        let columns: &mut [Quad] = bytemuck::cast_slice_mut(columns);
+        let mut columns: Vec<_> =
+            columns.chunks_mut(len.max(1)).map(|column| column.chunks_mut(step)).collect();
+        let mut signatures: Vec<_> = (signatures.as_flattened_mut().chunks_mut(padded.max(1)))
+            .map(|column| column.chunks_mut(step))
+            .collect();
+        let rooms =
+            column::cut(bytemuck::cast_slice_mut(tails), tail_lens).into_iter().map(|tails| {
+                let columns: Vec<_> = columns.iter_mut().filter_map(Iterator::next).collect();
+                let signatures: Vec<_> = signatures.iter_mut().filter_map(Iterator::next).collect();
+                tails_at += tails.len();
+                (columns, signatures, tails_at - tails.len(), tails)
+            });
+        let rooms = rooms.collect::<Vec<_>>().into_par_iter().enumerate();
+        let grades = rooms.map(|(chunk, (columns, signature_columns, tails_at, tails))| {
+            let places = places(chunk);
+            let mut rows = vec![[0; 4]; places.len() * width];
+            let mut signatures = vec![0; places.len() * signature_width];
+            let grade = fill(Chunk {
+                places,
+                rows: &mut rows,
+                signatures: &mut signatures,
+                tails,
+                tails_at,
+            });
+            transpose(&rows, columns);
+            transpose(&signatures, signature_columns);
+            grade
+        });
+        let grade = grades.max().unwrap_or(0);
+        Ok(Self { side, shape, len, grade, quads })
+    }
+
+    #[inline(always)]
+    pub fn quads(&self) -> &[Quad] {
+        bytemuck::cast_slice(&self.quads)
+    }
+
+    #[inline(always)]
+    pub fn heads(&self) -> &[Quad] {
+        &self.quads()[..self.len]
+    }
+
+    #[inline(always)]
+    pub fn head(&self, at: u32) -> Quad {
+        self.quads()[at as usize]
+    }
+
+    #[inline(always)]
+    pub fn quad(&self, at: u32, column: usize) -> Quad {
+        self.quads()[(column + 1) * self.len + at as usize]
+    }
+
+    /// In quads.
+    pub fn signatures_at(&self) -> usize {
+        (1 + self.shape.columns) * self.len
+    }
+
+    /// With its padding.
+    #[inline(always)]
+    pub fn signatures(&self, column: usize) -> &[u64] {
+        let padded = self.len.next_multiple_of(SIGNATURE_STEP);
+        &self.quads[self.signatures_at()..].as_flattened()[column * padded..][..padded]
+    }
+}
+
+fn transpose<T: Copy>(rows: &[T], columns: Vec<&mut [T]>) {
+    let width = columns.len();
+    for (number, column) in columns.into_iter().enumerate() {
+        column.iter_mut().zip(rows.chunks_exact(width)).for_each(|(to, row)| *to = row[number]);
+    }
+}

@@ -1,0 +1,52 @@
+//! The layouts of a right side that joins have built, for later passes and joins to reuse.
+
+use std::sync::{Arc, Mutex};
+
+use crate::base::error::Result;
+use crate::base::runtime::lock;
+use crate::driver::{Partitions, Rows};
+
+/// The layouts hold at most so many times the items. A search for the nearest may use four.
+const MOST_COPIES: usize = 5;
+
+/// Some of the right side's rows, in blocks that one method has built.
+pub struct Layout {
+    pub rows: Rows,
+    pub blocks: Partitions,
+    method: String,
+    part: String,
+}
+
+/// The most recently used layout is the last.
+#[derive(Default)]
+pub struct Shelf(Mutex<Vec<Arc<Layout>>>);
+
+impl Shelf {
+    pub fn has(&self, method: &str) -> bool {
+        lock(&self.0).iter().any(|layout| layout.method == method)
+    }
+
+    /// `part` names the `rows`, which are some of `items`.
+    pub(super) fn get(
+        &self,
+        (method, part): (String, String),
+        items: u32,
+        rows: impl FnOnce() -> Result<Rows>,
+    ) -> Result<Arc<Layout>> {
+        let is_it = |layout: &mut Arc<Layout>| layout.method == method && layout.part == part;
+        let present = lock(&self.0).extract_if(.., is_it).next();
+        let layout = match present {
+            Some(layout) => layout,
+            None => Arc::new(Layout { rows: rows()?, blocks: Partitions::default(), method, part }),
+        };
+        let mut layouts = lock(&self.0);
+        layouts.push(layout.clone());
+        let held = |layouts: &[Arc<Layout>]| -> usize {
+            layouts.iter().map(|layout| layout.rows.len().max(1)).sum()
+        };
+        while held(&layouts) > MOST_COPIES * (items as usize).max(64) {
+            layouts.remove(0);
+        }
+        Ok(layout)
+    }
+}

@@ -1,0 +1,152 @@
+//! The scan of signatures: a few instructions reject a pair whose signatures differ in too many bits.
+//! Items are in the order of their lengths, so a query's candidates are one range.
+
+use std::fmt;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use super::{
+    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
+};
+use crate::base::algorithm::Algorithm;
+use crate::base::error::Result;
+use crate::driver::{Side, Span};
+use crate::gpu::GROUP_SIZE;
+use crate::gpu::compose::Variant;
+
+/// The widest signature, in columns of 64 bits. A GPU's thread holds one in registers.
+pub const MOST_COLUMNS: usize = 8;
+/// The host's candidates that share one bound on the differing bits.
+const STRETCH: u32 = 256;
+
+/// A space whose records have signatures, and whose order is by length.
+pub trait Signed: Space {
+    /// The least and greatest length of a match of this query.
+    fn partner_lengths(&self, head: Quad) -> [u32; 2];
+
+    /// In the signatures of the query and a match whose length lies in `lengths`.
+    fn most_differing_bits(&self, head: Quad, lengths: [u32; 2]) -> i32;
+}
+
+pub fn variant(columns: usize) -> Variant {
+    queueing("packed/signatures.wgsl").with("SIGNATURE_COLUMNS", columns as u32)
+}
+
+pub struct Signatures;
+
+impl fmt::Display for Signatures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a scan by length")
+    }
+}
+
+impl<S: Signed> Method<S> for Signatures {
+    fn algorithm(&self) -> Algorithm {
+        Algorithm::Signatures
+    }
+
+    fn bytes(&self, _: &S, _: u32) -> MethodBytes {
+        MethodBytes::default()
+    }
+
+    fn build(&self, space: &S, ids: &[u32], _: Site) -> Result<Packed> {
+        space.pack(Side::Right, ids).map(Packed::plain)
+    }
+
+    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {
+        Box::new(Scan { space, meeting, level: Level::new() })
+    }
+}
+
+struct Scan<'s, S> {
+    space: &'s S,
+    meeting: Meeting,
+    level: Level,
+}
+
+impl<S: Signed> Search for Scan<'_, S> {
+    fn tiles(&self) -> Tiles {
+        Tiles::ManyQueries
+    }
+
+    fn spans(&self) -> Vec<Span> {
+        let [left, right] = self.meeting.sides();
+        let span = |tile: u32| {
+            let queries = self.tiles().queries_of(tile, &self.meeting.left);
+            let lengths = queries.clone().map(|query| self.space.partner_lengths(left.head(query)));
+            let [shortest, longest] =
+                lengths.fold([u32::MAX, 0], |all, own| [all[0].min(own[0]), all[1].max(own[1])]);
+            let first = right.heads().partition_point(|head| head[1] < shortest) as u32;
+            let first = first.max(self.meeting.first_candidate(queries.start));
+            let end = right.heads().partition_point(|head| head[1] <= longest) as u32;
+            let len = end.saturating_sub(first);
+            Span { tile, first, len, candidates: u64::from(len) * queries.len() as u64 }
+        };
+        (0..self.meeting.left.len.div_ceil(GROUP_SIZE))
+            .into_par_iter()
+            .with_min_len(64)
+            .map(span)
+            .collect()
+    }
+
+    fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
+        let window = window.start.max(self.meeting.first_candidate(query))..window.end;
+        match self.meeting.right.records.shape.signature_columns {
+            1 => dispatch!(self.level, simd => self.scan::<_, 1>(simd, query, window, candidates)),
+            2 => dispatch!(self.level, simd => self.scan::<_, 2>(simd, query, window, candidates)),
+            4 => dispatch!(self.level, simd => self.scan::<_, 4>(simd, query, window, candidates)),
+            _ => {
+                dispatch!(self.level, simd => self.scan::<_, MOST_COLUMNS>(simd, query, window, candidates))
+            }
+        }
+        0
+    }
+
+    fn kernel(&self) -> Variant {
+        variant(self.meeting.right.records.shape.signature_columns)
+    }
+}
+
+impl<S: Signed> Scan<'_, S> {
+    #[inline(always)]
+    fn scan<V: Simd, const COLUMNS: usize>(
+        &self,
+        simd: V,
+        query: u32,
+        window: Range<u32>,
+        candidates: &mut Vec<Candidate>,
+    ) {
+        let ([left, right], lanes) = (self.meeting.sides(), V::u64s::LEN);
+        let own: [u64; COLUMNS] =
+            std::array::from_fn(|column| left.signatures(column)[query as usize]);
+        let columns: [&[u64]; COLUMNS] = std::array::from_fn(|column| right.signatures(column));
+        for start in (window.start / 32 * 32..window.end).step_by(STRETCH as usize) {
+            let end = window.end.min(start.saturating_add(STRETCH));
+            let lengths = [start, end - 1].map(|place| right.head(place)[1]);
+            let most = self.space.most_differing_bits(left.head(query), lengths);
+            if most < 0 {
+                continue;
+            }
+            for first in (start..end).step_by(32) {
+                let signatures = columns.map(|column| &column[first as usize..][..32]);
+                let mut survivors = 0;
+                for lane in (0..32).step_by(lanes) {
+                    let mut differing = V::i64s::splat(simd, 0);
+                    for (theirs, own) in signatures.iter().zip(own) {
+                        let theirs = bytemuck::cast_slice(&theirs[lane..lane + lanes]);
+                        differing += (V::i64s::from_slice(simd, theirs) ^ own as i64).count_ones();
+                    }
+                    survivors |= differing.simd_lt(i64::from(most) + 1).to_bitmask() << lane;
+                }
+                while survivors != 0 {
+                    let place = first + survivors.trailing_zeros();
+                    candidates.extend(window.contains(&place).then_some(Candidate::at(place)));
+                    survivors &= survivors - 1;
+                }
+            }
+        }
+    }
+}

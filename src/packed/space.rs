@@ -1,0 +1,99 @@
+//! What a measure gives the algorithms on packed records.
+
+use super::{Candidate, Meeting, Quad, Records};
+use crate::base::error::Result;
+use crate::driver::Side;
+use crate::gpu::compose::Variant;
+
+/// A GPU leaves a longer comparison to the host. One has to end well within the 65,535 loop
+/// iterations that old lavapipe allows.
+pub const MOST_STEPS: u32 = 24_000;
+
+/// What makes the triangle inequality hold for computed distances.
+#[derive(Clone, Copy)]
+pub struct Slack {
+    pub factor: f32,
+    pub term: f32,
+}
+
+impl Slack {
+    pub const NONE: Self = Self { factor: 1.0, term: 0.0 };
+
+    /// Two items whose computed distances to a third are `near` and more than this lie farther
+    /// apart than `reach`.
+    #[inline(always)]
+    pub fn beyond(self, near: f32, reach: f32) -> f32 {
+        (near + reach) * self.factor + self.term
+    }
+}
+
+/// A measure, a threshold and two inputs. Ids are the inputs' rows; places are in [`Records`].
+pub trait Space: Clone + Send + Sync {
+    fn len(&self, side: Side) -> u32;
+
+    fn is_self_join(&self) -> bool;
+
+    /// The defined distance, or similarity.
+    fn value(&self, left_id: u32, right_id: u32) -> f64;
+
+    /// By the definition.
+    fn accepts(&self, left_id: u32, right_id: u32) -> bool;
+
+    /// Puts `ids` in the order in which blocks are cut.
+    fn order(&self, _side: Side, ids: Vec<u32>) -> Result<Vec<u32>> {
+        Ok(ids)
+    }
+
+    /// Of a block whose `ids` are in that order.
+    fn bounds(&self, _side: Side, _ids: &[u32]) -> Vec<[f64; 2]> {
+        Vec::new()
+    }
+
+    fn too_far_apart(&self, _left: &[[f64; 2]], _right: &[[f64; 2]]) -> bool {
+        false
+    }
+
+    fn pack(&self, side: Side, ids: &[u32]) -> Result<Records>;
+
+    /// The most that any `len` different items of one side take as records.
+    fn record_bytes(&self, len: u32) -> u64;
+
+    /// The most loop iterations that it takes to judge a candidate of this query.
+    fn steps(&self, head: Quad) -> u32;
+
+    /// About those of its distance to an item like it, with no threshold.
+    fn free_steps(&self, head: Quad) -> u32 {
+        self.steps(head)
+    }
+
+    /// Gives `kernel` the measure's file.
+    fn complete(&self, kernel: Variant) -> Variant;
+
+    /// That file's uniform.
+    fn uniform(&self, left: &Records, right: &Records) -> Vec<u32>;
+
+    /// What that file wants to know of each query, if anything.
+    fn of_queries(&self, _left: &Records) -> Vec<Quad> {
+        Vec::new()
+    }
+
+    fn slack(&self) -> Slack;
+
+    /// A computed distance that no match of the query exceeds.
+    fn reach(&self, meeting: &Meeting, query: u32) -> f32;
+
+    /// From `query` on the left to each of `places` on the right. In place of one above `most`, it
+    /// may give any value above `most` and not above the distance.
+    fn distances(
+        &self,
+        sides: [&Records; 2],
+        query: u32,
+        places: &[u32],
+        most: f32,
+        out: &mut [f32],
+    );
+
+    /// Keeps the matches. Returns how many of them only the definition could settle.
+    fn retain_matches(&self, meeting: &Meeting, query: u32, candidates: &mut Vec<Candidate>)
+    -> u64;
+}

@@ -1,0 +1,137 @@
+//! Packed bit strings, borrowed or shared.
+
+use std::marker::PhantomData;
+
+use super::limit::FARTHEST;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::source::{Source, checked_rows};
+
+mod sealed {
+    pub trait Sealed: bytemuck::Pod + Send + Sync {}
+}
+
+/// An integer type that [`Bits`] can be packed in: any of 8 to 64 bits.
+pub trait Word: sealed::Sealed {}
+
+macro_rules! words {
+    ($($type:ty)*) => {$(
+        impl sealed::Sealed for $type {}
+        impl Word for $type {}
+    )*};
+}
+
+words!(u8 u16 u32 u64 i8 i16 i32 i64);
+
+struct AsBytes<O, T>(O, PhantomData<T>);
+
+impl<O: AsRef<[T]>, T: Word> AsRef<[u8]> for AsBytes<O, T> {
+    fn as_ref(&self) -> &[u8] {
+        bytemuck::cast_slice(self.0.as_ref())
+    }
+}
+
+/// Bit strings of one width, packed in integers, row after row. Pad a row's last word with zeros. A
+/// string's id is its row number. Cheap to clone.
+///
+/// ```
+/// let hashes = simjoin::Bits::new(&[0xfeed_u64, 0xbeef], 1)?;
+/// assert_eq!((hashes.len(), hashes.width()), (2, 64));
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Bits<'a> {
+    bytes: Source<'a, u8>,
+    len: u32,
+    row_bytes: usize,
+    word_bytes: usize,
+}
+
+impl<'a> Bits<'a> {
+    /// Borrows `words`. Such bits can be waited for and iterated, but not awaited. Both sides of a
+    /// join need words of one size.
+    ///
+    /// # Errors
+    /// If `words_a_row` is 0 or does not divide the length, if a row has more than 2²⁴ bits, or if
+    /// there are 2³² rows or more.
+    pub fn new<T: Word>(words: &'a [T], words_a_row: usize) -> Result<Self> {
+        Self::validate(Source::Borrowed(bytemuck::cast_slice(words)), words_a_row, size_of::<T>())
+    }
+
+    /// The number of bit strings.
+    pub fn len(&self) -> usize {
+        self.len as usize
+    }
+
+    /// Whether there are no bit strings.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The bits of each, padding included.
+    pub fn width(&self) -> usize {
+        8 * self.row_bytes
+    }
+
+    fn validate(bytes: Source<'a, u8>, words_a_row: usize, word_bytes: usize) -> Result<Self> {
+        let (words, row_bytes) =
+            (bytes.get().len() / word_bytes, words_a_row.saturating_mul(word_bytes));
+        let message = if !(1..=FARTHEST as usize / 8).contains(&row_bytes) {
+            format!(
+                "a bit string needs from 1 word to 2^24 bits, not {words_a_row} words of {} bits",
+                8 * word_bytes
+            )
+        } else if !words.is_multiple_of(words_a_row) {
+            format!("{words} words are not a whole number of rows of {words_a_row}")
+        } else {
+            return Ok(Self {
+                len: checked_rows(words / words_a_row)?,
+                bytes,
+                row_bytes,
+                word_bytes,
+            });
+        };
+        Err(Error::new(ErrorKind::InvalidInput, message))
+    }
+
+    #[inline]
+    pub(super) fn row(&self, id: u32) -> &[u8] {
+        &self.bytes.get()[id as usize * self.row_bytes..][..self.row_bytes]
+    }
+
+    /// Words of different sizes would pair their bits up in an order that depends on the machine.
+    pub(super) fn check_comparable(&self, right: &Bits) -> Result<()> {
+        if (self.row_bytes, self.word_bytes) == (right.row_bytes, right.word_bytes) {
+            return Ok(());
+        }
+        let shape =
+            |bits: &Bits| format!("{} bits in words of {}", bits.width(), 8 * bits.word_bytes);
+        let message =
+            format!("the left bit strings have {}, and the right {}", shape(self), shape(right));
+        Err(Error::new(ErrorKind::InvalidInput, message))
+    }
+
+    pub(super) fn to_shared(&self) -> Result<Bits<'static>> {
+        let Self { len, row_bytes, word_bytes, .. } = *self;
+        Ok(Bits { bytes: self.bytes.to_shared()?, len, row_bytes, word_bytes })
+    }
+}
+
+impl Bits<'static> {
+    /// Keeps `owner`, such as a `Vec` or a mapped file, alive for as long as a join needs it. Joins
+    /// on such bits can also be awaited, and an index of them makes no copy.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn shared<T: Word>(
+        owner: impl AsRef<[T]> + Send + Sync + 'static,
+        words_a_row: usize,
+    ) -> Result<Self> {
+        Self::validate(Source::owning(AsBytes(owner, PhantomData)), words_a_row, size_of::<T>())
+    }
+}
+
+impl std::fmt::Debug for Bits<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Bits({} × {})", self.len, self.width())
+    }
+}

@@ -1,0 +1,175 @@
+//! The hash tables of a block: every directory, and then every entry.
+//!
+//! A directory has the number of each bucket's first entry, and of the entry after the last. An entry
+//! is a string's place and its folded signature. A bucket's entries are in the order of their places.
+
+use rayon::prelude::*;
+
+use super::{Probe, Scheme, key};
+use crate::base::column;
+use crate::base::error::Result;
+use crate::base::grouping::group_by;
+use crate::packed::{Quad, Records};
+use crate::strings::space::Sequences;
+
+/// Kernels read eight entries at a time.
+const PADDING_QUADS: usize = 4;
+/// A stretch of a directory that is sorted in the cache.
+const BUCKETS_AT_ONCE: usize = 1 << 14;
+
+pub fn most_bytes(items: u64, lengths: u64, tables: u64) -> u64 {
+    tables * (10 * items + 8 * lengths) + 16 * (PADDING_QUADS as u64 + 2)
+}
+
+/// Each length among `heads`, which are in order, and how often it occurs.
+pub fn histogram_of(mut heads: &[Quad]) -> Vec<(u32, u32)> {
+    let mut histogram = Vec::new();
+    while let Some(&[_, len, ..]) = heads.first() {
+        let count = heads.partition_point(|head| head[1] == len);
+        histogram.push((len, count as u32));
+        heads = &heads[count..];
+    }
+    histogram
+}
+
+/// The tables of one length.
+pub struct Class {
+    first_place: u32,
+    count: u32,
+    tables: Vec<Probe>,
+    first_word: u32,
+    first_entry: u32,
+}
+
+impl Class {
+    fn buckets(&self) -> u32 {
+        self.count.div_ceil(2)
+    }
+
+    /// Points a probe at its table.
+    pub fn place(&self, probe: Probe) -> Probe {
+        Probe {
+            table: self.first_word + probe.table * (self.buckets() + 1),
+            buckets: self.buckets(),
+            ..probe
+        }
+    }
+}
+
+pub struct Layout {
+    pub histogram: Vec<(u32, u32)>,
+    /// For each of those lengths.
+    pub classes: Vec<Class>,
+    /// In quads.
+    pub entries_at: usize,
+    entries: usize,
+}
+
+impl Layout {
+    pub fn of(scheme: &Scheme, records: &Records) -> Self {
+        let histogram = histogram_of(records.heads());
+        let (mut first_place, mut first_word, mut first_entry) = (0, 0, 0);
+        let class = |&(len, count): &(u32, u32)| {
+            let class =
+                Class { first_place, count, tables: scheme.tables(len), first_word, first_entry };
+            first_place += count;
+            first_word += class.tables.len() as u32 * (class.buckets() + 1);
+            first_entry += class.tables.len() as u32 * count;
+            class
+        };
+        let classes = histogram.iter().map(class).collect();
+        Self {
+            histogram,
+            classes,
+            entries_at: first_word.div_ceil(4) as usize,
+            entries: first_entry as usize,
+        }
+    }
+}
+
+pub fn build(items: &dyn Sequences, scheme: &Scheme, records: &Records) -> Result<Vec<Quad>> {
+    let layout = Layout::of(scheme, records);
+    let mut quads: Vec<Quad> =
+        column::zeroed(layout.entries_at + layout.entries.div_ceil(2) + PADDING_QUADS)?;
+    let (directories, entries) = quads.split_at_mut(layout.entries_at);
+    let tables: Vec<_> = layout
+        .classes
+        .iter()
+        .flat_map(|class| class.tables.iter().map(move |own| (class, own)))
+        .collect();
+    let directories = column::cut(
+        directories.as_flattened_mut(),
+        tables.iter().map(|(class, _)| class.buckets() as usize + 1),
+    );
+    let entries = column::cut(
+        bytemuck::cast_slice_mut(entries),
+        tables.iter().map(|(class, _)| class.count as usize),
+    );
+    let build =
+        |((class, own), directory, entries): ((&Class, &Probe), &mut [u32], &mut [[u32; 2]])| {
+            let keyed = column::generate(class.count as usize, |number| {
+                let place = class.first_place + number as u32;
+                [key(items, records, place, own) % class.buckets(), place, records.head(place)[3]]
+            })?;
+            fill(keyed, directory, entries, class.first_entry + own.table * class.count)
+        };
+    // Large tables are built one at a time, each on all cores, which bounds their scratch.
+    let all = tables.into_iter().zip(directories).zip(entries).map(|((table, a), b)| (table, a, b));
+    let (large, small): (Vec<_>, Vec<_>) = all.partition(|((class, _), ..)| class.count > 1 << 19);
+    small.into_par_iter().with_max_len(1).try_for_each(build)?;
+    large.into_iter().try_for_each(build)?;
+    Ok(quads)
+}
+
+/// `keyed` holds a bucket and then an entry for each string.
+fn fill(
+    keyed: Vec<[u32; 3]>,
+    directory: &mut [u32],
+    entries: &mut [[u32; 2]],
+    first_entry: u32,
+) -> Result<()> {
+    let (end, directory) = directory.split_last_mut().expect("a directory has an end");
+    *end = first_entry + entries.len() as u32;
+    if directory.len() <= 4 * BUCKETS_AT_ONCE {
+        fill_stretch(&keyed, (directory, 0), entries, first_entry);
+        return Ok(());
+    }
+    let stretches = directory.len().div_ceil(BUCKETS_AT_ONCE);
+    let (mut keyed, sizes) =
+        group_by(&keyed, stretches, |[bucket, ..]| bucket as usize / BUCKETS_AT_ONCE)?;
+    let firsts: Vec<u32> = sizes
+        .iter()
+        .scan(first_entry, |next, &size| Some(std::mem::replace(next, *next + size as u32)))
+        .collect();
+    let parts = (
+        column::cut(&mut keyed, sizes.clone()),
+        directory.par_chunks_mut(BUCKETS_AT_ONCE),
+        column::cut(entries, sizes),
+        firsts,
+    );
+    parts.into_par_iter().enumerate().for_each(
+        |(stretch, (keyed, directory, entries, first_entry))| {
+            fill_stretch(keyed, (directory, stretch * BUCKETS_AT_ONCE), entries, first_entry);
+        },
+    );
+    Ok(())
+}
+
+/// A counting sort that fills each bucket from its end, and so leaves the directory at its start.
+fn fill_stretch(
+    keyed: &[[u32; 3]],
+    (directory, first_bucket): (&mut [u32], usize),
+    entries: &mut [[u32; 2]],
+    first_entry: u32,
+) {
+    keyed.iter().for_each(|&[bucket, ..]| directory[bucket as usize - first_bucket] += 1);
+    directory.iter_mut().fold(first_entry, |start, count| {
+        *count += start;
+        *count
+    });
+    for &[bucket, place, signature] in keyed.iter().rev() {
+        let next = &mut directory[bucket as usize - first_bucket];
+        *next -= 1;
+        entries[(*next - first_entry) as usize] = [place, signature];
+    }
+}
