@@ -18,14 +18,21 @@ fn begin(item: Item, lane: u32) {
     }
 }
 
+fn is_near(candidate: u32, pivot: u32) -> bool {
+    let own = to_pivots[pivot];
+    let other = bitcast<f32>(table_word(pivot * packed.right_len + candidate));
+    return (own == UNKNOWN) | (max(own, other) <= beyond(min(own, other)));
+}
+
+// Four pivots at a time, so that the latencies of their loads overlap.
 fn survives(candidate: u32) -> bool {
-    var is_near = true;
-    for (var pivot = 0u; pivot < packed.counts.x && is_near; pivot++) {
-        let own = to_pivots[pivot];
-        let other = bitcast<f32>(table_word(pivot * packed.right_len + candidate));
-        is_near = own == UNKNOWN || max(own, other) <= beyond(min(own, other));
+    var may_match = true;
+    for (var first = 0u; first < packed.counts.x && may_match; first += 4u) {
+        #for i 4
+        may_match &= is_near(candidate, min(first + $iu, packed.counts.x - 1u));
+        #endfor
     }
-    return is_near;
+    return may_match;
 }
 
 // The queue has room for one more from every thread.

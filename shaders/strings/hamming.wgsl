@@ -28,8 +28,16 @@ fn word_$s(at: u32, word: u32) -> vec4u {
     #endif
 }
 
-// Equal for equal segments. `len` is from 1 to 32.
-fn segment_hash_$s(at: u32, start: u32, len: u32) -> u32 {
+// `len` is from 1 to 32.
+fn segment_$s(at: u32, start: u32, len: u32) -> u32 {
     return window_of(word_$s(at, start / 32u), word_$s(at, start / 32u + 1u), start % 32u, len).x;
 }
 #endfor
+
+fn segment_hash(a: u32, segment: vec4u) -> u32 {
+    return segment_0(a, segment.x, segment.z);
+}
+
+fn share(a: u32, b: u32, segment: vec4u) -> bool {
+    return segment_0(a, segment.x, segment.z) == segment_1(b, segment.y, segment.z);
+}

@@ -29,17 +29,39 @@ fn chunk_$s(at: u32, number: u32) -> Chunk {
     return chunk;
 }
 
-// Equal for equal segments. `len` is from 1 to 32.
-fn segment_hash_$s(at: u32, start: u32, len: u32) -> u32 {
-    let low = chunk_$s(at, start / 32u);
-    let high = chunk_$s(at, (start + len - 1u) / 32u);
+// `len` is from 1 to 32.
+fn segment_$s(at: u32, start: u32, len: u32) -> Chunk {
+    var planes = chunk_$s(at, start / 32u);
+    var next: Chunk;
+    if start % 32u + len > 32u {
+        next = chunk_$s(at, start / 32u + 1u);
+    }
+    #for q QUADS
+    planes[$q] = window_of(planes[$q], next[$q], start % 32u, len);
+    #endfor
+    return planes;
+}
+#endfor
+
+// Of a query's segment; equal for equal ones.
+fn segment_hash(a: u32, segment: vec4u) -> u32 {
+    let planes = segment_0(a, segment.x, segment.z);
     var hash = 0u;
     #for q QUADS
-    hash = hash * QUAD_FACTOR + dot(window_of(low[$q], high[$q], start % 32u, len), vec4u(PLANE_0, PLANE_1, PLANE_2, PLANE_3));
+    hash = hash * QUAD_FACTOR + dot(planes[$q], vec4u(PLANE_0, PLANE_1, PLANE_2, PLANE_3));
     #endfor
     return hash;
 }
-#endfor
+
+fn share(a: u32, b: u32, segment: vec4u) -> bool {
+    let own = segment_0(a, segment.x, segment.z);
+    let other = segment_1(b, segment.y, segment.z);
+    var differing = vec4u();
+    #for q QUADS
+    differing |= own[$q] ^ other[$q];
+    #endfor
+    return all(differing == vec4u());
+}
 
 // The places in `rows` of the character at `place` in `columns`.
 fn places_of(rows: Chunk, columns: Chunk, place: u32) -> u32 {

@@ -1,4 +1,6 @@
 // A query's probes into the tables of segments. `strings/segments/` describes their layout.
+//
+// The measure defines `segment_hash(a, segment)` and `share(a, b, segment)`.
 
 #include packed/records.wgsl
 
@@ -21,8 +23,7 @@ fn entries_of(query: u32, probe: u32) -> vec2u {
     let table = pairing[probe];
     var key = 0u;
     for (var number = 1u; number <= table.w; number++) {
-        let segment = pairing[probe + number];
-        key = scramble(key + segment_hash_0(query, segment.x, segment.z));
+        key = scramble(key + segment_hash(query, pairing[probe + number]));
     }
     let buckets = select(vec2u(0u, 1u) + key % table.y, vec2u(0u, table.y), table.w == 0u);
     return vec2u(table_word(table.x + buckets.x), table_word(table.x + buckets.y));

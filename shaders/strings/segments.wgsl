@@ -91,8 +91,7 @@ fn candidate_id(entry: u32) -> u32 {
 fn shares_key(query: u32, candidate: u32, probe: u32) -> bool {
     var is_shared = true;
     for (var number = 1u; number <= pairing[probe].w && is_shared; number++) {
-        let segment = pairing[probe + number];
-        is_shared = segment_hash_0(query, segment.x, segment.z) == segment_hash_1(candidate, segment.y, segment.z);
+        is_shared = share(query, candidate, pairing[probe + number]);
     }
     return is_shared;
 }

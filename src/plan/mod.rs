@@ -56,6 +56,9 @@ impl fmt::Display for Plan {
         if strategy.filter != Filter::PerQuery {
             write!(f, " and {:.1e} survivors", strategy.work.survivors)?;
         }
+        if strategy.is_built {
+            f.write_str(", already built")?;
+        }
         write!(f, ", priced at {seconds:.1e} s")
     }
 }

@@ -49,9 +49,9 @@ impl Rates {
             matrices: has_matrices.then_some(Rate(0.25e-12, 0.008e-12)),
             survivor: Rate(0.3e-9, 0.005e-9),
             signature_word: 0.3e-12,
-            probe: 1e-10,
-            entry: 8e-12,
-            step: 3e-12,
+            probe: 2e-10,
+            entry: 3e-12,
+            step: 1.5e-12,
             most_bytes,
         }
     }
@@ -71,9 +71,9 @@ impl Rates {
             products: rate(0.1, 0.035),
             matrices: None,
             survivor: rate(25.0, 0.5),
-            signature_word: 0.2 * unit,
+            signature_word: 0.25 * unit,
             probe: 80.0 * unit,
-            entry: 1.5 * unit,
+            entry: 2.0 * unit,
             step: unit,
             most_bytes: u64::MAX,
         }
@@ -119,7 +119,7 @@ impl Rates {
             _ => self.signature_word * work.compared_words,
         };
         2.0 * self.start
-            + (8.0 * work.copied_items * work.item_words + 50.0 * work.sorted_items)
+            + (12.0 * work.copied_items * work.item_words + 80.0 * work.sorted_items)
                 * self.host_nanosecond
             + work.lookups * self.probe
             + work.candidates * filtered

@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch};
 use super::Bits;
 use super::census::Histogram;
 use super::planes::window;
+use super::segments::{Probe, Segment};
 use super::space::{Sequences, fingerprint, fold};
 use crate::base::error::Result;
 use crate::driver::Side;
@@ -23,6 +24,13 @@ fn hamming(a: &[u8], b: &[u8]) -> u32 {
     let words =
         a_words.iter().zip(b_words).map(|(&a, &b)| u64::from_ne_bytes(a) ^ u64::from_ne_bytes(b));
     words.chain(a_rest.iter().zip(b_rest).map(|(a, b)| u64::from(a ^ b))).map(u64::count_ones).sum()
+}
+
+/// With no gaps, a segment lies at one place in both strings.
+#[inline(always)]
+fn bits_of(records: &Records, at: u32, &Segment { in_query: start, len, .. }: &Segment) -> u32 {
+    let word = |bit: u32| records.quad(at, bit as usize / 128)[bit as usize / 32 % 4];
+    window(word(start), word(start + len - 1), start % 32, len)
 }
 
 pub struct BitRows<'a> {
@@ -100,9 +108,19 @@ impl Sequences for BitRows<'_> {
         complete(kernel)
     }
 
-    fn segment_hash(&self, records: &Records, at: u32, start: u32, len: u32) -> u32 {
-        let word = |bit: u32| records.quad(at, bit as usize / 128)[bit as usize / 32 % 4];
-        window(word(start), word(start + len - 1), start % 32, len)
+    fn key(&self, records: &Records, at: u32, probe: &Probe) -> u32 {
+        probe.key(|segment| bits_of(records, at, segment))
+    }
+
+    fn first_shared(
+        &self,
+        sides: [&Records; 2],
+        pair: [u32; 2],
+        probes: &[Probe],
+    ) -> Option<usize> {
+        let shares =
+            |it: &Segment| bits_of(sides[0], pair[0], it) == bits_of(sides[1], pair[1], it);
+        probes.iter().position(|probe| probe.segments().iter().all(shares))
     }
 
     fn distances(

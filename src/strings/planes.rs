@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::segments::Segment;
 use crate::packed::{Quad, Records};
 
 /// Characters in a chunk.
@@ -43,23 +44,69 @@ pub fn window(low: u32, high: u32, shift: u32, len: u32) -> u32 {
     ((u64::from(high) << 32 | u64::from(low)) >> shift) as u32 & u32::MAX >> (32 - len)
 }
 
+/// One quad of the planes of `len` characters from `start` on. `len` is from 1 to 32.
+#[inline(always)]
+fn segment(records: &Records, at: u32, quad: usize, (start, len): (u32, u32)) -> Quad {
+    if start + len <= 32 {
+        return records.quad(at, quad).map(|plane| plane >> start & u32::MAX >> (32 - len));
+    }
+    let tail = &records.quads()[records.head(at)[2] as usize..];
+    let [low, high] = [start, start + len - 1].map(|place| match place as usize / CHUNK {
+        0 => records.quad(at, quad),
+        chunk => tail[(chunk - 1) * records.shape.columns + quad],
+    });
+    [0, 1, 2, 3].map(|plane| window(low[plane], high[plane], start % 32, len))
+}
+
 /// The twin of the shader's.
 #[inline(always)]
-pub fn segment_hash(records: &Records, at: u32, start: u32, len: u32) -> u32 {
-    let quads = records.shape.columns;
-    let quad_of = |chunk: u32, quad: usize| match chunk as usize {
-        0 => records.quad(at, quad),
-        chunk => records.quads()[records.head(at)[2] as usize + (chunk - 1) * quads + quad],
-    };
-    let (first, last) = (start / 32, (start + len - 1) / 32);
-    (0..quads).fold(0u32, |hash, quad| {
-        let low = quad_of(first, quad);
-        let high = if first == last { low } else { quad_of(last, quad) };
-        let term = |plane: usize| {
-            window(low[plane], high[plane], start % 32, len).wrapping_mul(PLANE_FACTORS[plane])
-        };
-        (0..4).map(term).fold(hash.wrapping_mul(QUAD_FACTOR), u32::wrapping_add)
+pub fn segment_hash(records: &Records, at: u32, own: &Segment) -> u32 {
+    (0..records.shape.columns).fold(0u32, |hash, quad| {
+        let planes = segment(records, at, quad, (own.in_query, own.len));
+        let terms =
+            planes.into_iter().zip(PLANE_FACTORS).map(|(plane, factor)| plane.wrapping_mul(factor));
+        terms.fold(hash.wrapping_mul(QUAD_FACTOR), u32::wrapping_add)
     })
+}
+
+#[inline(always)]
+pub fn shares([left, right]: [&Records; 2], [query, candidate]: [u32; 2], own: &Segment) -> bool {
+    (0..left.shape.columns).all(|quad| {
+        let a = segment(left, query, quad, (own.in_query, own.len));
+        let b = segment(right, candidate, quad, (own.in_candidate, own.len));
+        (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) == 0
+    })
+}
+
+/// Where two strings of one chunk agree, for each shift that has been asked about. A match is
+/// tried against many probes, and they have few shifts between them.
+pub struct Agreement<'a> {
+    sides: [&'a Records; 2],
+    pair: [u32; 2],
+    is_known: u64,
+    places: [u32; 2 * CHUNK],
+}
+
+impl<'a> Agreement<'a> {
+    #[inline(always)]
+    pub fn new(sides: [&'a Records; 2], pair: [u32; 2]) -> Self {
+        Self { sides, pair, is_known: 0, places: [0; 2 * CHUNK] }
+    }
+
+    #[inline(always)]
+    pub fn shares(&mut self, own: &Segment) -> bool {
+        let (shift, [left, right]) =
+            ((32 + own.in_query - own.in_candidate) as usize % 64, self.sides);
+        if self.is_known >> shift & 1 == 0 {
+            let planes = (0..left.shape.columns).flat_map(|quad| {
+                left.quad(self.pair[0], quad).into_iter().zip(right.quad(self.pair[1], quad))
+            });
+            self.places[shift] =
+                !planes.fold(0, |all, (a, b)| all | (u64::from(a) << 32 >> shift) as u32 ^ b);
+            self.is_known |= 1 << shift;
+        }
+        !self.places[shift] >> own.in_candidate << (32 - own.len) == 0
+    }
 }
 
 /// The distances from a query of one chunk to the first chunks of `places`, a candidate in each lane.

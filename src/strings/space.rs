@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::census::Histogram;
 use super::limit::{FARTHEST, Limit};
+use super::segments::Probe;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::grouping::group_by;
@@ -58,8 +59,12 @@ pub trait Sequences: Send + Sync {
 
     fn complete(&self, kernel: Variant) -> Variant;
 
-    /// Equal for equal segments. `len` is from 1 to 32.
-    fn segment_hash(&self, records: &Records, at: u32, start: u32, len: u32) -> u32;
+    /// The key of the record `at`, whose segments lie where the probe's query has them.
+    fn key(&self, records: &Records, at: u32, probe: &Probe) -> u32;
+
+    /// The first of `probes` whose segments a query and a candidate share.
+    fn first_shared(&self, sides: [&Records; 2], pair: [u32; 2], probes: &[Probe])
+    -> Option<usize>;
 
     /// As [`Space::distances`], with a bound for each length of the longer string.
     fn distances(
@@ -89,6 +94,7 @@ pub fn fingerprint(bytes: &[u8]) -> u32 {
 pub struct StringSpace<'s> {
     pub items: Arc<dyn Sequences + 's>,
     pub limit: Limit,
+    has_gaps: bool,
     is_self_join: bool,
     /// In a search for the nearest: the first of some queries, and a limit for each that is no looser.
     own_limits: Option<(u32, Arc<Vec<Limit>>)>,
@@ -96,7 +102,7 @@ pub struct StringSpace<'s> {
 
 impl<'s> StringSpace<'s> {
     pub fn new(items: Arc<dyn Sequences + 's>, limit: Limit, is_self_join: bool) -> Self {
-        Self { items, limit, is_self_join, own_limits: None }
+        Self { has_gaps: items.has_gaps(), items, limit, is_self_join, own_limits: None }
     }
 
     pub fn under(&self, limit: Limit) -> Self {
@@ -105,7 +111,7 @@ impl<'s> StringSpace<'s> {
 
     /// The least and greatest length of a match of a string of `len`.
     pub fn lengths_near(&self, limit: Limit, len: u32) -> [u32; 2] {
-        if self.items.has_gaps() { limit.partner_lengths(len) } else { [len; 2] }
+        if self.has_gaps { limit.partner_lengths(len) } else { [len; 2] }
     }
 
     fn len_of(&self, side: Side, id: u32) -> u32 {
@@ -298,7 +304,7 @@ impl Signed for StringSpace<'_> {
     fn most_differing_bits(&self, [id, len, ..]: Quad, [shortest, longest]: [u32; 2]) -> i32 {
         let (most, gap) =
             (self.limit_of(id).most(len.max(longest)), len.max(shortest) - len.min(longest));
-        match self.items.has_gaps() {
+        match self.has_gaps {
             true if gap > most => -1,
             true => (2 * most - gap) as i32,
             false => most as i32,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::census::Histogram;
-use super::segments::{Probe, Scheme, Segments, key};
+use super::segments::{Probe, Scheme, Segments};
 use super::space::StringSpace;
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
@@ -26,7 +26,9 @@ const MOST_SAMPLED_PROBES: usize = 1 << 13;
 const MOST_LENGTH_PAIRS: usize = 1 << 15;
 /// About what a probe, and an entry that it finds, cost in signatures of a scan.
 const PROBE_COST: f64 = 200.0;
-const ENTRY_COST: f64 = 12.0;
+const ENTRY_COST: f64 = 6.0;
+/// Of telling whether an earlier probe has found a match too.
+const STEPS_A_PROBE: f64 = 3.0;
 
 /// For comparing the stages of a search for the nearest, before an engine is chosen.
 pub fn rough_cost(work: &Workload, is_scan: bool) -> f64 {
@@ -169,7 +171,7 @@ impl Study {
         }
 
         let table_of = |probe: &Probe, records, at| {
-            let key = key(&*space.items, records, at, probe);
+            let key = space.items.key(records, at, probe);
             u64::from(probe.candidate_len << 6 | probe.table) << 32 | u64::from(key)
         };
         let (mut keys, mut tables) = (Vec::new(), HashMap::new());
@@ -197,17 +199,19 @@ impl Study {
         let share = if self.sizes[0] < f64::from(space.len(Side::Left)) { 1.3 } else { 1.0 };
         let lookups = share * self.sizes[0] * lookups as f64 / queries.len().max(1) as f64;
         let candidates = share * self.scaled(entries as f64, queries.len()) + 2.0 * lookups;
+        let matches = scan.work.matches.unwrap_or(0.0);
+        let earlier_probes =
+            usual_probes as f64 / scheme.near(all_right, self.usual_len).len().max(1) as f64;
         // Strings that share a key pass the filter more often than others, and a match has several keys.
-        let survivors = (3.0 * scan.work.matches.unwrap_or(0.0)
-            + 0.3 * scan.work.survivors.min(candidates / 4.0))
-        .min(candidates);
+        let survivors =
+            (3.0 * matches + 0.3 * scan.work.survivors.min(candidates / 4.0)).min(candidates);
         let work = Workload {
             sorted_items: self.sizes[1] * keys.len() as f64 / right.len.max(1) as f64,
             lookups,
             candidates,
             compared_words: 2.0 * ENTRY_COST,
             survivors,
-            steps: 2.0 * survivors * self.steps(space),
+            steps: survivors * self.steps(space) + 3.0 * matches * earlier_probes * STEPS_A_PROBE,
             ..scan.work
         };
         Some(Stage { space: space.clone(), method: Arc::new(Segments::new(scheme)), work })

@@ -6,9 +6,11 @@ use fearless_simd::{Level, dispatch};
 
 use super::census::Histogram;
 use super::features::Features;
-use super::planes::{self, CHUNK, PLANE_FACTORS, QUAD_FACTOR};
+use super::planes::{self, Agreement, CHUNK, PLANE_FACTORS, QUAD_FACTOR};
+use super::segments::Probe;
 use super::space::{Sequences, fingerprint, fold};
 use super::{Strings, levenshtein};
+use crate::base::column::prefetch;
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
 use crate::driver::Side;
@@ -129,9 +131,7 @@ impl Sequences for Text<'_> {
             let texts: Vec<_> = ids[places].iter().map(fetch).collect();
             let rooms = rows.chunks_mut(1 + quads).zip(signatures.chunks_mut(features.columns));
             for (at, (&(id, text, len), (row, signature))) in texts.iter().zip(rooms).enumerate() {
-                texts
-                    .get(at + 8)
-                    .inspect(|(_, text, _)| crate::base::column::prefetch(text.as_ptr()));
+                texts.get(at + 8).inspect(|(_, text, _)| prefetch(text.as_ptr()));
                 self.coding.encode(text, len, &mut codes);
                 features.sign(&codes, &mut cursors, signature);
                 row[0] = [id, len, (tails_at + used) as u32, fold(signature)];
@@ -151,8 +151,23 @@ impl Sequences for Text<'_> {
         complete(kernel, self.coding.quads)
     }
 
-    fn segment_hash(&self, records: &Records, at: u32, start: u32, len: u32) -> u32 {
-        planes::segment_hash(records, at, start, len)
+    fn key(&self, records: &Records, at: u32, probe: &Probe) -> u32 {
+        probe.key(|segment| planes::segment_hash(records, at, segment))
+    }
+
+    fn first_shared(
+        &self,
+        sides: [&Records; 2],
+        pair: [u32; 2],
+        probes: &[Probe],
+    ) -> Option<usize> {
+        let mut probes = probes.iter().map(Probe::segments);
+        if sides[0].head(pair[0])[1].max(sides[1].head(pair[1])[1]) as usize > CHUNK {
+            return probes
+                .position(|segments| segments.iter().all(|it| planes::shares(sides, pair, it)));
+        }
+        let mut agreement = Agreement::new(sides, pair);
+        probes.position(|segments| segments.iter().all(|it| agreement.shares(it)))
     }
 
     fn distances(

@@ -9,12 +9,15 @@ use crate::gpu::faults::Fault;
 use crate::gpu::memory::Allocator;
 use crate::interop::{BufferPoints, FrameReport, FrameSearch, neighbors_on_device};
 use crate::{
-    Algorithm, Device, Engine, ErrorKind, Euclidean, Filter, Result, Stats, Tuning, Vectors,
+    Algorithm, Bits, Device, Engine, ErrorKind, Euclidean, Filter, Hamming, Result, Stats, Tuning,
+    Vectors,
 };
 
 const RADIUS: f64 = 0.2;
 const K: usize = 4;
 const POINTS: u32 = 500;
+const HASHES: u32 = 160;
+const DIFFERING_BITS: u32 = 3;
 
 type Rows = Vec<(u32, u32)>;
 
@@ -54,6 +57,25 @@ fn nearest_oracle() -> Rows {
     (0..POINTS).flat_map(row).collect()
 }
 
+fn hashes() -> Vec<u16> {
+    let mut random = fastrand::Rng::with_seed(2);
+    (0..HASHES).map(|_| random.u16(..)).collect()
+}
+
+fn hash_oracle(k: Option<usize>) -> Rows {
+    let hashes = hashes();
+    let distance = |&(a, b): &(u32, u32)| (hashes[a as usize] ^ hashes[b as usize]).count_ones();
+    let row = |a| {
+        let mut row: Rows = (0..HASHES).filter(|&b| b != a).map(|b| (a, b)).collect();
+        row.retain(|pair| k.is_some() || (a < pair.1 && distance(pair) <= DIFFERING_BITS));
+        row.sort_by_key(distance);
+        row.truncate(k.unwrap_or(usize::MAX));
+        row.sort_unstable();
+        row
+    };
+    (0..HASHES).flat_map(row).collect()
+}
+
 fn open(device: Device) -> (Engine, Arc<Gpu>) {
     let engine = Engine::builder().device(device).device_budget(1 << 20).build().unwrap();
     let gpu = engine.0.gpu().unwrap();
@@ -77,6 +99,8 @@ enum Output {
     IndexedRows,
     OnDevice,
     Nearest(Algorithm),
+    /// A stream of pairs of hashes, or of the k nearest.
+    Hashes(Algorithm, Option<usize>),
 }
 
 /// Adds entries to `found` as they arrive, so that it shows what stands after an error.
@@ -96,6 +120,17 @@ fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
         Output::Nearest(algorithm) => {
             let mut batches =
                 engine.self_join(&points, Euclidean.nearest(K)).algorithm(algorithm).batches();
+            for batch in &mut batches {
+                found.extend(batch?.iter());
+            }
+            found.sort_unstable();
+            Ok(batches.stats())
+        }
+        Output::Hashes(algorithm, k) => {
+            let predicate = k.map_or(Hamming.within(DIFFERING_BITS), |k| Hamming.nearest(k));
+            let join =
+                engine.self_join(&Bits::shared(hashes(), 1)?, predicate).algorithm(algorithm);
+            let mut batches = join.tuning(Tuning::new().lc_bucket_size(60)).batches();
             for batch in &mut batches {
                 found.extend(batch?.iter());
             }
@@ -140,12 +175,25 @@ fn sweep(fault: Fault, stride: usize) {
         (Device::Auto, Output::Nearest(Algorithm::Tree)),
         (Device::Auto, Output::Nearest(Algorithm::Hybrid)),
         (Device::Gpu, Output::Nearest(Algorithm::NestedLoop)),
+        (Device::Auto, Output::Hashes(Algorithm::Segments, None)),
+        (Device::Auto, Output::Hashes(Algorithm::Lc, None)),
+        (Device::Auto, Output::Hashes(Algorithm::Signatures, Some(K))),
+        (Device::Gpu, Output::Hashes(Algorithm::Segments, None)),
     ];
     for (device, output) in runs {
-        let expected = if let Output::Nearest(_) = output { nearest_oracle() } else { oracle() };
+        let expected = match output {
+            Output::Nearest(_) => nearest_oracle(),
+            Output::Hashes(_, k) => hash_oracle(k),
+            _ => oracle(),
+        };
         let (mut engine, mut gpu) = open(device.clone());
         // These have few submissions.
-        let stride = if matches!(output, Output::Nearest(_)) { 1 } else { stride };
+        let stride =
+            if matches!(output, Output::Nearest(_) | Output::Hashes(Algorithm::Segments, _)) {
+                1
+            } else {
+                stride
+            };
         let (mut strikes, mut noticed) = (0, 0);
         for occasion in (0..).step_by(stride) {
             let (label, mut found) =

@@ -5,7 +5,7 @@ use crate::Desk;
 const POINTS: [[u8; 2]; 3] = [[0, 0], [9, 1], [3, 4]];
 const PAIRS: &str = "left,right,distance\n0,2,5.0\n";
 
-fn npy(descr: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
+pub fn npy(descr: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
     let order = if fortran { "True" } else { "False" };
     let header = format!("{{'descr': '{descr}', 'fortran_order': {order}, 'shape': {shape}, }}\n");
     [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data]

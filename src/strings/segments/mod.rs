@@ -19,7 +19,7 @@ use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::driver::Side;
 use crate::packed::{Meeting, Method, MethodBytes, Packed, Search, Site, Space};
-pub use scheme::{MOST_KEY_SEGMENTS, MOST_PROBES, Probe, Scheme, key};
+pub use scheme::{MOST_KEY_SEGMENTS, MOST_PROBES, Probe, Scheme, Segment};
 #[cfg(test)]
 pub use search::variants;
 

@@ -4,10 +4,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::base::sampling::scramble;
-use crate::packed::Records;
 use crate::strings::census::Histogram;
 use crate::strings::limit::Limit;
-use crate::strings::space::Sequences;
 
 pub const MOST_KEY_SEGMENTS: usize = 3;
 /// Of one length. With more, keys get fewer segments.
@@ -44,14 +42,14 @@ impl Probe {
     pub fn segments(&self) -> &[Segment] {
         &self.segments[..self.segment_count as usize]
     }
-}
 
-/// Of the record `at`, whose segments lie where the probe's query has them.
-#[inline(always)]
-pub fn key(items: &dyn Sequences, records: &Records, at: u32, probe: &Probe) -> u32 {
-    probe.segments().iter().fold(0u32, |key, segment| {
-        scramble(key.wrapping_add(items.segment_hash(records, at, segment.in_query, segment.len)))
-    })
+    /// `hash_of` gives equal segments equal hashes.
+    #[inline(always)]
+    pub fn key(&self, hash_of: impl Fn(&Segment) -> u32) -> u32 {
+        self.segments()
+            .iter()
+            .fold(0u32, |key, segment| scramble(key.wrapping_add(hash_of(segment))))
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::tables::{Layout, histogram_of};
-use super::{Probe, Scheme, key};
+use super::{Probe, Scheme};
 use crate::base::column::prefetch;
 use crate::driver::Span;
 use crate::gpu::GROUP_SIZE;
@@ -86,7 +86,7 @@ impl<'s> Probing<'s> {
         let (directories, mut buckets) = (self.meeting.right.table_words(), [[0; 2]; AT_ONCE]);
         for (probe, bucket) in probes.iter().zip(&mut buckets) {
             let own =
-                key(&*self.space.items, &self.meeting.left.records, query, probe) % probe.buckets;
+                self.space.items.key(&self.meeting.left.records, query, probe) % probe.buckets;
             let numbers =
                 if probe.segment_count == 0 { [0, probe.buckets] } else { [own, own + 1] };
             *bucket = numbers.map(|number| probe.table + number);
@@ -96,14 +96,6 @@ impl<'s> Probing<'s> {
             *bucket = bucket.map(|word| directories[word as usize]);
         }
         buckets
-    }
-
-    fn shares_key(&self, query: u32, candidate: u32, probe: &Probe) -> bool {
-        let ([left, right], items) = (self.meeting.sides(), &self.space.items);
-        probe.segments().iter().all(|segment| {
-            items.segment_hash(left, query, segment.in_query, segment.len)
-                == items.segment_hash(right, candidate, segment.in_candidate, segment.len)
-        })
     }
 
     #[inline(always)]
@@ -173,7 +165,8 @@ impl Search for Probing<'_> {
         matches.retain(|&Candidate { place, tag }| {
             let earlier = probes[tag as usize].segments[0].back as usize / PROBE_QUADS;
             let up_to_own = &probes[tag as usize - earlier..=tag as usize];
-            up_to_own.iter().position(|probe| self.shares_key(query, place, probe)) == Some(earlier)
+            let (sides, pair) = (self.meeting.sides(), [query, place]);
+            self.space.items.first_shared(sides, pair, up_to_own) == Some(earlier)
         });
     }
 

@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::{Probe, Scheme, key};
+use super::{Probe, Scheme};
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::grouping::group_by;
@@ -109,7 +109,7 @@ pub fn build(items: &dyn Sequences, scheme: &Scheme, records: &Records) -> Resul
         |((class, own), directory, entries): ((&Class, &Probe), &mut [u32], &mut [[u32; 2]])| {
             let keyed = column::generate(class.count as usize, |number| {
                 let place = class.first_place + number as u32;
-                [key(items, records, place, own) % class.buckets(), place, records.head(place)[3]]
+                [items.key(records, place, own) % class.buckets(), place, records.head(place)[3]]
             })?;
             fill(keyed, directory, entries, class.first_entry + own.table * class.count)
         };

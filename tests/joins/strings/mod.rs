@@ -1,0 +1,11 @@
+//! Joins on text and on bits.
+
+mod bad_input;
+mod bits;
+mod edits;
+mod indexes;
+mod nearest;
+mod oracle;
+pub mod table;
+
+pub use oracle::{Wanted, words};

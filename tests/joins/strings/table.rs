@@ -1,0 +1,133 @@
+//! Runs one case on text or bits through every engine, algorithm, budget and output.
+
+use simjoin::{
+    Algorithm, Bits, Engine, Hamming, Join, Levenshtein, Measure, Predicate, Strings, Tuning,
+};
+
+use super::oracle::{self, Wanted, edit_distance};
+use crate::expected::Expected;
+use crate::setups::table_setups;
+
+pub struct Case<M: Measure> {
+    left: M::Items<'static>,
+    right: Option<M::Items<'static>>,
+    predicate: Predicate<M>,
+    is_metric: bool,
+    pub expected: Expected,
+}
+
+pub fn strings(texts: &[impl AsRef<str>]) -> Strings<'static> {
+    Strings::shared(texts.iter().map(|text| text.as_ref().to_owned()).collect::<Vec<_>>()).unwrap()
+}
+
+impl Case<Levenshtein> {
+    pub fn of_text<S: AsRef<str>>(
+        left: &[S],
+        right: Option<&[S]>,
+        wanted: Wanted,
+        k: Option<usize>,
+    ) -> Self {
+        let chars = |texts: &[S]| {
+            texts.iter().map(|it| it.as_ref().chars().collect()).collect::<Vec<Vec<_>>>()
+        };
+        let (a, b) = (chars(left), chars(right.unwrap_or(left)));
+        let measure =
+            |i: usize, j: usize| (edit_distance(&a[i], &b[j]), a[i].len().max(b[j].len()));
+        let expected = oracle::expected((left.len(), right.map(<[S]>::len)), (wanted, k), measure);
+        let predicate = match wanted {
+            Wanted::Within(edits) => Levenshtein.within(edits),
+            Wanted::ANY_SIMILARITY => Levenshtein.most_similar(k.unwrap()),
+            Wanted::AtLeast(p, q) => Levenshtein.at_least(f64::from(p) / f64::from(q)),
+        };
+        let (predicate, is_metric) =
+            (k.map_or(predicate, |k| predicate.nearest(k)), matches!(wanted, Wanted::Within(_)));
+        Self { left: strings(left), right: right.map(strings), predicate, is_metric, expected }
+    }
+}
+
+impl Case<Hamming> {
+    pub fn of_bits(
+        left: &[u8],
+        right: Option<&[u8]>,
+        width: usize,
+        radius: u32,
+        k: Option<usize>,
+    ) -> Self {
+        let others = right.unwrap_or(left);
+        let measure = |i: usize, j: usize| {
+            let differing =
+                |at: usize| (left[i * width + at] ^ others[j * width + at]).count_ones() as usize;
+            ((0..width).map(differing).sum(), 8 * width)
+        };
+        let lens = (left.len() / width, right.map(|right| right.len() / width));
+        let expected = oracle::expected(lens, (Wanted::Within(radius), k), measure);
+        let bits = |bytes: &[u8]| Bits::shared(bytes.to_vec(), width).unwrap();
+        let predicate = k.map_or(Hamming.within(radius), |k| Hamming.within(radius).nearest(k));
+        Self { left: bits(left), right: right.map(bits), predicate, is_metric: true, expected }
+    }
+}
+
+impl<M: Measure> Case<M> {
+    pub fn join(&self, engine: &Engine) -> Join<'static> {
+        match &self.right {
+            Some(right) => engine.join(&self.left, right, self.predicate),
+            None => engine.self_join(&self.left, self.predicate),
+        }
+    }
+
+    fn ways(&self) -> Vec<(Algorithm, Tuning)> {
+        let mut ways = vec![(Algorithm::Signatures, Tuning::new())];
+        ways.extend(
+            (1..=3).map(|count| (Algorithm::Segments, Tuning::new().segments_a_key(count))),
+        );
+        ways.push((Algorithm::NestedLoop, Tuning::new()));
+        if self.is_metric {
+            ways.push((Algorithm::Lc, Tuning::new().lc_bucket_size(12)));
+            ways.push((Algorithm::Sss, Tuning::new().sss_most_pivots(6)));
+        }
+        ways
+    }
+
+    /// Every output on the CPU, and the pairs under a GPU setup of each budget.
+    pub fn check_pairs_everywhere(self) -> Self {
+        self.run(false)
+    }
+
+    pub fn check_everywhere(self) -> Self {
+        self.run(true)
+    }
+
+    fn run(self, every_output: bool) -> Self {
+        for setup in table_setups() {
+            for (number, (algorithm, tuning)) in self.ways().into_iter().enumerate() {
+                let join = self.join(&setup.engine).algorithm(algorithm).tuning(tuning);
+                // The queue is one for all, and one way of each kind of tile tries its other outputs.
+                let is_chosen =
+                    [Algorithm::Signatures, Algorithm::Lc].contains(&algorithm) || number == 2;
+                let stats = match (setup.name, every_output, setup.checks_every_output()) {
+                    ("cpu", ..) => self.expected.check(setup, join),
+                    (_, true, true) if is_chosen => self.expected.check(setup, join),
+                    (_, true, _) | (_, _, true) => self.expected.check_pairs(setup, join),
+                    _ => continue,
+                };
+                assert_eq!(stats.algorithm(), algorithm);
+            }
+            // The planner's own choice, through an index.
+            let index = setup
+                .engine
+                .index(self.right.as_ref().unwrap_or(&self.left), self.predicate)
+                .wait()
+                .unwrap();
+            let join =
+                if self.right.is_some() { index.join(&self.left) } else { index.self_join() };
+            self.expected.check_pairs(setup, join);
+        }
+        let pairs = self.join(&Engine::new()).distances().pairs().wait().unwrap();
+        self.expected.assert_pairs(&[pairs], true, "automatic engine");
+        self
+    }
+
+    pub fn matches(&self) -> Vec<(u32, u32, f64)> {
+        self.expected.pairs.iter().map(|&(a, b, bits)| (a, b, f64::from_bits(bits))).collect()
+    }
+}
