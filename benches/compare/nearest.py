@@ -5,11 +5,12 @@ Fails if one of simjoin's sampled rows is wrong. docs/benchmarks.md gives the me
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import peers
 from ours import Programs, timings
-from report import DEVICE_BUDGET, GIB, bar, parser_for, save, show, time_peer
+from report import bar, measure_memory, parser_for, save, show, time_peer
 from workloads import NEAREST_WORKLOADS, NearestWorkload
 
 
@@ -31,16 +32,6 @@ def time_ours(
     return float(found["auto"]["seconds"])
 
 
-def measure_memory(workload: NearestWorkload, data: Path, programs: Programs) -> None:
-    device_bytes = 0
-    for way, flags, pair_bytes in [("streaming", "--unordered", 0), ("collecting", "", 4)]:
-        run = programs.knn(data, workload.k, f"--device gpu {flags}")
-        most = 4 * data.stat().st_size + GIB + 2 * pair_bytes * run.stats["results"]
-        bar(workload.name, f"  host memory, {way}", run.peak_host_bytes / GIB, most / GIB, "GiB")
-        device_bytes = max(device_bytes, run.stats["peak_device_bytes"])
-    bar(workload.name, "  device memory", device_bytes / GIB, DEVICE_BUDGET / GIB, "GiB")
-
-
 def run(workload: NearestWorkload, data: Path, options: argparse.Namespace) -> None:
     shape = save(workload.data_set, options.data, data)
     if shape is None:
@@ -49,7 +40,7 @@ def run(workload: NearestWorkload, data: Path, options: argparse.Namespace) -> N
     devices = [device for device in options.devices if device == "gpu" or workload.suits_trees]
     ours = {device: time_ours(workload, data, shape[1], device, options) for device in devices}
     if "memory" in options.also and "gpu" in devices:
-        measure_memory(workload, data, options.programs)
+        measure_memory(workload.name, data, 4, partial(options.programs.knn, data, workload.k))
     rivals, cpu_times = peers.TREE_PEERS if workload.suits_trees else peers.SCAN_PEERS, []
     for name, peer in rivals.items() if options.peer_seconds > 0 else []:
         if timed := time_peer(workload.name, name, data, workload.k, options):

@@ -1,7 +1,7 @@
 """Other libraries' self-joins, each timed from points in host memory to every pair in host memory.
 
-Run as a script, `peers.py NAME FILE RADIUS|K` times one peer and prints its pairs and seconds, so
-that the caller can stop a slow one.
+Run as a script, `peers.py NAME FILE PARAMETER` times one peer and prints its pairs and seconds,
+so that the caller can stop a slow one.
 """
 
 import sys
@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from workloads import Points
@@ -89,9 +91,46 @@ def torch_nearest(points: Points, k: float) -> int:
     return found
 
 
+def symscan_pairs(strings: list[str], edits: float) -> int:
+    import symscan
+
+    return len(symscan.get_neighbors_within(strings, int(edits))[0])
+
+
+def rapidfuzz_pairs(strings: list[str], edits: float) -> int:
+    """Stripes of the upper triangle, on all cores."""
+    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.process import cdist
+
+    pairs, stripe = 0, 4096
+    for first in range(0, len(strings), stripe):
+        queries, others = strings[first : first + stripe], strings[first:]
+        distances = cdist(
+            queries,
+            others,
+            scorer=Levenshtein.distance,
+            score_cutoff=int(edits),
+            dtype=np.uint8,
+            workers=-1,
+        )
+        rows, columns = np.divmod(np.flatnonzero(distances <= edits), len(others))
+        pairs += int((rows < columns).sum())
+    return pairs
+
+
+def read_strings(path: str) -> list[str]:
+    """symscan reads only ASCII, so unused ASCII stands in for the rest, if there is enough."""
+    text = Path(path).read_text(encoding="utf-8")
+    others = sorted(ord(it) for it in set(text) if not it.isascii())
+    unused = [code for code in range(1, 128) if chr(code) not in text]
+    if len(others) <= len(unused):
+        text = text.translate(dict(zip(others, unused, strict=False)))
+    return text.split("\n")[:-1]
+
+
 @dataclass(frozen=True)
 class Peer:
-    join: Callable[[Points, float], int]
+    join: Callable[[Any, float], int]
     package: str
     on_gpu: bool = False
 
@@ -111,11 +150,16 @@ TREE_PEERS = {
     "CuPy KDTree": Peer(cupy_nearest, "cupy", on_gpu=True),
 }
 SCAN_PEERS = {"PyTorch f32 topk": Peer(torch_nearest, "torch", on_gpu=True)}
-PEERS = RADIUS_PEERS | TREE_PEERS | SCAN_PEERS
+STRING_PEERS = {
+    "symscan": Peer(symscan_pairs, "symscan"),
+    "RapidFuzz cdist": Peer(rapidfuzz_pairs, "rapidfuzz"),
+}
+PEERS = RADIUS_PEERS | TREE_PEERS | SCAN_PEERS | STRING_PEERS
 
 
 def main(name: str, path: str, parameter: str) -> None:
-    points, join = np.load(path), PEERS[name].join
+    points = read_strings(path) if name in STRING_PEERS else np.load(path)
+    join = PEERS[name].join
     join(points[:1000], float(parameter))  # Imports and device start-up are not timed.
     start = time.perf_counter()
     pairs = join(points, float(parameter))

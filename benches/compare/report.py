@@ -3,11 +3,13 @@
 import argparse
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import peers
+from ours import Run
 from workloads import load
 
 GIB = 1 << 30
@@ -18,7 +20,7 @@ DEVICE_BUDGET = 8 * GIB
 def parser_for(description: str | None, parts: list[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
-    add("--data", type=Path, help="the folder of the real data sets, as .npy or .npy.xz")
+    add("--data", type=Path, help="the folder of the real data sets, perhaps packed as .xz")
     add("--devices", nargs="+", choices=["gpu", "cpu"], default=["gpu", "cpu"])
     add("--peer-seconds", type=float, default=120, help="stop a peer after this; 0 skips them")
     add("--also", nargs="*", choices=parts, default=parts, help="what to measure beside the join")
@@ -49,6 +51,20 @@ def show(name: str, what: str, figure: str, remark: str = "") -> None:
 def bar(name: str, what: str, value: float, most: float, unit: str) -> None:
     verdict = "met" if value <= most else "MISSED"
     show(name, what, f"{value:.3g} {unit}", f"bar {most:.3g} {unit}: {verdict}")
+
+
+def measure_memory(name: str, data: Path, pair_bytes: int, join: Callable[[str], Run]) -> None:
+    """`join` runs the command line with these flags. A collected pair takes `pair_bytes`."""
+    device_bytes = 0
+    for way, flags, result_bytes in [
+        ("streaming", "--unordered", 0),
+        ("collecting", "", pair_bytes),
+    ]:
+        run = join(f"--device gpu {flags}")
+        most = 4 * data.stat().st_size + GIB + 2 * result_bytes * run.stats["results"]
+        bar(name, f"  host memory, {way}", run.peak_host_bytes / GIB, most / GIB, "GiB")
+        device_bytes = max(device_bytes, run.stats["peak_device_bytes"])
+    bar(name, "  device memory", device_bytes / GIB, DEVICE_BUDGET / GIB, "GiB")
 
 
 def time_peer(

@@ -62,6 +62,8 @@ def write(data_set: str, folder: Path | None, path: Path) -> bool:
         stored = source.read_bytes()
         lines = (lzma.decompress(stored) if source.suffix == ".xz" else stored).splitlines()
         # symscan reads only ASCII.
-        path.write_bytes(b"".join(it + b"\n" for it in lines if it.isascii() or data_set != "english"))
+        path.write_bytes(
+            b"".join(it + b"\n" for it in lines if it.isascii() or data_set != "english")
+        )
         return True
     return False
