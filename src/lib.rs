@@ -38,6 +38,7 @@ mod selftest;
 
 mod plan;
 
+mod sets;
 mod strings;
 mod vectors;
 
@@ -63,16 +64,18 @@ pub use base::control::{Cancellation, Progress};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::results::{Count, Counts, NeighborParts, Neighbors, PairParts, Pairs};
 pub use base::stats::{QuerySplit, Stats};
-pub use base::tuning::{Filter, Tuning};
+pub use base::tuning::{Filter, Intersection, Tuning};
 pub use engine::{Device, Engine, EngineBuilder};
 pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};
 pub use index::Index;
 pub use join::{BatchStream, Batches, Join, Task};
 pub use measure::{
-    Chebyshev, Cosine, Euclidean, Hamming, Levenshtein, Manhattan, Measure, Predicate,
+    Chebyshev, Cosine, Dice, Euclidean, Hamming, Jaccard, Levenshtein, Manhattan, Measure, Overlap,
+    Predicate, SetCosine,
 };
 pub use plan::Plan;
 pub use selftest::SelfTest;
+pub use sets::Sets;
 pub use strings::{Bits, Strings, Word};
 pub use vectors::{Scalar, Vectors};
 

@@ -44,6 +44,17 @@ def save(data_set: str, source: Path | None, path: Path) -> tuple[int, ...] | No
         return helper.submit(write, data_set, source, path).result()
 
 
+def write_apart(
+    writer: Callable[[str, Path | None, Path], bool], data_set: str, source: Path | None, path: Path
+) -> bool:
+    """As `save`, for a file of text."""
+    with ProcessPoolExecutor(1) as helper:
+        is_there = helper.submit(writer, data_set, source, path).result()
+    if not is_there:
+        show(data_set, "needs its .txt file under --data", "not run")
+    return is_there
+
+
 def show(name: str, what: str, figure: str, remark: str = "") -> None:
     print(f"{name:6} {what:44} {figure:>11}  {remark}", flush=True)
 

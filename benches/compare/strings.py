@@ -5,13 +5,12 @@ Fails if one of simjoin's counts is wrong. docs/benchmarks.md gives the method.
 
 import argparse
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import peers
 import words
 from ours import Programs, Run
-from report import bar, measure_memory, parser_for, show, time_peer
+from report import bar, measure_memory, parser_for, show, time_peer, write_apart
 from words import EDIT_WORKLOADS, EditWorkload
 
 TIMED = "--unordered --repeat 3"
@@ -19,19 +18,14 @@ PAPERS_WAYS = [
     "nested-loop",
     "lc --tune lc-bucket-size=32",
     "sss --tune sss-alpha=0.5",
-    "sss --tune sss-most-pivots=1",
+    "sss --tune sss-max-pivots=1",
     "signatures",
     "segments",
 ]
 
 
 def write(data_set: str, options: argparse.Namespace, data: Path) -> bool:
-    # A child's peak memory starts from its parent's, so this process never holds the strings.
-    with ProcessPoolExecutor(1) as helper:
-        is_there = helper.submit(words.write, data_set, options.data, data).result()
-    if not is_there:
-        show("", f"needs {data_set}.txt under --data", "not run")
-    return is_there
+    return write_apart(words.write, data_set, options.data, data)
 
 
 def join(options: argparse.Namespace, data: Path, edits: int, flags: str) -> Run:

@@ -1,4 +1,6 @@
-// What the searches that give each query a workgroup share.
+// What the searches that give each query a workgroup share. The measure defines:
+// - `distance_between(a, b, most)`: the distance; or any value above `most` and not above it; or UNKNOWN;
+// - `reach_of(a)`: a distance that no match of the query exceeds.
 
 #include packed/records.wgsl
 #include sinks/queue.wgsl
@@ -25,5 +27,5 @@ fn judge(owner: u32, candidate: u32, tag: u32) -> u32 {
 
 // Two items whose computed distances to a third are `near` and more than this do not match.
 fn beyond(near: f32) -> f32 {
-    return (near + reach) * packed.slack_factor + packed.slack_term;
+    return (near + reach) * bitcast<f32>(packed.counts.z) + bitcast<f32>(packed.counts.w);
 }

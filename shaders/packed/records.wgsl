@@ -1,13 +1,10 @@
 // The two packed blocks of a join. `packed/records.rs` describes their layout.
 //
-// A measure's file defines, for places `a` on the left and `b` on the right:
-// - `distance_between(a, b, most)`: the distance; or any value above `most` and not above it; or
-//   UNKNOWN, if it is too costly;
-// - `reach_of(a)`: a distance that no match of the query exceeds;
-// - `verdict_on(a, b)`.
+// A measure's file defines `verdict_on(a, b)`, for places `a` on the left and `b` on the right.
 
 #include sinks/verdicts.wgsl
 
+// In place of a distance that is too costly.
 const UNKNOWN = -1.0;
 
 struct Packed {
@@ -24,8 +21,6 @@ struct Packed {
     plan: u32,
     // Set when a block meets itself and each pair is wanted once: only later items are candidates.
     later_only: u32,
-    slack_factor: f32,
-    slack_term: f32,
     // The algorithm's own numbers.
     counts: vec4u,
 }

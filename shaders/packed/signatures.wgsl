@@ -35,7 +35,8 @@ fn begin(item: Item, lane: u32) {
     next = item.skip / 32u * 32u;
 }
 
-// A bit for each of 32 candidates that differs in at most `most`.
+// A bit for each of 32 candidates that differs in at most `most`. A population count takes as long as
+// four other instructions, so a full adder first turns each later column into one word of twos.
 fn survivors_from(first: u32, most: i32) -> u32 {
     var bits = 0u;
     for (var at = first / 2u; at < first / 2u + 16u; at += 4u) {
@@ -43,11 +44,20 @@ fn survivors_from(first: u32, most: i32) -> u32 {
         {
             // Negative at the end for a survivor, whose sign bit is shifted in.
             var excess = vec2u(bitcast<u32>(-1 - most));
+            var ones: vec2u;
             #for c SIGNATURE_COLUMNS
-            let two_$c = right[packed.right_signatures + $cu * column_len(packed.right_stride) + at + $qu];
-            let differing_$c = countOneBits(two_$c ^ signature[$c].xyxy);
-            excess += differing_$c.xz + differing_$c.yw;
+            {
+                let differing = right[packed.right_signatures + $cu * column_len(packed.right_stride) + at + $qu] ^ signature[$c].xyxy;
+                #if $c
+                excess += 2u * countOneBits((differing.xz & differing.yw) | (ones & (differing.xz ^ differing.yw)));
+                ones ^= differing.xz ^ differing.yw;
+                #else
+                excess += countOneBits(differing.yw);
+                ones = differing.xz;
+                #endif
+            }
             #endfor
+            excess += countOneBits(ones);
             bits = (bits << 1u) | (excess.x >> 31u);
             bits = (bits << 1u) | (excess.y >> 31u);
         }

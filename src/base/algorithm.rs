@@ -25,14 +25,22 @@ pub enum Algorithm {
     Lc,
     /// For a true metric: Sparse Spatial Selection, a table of the distances to a few pivots.
     Sss,
-    /// For strings and bits: compare a short signature of every pair whose lengths are close enough.
+    /// For strings, bits and sets: compare a short signature of every pair whose lengths are close enough.
     Signatures,
     /// For strings and bits: look up the segments that a match has to leave whole.
     Segments,
+    /// For sets: look up the rarest tokens, of which a match has to share one, all on one engine.
+    Prefixes,
+    /// For sets: the CPU filters by prefix and size, and a GPU, if there is one, verifies.
+    AllPairs,
+    /// As `AllPairs`, and the CPU also filters by the positions of the shared tokens.
+    PpJoin,
+    /// As `PpJoin`, with the sets of one size and prefix filtered as one.
+    GroupJoin,
 }
 
 impl Algorithm {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 14] = [
         Self::Auto,
         Self::NestedLoop,
         Self::Grid,
@@ -43,6 +51,10 @@ impl Algorithm {
         Self::Sss,
         Self::Signatures,
         Self::Segments,
+        Self::Prefixes,
+        Self::AllPairs,
+        Self::PpJoin,
+        Self::GroupJoin,
     ];
 
     /// The name that [`FromStr`] and the command line accept.
@@ -58,6 +70,10 @@ impl Algorithm {
             Self::Sss => "sss",
             Self::Signatures => "signatures",
             Self::Segments => "segments",
+            Self::Prefixes => "prefixes",
+            Self::AllPairs => "allpairs",
+            Self::PpJoin => "ppjoin",
+            Self::GroupJoin => "groupjoin",
         }
     }
 }

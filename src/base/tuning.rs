@@ -19,6 +19,18 @@ pub enum Filter {
     Matrices,
 }
 
+/// How a GPU verifies the candidate sets that the CPU has filtered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Intersection {
+    /// One thread takes a query and all of its candidates.
+    PerQuery,
+    /// A team holds a query in workgroup memory, and each thread takes some candidates.
+    PerCandidate,
+    /// A team shares each pair, by Intersect Path.
+    Path,
+}
+
 /// Parameters of the algorithms. The planner sets those that are left alone.
 ///
 /// They change the speed and never the result. Their effect on speed may differ between releases.
@@ -57,6 +69,11 @@ pub struct Tuning {
     pub(crate) alpha: Option<f64>,
     pub(crate) most_pivots: Option<usize>,
     pub(crate) key_segments: Option<usize>,
+    pub(crate) signature_bits: Option<usize>,
+    pub(crate) intersection: Option<Intersection>,
+    pub(crate) team_size: Option<usize>,
+    pub(crate) chunk_size: Option<usize>,
+    pub(crate) groups_on_cpu: Option<bool>,
 }
 
 impl Tuning {
@@ -153,13 +170,38 @@ impl Tuning {
     }
 
     /// The most pivots that SSS takes: from 1 to 256. The default is 64.
-    pub fn sss_most_pivots(self, pivots: usize) -> Self {
+    pub fn sss_max_pivots(self, pivots: usize) -> Self {
         Self { most_pivots: Some(pivots), ..self }
     }
 
     /// The segments that make up one key: from 1 to 3. More give fewer candidates, and more keys.
-    pub fn segments_a_key(self, segments: usize) -> Self {
+    pub fn segments_per_key(self, segments: usize) -> Self {
         Self { key_segments: Some(segments), ..self }
+    }
+
+    /// The width of the signatures of sets in a scan: 64, 128, 256 or 512.
+    pub fn signature_bits(self, bits: usize) -> Self {
+        Self { signature_bits: Some(bits), ..self }
+    }
+
+    /// The kernel that verifies for AllPairs, PPJoin and GroupJoin. The default goes by the sets' size.
+    pub fn intersection(self, kernel: Intersection) -> Self {
+        Self { intersection: Some(kernel), ..self }
+    }
+
+    /// The threads of that kernel that share a query: a power of two from 4 to 128.
+    pub fn team_size(self, threads: usize) -> Self {
+        Self { team_size: Some(threads), ..self }
+    }
+
+    /// The most candidates that go to that kernel at once: 1,024 or more. The budget may allow fewer.
+    pub fn chunk_size(self, candidates: usize) -> Self {
+        Self { chunk_size: Some(candidates), ..self }
+    }
+
+    /// Whether under GroupJoin the CPU verifies all of a group's sets but the first. The default is off.
+    pub fn groups_on_cpu(self, on: bool) -> Self {
+        Self { groups_on_cpu: Some(on), ..self }
     }
 }
 

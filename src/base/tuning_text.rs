@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::error::{Error, ErrorKind};
-use super::tuning::{Filter, Tuning};
+use super::tuning::{Filter, Intersection, Tuning};
 
 const FILTERS: [(&str, Filter); 4] = [
     ("per-query", Filter::PerQuery),
@@ -12,6 +12,20 @@ const FILTERS: [(&str, Filter); 4] = [
     ("products", Filter::Products),
     ("matrices", Filter::Matrices),
 ];
+
+const INTERSECTIONS: [(&str, Intersection); 3] = [
+    ("per-query", Intersection::PerQuery),
+    ("per-candidate", Intersection::PerCandidate),
+    ("path", Intersection::Path),
+];
+
+fn named<T: Copy>(names: &[(&str, T)], text: &str) -> Option<T> {
+    names.iter().find(|(name, _)| *name == text).map(|&(_, value)| value)
+}
+
+fn name_of<T: PartialEq>(names: &[(&str, T)], own: &T) -> String {
+    names.iter().filter(|(_, value)| value == own).map(|&(name, _)| name).collect()
+}
 
 trait Value: Sized {
     const EXPECTED: &str;
@@ -47,8 +61,14 @@ value!(bool, "yes or no", |text| ["no", "yes"].contains(&text).then_some(text ==
 value!(
     Filter,
     "per-query, differences, products or matrices",
-    |text| FILTERS.iter().find(|(name, _)| *name == text).map(|&(_, filter)| filter),
-    |own| FILTERS.iter().filter(|(_, filter)| filter == own).map(|&(name, _)| name).collect()
+    |text| named(&FILTERS, text),
+    |own| name_of(&FILTERS, own)
+);
+value!(
+    Intersection,
+    "per-query, per-candidate or path",
+    |text| named(&INTERSECTIONS, text),
+    |own| name_of(&INTERSECTIONS, own)
 );
 
 fn invalid(message: String) -> Error {
@@ -103,6 +123,11 @@ parameters! {
     "lc-random-centers" => random_centers,
     "lc-early-stop" => early_stop,
     "sss-alpha" => alpha,
-    "sss-most-pivots" => most_pivots,
-    "segments-a-key" => key_segments,
+    "sss-max-pivots" => most_pivots,
+    "segments-per-key" => key_segments,
+    "signature-bits" => signature_bits,
+    "intersection" => intersection,
+    "team-size" => team_size,
+    "chunk-size" => chunk_size,
+    "groups-on-cpu" => groups_on_cpu,
 }

@@ -83,7 +83,7 @@ pub trait Job: Send + Sync {
         pair: BlockPair,
         allocator: Allocator,
         spare_bytes: u64,
-    ) -> Result<(Box<dyn GpuSearch>, Ledger)>;
+    ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)>;
 
     fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>>;
 }
@@ -148,13 +148,29 @@ pub enum Stages {
     Runs { filter: Option<Variant>, search: Variant },
     /// A shader that includes `sinks/queue.wgsl`, and the most runs that an item leaves, given its `take`.
     Queued { search: Variant, most_runs: fn(u32) -> u32 },
+    /// A shader that includes `sinks/runs.wgsl`, and gives a `team` of threads each probe of the
+    /// batch's [`Chunk`].
+    Fed { search: Variant, team: u32 },
     /// Whatever [`GpuSearch::record`] does, for up to so many items.
     Own { most_items: u32 },
+}
+
+/// What the host has filtered for one batch: the number of probes, a query and the end of its
+/// candidates for each, and then the candidates.
+pub struct Chunk {
+    pub words: Vec<u32>,
+    /// The most that the job wants in one chunk.
+    pub most_words: usize,
 }
 
 /// A pair of blocks, ready on a device.
 pub trait GpuSearch: Send + Sync {
     fn stages(&self) -> Stages;
+
+    /// For [`Stages::Fed`]. It runs while the device is busy with the batch before.
+    fn feed(&self, _items: &[WorkItem]) -> Option<Chunk> {
+        None
+    }
 
     /// Records [`Stages::Own`]. `buffers` are the batch's and the search's.
     fn record(&self, _recorder: &mut Recorder, _items: u32, _buffers: &[(&str, &Buffer)]) {}

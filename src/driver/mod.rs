@@ -23,7 +23,7 @@ pub use blocks::{Block, BlockPair, Keep, Partitions, Rows};
 pub use cpu_lane::RunBuffer;
 pub use device_output::DeviceRows;
 pub use job::{
-    Approach, BlockBytes, CpuSearch, GpuSearch, Job, Lists, Nearest, Rounds, Side, Stages,
+    Approach, BlockBytes, Chunk, CpuSearch, GpuSearch, Job, Lists, Nearest, Rounds, Side, Stages,
 };
 pub use ledger::{Ledger, Span, WorkItem};
 pub use query::{Query, Strategy, Survey, Workload};

@@ -17,7 +17,7 @@ use crate::sinks::Veto;
 use crate::sinks::expand_rows;
 use crate::sinks::nearest::NearestRows;
 
-/// Rows that a threshold may leave short get room for this many entries at a time.
+/// Rows that are not written where they stay get room for this many entries at a time.
 const MOST_SPARE_ENTRIES: usize = 1 << 26;
 /// The part of the progress that is kept for the redone rows.
 const REDOING: f64 = 0.05;
@@ -33,12 +33,15 @@ pub(super) fn takes_all_rows(job: &dyn Job) -> bool {
 
 /// `veto` sees the entries that need room.
 fn rows_at_once(nearest: &dyn Nearest, veto: Veto) -> usize {
-    if nearest.rows_are_full() {
-        return usize::MAX;
-    }
+    // Rounds keep a rank of 8 bytes beside each id.
+    let words = match nearest.approach() {
+        Approach::Lists(_) if nearest.rows_are_full() => return usize::MAX,
+        Approach::Lists(_) => 1,
+        Approach::Rounds(_) => 3,
+    };
     let halvings = std::iter::successors(Some(MOST_SPARE_ENTRIES), |entries| Some(entries / 2));
     let entries = halvings.take(12).find(|&entries| veto(entries as u64).is_ok());
-    entries.unwrap_or(MOST_SPARE_ENTRIES >> 12) / nearest.k().max(1)
+    entries.unwrap_or(MOST_SPARE_ENTRIES >> 12) / words / nearest.k().max(1)
 }
 
 impl Driver<'_> {

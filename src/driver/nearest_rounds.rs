@@ -47,7 +47,10 @@ impl Driver<'_> {
     pub(super) fn prepare_rounds(&mut self, rounds: &dyn Rounds) -> Result<()> {
         let no_rows = BestRows::new(rounds, 0..0, 1)?;
         for number in 0..rounds.round_count() {
-            self.prepare_blocks(&*rounds.round(number, &no_rows)?)?;
+            let job = rounds.round(number, &no_rows)?;
+            if let Err(error) = self.with_share_for(&*job, |driver| driver.prepare_blocks(&*job)) {
+                self.fall_back(error)?;
+            }
         }
         Ok(())
     }

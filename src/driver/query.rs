@@ -22,6 +22,8 @@ pub struct Strategy {
     pub algorithm: Algorithm,
     pub filter: Filter,
     pub parameters: Arc<dyn Parameters>,
+    /// Whether it works on packed records, whose prices are others.
+    pub is_packed: bool,
     /// Whether an index has its right side ready this way.
     pub is_built: bool,
     /// The least that it binds on a device at once.

@@ -45,13 +45,13 @@ struct Unlucky<'j> {
     submissions: Arc<AtomicUsize>,
 }
 
-struct Failing {
-    search: Box<dyn GpuSearch>,
+struct Failing<'f> {
+    search: Box<dyn GpuSearch + 'f>,
     submissions: Arc<AtomicUsize>,
     allowed: usize,
 }
 
-impl GpuSearch for Failing {
+impl GpuSearch for Failing<'_> {
     fn stages(&self) -> Stages {
         self.search.stages()
     }
@@ -72,7 +72,7 @@ impl Job for Unlucky<'_> {
         pair: BlockPair,
         allocator: Allocator,
         spare_bytes: u64,
-    ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
+    ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)> {
         let (search, ledger) = self.job.on_gpu(pair, allocator, spare_bytes)?;
         Ok(match self.mishap {
             Mishap::LongWalks => (search, ledger.with_window(1 << 17)),

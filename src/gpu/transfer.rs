@@ -20,7 +20,7 @@ pub struct Mapping {
 }
 
 impl Gpu {
-    /// For a few kilobytes. They land before the whole of the next submission.
+    /// For up to a few megabytes. They land before the whole of the next submission.
     pub fn write(&self, buffer: &Buffer, bytes: &[u8]) -> Result<()> {
         self.guarded(|| self.queue.write_buffer(&buffer.raw, 0, bytes))
     }

@@ -1,10 +1,12 @@
 //! Measures, and the predicates that they make.
 
+mod sets;
 mod strings;
 mod vectors;
 
 use crate::base::error::Result;
 use crate::driver::Query;
+pub use sets::{Dice, Jaccard, Overlap, SetCosine};
 pub use strings::{Hamming, Levenshtein};
 pub use vectors::{Chebyshev, Cosine, Euclidean, Manhattan};
 

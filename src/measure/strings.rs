@@ -90,7 +90,7 @@ macro_rules! families {
             type Index = StringIndex<$items<'static>>;
 
             fn index(items: &<$measure as Measure>::Items<'_>, _: Threshold) -> Result<Self::Index> {
-                Ok(StringIndex { items: StringItems::shared(items)?, kept: Default::default() })
+                StringItems::shared(items).map(StringIndex::new)
             }
 
             fn items(index: &Self::Index) -> &$items<'static> {

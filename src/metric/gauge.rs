@@ -3,12 +3,13 @@
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
+use super::MetricSpace;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::gpu::{GROUP_SIZE, Kernel};
-use crate::packed::{MOST_STEPS, PackedUniform, Records, Site, Space, upload};
+use crate::packed::{MOST_STEPS, PackedUniform, Records, Site, upload};
 
 /// The most rows of one call.
 pub const MOST_ROWS: usize = 32;
@@ -51,7 +52,7 @@ pub struct Gauge<'g, S> {
     device: Option<OnDevice<'g>>,
 }
 
-impl<'g, S: Space> Gauge<'g, S> {
+impl<'g, S: MetricSpace> Gauge<'g, S> {
     pub fn new(space: &'g S, records: Records, site: Site<'g>) -> Result<Self> {
         let on_device = |allocator: Allocator<'g>| {
             let room = distances_at_once(records.len);

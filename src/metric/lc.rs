@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::MetricSpace;
 use super::gauge::{self, Gauge, MOST_ROWS};
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
@@ -14,7 +15,7 @@ use crate::base::tuning::{self, Tuning};
 use crate::driver::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::packed::{
-    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
+    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Tiles, queueing,
 };
 
 /// The paper's best for words.
@@ -54,7 +55,12 @@ impl Clusters {
     /// The next centres, as numbers in `rest`. Each is the item of a pool with the greatest sum of
     /// distances to the centres before it. The pool has the best of each stretch of the items, so
     /// the first centre of a round is the best of all.
-    fn pick(&self, gauge: &Gauge<impl Space>, rest: &[(u32, f64)], count: usize) -> Vec<usize> {
+    fn pick(
+        &self,
+        gauge: &Gauge<impl MetricSpace>,
+        rest: &[(u32, f64)],
+        count: usize,
+    ) -> Vec<usize> {
         let luck = |at: usize| f64::from(scramble(rest[at].0 ^ scramble(rest.len() as u32)));
         let is_random = self.random_centres || rest.len() == gauge.len() as usize;
         let score = |at: usize| if is_random { luck(at) } else { rest[at].1 };
@@ -87,7 +93,7 @@ impl Clusters {
 
     /// The places of the items cluster by cluster, and the covering radii. A round measures several
     /// centres at once, which gives a GPU enough to do.
-    fn cluster(&self, gauge: &Gauge<impl Space>) -> Result<(Vec<u32>, Vec<f32>)> {
+    fn cluster(&self, gauge: &Gauge<impl MetricSpace>) -> Result<(Vec<u32>, Vec<f32>)> {
         let (bucket, mut order, mut radii) = (self.size as usize - 1, Vec::new(), Vec::new());
         // Each place that is left, with its sum of distances to the centres.
         let mut rest: Vec<(u32, f64)> = (0..gauge.len()).map(|place| (place, 0.0)).collect();
@@ -151,7 +157,7 @@ impl fmt::Display for Clusters {
     }
 }
 
-impl<S: Space> Method<S> for Clusters {
+impl<S: MetricSpace> Method<S> for Clusters {
     fn algorithm(&self) -> Algorithm {
         Algorithm::Lc
     }
@@ -159,7 +165,7 @@ impl<S: Space> Method<S> for Clusters {
     fn bytes(&self, space: &S, len: u32) -> MethodBytes {
         let clusters = len.div_ceil(self.size);
         let index = space.record_bytes(clusters) + 4 * u64::from(clusters) + 16;
-        MethodBytes { index, plan: 0, building: gauge::scratch_bytes(len) }
+        MethodBytes { index, building: gauge::scratch_bytes(len), ..MethodBytes::default() }
     }
 
     fn builds_on_device(&self) -> bool {
@@ -174,7 +180,11 @@ impl<S: Space> Method<S> for Clusters {
         drop(gauge);
         let mut table = vec![[0; 4]; radii.len().div_ceil(4)];
         table.as_flattened_mut()[..radii.len()].copy_from_slice(bytemuck::cast_slice(&radii));
-        Ok(Packed { len: order.len() as u32, records: space.pack(Side::Right, &ids)?, table })
+        Ok(Packed {
+            len: order.len() as u32,
+            table,
+            ..Packed::plain(space.pack(Side::Right, &ids)?)
+        })
     }
 
     fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {
@@ -188,7 +198,7 @@ struct ClusterSearch<'s, S> {
     meeting: Meeting,
 }
 
-impl<S: Space> Search for ClusterSearch<'_, S> {
+impl<S: MetricSpace> Search for ClusterSearch<'_, S> {
     fn tiles(&self) -> Tiles {
         Tiles::OneQuery
     }
@@ -237,6 +247,6 @@ impl<S: Space> Search for ClusterSearch<'_, S> {
     }
 
     fn counts(&self) -> Quad {
-        [self.clusters.size, self.clusters.early_stop.into(), 0, 0]
+        self.space.slack().after([self.clusters.size, self.clusters.early_stop.into()])
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod gauge;
 pub mod lc;
+mod space;
 pub mod sss;
 
 use std::sync::Arc;
@@ -11,11 +12,12 @@ use crate::base::algorithm::Algorithm;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Wishes;
 use crate::driver::{Side, Span, Workload};
-use crate::packed::{Meeting, Method, Space, Stage};
+use crate::packed::{Meeting, Method, Stage};
+pub use space::{MetricSpace, Slack};
 
 /// The stage that `wishes` force, which is one of these three. One comparison takes about `steps`.
 /// `non_metric` names the measure if it lacks the triangle inequality.
-pub fn stage<'s, S: Space + 's>(
+pub fn stage<'s, S: MetricSpace + 's>(
     space: S,
     wishes: &Wishes,
     steps: f64,

@@ -4,6 +4,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::MetricSpace;
 use super::gauge::{self, Gauge};
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
@@ -12,7 +13,7 @@ use crate::base::tuning::{self, Tuning};
 use crate::driver::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::packed::{
-    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
+    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Tiles, queueing,
 };
 
 /// A workgroup holds the query's distance to each.
@@ -47,7 +48,7 @@ impl Pivots {
     }
 
     /// The pivots' places, and their columns end to end.
-    fn select(&self, gauge: &Gauge<impl Space>) -> Result<(Vec<u32>, Vec<f32>)> {
+    fn select(&self, gauge: &Gauge<impl MetricSpace>) -> Result<(Vec<u32>, Vec<f32>)> {
         let places: Vec<u32> = (0..gauge.len()).collect();
         let (mut pivots, mut columns) = (vec![0], gauge.rows(&[0], &places)?);
         let farthest = |row: &[f32]| {
@@ -87,7 +88,7 @@ impl fmt::Display for Pivots {
     }
 }
 
-impl<S: Space> Method<S> for Pivots {
+impl<S: MetricSpace> Method<S> for Pivots {
     fn algorithm(&self) -> Algorithm {
         if self.most == 0 { Algorithm::NestedLoop } else { Algorithm::Sss }
     }
@@ -97,8 +98,8 @@ impl<S: Space> Method<S> for Pivots {
             0 => MethodBytes::default(),
             pivots => MethodBytes {
                 index: space.record_bytes(pivots) + 4 * u64::from(pivots) * u64::from(len) + 16,
-                plan: 0,
                 building: gauge::scratch_bytes(len),
+                ..MethodBytes::default()
             },
         }
     }
@@ -119,7 +120,7 @@ impl<S: Space> Method<S> for Pivots {
         })?;
         let all: Vec<u32> =
             ids.iter().copied().chain(pivots.iter().map(|&at| ids[at as usize])).collect();
-        Ok(Packed { len: ids.len() as u32, records: space.pack(Side::Right, &all)?, table })
+        Ok(Packed { len: ids.len() as u32, table, ..Packed::plain(space.pack(Side::Right, &all)?) })
     }
 
     fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {
@@ -134,7 +135,7 @@ struct PivotSearch<'s, S> {
     pivots: Vec<u32>,
 }
 
-impl<S: Space> Search for PivotSearch<'_, S> {
+impl<S: MetricSpace> Search for PivotSearch<'_, S> {
     fn tiles(&self) -> Tiles {
         Tiles::OneQuery
     }
@@ -172,6 +173,6 @@ impl<S: Space> Search for PivotSearch<'_, S> {
     }
 
     fn counts(&self) -> Quad {
-        [self.pivots.len() as u32, 0, 0, 0]
+        self.space.slack().after([self.pivots.len() as u32, 0])
     }
 }

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Meeting, MethodBytes, Packed, Quad, Search, Space, Tiles};
+use super::host::HostSearch;
+use super::{MethodBytes, Packed, Quad, Space, Tiles};
 use crate::base::error::Result;
 use crate::base::stats::Stage;
-use crate::driver::{Block, BlockBytes, BlockPair, GpuSearch, Span, Stages, tile_costs};
+use crate::driver::{
+    Block, BlockBytes, BlockPair, Chunk, GpuSearch, Ledger, Stages, WorkItem, tile_costs,
+};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::gpu::{GROUP_SIZE, shader_struct};
@@ -26,9 +29,7 @@ shader_struct! {
         table: u32,
         plan: u32,
         later_only: u32,
-        slack_factor: f32,
-        slack_term: f32,
-        padding: u32,
+        padding: [u32; 3],
         counts: [u32; 4],
     }
 }
@@ -75,27 +76,26 @@ pub fn copy_of(block: &Block, packed: &Packed, allocator: Allocator) -> Result<A
     allocator.meter.time(Stage::Upload, || allocator.resident(&block.device_copy, build))
 }
 
-pub struct DeviceSearch {
+pub struct DeviceSearch<'s, S> {
+    host: HostSearch<'s, S>,
     blocks: [Arc<Buffer>; 2],
     packed: Buffer,
     measure: Buffer,
     pairing: Buffer,
-    kernel: Variant,
-    tiles: Tiles,
 }
 
-pub fn open(
-    space: &impl Space,
-    (pair, meeting): (BlockPair, &Meeting),
-    search: &dyn Search,
+pub fn open<'s, S: Space>(
+    host: HostSearch<'s, S>,
+    pair: BlockPair,
     allocator: Allocator,
-) -> Result<(DeviceSearch, Vec<Span>)> {
+) -> Result<(DeviceSearch<'s, S>, Ledger)> {
+    let HostSearch { space, meeting, search, .. } = &host;
     let blocks = [
         copy_of(pair.left, &meeting.left, allocator)?,
         copy_of(pair.right, &meeting.right, allocator)?,
     ];
-    allocator.meter.time(Stage::Index, || {
-        let ([left, right], slack) = (meeting.sides(), space.slack());
+    let [packed, measure, pairing] = allocator.meter.time(Stage::Index, || {
+        let [left, right] = meeting.sides();
         let of_queries = space.of_queries(left);
         let packed = PackedUniform {
             left_len: meeting.left.len,
@@ -107,40 +107,45 @@ pub fn open(
             table: right.quads().len() as u32,
             plan: of_queries.len() as u32,
             later_only: meeting.later_only.into(),
-            slack_factor: slack.factor,
-            slack_term: slack.term,
-            padding: 0,
+            padding: [0; 3],
             counts: search.counts(),
         };
-        let on_device = DeviceSearch {
-            blocks,
-            packed: allocator.uniform(&packed)?,
-            measure: allocator.uniform_words(&space.uniform(left, right))?,
-            pairing: upload([&of_queries, search.plan()], allocator)?,
-            kernel: space.complete(search.kernel()),
-            tiles: search.tiles(),
-        };
-        let spans = match search.counting_kernel() {
-            Some(kernel) => tile_costs::count_spans(
-                space.complete(kernel),
-                meeting.left.len,
-                &on_device.buffers(),
-                allocator,
-            )?,
+        Result::Ok([
+            allocator.uniform(&packed)?,
+            allocator.uniform_words(&space.uniform(left, right))?,
+            upload([&of_queries, search.plan()], allocator)?,
+        ])
+    })?;
+    let on_device = DeviceSearch { host, blocks, packed, measure, pairing };
+    let HostSearch { space, meeting, search, .. } = &on_device.host;
+    let ledger = allocator.meter.time(Stage::Index, || {
+        let spans = match search.counting_kernel().map(|kernel| space.complete(kernel)) {
+            Some(kernel) => {
+                tile_costs::count_spans(kernel, meeting.left.len, &on_device.buffers(), allocator)?
+            }
             None => search.spans(),
         };
-        Ok((on_device, spans))
-    })
+        Result::Ok(on_device.host.ledger_of(spans, search.feeding()))
+    })?;
+    Ok((on_device, ledger))
 }
 
-impl GpuSearch for DeviceSearch {
-    /// Each time that the queue is emptied, each query may leave a run.
+impl<S: Space> GpuSearch for DeviceSearch<'_, S> {
     fn stages(&self) -> Stages {
-        let most_runs: fn(u32) -> u32 = match self.tiles {
+        let HostSearch { space, search, .. } = &self.host;
+        if let Some(feeding) = search.feeding() {
+            return Stages::Fed { search: search.kernel(), team: feeding.team };
+        }
+        // Each time that the queue is emptied, each query may leave a run.
+        let most_runs: fn(u32) -> u32 = match search.tiles() {
             Tiles::OneQuery => |take| take / NEARLY_FULL + 1,
             Tiles::ManyQueries => |take| GROUP_SIZE * (GROUP_SIZE * take / NEARLY_FULL + 1),
         };
-        Stages::Queued { search: self.kernel.clone(), most_runs }
+        Stages::Queued { search: space.complete(search.kernel()), most_runs }
+    }
+
+    fn feed(&self, items: &[WorkItem]) -> Option<Chunk> {
+        self.host.search.feeding().map(|feeding| self.host.chunk(items, feeding))
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {

@@ -1,8 +1,23 @@
-//! Two packed blocks on the CPU: find a query's candidates, compare them, and keep each match once.
+//! Two packed blocks on the host: it cuts their work into items, and finds each query's candidates,
+//! for itself to compare or for a GPU.
 
-use super::{Meeting, Search, Space, job};
-use crate::driver::{CpuSearch, Keep, Ledger, RunBuffer, WorkItem};
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::{Candidate, Feeding, Finder, MOST_STEPS, Meeting, Search, Space, Tiles};
+use crate::driver::{Chunk, CpuSearch, Keep, Ledger, RunBuffer, Span, WorkItem};
+use crate::gpu::GROUP_SIZE;
 use crate::sinks::{Detail, Run};
+
+/// What one thread may have to do for a work item if every candidate passes the filter.
+const STEPS_A_THREAD: u32 = 1 << 19;
+/// Candidates a thread of one item: enough to repay its start, and few enough to balance.
+const WINDOWS: Range<u64> = 512..8192;
+/// Items that keep a large GPU busy.
+const ENOUGH_ITEMS: u64 = 4096;
+/// Marks a candidate in a chunk as a match, as `sets/verify.wgsl` does.
+const VERIFIED: u32 = 1 << 30;
 
 pub struct HostSearch<'s, S> {
     pub space: &'s S,
@@ -11,44 +26,109 @@ pub struct HostSearch<'s, S> {
     pub keep: Keep,
 }
 
-impl<S: Space> CpuSearch for HostSearch<'_, S> {
-    fn ledger(&self) -> Ledger {
-        job::ledger(self.space, &self.meeting.left, &*self.search, self.search.spans())
+impl<S: Space> HostSearch<'_, S> {
+    /// Cuts `spans` into items whose threads each end soon, whatever the filter passes.
+    pub fn ledger_of(&self, spans: Vec<Span>, feeding: Option<Feeding>) -> Ledger {
+        let (tiles, left) = (self.search.tiles(), &self.meeting.left);
+        let candidates: u64 = spans.iter().map(|span| span.candidates).sum();
+        let useful =
+            (candidates / u64::from(GROUP_SIZE) / ENOUGH_ITEMS).clamp(WINDOWS.start, WINDOWS.end);
+        let window = |span: &Span| {
+            // A tile of several queries is in the order of their lengths.
+            let longest = left.records.head(tiles.queries_of(span.tile, left).end - 1);
+            let a_thread = useful
+                .min((STEPS_A_THREAD / self.space.steps(longest).clamp(1, MOST_STEPS)).into());
+            if tiles == Tiles::ManyQueries {
+                return a_thread as u32;
+            }
+            // Not every place of such a span need be a candidate.
+            let threads = u64::from(feeding.map_or(GROUP_SIZE, |feeding| feeding.at_once));
+            let places =
+                (a_thread * threads).saturating_mul(span.len.into()) / span.candidates.max(1);
+            places.clamp(1, span.len.max(1).into()) as u32
+        };
+        let windows: Vec<u32> = spans.par_iter().with_min_len(1 << 12).map(window).collect();
+        Ledger::with_windows(spans, |tile| windows[tile as usize])
     }
 
-    fn search(&self, items: &[WorkItem], detail: Detail, out: &mut RunBuffer) {
-        let ([left, right], mut found) = (self.meeting.sides(), Vec::new());
-        out.ids.clear();
+    /// Calls `each` with every query that has candidates in `items`. Returns the distances that it took.
+    fn each_query(
+        &self,
+        items: &[WorkItem],
+        mut each: impl FnMut(u32, &mut Vec<Candidate>),
+    ) -> u64 {
+        let ([left, right], mut found, mut evaluations) = (self.meeting.sides(), Vec::new(), 0);
+        let mut find: Finder = self.search.finder();
         for item in items {
             for query in self.search.tiles().queries_of(item.tile, &self.meeting.left) {
                 found.clear();
-                out.evaluations +=
-                    self.search.find(query, item.skip..item.skip + item.take, &mut found);
-                let left_id = left.head(query)[0];
-                let (first_left_out, left_out) = self.keep.left_out(left_id);
+                evaluations += find(query, item.skip..item.skip + item.take, &mut found);
+                let (first_left_out, left_out) = self.keep.left_out(left.head(query)[0]);
                 if left_out > 0 {
                     found.retain(|it| {
                         right.head(it.place)[0].wrapping_sub(first_left_out) >= left_out
                     });
                 }
-                if found.is_empty() {
-                    continue;
-                }
-                out.evaluations += found.len() as u64;
-                out.rechecks += self.space.retain_matches(&self.meeting, query, &mut found);
-                self.search.retain_once(query, &mut found);
-                out.matches += found.len();
-                if !found.is_empty() && detail > Detail::Total {
-                    out.runs.push(Run {
-                        left_id,
-                        start: out.ids.len() as u32,
-                        len: found.len() as u32,
-                    });
-                }
-                if detail >= Detail::Ids {
-                    out.ids.extend(found.iter().map(|it| right.head(it.place)[0]));
+                if !found.is_empty() {
+                    each(query, &mut found);
                 }
             }
         }
+        evaluations
+    }
+
+    pub fn chunk(&self, items: &[WorkItem], feeding: Feeding) -> Chunk {
+        let filter = |items: &[WorkItem]| {
+            let (mut probes, mut places, mut own) = (Vec::new(), Vec::new(), Vec::new());
+            self.each_query(items, |query, found| {
+                own.clear();
+                own.extend(found.extract_if(.., |it| it.tag == Feeding::ON_HOST));
+                self.space.retain_matches(&self.meeting, query, &mut own);
+                places.extend(
+                    found.iter().map(|it| it.place).chain(own.iter().map(|it| it.place | VERIFIED)),
+                );
+                probes.push([query, places.len() as u32]);
+            });
+            (probes, places)
+        };
+        let share = items.len().div_ceil(8 * rayon::current_num_threads());
+        let parts: Vec<_> = items.par_chunks(share).with_max_len(1).map(filter).collect();
+        let probes: usize = parts.iter().map(|(probes, _)| probes.len()).sum();
+        let mut words = Vec::with_capacity(
+            1 + 2 * probes + parts.iter().map(|(_, places)| places.len()).sum::<usize>(),
+        );
+        words.push(probes as u32);
+        let mut start = 1 + 2 * probes as u32;
+        for (probes, places) in &parts {
+            words.extend(probes.iter().flat_map(|&[query, end]| [query, start.wrapping_add(end)]));
+            start = start.wrapping_add(places.len() as u32);
+        }
+        parts.iter().for_each(|(_, places)| words.extend_from_slice(places));
+        Chunk { words, most_words: feeding.most_candidates }
+    }
+}
+
+impl<S: Space> CpuSearch for HostSearch<'_, S> {
+    fn ledger(&self) -> Ledger {
+        self.ledger_of(self.search.spans(), None)
+    }
+
+    fn search(&self, items: &[WorkItem], detail: Detail, out: &mut RunBuffer) {
+        let [left, right] = self.meeting.sides();
+        out.ids.clear();
+        let of_finding = self.each_query(items, |query, found| {
+            out.evaluations += found.len() as u64;
+            out.rechecks += self.space.retain_matches(&self.meeting, query, found);
+            self.search.retain_once(query, found);
+            out.matches += found.len();
+            if !found.is_empty() && detail > Detail::Total {
+                let (start, len) = (out.ids.len() as u32, found.len() as u32);
+                out.runs.push(Run { left_id: left.head(query)[0], start, len });
+            }
+            if detail >= Detail::Ids {
+                out.ids.extend(found.iter().map(|it| right.head(it.place)[0]));
+            }
+        });
+        out.evaluations += of_finding;
     }
 }

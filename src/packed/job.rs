@@ -7,26 +7,20 @@ use rayon::prelude::*;
 
 use super::host::HostSearch;
 use super::shelf::Layout;
-use super::{MOST_STEPS, Meeting, Packed, Search, Site, Space, Stage, Tiles, device};
+use super::space::OF_A_QUERY;
+use super::{Meeting, Packed, Site, Space, Stage, device};
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::stats::{self, Meter};
 use crate::driver::{
     Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Nearest, Partitions, Rows,
-    Side, Span, Workload,
+    Side, Workload,
 };
-use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::Allocator;
 
 /// The host holds a block of this size. Of a larger input, it packs each block when it needs it.
 const HOST_BYTES: u64 = 1280 << 20;
-/// What one thread may have to do for a work item if every candidate passes the filter.
-const STEPS_A_THREAD: u32 = 1 << 19;
-/// Candidates a thread of one item: enough to repay its start, and few enough to balance.
-const WINDOWS: Range<u32> = 512..8192;
-/// Items that keep a large GPU busy.
-const ENOUGH_ITEMS: u64 = 4096;
 
 pub struct PackedJob<'j, S> {
     pub stage: Stage<'j, S>,
@@ -58,7 +52,8 @@ impl<S: Space> PackedJob<'_, S> {
 
     fn host_bytes(&self, len: u32) -> u64 {
         let Stage { space, method, .. } = &self.stage;
-        space.record_bytes(len) + method.bytes(space, len).index
+        let bytes = method.bytes(space, len);
+        space.record_bytes(len) + bytes.index + bytes.on_host
     }
 
     fn packed(
@@ -71,6 +66,7 @@ impl<S: Space> PackedJob<'_, S> {
         let Rows::List(ids) = &block.rows else { unreachable!("this job lists a block's rows") };
         let longest = self.len(Side::Left).max(self.len(Side::Right));
         let keep = method.builds_on_device()
+            || (self.layout.is_of_index && !block.is_queries)
             || ids.len() == longest as usize
             || self.host_bytes(longest) <= HOST_BYTES;
         let build = || match block.is_queries {
@@ -92,21 +88,6 @@ impl<S: Space> PackedJob<'_, S> {
         let left = if is_alone { right.clone() } else { self.packed(pair.left, device, meter)? };
         Ok(Meeting { left, right, later_only: pair.later_only })
     }
-}
-
-/// Cuts `spans` into items whose threads each end soon, whatever the filter passes.
-pub fn ledger(space: &impl Space, left: &Packed, search: &dyn Search, spans: Vec<Span>) -> Ledger {
-    let (tiles, threads) = (search.tiles(), u64::from(GROUP_SIZE));
-    let candidates: u64 = spans.iter().map(|span| span.candidates).sum();
-    let useful =
-        (candidates / threads / ENOUGH_ITEMS).clamp(WINDOWS.start.into(), WINDOWS.end.into());
-    Ledger::with_windows(spans, |tile| {
-        // A tile of several queries is in the order of their lengths.
-        let longest = left.records.head(tiles.queries_of(tile, left).end - 1);
-        let window =
-            (STEPS_A_THREAD / space.steps(longest).clamp(1, MOST_STEPS)).min(useful as u32);
-        if tiles == Tiles::OneQuery { window * GROUP_SIZE } else { window }
-    })
 }
 
 impl<S: Space> Job for PackedJob<'_, S> {
@@ -165,7 +146,8 @@ impl<S: Space> Job for PackedJob<'_, S> {
     fn block_bytes(&self, block_len: u32) -> BlockBytes {
         let Stage { space, method, .. } = &self.stage;
         let longest = block_len.max(1);
-        let own_limits = if self.queries.is_some() { 16 * u64::from(longest) } else { 0 };
+        let own_limits =
+            if self.queries.is_some() { 16 * OF_A_QUERY * u64::from(longest) } else { 0 };
         device::block_bytes(
             space.record_bytes(longest),
             method.bytes(space, longest),
@@ -191,13 +173,14 @@ impl<S: Space> Job for PackedJob<'_, S> {
         pair: BlockPair,
         allocator: Allocator,
         _: u64,
-    ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
+    ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)> {
         let Stage { space, method, .. } = &self.stage;
         let meeting = self.meeting(pair, Some(allocator), allocator.meter)?;
         let search =
             allocator.meter.time(stats::Stage::Index, || method.search(space, meeting.clone()));
-        let (on_device, spans) = device::open(space, (pair, &meeting), &*search, allocator)?;
-        Ok((Box::new(on_device), ledger(space, &meeting.left, &*search, spans)))
+        let host = HostSearch { space, meeting, search, keep: pair.keep };
+        let (on_device, ledger) = device::open(host, pair, allocator)?;
+        Ok((Box::new(on_device), ledger))
     }
 
     fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>> {

@@ -19,11 +19,13 @@ pub struct Packed {
     pub len: u32,
     pub records: Records,
     pub table: Vec<Quad>,
+    /// What only the host reads of the index.
+    pub host_table: Vec<u32>,
 }
 
 impl Packed {
     pub fn plain(records: Records) -> Self {
-        Self { len: records.len as u32, records, table: Vec::new() }
+        Self { len: records.len as u32, records, table: Vec::new(), host_table: Vec::new() }
     }
 
     #[inline(always)]
@@ -77,6 +79,8 @@ pub struct MethodBytes {
     /// The [`Search::plan`].
     pub plan: u64,
     pub building: u64,
+    /// What stays on the host.
+    pub on_host: u64,
 }
 
 /// Its text names it among the layouts of an index, so it tells every parameter of the build.
@@ -116,20 +120,48 @@ impl Tiles {
     }
 }
 
+/// How a GPU verifies the candidates that the host finds.
+#[derive(Clone, Copy)]
+pub struct Feeding {
+    /// The threads that share a query, and about how many candidates they take in the time of one.
+    pub team: u32,
+    pub at_once: u32,
+    pub most_candidates: usize,
+}
+
+impl Feeding {
+    /// The tag of a candidate that the host is to verify as well.
+    pub const ON_HOST: u32 = 1;
+}
+
+/// As [`Search::find`], with scratch of its own.
+pub type Finder<'f> = Box<dyn FnMut(u32, Range<u32>, &mut Vec<Candidate>) -> u64 + 'f>;
+
 /// Two blocks under one method.
 pub trait Search: Send + Sync {
     fn tiles(&self) -> Tiles;
 
+    /// One for each tile.
     fn spans(&self) -> Vec<Span>;
 
     /// Adds the query's candidates in `window` that no filter rules out. Returns the distances
     /// that this took.
     fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64;
 
+    /// For one thread and many queries.
+    fn finder(&self) -> Finder<'_> {
+        Box::new(|query, window, candidates| self.find(query, window, candidates))
+    }
+
     /// Of matches that it finds several times, keeps one.
     fn retain_once(&self, _query: u32, _matches: &mut Vec<Candidate>) {}
 
-    /// A shader that includes `sinks/queue.wgsl`.
+    /// `None` if a GPU finds the candidates too.
+    fn feeding(&self) -> Option<Feeding> {
+        None
+    }
+
+    /// A shader that includes `sinks/queue.wgsl`; or, to be fed, a complete one.
     fn kernel(&self) -> Variant;
 
     /// One that counts the [`spans`](Self::spans) sooner than the host would.

@@ -6,18 +6,23 @@
 mod device;
 mod host;
 mod job;
+pub mod lengths;
 mod method;
 mod nearest;
 mod records;
+mod sample;
 mod shelf;
 pub mod signatures;
 mod space;
 mod survey;
 
 pub use device::{PackedUniform, queueing, upload};
-pub use method::{Candidate, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles};
+pub use method::{
+    Candidate, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles,
+};
 pub use nearest::Rankable;
 pub use records::{Chunk, Quad, Records, Shape};
+pub use sample::Sample;
 pub use shelf::Shelf;
-pub use space::{MOST_STEPS, Slack, Space};
+pub use space::{MOST_STEPS, Space};
 pub use survey::{PackedSurvey, Stage};

@@ -13,17 +13,25 @@ const MOST_COPIES: usize = 5;
 pub struct Layout {
     pub rows: Rows,
     pub blocks: Partitions,
+    pub is_of_index: bool,
     method: String,
     part: String,
 }
 
 /// The most recently used layout is the last.
 #[derive(Default)]
-pub struct Shelf(Mutex<Vec<Arc<Layout>>>);
+pub struct Shelf {
+    layouts: Mutex<Vec<Arc<Layout>>>,
+    is_of_index: bool,
+}
 
 impl Shelf {
+    pub fn of_index() -> Self {
+        Self { is_of_index: true, ..Self::default() }
+    }
+
     pub fn has(&self, method: &str) -> bool {
-        lock(&self.0).iter().any(|layout| layout.method == method)
+        lock(&self.layouts).iter().any(|layout| layout.method == method)
     }
 
     /// `part` names the `rows`, which are some of `items`.
@@ -34,12 +42,18 @@ impl Shelf {
         rows: impl FnOnce() -> Result<Rows>,
     ) -> Result<Arc<Layout>> {
         let is_it = |layout: &mut Arc<Layout>| layout.method == method && layout.part == part;
-        let present = lock(&self.0).extract_if(.., is_it).next();
+        let present = lock(&self.layouts).extract_if(.., is_it).next();
         let layout = match present {
             Some(layout) => layout,
-            None => Arc::new(Layout { rows: rows()?, blocks: Partitions::default(), method, part }),
+            None => Arc::new(Layout {
+                rows: rows()?,
+                blocks: Partitions::default(),
+                is_of_index: self.is_of_index,
+                method,
+                part,
+            }),
         };
-        let mut layouts = lock(&self.0);
+        let mut layouts = lock(&self.layouts);
         layouts.push(layout.clone());
         let held = |layouts: &[Arc<Layout>]| -> usize {
             layouts.iter().map(|layout| layout.rows.len().max(1)).sum()

@@ -8,6 +8,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+use super::lengths::Histogram;
 use super::{
     Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
 };
@@ -24,7 +25,12 @@ const STRETCH: u32 = 256;
 
 /// A space whose records have signatures, and whose order is by length.
 pub trait Signed: Space {
-    /// The least and greatest length of a match of this query.
+    fn histogram(&self, side: Side) -> &Histogram;
+
+    /// The least and greatest length of a match of an item of `len`, under the join's threshold.
+    fn lengths_near(&self, len: u32) -> [u32; 2];
+
+    /// The same for this query, under its own.
     fn partner_lengths(&self, head: Quad) -> [u32; 2];
 
     /// In the signatures of the query and a match whose length lies in `lengths`.
@@ -35,11 +41,13 @@ pub fn variant(columns: usize) -> Variant {
     queueing("packed/signatures.wgsl").with("SIGNATURE_COLUMNS", columns as u32)
 }
 
-pub struct Signatures;
+pub struct Signatures {
+    pub columns: usize,
+}
 
 impl fmt::Display for Signatures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a scan by length")
+        write!(f, "a scan of {} bits each", 64 * self.columns)
     }
 }
 

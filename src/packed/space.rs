@@ -9,23 +9,7 @@ use crate::gpu::compose::Variant;
 /// iterations that old lavapipe allows.
 pub const MOST_STEPS: u32 = 24_000;
 
-/// What makes the triangle inequality hold for computed distances.
-#[derive(Clone, Copy)]
-pub struct Slack {
-    pub factor: f32,
-    pub term: f32,
-}
-
-impl Slack {
-    pub const NONE: Self = Self { factor: 1.0, term: 0.0 };
-
-    /// Two items whose computed distances to a third are `near` and more than this lie farther
-    /// apart than `reach`.
-    #[inline(always)]
-    pub fn beyond(self, near: f32, reach: f32) -> f32 {
-        (near + reach) * self.factor + self.term
-    }
-}
+pub const OF_A_QUERY: u64 = 2;
 
 /// A measure, a threshold and two inputs. Ids are the inputs' rows; places are in [`Records`].
 pub trait Space: Clone + Send + Sync {
@@ -61,37 +45,16 @@ pub trait Space: Clone + Send + Sync {
     /// The most loop iterations that it takes to judge a candidate of this query.
     fn steps(&self, head: Quad) -> u32;
 
-    /// About those of its distance to an item like it, with no threshold.
-    fn free_steps(&self, head: Quad) -> u32 {
-        self.steps(head)
-    }
-
     /// Gives `kernel` the measure's file.
     fn complete(&self, kernel: Variant) -> Variant;
 
     /// That file's uniform.
     fn uniform(&self, left: &Records, right: &Records) -> Vec<u32>;
 
-    /// What that file wants to know of each query, if anything.
+    /// What that file wants to know of each query, if anything: up to [`OF_A_QUERY`] quads each.
     fn of_queries(&self, _left: &Records) -> Vec<Quad> {
         Vec::new()
     }
-
-    fn slack(&self) -> Slack;
-
-    /// A computed distance that no match of the query exceeds.
-    fn reach(&self, meeting: &Meeting, query: u32) -> f32;
-
-    /// From `query` on the left to each of `places` on the right. In place of one above `most`, it
-    /// may give any value above `most` and not above the distance.
-    fn distances(
-        &self,
-        sides: [&Records; 2],
-        query: u32,
-        places: &[u32],
-        most: f32,
-        out: &mut [f32],
-    );
 
     /// Keeps the matches. Returns how many of them only the definition could settle.
     fn retain_matches(&self, meeting: &Meeting, query: u32, candidates: &mut Vec<Candidate>)

@@ -96,6 +96,7 @@ impl<'s> PackedSurvey<'s> {
                 number: self.strategies.len(),
                 text: texts.join(", then "),
             }),
+            is_packed: true,
             is_built,
             least_bytes: 0,
             work,

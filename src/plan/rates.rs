@@ -82,9 +82,7 @@ impl Rates {
     /// `None` if this engine cannot run `strategy`.
     pub(super) fn seconds(&self, strategy: &Strategy) -> Option<f64> {
         let work = &strategy.work;
-        if work.steps > 0.0
-            || matches!(strategy.algorithm, Algorithm::Signatures | Algorithm::Segments)
-        {
+        if strategy.is_packed {
             return Some(self.on_packed_records(strategy));
         }
         let compared = match strategy.filter {
@@ -114,15 +112,20 @@ impl Rates {
 
     /// The host packs the records and fills the tables, whichever engine searches.
     fn on_packed_records(&self, Strategy { algorithm, work, .. }: &Strategy) -> f64 {
-        let filtered = match algorithm {
-            Algorithm::Segments => self.entry,
-            _ => self.signature_word * work.compared_words,
+        let host = |nanoseconds: f64| nanoseconds * self.host_nanosecond;
+        let (listed, lookup, candidate, survivor) = match algorithm {
+            Algorithm::Segments => (80.0, self.probe, self.entry, 0.0),
+            Algorithm::Prefixes => (50.0, host(120.0), 2.0 * self.entry, 0.0),
+            Algorithm::AllPairs | Algorithm::PpJoin | Algorithm::GroupJoin => {
+                (50.0, host(300.0), host(4.0), host(20.0))
+            }
+            _ => (0.0, 0.0, self.signature_word * work.compared_words, 0.0),
         };
         2.0 * self.start
-            + (12.0 * work.copied_items * work.item_words + 80.0 * work.sorted_items)
-                * self.host_nanosecond
-            + work.lookups * self.probe
-            + work.candidates * filtered
+            + host(work.copied_items * (100.0 + 4.0 * work.item_words) + listed * work.sorted_items)
+            + work.lookups * lookup
+            + work.candidates * candidate
+            + work.survivors * survivor
             + work.steps * self.step
     }
 }

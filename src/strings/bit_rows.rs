@@ -3,13 +3,13 @@
 use fearless_simd::{Level, dispatch};
 
 use super::Bits;
-use super::census::Histogram;
 use super::planes::window;
 use super::segments::{Probe, Segment};
 use super::space::{Sequences, fingerprint, fold};
 use crate::base::error::Result;
 use crate::driver::Side;
 use crate::gpu::compose::Variant;
+use crate::packed::lengths::Histogram;
 use crate::packed::signatures::MOST_COLUMNS;
 use crate::packed::{Chunk, MOST_STEPS, Records, Shape};
 

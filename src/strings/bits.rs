@@ -7,7 +7,9 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{Source, checked_rows};
 
 mod sealed {
-    pub trait Sealed: bytemuck::Pod + Send + Sync {}
+    pub trait Sealed: Copy + Send + Sync + 'static {
+        fn bytes_of(words: &[Self]) -> &[u8];
+    }
 }
 
 /// An integer type that [`Bits`] can be packed in: any of 8 to 64 bits.
@@ -15,7 +17,12 @@ pub trait Word: sealed::Sealed {}
 
 macro_rules! words {
     ($($type:ty)*) => {$(
-        impl sealed::Sealed for $type {}
+        impl sealed::Sealed for $type {
+            fn bytes_of(words: &[Self]) -> &[u8] {
+                bytemuck::cast_slice(words)
+            }
+        }
+
         impl Word for $type {}
     )*};
 }
@@ -26,7 +33,7 @@ struct AsBytes<O, T>(O, PhantomData<T>);
 
 impl<O: AsRef<[T]>, T: Word> AsRef<[u8]> for AsBytes<O, T> {
     fn as_ref(&self) -> &[u8] {
-        bytemuck::cast_slice(self.0.as_ref())
+        T::bytes_of(self.0.as_ref())
     }
 }
 
@@ -51,10 +58,10 @@ impl<'a> Bits<'a> {
     /// join need words of one size.
     ///
     /// # Errors
-    /// If `words_a_row` is 0 or does not divide the length, if a row has more than 2²⁴ bits, or if
+    /// If `words_per_row` is 0 or does not divide the length, if a row has more than 2²⁴ bits, or if
     /// there are 2³² rows or more.
-    pub fn new<T: Word>(words: &'a [T], words_a_row: usize) -> Result<Self> {
-        Self::validate(Source::Borrowed(bytemuck::cast_slice(words)), words_a_row, size_of::<T>())
+    pub fn new<T: Word>(words: &'a [T], words_per_row: usize) -> Result<Self> {
+        Self::validate(Source::Borrowed(T::bytes_of(words)), words_per_row, size_of::<T>())
     }
 
     /// The number of bit strings.
@@ -72,19 +79,19 @@ impl<'a> Bits<'a> {
         8 * self.row_bytes
     }
 
-    fn validate(bytes: Source<'a, u8>, words_a_row: usize, word_bytes: usize) -> Result<Self> {
+    fn validate(bytes: Source<'a, u8>, words_per_row: usize, word_bytes: usize) -> Result<Self> {
         let (words, row_bytes) =
-            (bytes.get().len() / word_bytes, words_a_row.saturating_mul(word_bytes));
+            (bytes.get().len() / word_bytes, words_per_row.saturating_mul(word_bytes));
         let message = if !(1..=FARTHEST as usize / 8).contains(&row_bytes) {
             format!(
-                "a bit string needs from 1 word to 2^24 bits, not {words_a_row} words of {} bits",
+                "a bit string needs from 1 word to 2^24 bits, not {words_per_row} words of {} bits",
                 8 * word_bytes
             )
-        } else if !words.is_multiple_of(words_a_row) {
-            format!("{words} words are not a whole number of rows of {words_a_row}")
+        } else if !words.is_multiple_of(words_per_row) {
+            format!("{words} words are not a whole number of rows of {words_per_row}")
         } else {
             return Ok(Self {
-                len: checked_rows(words / words_a_row)?,
+                len: checked_rows(words / words_per_row)?,
                 bytes,
                 row_bytes,
                 word_bytes,
@@ -124,9 +131,9 @@ impl Bits<'static> {
     /// As [`new`](Self::new).
     pub fn shared<T: Word>(
         owner: impl AsRef<[T]> + Send + Sync + 'static,
-        words_a_row: usize,
+        words_per_row: usize,
     ) -> Result<Self> {
-        Self::validate(Source::owning(AsBytes(owner, PhantomData)), words_a_row, size_of::<T>())
+        Self::validate(Source::owning(AsBytes(owner, PhantomData)), words_per_row, size_of::<T>())
     }
 }
 

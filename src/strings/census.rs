@@ -12,9 +12,6 @@ const SHARE: usize = 1 << 13;
 /// Lengths below this are counted in an array.
 const SHORT: usize = 256;
 
-/// Each length that occurs, in order, and how often.
-pub type Histogram = [(u32, u32)];
-
 pub struct Census {
     /// In characters.
     pub lens: Vec<u32>,

@@ -74,6 +74,15 @@ pub struct StringIndex<T> {
     pub kept: Arc<Kept>,
 }
 
+impl<T> StringIndex<T> {
+    pub fn new(items: T) -> Self {
+        Self {
+            items,
+            kept: Arc::new(Kept { coding: OnceLock::new(), shelf: Arc::new(Shelf::of_index()) }),
+        }
+    }
+}
+
 pub struct StringQuery<'a, T> {
     /// `None` in a self-join.
     left: Option<T>,

@@ -1,26 +1,23 @@
 //! Text or bits with a limit on the edits, as the algorithms on packed records see them.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::census::Histogram;
 use super::limit::{FARTHEST, Limit};
 use super::segments::Probe;
 use crate::base::column;
 use crate::base::error::Result;
-use crate::base::grouping::group_by;
 use crate::driver::Side;
 use crate::gpu::compose::Variant;
 use crate::gpu::shader_struct;
+use crate::metric::{MetricSpace, Slack};
+use crate::packed::lengths::{self, Histogram};
 use crate::packed::signatures::Signed;
-use crate::packed::{Candidate, Meeting, Quad, Rankable, Records, Shape, Slack, Space};
+use crate::packed::{Candidate, Meeting, Quad, Rankable, Records, Shape, Space};
 use crate::sinks::best_rows::BestRows;
 use crate::sinks::nearest::Ranked;
-
-/// Strings from this length on are sorted by comparison.
-const LONG: u32 = 511;
 
 shader_struct! {
     pub struct MeasureUniform as "StringMeasure" {
@@ -66,7 +63,7 @@ pub trait Sequences: Send + Sync {
     fn first_shared(&self, sides: [&Records; 2], pair: [u32; 2], probes: &[Probe])
     -> Option<usize>;
 
-    /// As [`Space::distances`], with a bound for each length of the longer string.
+    /// As [`MetricSpace::distances`], with a bound for each length of the longer string.
     fn distances(
         &self,
         sides: [&Records; 2],
@@ -85,9 +82,7 @@ pub fn fold(signature: &[u64]) -> u32 {
 }
 
 pub fn fingerprint(bytes: &[u8]) -> u32 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    hasher.finish() as u32
+    foldhash::quality::FixedState::default().hash_one(bytes) as u32
 }
 
 #[derive(Clone)]
@@ -110,7 +105,7 @@ impl<'s> StringSpace<'s> {
     }
 
     /// The least and greatest length of a match of a string of `len`.
-    pub fn lengths_near(&self, limit: Limit, len: u32) -> [u32; 2] {
+    fn lengths_within(&self, limit: Limit, len: u32) -> [u32; 2] {
         if self.has_gaps { limit.partner_lengths(len) } else { [len; 2] }
     }
 
@@ -175,26 +170,15 @@ impl Space for StringSpace<'_> {
 
     fn order(&self, side: Side, ids: Vec<u32>) -> Result<Vec<u32>> {
         let Some(lens) = self.items.lens(side) else { return Ok(ids) };
-        let last = self.items.histogram(side).last().map_or(0, |&(len, _)| len.min(LONG));
-        let (mut ids, sizes) =
-            group_by(&ids, last as usize + 1, |id| lens[id as usize].min(last) as usize)?;
-        let short = ids.len() - sizes[last as usize];
-        ids[short..].par_sort_by_key(|&id| lens[id as usize]);
-        Ok(ids)
+        lengths::by_length(&ids, lens, self.histogram(side))
     }
 
     fn bounds(&self, side: Side, ids: &[u32]) -> Vec<[f64; 2]> {
-        let ends = ids.first().zip(ids.last());
-        Vec::from_iter(
-            ends.map(|(&first, &last)| [first, last].map(|id| self.len_of(side, id).into())),
-        )
+        lengths::bounds(ids, |id| self.len_of(side, id))
     }
 
     fn too_far_apart(&self, left: &[[f64; 2]], right: &[[f64; 2]]) -> bool {
-        left.iter().zip(right).any(|(left, right)| {
-            let near = |end: usize| f64::from(self.lengths_near(self.limit, left[end] as u32)[end]);
-            right[1] < near(0) || right[0] > near(1)
-        })
+        lengths::too_far_apart(left, right, |len| self.lengths_near(len))
     }
 
     fn pack(&self, side: Side, ids: &[u32]) -> Result<Records> {
@@ -203,12 +187,9 @@ impl Space for StringSpace<'_> {
 
     fn record_bytes(&self, len: u32) -> u64 {
         let tails = |side| {
-            let (mut wanted, mut quads) = (len, 0);
-            for &(len, count) in self.items.histogram(side).iter().rev() {
-                quads += u64::from(count.min(wanted)) * self.items.tail_quads(len) as u64;
-                wanted -= count.min(wanted);
-            }
-            16 * quads
+            lengths::of_longest(self.histogram(side), len, |len| {
+                16 * self.items.tail_quads(len) as u64
+            })
         };
         self.items.shape().bytes(len.into()) + tails(Side::Left).max(tails(Side::Right))
     }
@@ -216,12 +197,8 @@ impl Space for StringSpace<'_> {
     fn steps(&self, [_, len, ..]: Quad) -> u32 {
         let longest = self.items.histogram(Side::Right).last().map_or(0, |&(len, _)| len);
         // Against a short query, even a long candidate is one row of blocks.
-        let partner = self.lengths_near(self.limit, len)[1].min(longest).min(2 * len + 32).max(len);
+        let partner = self.lengths_near(len)[1].min(longest).min(2 * len + 32).max(len);
         16 + self.items.steps(partner, self.limit.most(partner)).min(u32::MAX / 2)
-    }
-
-    fn free_steps(&self, [_, len, ..]: Quad) -> u32 {
-        self.items.steps(len, len)
     }
 
     fn complete(&self, kernel: Variant) -> Variant {
@@ -247,25 +224,6 @@ impl Space for StringSpace<'_> {
             .with_min_len(1 << 14)
             .map(|head| bytemuck::cast(self.limit_of(head[0])))
             .collect()
-    }
-
-    fn slack(&self) -> Slack {
-        Slack::NONE
-    }
-
-    fn reach(&self, meeting: &Meeting, query: u32) -> f32 {
-        self.limit_of(meeting.left.records.head(query)[0]).edits as f32
-    }
-
-    fn distances(
-        &self,
-        sides: [&Records; 2],
-        query: u32,
-        places: &[u32],
-        most: f32,
-        out: &mut [f32],
-    ) {
-        self.items.distances(sides, query, (places, out), &|_| (most as u32).min(FARTHEST));
     }
 
     fn retain_matches(
@@ -296,8 +254,16 @@ impl Space for StringSpace<'_> {
 }
 
 impl Signed for StringSpace<'_> {
+    fn histogram(&self, side: Side) -> &Histogram {
+        self.items.histogram(side)
+    }
+
+    fn lengths_near(&self, len: u32) -> [u32; 2] {
+        self.lengths_within(self.limit, len)
+    }
+
     fn partner_lengths(&self, [id, len, ..]: Quad) -> [u32; 2] {
-        self.lengths_near(self.limit_of(id), len)
+        self.lengths_within(self.limit_of(id), len)
     }
 
     #[inline(always)]
@@ -346,5 +312,30 @@ impl Rankable for StringSpace<'_> {
 
     fn are_equal(&self, [a, b]: [u32; 2]) -> bool {
         self.items.within((Side::Right, a), b, 0).is_some()
+    }
+}
+
+impl MetricSpace for StringSpace<'_> {
+    fn free_steps(&self, [_, len, ..]: Quad) -> u32 {
+        self.items.steps(len, len)
+    }
+
+    fn slack(&self) -> Slack {
+        Slack::NONE
+    }
+
+    fn reach(&self, meeting: &Meeting, query: u32) -> f32 {
+        self.limit_of(meeting.left.records.head(query)[0]).edits as f32
+    }
+
+    fn distances(
+        &self,
+        sides: [&Records; 2],
+        query: u32,
+        places: &[u32],
+        most: f32,
+        out: &mut [f32],
+    ) {
+        self.items.distances(sides, query, (places, out), &|_| (most as u32).min(FARTHEST));
     }
 }

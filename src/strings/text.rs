@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
 
-use super::census::Histogram;
 use super::features::Features;
 use super::planes::{self, Agreement, CHUNK, PLANE_FACTORS, QUAD_FACTOR};
 use super::segments::Probe;
@@ -15,6 +14,7 @@ use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
 use crate::driver::Side;
 use crate::gpu::compose::Variant;
+use crate::packed::lengths::Histogram;
 use crate::packed::{Chunk, MOST_STEPS, Records, Shape};
 
 const SAMPLED_STRINGS: usize = 512;

@@ -67,7 +67,7 @@ fn hash_oracle(k: Option<usize>) -> Rows {
     let distance = |&(a, b): &(u32, u32)| (hashes[a as usize] ^ hashes[b as usize]).count_ones();
     let row = |a| {
         let mut row: Rows = (0..HASHES).filter(|&b| b != a).map(|b| (a, b)).collect();
-        row.retain(|pair| k.is_some() || (a < pair.1 && distance(pair) <= DIFFERING_BITS));
+        row.retain(|pair| k.is_some() || distance(pair) <= DIFFERING_BITS);
         row.sort_by_key(distance);
         row.truncate(k.unwrap_or(usize::MAX));
         row.sort_unstable();
@@ -99,7 +99,7 @@ enum Output {
     IndexedRows,
     OnDevice,
     Nearest(Algorithm),
-    /// A stream of pairs of hashes, or of the k nearest.
+    /// A stream of the rows of hashes, within a radius or the k nearest.
     Hashes(Algorithm, Option<usize>),
 }
 
@@ -130,9 +130,11 @@ fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
             let predicate = k.map_or(Hamming.within(DIFFERING_BITS), |k| Hamming.nearest(k));
             let join =
                 engine.self_join(&Bits::shared(hashes(), 1)?, predicate).algorithm(algorithm);
-            let mut batches = join.tuning(Tuning::new().lc_bucket_size(60)).batches();
+            let mut batches = join.tuning(Tuning::new().lc_bucket_size(60)).neighbor_batches();
             for batch in &mut batches {
-                found.extend(batch?.iter());
+                found.extend(
+                    batch?.iter().flat_map(|(left, ids)| ids.iter().map(move |&id| (left, id))),
+                );
             }
             found.sort_unstable();
             Ok(batches.stats())

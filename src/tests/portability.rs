@@ -22,9 +22,9 @@ use crate::vectors::Norm;
 use crate::vectors::gpu::{frames, grid_build, nearest, search, source, tiles, tree};
 use crate::vectors::margin::Margin;
 use crate::vectors::nearest::Curve;
-use crate::{Filter, strings, vectors};
+use crate::{Filter, Intersection, sets, strings, vectors};
 
-const LAYOUTS: [Layout; 32] = [
+const LAYOUTS: [Layout; 34] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -54,6 +54,8 @@ const LAYOUTS: [Layout; 32] = [
     tree::Level::LAYOUT,
     full_rows::FullRows::LAYOUT,
     PackedUniform::LAYOUT,
+    sets::limit::Limit::LAYOUT,
+    sets::space::MeasureUniform::LAYOUT,
     strings::limit::Limit::LAYOUT,
     strings::space::MeasureUniform::LAYOUT,
     vectors::packed::MeasureUniform::LAYOUT,
@@ -133,7 +135,15 @@ fn packed_kernels() -> Vec<Variant> {
     let mut on_strings = [1, 2, 4, 8].map(signatures::variant).map(searching).concat();
     on_strings.extend(searching(segments).into_iter().chain([counting]).chain(on_any.clone()));
 
-    let mut all = Vec::new();
+    let filtering =
+        [1, 2, 4, 8].map(signatures::variant).into_iter().chain([sets::prefixes::variant()]);
+    let mut all: Vec<_> = filtering.map(sets::space::complete).flat_map(searching).collect();
+    all.extend(searching(sets::pipeline::variant(Intersection::PerQuery, 1)));
+    for kernel in [Intersection::PerCandidate, Intersection::Path] {
+        all.extend(
+            [4, 32, 128].map(|team| searching(sets::pipeline::variant(kernel, team))).concat(),
+        );
+    }
     for kernel in on_any {
         all.extend(Norm::ALL.map(|norm| vectors::packed::complete(kernel.clone(), norm)));
     }

@@ -158,7 +158,7 @@ impl Job for RadiusJob<'_> {
         pair: BlockPair,
         allocator: Allocator,
         _: u64,
-    ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
+    ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)> {
         let (search, ledger) = DeviceSearch::new(self, pair, allocator)?;
         Ok((Box::new(search), ledger))
     }

@@ -89,6 +89,7 @@ impl Method {
             algorithm: self.order.algorithm(),
             filter: self.tiles.map_or(Filter::PerQuery, |shape| shape.filter),
             parameters: Arc::new(self),
+            is_packed: false,
             is_built,
             least_bytes: 4 * self.tiles.map_or(0, Sketcher::panel_words) as u64,
             work,

@@ -16,10 +16,8 @@ use crate::base::tuning::{Filter, Wishes};
 use crate::driver::{Rows, Side, Survey};
 use crate::gpu::compose::Variant;
 use crate::gpu::shader_struct;
-use crate::metric;
-use crate::packed::{
-    Candidate, Chunk, Meeting, PackedSurvey, Quad, Records, Shape, Shelf, Slack, Space,
-};
+use crate::metric::{self, MetricSpace, Slack};
+use crate::packed::{Candidate, Chunk, Meeting, PackedSurvey, Quad, Records, Shape, Shelf, Space};
 
 const PRECISIONS: [Precision; 3] = [Precision::Lattice, Precision::Lossless, Precision::Rounded];
 
@@ -204,26 +202,6 @@ impl Space for VectorSpace<'_> {
         .to_vec()
     }
 
-    /// `docs/exactness.md` derives it.
-    fn slack(&self) -> Slack {
-        let factor = Margin::growth(self.right.dimensions()).powi(3) as f32;
-        Slack { factor, term: self.margins[0].base * factor }
-    }
-
-    fn reach(&self, meeting: &Meeting, query: u32) -> f32 {
-        let (margin, head) = (self.margin(meeting.sides()), meeting.left.records.head(query));
-        margin.outer + margin.error(self.criterion.norm(), extent_of(head).size)
-    }
-
-    fn distances(&self, sides: [&Records; 2], query: u32, places: &[u32], _: f32, out: &mut [f32]) {
-        let (mut out, norm) = (out.iter_mut(), self.criterion.norm());
-        self.sums(sides, query, places.iter().copied(), |sum| {
-            out.next()
-                .into_iter()
-                .for_each(|distance| *distance = norm.length_at(sum.into()) as f32);
-        });
-    }
-
     fn retain_matches(
         &self,
         meeting: &Meeting,
@@ -245,5 +223,27 @@ impl Space for VectorSpace<'_> {
             _ => false,
         });
         rechecks
+    }
+}
+
+impl MetricSpace for VectorSpace<'_> {
+    /// `docs/exactness.md` derives it.
+    fn slack(&self) -> Slack {
+        let factor = Margin::growth(self.right.dimensions()).powi(3) as f32;
+        Slack { factor, term: self.margins[0].base * factor }
+    }
+
+    fn reach(&self, meeting: &Meeting, query: u32) -> f32 {
+        let (margin, head) = (self.margin(meeting.sides()), meeting.left.records.head(query));
+        margin.outer + margin.error(self.criterion.norm(), extent_of(head).size)
+    }
+
+    fn distances(&self, sides: [&Records; 2], query: u32, places: &[u32], _: f32, out: &mut [f32]) {
+        let (mut out, norm) = (out.iter_mut(), self.criterion.norm());
+        self.sums(sides, query, places.iter().copied(), |sum| {
+            out.next()
+                .into_iter()
+                .for_each(|distance| *distance = norm.length_at(sum.into()) as f32);
+        });
     }
 }

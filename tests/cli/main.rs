@@ -3,6 +3,7 @@
 mod formats;
 mod nearest;
 mod results;
+mod sets;
 mod strings;
 
 use std::path::PathBuf;

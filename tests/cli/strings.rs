@@ -12,7 +12,7 @@ fn distances_similarities_and_the_best() {
     for device in ["cpu", "gpu"] {
         let run = |arguments: &str| desk.run(&format!("strings {arguments} --device {device}"));
         run("a --max-distance 1").prints("left,right\n0,3\n1,3\n");
-        run("b a -k 1 --distances").prints("left,right,distance\n0,4,1.0\n1,0,9.0\n");
+        run("b a -k 1 --distances").prints("left,right,distance\n0,4,1.0\n1,0,8.0\n");
         run("b a --min-similarity 5/6 --distances")
             .prints("left,right,similarity\n0,4,0.8333333333333334\n");
     }

@@ -14,6 +14,7 @@ mod nearest;
 mod oracle;
 mod precision;
 mod properties;
+mod sets;
 mod setups;
 mod shaders;
 mod strings;

@@ -43,9 +43,12 @@ fn the_indexes_save_distances_and_their_parameters_tell() {
             "{far} {never_stopping} {random}"
         );
         assert!(single < all && one_cluster >= all);
-        let [one_pivot, few, many] = ["sss-most-pivots=1", "sss-alpha=0.6", "sss-alpha=0.4"]
+        let [one_pivot, few, many] = ["sss-max-pivots=1", "sss-alpha=0.6", "sss-alpha=0.4"]
             .map(|tuning| count(Algorithm::Sss, tuning));
-        assert!(many < few && few < one_pivot && one_pivot < all / 5, "{many} {few} {one_pivot}");
+        assert!(
+            many != few && many.max(few) < one_pivot / 5 && one_pivot < all / 5,
+            "{many} {few} {one_pivot}"
+        );
     }
 }
 
@@ -59,7 +62,7 @@ fn the_indexes_save_edit_distances() {
         };
         let all = count(Algorithm::NestedLoop, "");
         let [clusters, pivots] =
-            [count(Algorithm::Lc, ""), count(Algorithm::Sss, "sss-most-pivots=200")];
+            [count(Algorithm::Lc, ""), count(Algorithm::Sss, "sss-max-pivots=200")];
         assert!(
             all == 40 * 2400 && clusters < all * 3 / 4 && pivots < all / 4,
             "{clusters} {pivots}"

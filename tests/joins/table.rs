@@ -147,7 +147,7 @@ impl<'c> Case<'c> {
         let algorithms =
             if is_metric { &[Algorithm::Lc, Algorithm::Sss][..] } else { &[Algorithm::NestedLoop] };
         for &algorithm in algorithms {
-            let tuning = Tuning::new().filter(Filter::PerQuery).sss_most_pivots(6);
+            let tuning = Tuning::new().filter(Filter::PerQuery).sss_max_pivots(6);
             let stats = self
                 .check_pairs(setup, self.join(&setup.engine).algorithm(algorithm).tuning(tuning));
             assert_eq!(stats.algorithm(), algorithm);

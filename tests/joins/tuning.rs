@@ -165,7 +165,7 @@ fn a_tuning_that_cannot_run_says_so() {
     let points = Points::cloud(9, 10, 3).vectors();
     let join = SETUPS[0].engine.self_join(&points, Manhattan.within(0.1));
     for (algorithm, tuning, words) in [
-        (Algorithm::NestedLoop, walking(), "as it is tuned"),
+        (Algorithm::Directory, walking(), "as it is tuned"),
         (Algorithm::Auto, Tuning::new().filter(Filter::Products), "as it is tuned"),
         (Algorithm::Auto, Tuning::new().rotate(true), "as it is tuned"),
         (Algorithm::Auto, Tuning::new().directory_levels(9), "1 to 8 levels"),

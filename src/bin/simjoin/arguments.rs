@@ -25,6 +25,8 @@ pub enum Command {
     /// Print the pairs of lines that few edits turn into each other, as CSV
     #[command(group = ArgGroup::new("wanted").args(["max_distance", "min_similarity", "k"]).required(true).multiple(true))]
     Strings(Box<StringJoin>),
+    /// Print the pairs of lines that share enough tokens, as CSV
+    Sets(Box<SetJoin>),
     /// List the devices that --device can name
     Devices,
     /// Check a GPU and its driver against the CPU, in a few seconds
@@ -99,6 +101,38 @@ pub struct StringJoin {
     pub run: Run,
 }
 
+#[derive(Args)]
+pub struct SetJoin {
+    /// The queries: UTF-8, one set a line, as tokens between white space
+    pub left: PathBuf,
+    /// The sets to search; without it, LEFT is joined with itself
+    pub right: Option<PathBuf>,
+    /// The least similarity that matches, as a number or a ratio such as 2/3; for overlap, a count
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    pub threshold: String,
+    /// Only each query's K best
+    #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
+    pub k: Option<usize>,
+    /// How similarity is measured
+    #[arg(long, default_value = "jaccard")]
+    pub measure: SetMeasure,
+    /// A line's tokens are its runs of Q characters, spaces included
+    #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u32).range(1..))]
+    pub qgrams: Option<u32>,
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: Output,
+    #[command(flatten, next_help_heading = "Engine")]
+    pub run: Run,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SetMeasure {
+    Jaccard,
+    Cosine,
+    Dice,
+    Overlap,
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Metric {
     Euclidean,
@@ -166,8 +200,7 @@ pub struct Run {
     /// auto, cpu, gpu, or part of a name that `simjoin devices` lists
     #[arg(long, default_value = "auto")]
     device: Device,
-    /// auto, nested-loop, lc or sss; grid or directory for a radius; tree or hybrid for the nearest
-    /// vectors; signatures or segments for strings and bits
+    /// An algorithm to force, such as nested-loop, grid, lc or ppjoin; the manual lists them
     #[arg(long, value_name = "NAME", default_value = "auto")]
     pub algorithm: Algorithm,
     /// Parameters to force, such as grid-axes=3,sort-cells=no; the manual lists them
@@ -255,7 +288,7 @@ fn edits(text: &str) -> Result<u32, String> {
     Ok(edits.try_into().unwrap_or(u32::MAX))
 }
 
-fn share(text: &str) -> Result<f64, String> {
+pub fn share(text: &str) -> Result<f64, String> {
     match ratio(text)? {
         0.0 => {
             Err("every pair has a similarity of at least 0, so the threshold must lie above 0"

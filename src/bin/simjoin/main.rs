@@ -6,6 +6,7 @@ mod input;
 mod joining;
 mod output;
 mod report;
+mod sets;
 mod strings;
 mod vectors;
 
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
         Command::Radius(arguments) => vectors::run(&arguments, None),
         Command::Knn(arguments) => vectors::run(&arguments.join, Some(&arguments.nearest)),
         Command::Strings(arguments) => strings::run(&arguments),
+        Command::Sets(arguments) => sets::run(&arguments),
         Command::Devices => list_devices(),
         Command::Selftest { device } => selftest(device),
     });

@@ -93,6 +93,12 @@ pub enum Labels<'l> {
     Names(&'l [String]),
 }
 
+impl<'l> Labels<'l> {
+    pub fn of_lines(numbers: Option<&'l [u32]>) -> Self {
+        numbers.map_or(Self::Rows, Self::Numbers)
+    }
+}
+
 struct Columns<'c> {
     left: &'c (dyn Fn(usize) -> u32 + Sync),
     right: &'c [u32],

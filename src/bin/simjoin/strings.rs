@@ -3,7 +3,7 @@
 use simjoin::{Levenshtein, Strings};
 
 use crate::arguments::StringJoin;
-use crate::failure::{Failure, Outcome};
+use crate::failure::Outcome;
 use crate::input::lines::{Lines, TextFile};
 use crate::joining::Request;
 
@@ -29,11 +29,5 @@ pub fn run(arguments: &StringJoin) -> Outcome {
 }
 
 fn strings<'l>(lines: &'l Lines) -> Outcome<Strings<'l>> {
-    Strings::new(&lines.texts).map_err(|error| match error.row() {
-        Some(row) => {
-            let message = error.to_string();
-            lines.failure(row, message.trim_start_matches(&format!("row {row} ")))
-        }
-        None => Failure::in_file(lines.path, error),
-    })
+    Strings::new(&lines.texts).map_err(|error| lines.refusal(&error))
 }

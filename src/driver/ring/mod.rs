@@ -17,13 +17,14 @@ use crate::gpu::transfer::Mapping;
 use crate::gpu::{Pending, Status};
 use crate::sinks::{self, Detail, Found, LONGEST_SORTED, Part, Run, Sink};
 pub use slot::SlotSize;
-use slot::{Kernels, SLOTS, Slot};
+use slot::{Kernels, SLOTS, Shape, Slot};
 
 struct Computing {
     slot: Slot,
     batch: Arc<Batch>,
     pending: Pending,
     submitted: Stopwatch,
+    chunk_fill: f64,
 }
 
 struct Copying {
@@ -38,7 +39,7 @@ struct Copying {
 pub struct Ring<'r> {
     allocator: Allocator<'r>,
     job: &'r dyn Job,
-    search: Box<dyn GpuSearch>,
+    search: Box<dyn GpuSearch + 'r>,
     kernels: Option<Kernels>,
     most_items: usize,
     size: SlotSize,
@@ -53,26 +54,26 @@ pub struct Ring<'r> {
 impl<'r> Ring<'r> {
     pub fn new(
         allocator: Allocator<'r>,
-        (job, search, keep): (&'r dyn Job, Box<dyn GpuSearch>, Keep),
+        (job, search, keep): (&'r dyn Job, Box<dyn GpuSearch + 'r>, Keep),
         size: SlotSize,
         sink: &mut dyn Sink,
     ) -> Result<Self> {
         let (gpu, detail) = (allocator.gpu, sink.demand().1);
-        let kernels = |filter: Option<Variant>, search, most_runs| {
-            let most_items = size.items(filter.is_some()) as usize;
+        let kernels = |filter: Option<Variant>, search, shape| {
+            let most_items = size.items_of(shape, filter.is_some()) as usize;
             let sort = (detail == Detail::SortedIds).then(sinks::sorting_variant);
             let [filter, sort] =
                 [filter, sort].map(|it| it.map(|variant| gpu.kernel(variant)).transpose());
             let search = gpu.kernel(detail.specialise(search))?;
-            Result::Ok((
-                Some(Kernels { filter: filter?, search, sort: sort?, most_runs }),
-                most_items,
-            ))
+            Result::Ok((Some(Kernels { filter: filter?, search, sort: sort?, shape }), most_items))
         };
         let (kernels, most_items) = match search.stages() {
             Stages::Own { most_items } => (None, size.items(false).min(most_items.into()) as usize),
-            Stages::Runs { filter, search } => kernels(filter, search, None)?,
-            Stages::Queued { search, most_runs } => kernels(None, search, Some(most_runs))?,
+            Stages::Runs { filter, search } => kernels(filter, search, Shape::Runs)?,
+            Stages::Queued { search, most_runs } => {
+                kernels(None, search, Shape::Queued(most_runs))?
+            }
+            Stages::Fed { search, team } => kernels(None, search, Shape::Fed(team))?,
         };
         Ok(Self {
             allocator,
@@ -91,11 +92,19 @@ impl<'r> Ring<'r> {
 
     /// Keeps two batches in the queue; but only one until that has shown what a batch yields.
     fn launch(&mut self, work: &mut Work) -> Result<()> {
-        let is_filtered = self.kernels.as_ref().is_some_and(|kernels| kernels.filter.is_some());
+        let is_filtered = self.kernels.as_ref().is_some_and(Kernels::has_survivors);
         while self.computing.len() < if work.pacer.has_measured() { 2 } else { 1 }
             && self.computing.len() + self.copying.len() < SLOTS
             && let Some(batch) = work.ledger.issue(work.pacer.most_weight(), self.most_items)
         {
+            let submitted = Stopwatch::start();
+            let chunk = self.search.feed(&batch.items);
+            let chunk_fill = chunk.as_ref().map_or(0.0, |chunk| self.size.fill_of(chunk));
+            if chunk_fill > 1.0 && work.ledger.split(&batch, (1.5 * chunk_fill).ceil() as usize) {
+                work.pacer.observe(batch.weight, chunk_fill, 0.0..=submitted.seconds());
+                self.allocator.meter.update(|stats| stats.retries += 1);
+                continue;
+            }
             let mut slot = match self.free.pop() {
                 Some(slot) => slot,
                 None => Slot::new(self.allocator, self.size, self.details, self.keep, is_filtered)?,
@@ -104,13 +113,14 @@ impl<'r> Ring<'r> {
                 self.allocator.gpu,
                 self.kernels.as_ref(),
                 &*self.search,
-                &batch.items,
+                (&batch.items, chunk),
             )?;
             self.computing.push_back(Computing {
                 slot,
                 batch,
                 pending,
-                submitted: Stopwatch::start(),
+                submitted,
+                chunk_fill: chunk_fill.min(1.0),
             });
         }
         Ok(())
@@ -118,7 +128,8 @@ impl<'r> Ring<'r> {
 
     /// Waits for the oldest batch, and either starts its copy or queues it again in pieces.
     fn inspect(&mut self, work: &mut Work) -> Result<()> {
-        let Some(Computing { mut slot, batch, pending, submitted }) = self.computing.pop_front()
+        let Some(Computing { mut slot, batch, pending, submitted, chunk_fill }) =
+            self.computing.pop_front()
         else {
             return Ok(());
         };
@@ -129,7 +140,7 @@ impl<'r> Ring<'r> {
                 work.ledger.shorten(&batch)
             }
             Some(status) => {
-                let fill = slot.fill(&status);
+                let fill = slot.fill(&status).max(chunk_fill);
                 work.pacer.observe(batch.weight, fill, waited.seconds()..=submitted.seconds());
                 if fill <= 1.0 {
                     let placing = work

@@ -1,7 +1,7 @@
 //! One set of result buffers. A batch writes only to its own slot, so a failed one leaves no trace.
 
 use crate::base::error::Result;
-use crate::driver::{Delivery, GpuSearch, Keep, WorkItem};
+use crate::driver::{Chunk, Delivery, GpuSearch, Keep, WorkItem};
 use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};
 use crate::gpu::transfer::Mapping;
 use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Pending, Status, StatusBuffers};
@@ -17,8 +17,22 @@ pub struct Kernels {
     pub filter: Option<Kernel>,
     pub search: Kernel,
     pub sort: Option<Kernel>,
-    /// Of an item, given its `take`, if that may be more than one for each thread.
-    pub most_runs: Option<fn(u32) -> u32>,
+    pub shape: Shape,
+}
+
+impl Kernels {
+    /// A chunk from the host takes the place of a filter's survivors.
+    pub fn has_survivors(&self) -> bool {
+        self.filter.is_some() || matches!(self.shape, Shape::Fed(_))
+    }
+}
+
+/// What the [`Stages`](crate::driver::Stages) of these names say.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Runs,
+    Queued(fn(u32) -> u32),
+    Fed(u32),
 }
 
 /// The number of ids that a slot holds: a power of two, which its other sizes follow.
@@ -71,6 +85,19 @@ impl SlotSize {
     pub fn items(self, is_filtered: bool) -> u64 {
         let one_each = self.runs() / u64::from(GROUP_SIZE);
         if is_filtered { (4 * one_each).min(1 << 15) } else { one_each }
+    }
+
+    pub fn items_of(self, shape: Shape, is_filtered: bool) -> u64 {
+        match shape {
+            // Each thread may leave a run, and the probes take at most half of a chunk.
+            Shape::Fed(team) => self.runs() / u64::from(team.max(2)),
+            _ => self.items(is_filtered),
+        }
+    }
+
+    pub fn fill_of(self, chunk: &Chunk) -> f64 {
+        chunk.words.len() as f64
+            / (chunk.most_words as u64).min(SURVIVOR_WORDS * self.runs()) as f64
     }
 
     /// What the ring leaves unused when its results stay on the device.
@@ -151,14 +178,18 @@ impl Slot {
         gpu: &Gpu,
         kernels: Option<&Kernels>,
         search: &dyn GpuSearch,
-        items: &[WorkItem],
+        (items, chunk): (&[WorkItem], Option<Chunk>),
     ) -> Result<Pending> {
         self.parameters.item_count = items.len() as u32;
-        self.is_queued = kernels.is_some_and(|kernels| kernels.most_runs.is_some());
+        self.is_queued = kernels.is_some_and(|kernels| matches!(kernels.shape, Shape::Queued(_)));
         gpu.write(&self.batch, bytemuck::bytes_of(&self.parameters))?;
-        gpu.write(&self.items, bytemuck::cast_slice(items))?;
+        match chunk.as_ref().zip(self.survivors.as_ref()) {
+            Some((chunk, room)) => gpu.write(room, bytemuck::cast_slice(&chunk.words))?,
+            None => gpu.write(&self.items, bytemuck::cast_slice(items))?,
+        }
         let optional = [
             ("survivors", &self.survivors),
+            ("chunk", &self.survivors),
             ("runs", &self.runs),
             ("ids", &self.ids),
             ("sorted_ids", &self.sorted_ids),
@@ -178,12 +209,18 @@ impl Slot {
                 let most: u64 = items.iter().map(|item| u64::from(item.take / 16 + 2)).sum();
                 groups = most.min(self.size.items(false)) as u32;
             }
+            if let (Shape::Fed(team), Some(chunk)) = (kernels.shape, &chunk) {
+                groups = (chunk.words[0] * team).div_ceil(GROUP_SIZE).max(1);
+            }
             recorder.dispatch(&kernels.search, groups, &buffers);
             if let Some(sort) = &kernels.sort {
-                let runs = kernels.most_runs.map_or(groups * GROUP_SIZE, |most_runs| {
-                    let most: u64 = items.iter().map(|item| u64::from(most_runs(item.take))).sum();
-                    most.min(self.size.runs()) as u32
-                });
+                let runs = match kernels.shape {
+                    Shape::Queued(most_runs) => {
+                        let most = items.iter().map(|item| u64::from(most_runs(item.take)));
+                        most.sum::<u64>().min(self.size.runs()) as u32
+                    }
+                    _ => groups * GROUP_SIZE,
+                };
                 recorder.dispatch(sort, runs.div_ceil(RUNS_A_GROUP), &buffers);
             }
         })

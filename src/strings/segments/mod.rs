@@ -41,8 +41,7 @@ impl Segments {
         let [left, right] = [Side::Left, Side::Right].map(|side| space.items.histogram(side));
         let tables = right.iter().map(|&(len, _)| self.scheme.tables(len).len() as u64).max();
         let probes_of = |&(len, _): &(u32, u32)| -> u64 {
-            let near = self.scheme.near(right, len);
-            near.iter().map(|&(other, _)| self.scheme.probes(len, other).len() as u64).sum()
+            self.scheme.probes(len, right).map(|(_, probes)| probes.len() as u64).sum()
         };
         let sizes = [tables.unwrap_or(1), left.par_iter().map(probes_of).sum()];
         *self.sizes.get_or_init(|| sizes)
@@ -65,11 +64,11 @@ impl<'a> Method<StringSpace<'a>> for Segments {
     fn bytes(&self, space: &StringSpace, len: u32) -> MethodBytes {
         let ([tables, probes], len) = (self.sizes(space), u64::from(len));
         let lengths = |side| len.min(space.items.histogram(side).len() as u64);
-        let probes = probes.min(lengths(Side::Left) * lengths(Side::Right) * MOST_PROBES as u64);
+        let probes = probes.min(lengths(Side::Left) * (lengths(Side::Right) + MOST_PROBES as u64));
         MethodBytes {
             index: tables::most_bytes(len, lengths(Side::Right), tables),
             plan: 16 * lengths(Side::Left) + size_of::<Probe>() as u64 * probes,
-            building: 0,
+            ..MethodBytes::default()
         }
     }
 

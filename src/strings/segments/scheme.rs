@@ -4,14 +4,17 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::base::sampling::scramble;
-use crate::strings::census::Histogram;
+use crate::packed::lengths::Histogram;
 use crate::strings::limit::Limit;
 
 pub const MOST_KEY_SEGMENTS: usize = 3;
 /// Of one length. With more, keys get fewer segments.
 const MOST_TABLES: u64 = 64;
-/// For one pair of lengths. With more, the query takes every string of that length.
-pub const MOST_PROBES: usize = 512;
+/// Of one query, shared evenly among the lengths near it. Where a length needs more than its share,
+/// the query takes every string of that length. Each work item hashes the probes before its own again.
+pub const MOST_PROBES: usize = 1024;
+/// A probe costs about as much as so many entries.
+const ENTRIES_A_PROBE: usize = 8;
 /// A key reads only so much of a segment.
 const MOST_HASHED: u32 = 32;
 
@@ -57,6 +60,8 @@ pub struct Scheme {
     pub key_segments: usize,
     pub limit: Limit,
     pub has_gaps: bool,
+    /// Whether to probe even a length whose strings are so few that it is cheaper to take them all.
+    pub always_probes: bool,
 }
 
 /// How the strings of one length are cut.
@@ -123,14 +128,30 @@ impl Scheme {
         cut.choices().iter().enumerate().map(own).collect()
     }
 
-    /// Those of a query of `query_len` for the strings of `len`, which is [near](Self::near) it.
-    pub fn probes(&self, query_len: u32, len: u32) -> Vec<Probe> {
+    /// Those of a query of `query_len`, for each length near it. `all` is of the whole right side.
+    pub fn probes<'h>(
+        &self,
+        query_len: u32,
+        all: &'h Histogram,
+    ) -> impl Iterator<Item = (u32, Vec<Probe>)> + 'h {
+        let (scheme, near) = (*self, self.near(all, query_len));
+        near.iter().map(move |&(len, count)| {
+            let worthwhile =
+                if scheme.always_probes { usize::MAX } else { count as usize / ENTRIES_A_PROBE };
+            (len, scheme.probes_of_length(query_len, len, worthwhile.min(MOST_PROBES / near.len())))
+        })
+    }
+
+    fn probes_of_length(&self, query_len: u32, len: u32, most: usize) -> Vec<Probe> {
         let (cut, mut probes) = (self.cut(len), Vec::new());
         let edits = if self.has_gaps { self.limit.most(len.max(query_len)).into() } else { 0 };
+        if most == 0 {
+            return vec![cut.probe(0, &[], &[])];
+        }
         for (table, choice) in cut.choices().iter().enumerate() {
             let mut add = |shifts: &[i64]| probes.push(cut.probe(table, choice, shifts));
             Shifts { cut, choice, query_len }.each(&mut Vec::new(), edits, &mut add);
-            if probes.len() > MOST_PROBES {
+            if probes.len() > most {
                 return vec![cut.probe(0, &[], &[])];
             }
         }

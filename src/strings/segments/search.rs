@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::tables::{Layout, histogram_of};
 use super::{Probe, Scheme};
 use crate::base::column::prefetch;
-use crate::driver::Span;
+use crate::driver::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 use crate::packed::signatures::Signed;
@@ -41,18 +41,15 @@ impl<'s> Probing<'s> {
         let lengths = histogram_of(meeting.left.records.heads());
         let probes_of = |&(len, _): &(u32, u32)| {
             let mut all = Vec::new();
-            for &(other, _) in scheme.near(&layout.histogram, len) {
-                if meeting.later_only && other < len {
-                    continue;
-                }
-                let class =
-                    &layout.classes[layout.histogram.partition_point(|&(it, _)| it < other)];
-                all.extend(scheme.probes(len, other).into_iter().enumerate().map(
-                    |(number, mut probe)| {
+            for (other, probes) in scheme.probes(len, space.histogram(Side::Right)) {
+                if let Ok(class) = layout.histogram.binary_search_by_key(&other, |&(len, _)| len)
+                    && (other >= len || !meeting.later_only)
+                {
+                    all.extend(probes.into_iter().enumerate().map(|(number, mut probe)| {
                         probe.segments[0].back = (number * PROBE_QUADS) as u32;
-                        class.place(probe)
-                    },
-                ));
+                        layout.classes[class].place(probe)
+                    }));
+                }
             }
             all
         };

@@ -8,14 +8,12 @@ use rayon::prelude::*;
 use super::{Probe, Scheme};
 use crate::base::column;
 use crate::base::error::Result;
-use crate::base::grouping::group_by;
+use crate::base::grouping::fill_buckets;
 use crate::packed::{Quad, Records};
 use crate::strings::space::Sequences;
 
 /// Kernels read eight entries at a time.
 const PADDING_QUADS: usize = 4;
-/// A stretch of a directory that is sorted in the cache.
-const BUCKETS_AT_ONCE: usize = 1 << 14;
 
 pub fn most_bytes(items: u64, lengths: u64, tables: u64) -> u64 {
     tables * (10 * items + 8 * lengths) + 16 * (PADDING_QUADS as u64 + 2)
@@ -111,7 +109,10 @@ pub fn build(items: &dyn Sequences, scheme: &Scheme, records: &Records) -> Resul
                 let place = class.first_place + number as u32;
                 [items.key(records, place, own) % class.buckets(), place, records.head(place)[3]]
             })?;
-            fill(keyed, directory, entries, class.first_entry + own.table * class.count)
+            let first_entry = class.first_entry + own.table * class.count;
+            fill_buckets(keyed, (directory, first_entry), entries, |[_, place, signature]| {
+                [place, signature]
+            })
         };
     // Large tables are built one at a time, each on all cores, which bounds their scratch.
     let all = tables.into_iter().zip(directories).zip(entries).map(|((table, a), b)| (table, a, b));
@@ -119,57 +120,4 @@ pub fn build(items: &dyn Sequences, scheme: &Scheme, records: &Records) -> Resul
     small.into_par_iter().with_max_len(1).try_for_each(build)?;
     large.into_iter().try_for_each(build)?;
     Ok(quads)
-}
-
-/// `keyed` holds a bucket and then an entry for each string.
-fn fill(
-    keyed: Vec<[u32; 3]>,
-    directory: &mut [u32],
-    entries: &mut [[u32; 2]],
-    first_entry: u32,
-) -> Result<()> {
-    let (end, directory) = directory.split_last_mut().expect("a directory has an end");
-    *end = first_entry + entries.len() as u32;
-    if directory.len() <= 4 * BUCKETS_AT_ONCE {
-        fill_stretch(&keyed, (directory, 0), entries, first_entry);
-        return Ok(());
-    }
-    let stretches = directory.len().div_ceil(BUCKETS_AT_ONCE);
-    let (mut keyed, sizes) =
-        group_by(&keyed, stretches, |[bucket, ..]| bucket as usize / BUCKETS_AT_ONCE)?;
-    let firsts: Vec<u32> = sizes
-        .iter()
-        .scan(first_entry, |next, &size| Some(std::mem::replace(next, *next + size as u32)))
-        .collect();
-    let parts = (
-        column::cut(&mut keyed, sizes.clone()),
-        directory.par_chunks_mut(BUCKETS_AT_ONCE),
-        column::cut(entries, sizes),
-        firsts,
-    );
-    parts.into_par_iter().enumerate().for_each(
-        |(stretch, (keyed, directory, entries, first_entry))| {
-            fill_stretch(keyed, (directory, stretch * BUCKETS_AT_ONCE), entries, first_entry);
-        },
-    );
-    Ok(())
-}
-
-/// A counting sort that fills each bucket from its end, and so leaves the directory at its start.
-fn fill_stretch(
-    keyed: &[[u32; 3]],
-    (directory, first_bucket): (&mut [u32], usize),
-    entries: &mut [[u32; 2]],
-    first_entry: u32,
-) {
-    keyed.iter().for_each(|&[bucket, ..]| directory[bucket as usize - first_bucket] += 1);
-    directory.iter_mut().fold(first_entry, |start, count| {
-        *count += start;
-        *count
-    });
-    for &[bucket, place, signature] in keyed.iter().rev() {
-        let next = &mut directory[bucket as usize - first_bucket];
-        *next -= 1;
-        entries[(*next - first_entry) as usize] = [place, signature];
-    }
 }

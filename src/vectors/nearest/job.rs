@@ -170,7 +170,7 @@ impl Job for NearestJob<'_> {
         pair: BlockPair,
         allocator: Allocator,
         spare_bytes: u64,
-    ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
+    ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)> {
         let (search, ledger) = NearestSearch::new(self, pair, allocator, spare_bytes)?;
         Ok((Box::new(search), ledger))
     }

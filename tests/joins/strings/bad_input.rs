@@ -45,12 +45,9 @@ fn options_that_do_not_apply() {
     refuses(join(Levenshtein.nearest(0)), "k must be 1 or more");
     refuses(within().algorithm(Algorithm::Grid), "is for vectors");
     refuses(within().tuning(Tuning::new().filter(Filter::Products)), "for vectors");
-    refuses(within().tuning(Tuning::new().segments_a_key(4)), "1 to 3 segments");
+    refuses(within().tuning(Tuning::new().segments_per_key(4)), "1 to 3 segments");
     refuses(within().algorithm(Algorithm::Lc).tuning(Tuning::new().lc_bucket_size(0)), "not 0");
-    refuses(
-        within().algorithm(Algorithm::Sss).tuning(Tuning::new().sss_most_pivots(0)),
-        "1 to 256",
-    );
+    refuses(within().algorithm(Algorithm::Sss).tuning(Tuning::new().sss_max_pivots(0)), "1 to 256");
     refuses(within().algorithm(Algorithm::Sss).tuning(Tuning::new().sss_alpha(f64::NAN)), "alpha");
 }
 

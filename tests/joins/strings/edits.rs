@@ -156,7 +156,7 @@ fn every_string_of_two_letters_up_to_eight() {
         for segments in 1..=3 {
             let setup = &SETUPS[usize::from(wanted == Within(2))];
             let join = case.join(&setup.engine).algorithm(Algorithm::Segments);
-            case.expected.check_pairs(setup, join.tuning(Tuning::new().segments_a_key(segments)));
+            case.expected.check_pairs(setup, join.tuning(Tuning::new().segments_per_key(segments)));
         }
     }
 }
@@ -211,5 +211,14 @@ proptest! {
         let all = words(seed, 66, &lens, 8, alphabet);
         let (left, right) = split.map_or((&all[..], None), |at| (&all[..at], Some(&all[at..])));
         Case::of_text(left, right, wanted, k).check_pairs_everywhere();
+    }
+}
+
+#[test]
+fn many_lengths_at_a_large_distance_need_no_more_probes_than_a_driver_allows() {
+    let all = words(9, 183, &Vec::from_iter(270..331), 20, "ACGT");
+    let case = Case::of_text(&all[..2], Some(&all), Within(30), None);
+    for setup in &SETUPS[..3] {
+        case.expected.check_pairs(setup, case.join(&setup.engine).algorithm(Algorithm::Segments));
     }
 }

@@ -78,12 +78,12 @@ impl<M: Measure> Case<M> {
     fn ways(&self) -> Vec<(Algorithm, Tuning)> {
         let mut ways = vec![(Algorithm::Signatures, Tuning::new())];
         ways.extend(
-            (1..=3).map(|count| (Algorithm::Segments, Tuning::new().segments_a_key(count))),
+            (1..=3).map(|count| (Algorithm::Segments, Tuning::new().segments_per_key(count))),
         );
         ways.push((Algorithm::NestedLoop, Tuning::new()));
         if self.is_metric {
             ways.push((Algorithm::Lc, Tuning::new().lc_bucket_size(12)));
-            ways.push((Algorithm::Sss, Tuning::new().sss_most_pivots(6)));
+            ways.push((Algorithm::Sss, Tuning::new().sss_max_pivots(6)));
         }
         ways
     }

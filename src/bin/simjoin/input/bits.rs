@@ -104,7 +104,7 @@ impl<'p> BitInput<'p> {
     }
 
     pub fn labels(&self) -> Labels<'_> {
-        self.line_numbers.as_deref().map_or(Labels::Rows, Labels::Numbers)
+        Labels::of_lines(self.line_numbers.as_deref())
     }
 }
 

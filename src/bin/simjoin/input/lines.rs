@@ -12,7 +12,7 @@ pub struct TextFile<'p> {
 }
 
 pub struct Lines<'l> {
-    pub path: &'l Path,
+    path: &'l Path,
     pub texts: Vec<&'l str>,
     /// From 0; `None` if no line before the last text is blank.
     pub numbers: Option<Vec<u32>>,
@@ -52,7 +52,17 @@ impl<'p> TextFile<'p> {
 
 impl Lines<'_> {
     pub fn labels(&self) -> Labels<'_> {
-        self.numbers.as_deref().map_or(Labels::Rows, Labels::Numbers)
+        Labels::of_lines(self.numbers.as_deref())
+    }
+
+    /// The library's `error`, with the line in place of the row.
+    pub fn refusal(&self, error: &simjoin::Error) -> Failure {
+        match error.row() {
+            Some(row) => {
+                self.failure(row, error.to_string().trim_start_matches(&format!("row {row} ")))
+            }
+            None => Failure::in_file(self.path, error),
+        }
     }
 
     /// Names the line of an item as an editor does, from 1.

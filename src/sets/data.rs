@@ -1,0 +1,188 @@
+//! Sets of tokens, as the caller gave them.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::vocabulary::Vocabulary;
+use crate::base::column;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::source::{Source, checked_rows};
+
+/// Sums of two sizes then fit the integers of a shader.
+const MOST_TOKENS: u64 = 1 << 28;
+
+/// Sets of tokens, which are integers or strings. A set's tokens may come in any order and may
+/// repeat. A set's id is its row number. Cheap to clone.
+///
+/// ```
+/// use simjoin::Sets;
+///
+/// let baskets = Sets::new(&[vec![7, 3], vec![3, 7, 7, 4_000_000_000], vec![]])?;
+/// let titles = Sets::words(&["to be or not to be", "let it be"])?;
+/// assert_eq!((baskets.len(), titles.len()), (3, 2));
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Sets<'a> {
+    tokens: Source<'a, u32>,
+    offsets: Source<'a, u64>,
+    /// What the tokens stand for, if they came as strings.
+    vocabulary: Option<Arc<Vocabulary>>,
+}
+
+impl<'a> Sets<'a> {
+    /// Borrows sets that lie end to end: set `i` is `tokens[offsets[i]..offsets[i + 1]]`. They can be
+    /// waited for and iterated, but not awaited.
+    ///
+    /// # Errors
+    /// If there is no offset, or they fall or pass the tokens; or as [`new`](Sets::new).
+    pub fn from_offsets(tokens: &'a [u32], offsets: &'a [u64]) -> Result<Self> {
+        Self::validate(Source::Borrowed(tokens), Source::Borrowed(offsets), None)
+    }
+
+    /// The number of sets.
+    pub fn len(&self) -> usize {
+        self.offsets.get().len() - 1
+    }
+
+    /// Whether there are no sets.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    fn validate(
+        tokens: Source<'a, u32>,
+        offsets: Source<'a, u64>,
+        vocabulary: Option<Vocabulary>,
+    ) -> Result<Self> {
+        let (ends, len) = (offsets.get(), tokens.get().len() as u64);
+        if ends.first().is_none_or(|&first| first > len) {
+            let message =
+                "the offsets need one more entry than there are sets, each within the tokens";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        checked_rows(ends.len() - 1)?;
+        let is_bad = |ends: &[u64]| {
+            ends[1] > len || ends[1].checked_sub(ends[0]).is_none_or(|it| it > MOST_TOKENS)
+        };
+        if let Some(row) = ends.par_windows(2).with_min_len(1 << 16).position_first(is_bad) {
+            let problem = format!(
+                "the tokens from {} to {} of {len}, and a set has 0 to 2^28 of them",
+                ends[row],
+                ends[row + 1]
+            );
+            return Err(Error::in_row(row, problem));
+        }
+        Ok(Self { tokens, offsets, vocabulary: vocabulary.map(Arc::new) })
+    }
+
+    pub(super) fn offsets(&self) -> &[u64] {
+        self.offsets.get()
+    }
+
+    /// Those of all sets.
+    pub(super) fn tokens(&self) -> &[u32] {
+        &self.tokens.get()[self.offsets()[0] as usize..self.offsets()[self.len()] as usize]
+    }
+
+    pub(super) fn vocabulary(&self) -> Option<&Arc<Vocabulary>> {
+        self.vocabulary.as_ref()
+    }
+
+    pub(super) fn to_shared(&self) -> Result<Sets<'static>> {
+        let (tokens, offsets) = (self.tokens.to_shared()?, self.offsets.to_shared()?);
+        Ok(Sets { tokens, offsets, vocabulary: self.vocabulary.clone() })
+    }
+}
+
+impl Sets<'static> {
+    /// Copies sets of integers.
+    ///
+    /// # Errors
+    /// If there are 2³² sets or more, or if one has more than 2²⁸ tokens.
+    pub fn new<S: AsRef<[u32]> + Sync>(sets: &[S]) -> Result<Self> {
+        let mut offsets = vec![0];
+        column::reserve(&mut offsets, sets.len() + 1)?;
+        sets.iter()
+            .for_each(|set| offsets.push(offsets[offsets.len() - 1] + set.as_ref().len() as u64));
+        let mut tokens = column::zeroed(offsets[sets.len()] as usize)?;
+        let rooms =
+            column::cut(&mut tokens, offsets.windows(2).map(|ends| (ends[1] - ends[0]) as usize));
+        rooms
+            .into_par_iter()
+            .zip(sets)
+            .with_min_len(1024)
+            .for_each(|(room, set)| room.copy_from_slice(set.as_ref()));
+        Self::shared(tokens, offsets)
+    }
+
+    /// As [`from_offsets`](Self::from_offsets), and keeps both owners alive for as long as a join
+    /// needs them. Joins on such sets can also be awaited.
+    ///
+    /// # Errors
+    /// As [`from_offsets`](Self::from_offsets).
+    pub fn shared(
+        tokens: impl AsRef<[u32]> + Send + Sync + 'static,
+        offsets: impl AsRef<[u64]> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::validate(Source::owning(tokens), Source::owning(offsets), None)
+    }
+
+    /// Sets of strings. They can be joined with any other sets whose tokens came as strings.
+    ///
+    /// ```
+    /// let tags = simjoin::Sets::from_strings(&[vec!["new york", "food"], vec!["food"]])?;
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`new`](Self::new), or if there are 2³² − 2 different tokens or more.
+    pub fn from_strings<S: AsRef<[T]> + Sync, T: AsRef<str>>(sets: &[S]) -> Result<Self> {
+        Self::of_text(sets, |set, add| set.as_ref().iter().for_each(|token| add(token.as_ref())))
+    }
+
+    /// The words of each text: what lies between white space, as it is.
+    ///
+    /// # Errors
+    /// As [`from_strings`](Self::from_strings).
+    pub fn words<S: AsRef<str> + Sync>(texts: &[S]) -> Result<Self> {
+        Self::of_text(texts, |text, add| text.as_ref().split_whitespace().for_each(add))
+    }
+
+    /// Each run of `q` characters of each text, with no padding. A shorter text is one token, unless
+    /// it is empty.
+    ///
+    /// # Errors
+    /// If `q` is 0, or as [`from_strings`](Self::from_strings).
+    pub fn qgrams<S: AsRef<str> + Sync>(texts: &[S], q: usize) -> Result<Self> {
+        if q == 0 {
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                "a q-gram has 1 character or more, not 0",
+            ));
+        }
+        Self::of_text(texts, |text, add| {
+            let text = text.as_ref();
+            let starts = || text.char_indices().map(|(at, _)| at);
+            starts()
+                .zip(starts().skip(q).chain([text.len()]))
+                .for_each(|(start, end)| add(&text[start..end]));
+        })
+    }
+
+    fn of_text<S: Sync>(
+        rows: &[S],
+        tokens_of: impl Fn(&S, &mut dyn FnMut(&str)) + Sync,
+    ) -> Result<Self> {
+        let (vocabulary, tokens, offsets) =
+            Vocabulary::number(rows.len(), &|row, add| tokens_of(&rows[row], add))?;
+        Self::validate(Source::owning(tokens), Source::owning(offsets), Some(vocabulary))
+    }
+}
+
+impl std::fmt::Debug for Sets<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Sets({}, with {} tokens)", self.len(), self.tokens().len())
+    }
+}

@@ -1,0 +1,114 @@
+//! The inverted lists of the prefix filter: for each token, the sets that have it among their rarest.
+//! A list is in the order of places, and so of sizes.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::limit::Limit;
+use super::space::{SetSpace, tokens_of};
+use crate::base::column;
+use crate::base::error::Result;
+use crate::driver::Side;
+use crate::packed::signatures::Signed;
+use crate::packed::{Meeting, Records, lengths};
+
+const SHARE: usize = 1 << 11;
+
+/// The words of a directory: where each rank's list starts, and where the last ends.
+pub fn directory_len(space: &SetSpace) -> usize {
+    space.last_rank as usize + 2
+}
+
+/// The most tokens in the prefixes of any `len` sets of a side.
+pub fn most_entries(space: &SetSpace, side: Side, len: u32) -> u64 {
+    // A longer set's prefix may be shorter by one, from rounding.
+    lengths::of_longest(space.histogram(side), len, |size| {
+        u64::from(space.limit.prefix_len(size, 0)) + 1
+    })
+}
+
+pub fn indexed_prefix<'r>(limit: &Limit, records: &'r Records, place: u32) -> &'r [u32] {
+    &tokens_of(records, place)[..limit.prefix_len(records.head(place)[1], 0) as usize]
+}
+
+/// A token, a place and the token's position there, for the prefix of each place that `is_listed`.
+pub fn postings(
+    limit: &Limit,
+    records: &Records,
+    is_listed: impl Fn(u32) -> bool + Sync,
+) -> Result<Vec<[u32; 3]>> {
+    let places = |first: usize| {
+        (first as u32..records.len.min(first + SHARE) as u32).filter(|&place| is_listed(place))
+    };
+    let firsts = (0..records.len).into_par_iter().step_by(SHARE);
+    let count =
+        |first| places(first).map(|place| indexed_prefix(limit, records, place).len()).sum();
+    let counts: Vec<usize> = firsts.clone().map(count).collect();
+    let mut postings = column::zeroed(counts.iter().sum())?;
+    firsts.zip(column::cut(&mut postings, counts)).for_each(|(first, mut room)| {
+        for place in places(first) {
+            let prefix = indexed_prefix(limit, records, place);
+            let own = room.split_off_mut(..prefix.len()).expect("each posting was counted");
+            own.iter_mut()
+                .zip(prefix)
+                .zip(0..)
+                .for_each(|((to, &token), position)| *to = [token, place, position]);
+        }
+    });
+    Ok(postings)
+}
+
+/// What a query looks up.
+pub struct Probe<'p> {
+    /// Without the tokens that the right side lacks.
+    pub prefix: &'p [u32],
+    /// Of the sets whose sizes are near enough.
+    pub places: Range<u32>,
+}
+
+/// Finds probes quickly for queries that come in the order of their sizes.
+pub struct Prober<'p> {
+    space: &'p SetSpace,
+    meeting: &'p Meeting,
+    last: ([u32; 2], Range<u32>),
+}
+
+impl<'p> Prober<'p> {
+    pub fn new(space: &'p SetSpace, meeting: &'p Meeting) -> Self {
+        Self { space, meeting, last: ([0; 2], 0..0) }
+    }
+
+    /// In a block that meets itself, the later sets are no smaller, which shortens the prefix.
+    pub fn probe(&mut self, query: u32) -> Probe<'p> {
+        let [left, right] = self.meeting.sides();
+        let [id, size, _, lacking] = left.head(query);
+        let (limit, heads) = (self.space.limit_of(id), right.heads());
+        let sizes @ [smallest, largest] = limit.partner_sizes(size);
+        if sizes != self.last.0 {
+            let ends = [smallest, largest + 1]
+                .map(|size| heads.partition_point(|head| head[1] < size) as u32);
+            self.last = (sizes, ends[0]..ends[1]);
+        }
+        let len = limit.prefix_len(size, if self.meeting.later_only { size } else { 0 });
+        let start = self.last.1.start.max(self.meeting.first_candidate(query));
+        Probe {
+            prefix: &tokens_of(left, query)[..len.saturating_sub(lacking) as usize],
+            places: start..self.last.1.end.max(start),
+        }
+    }
+}
+
+/// The entries of a token's list that lie in `places`. An entry starts with its place.
+#[inline(always)]
+pub fn part<const WORDS: usize>(
+    (directory, entries): (&[u32], &[[u32; WORDS]]),
+    token: u32,
+    places: &Range<u32>,
+) -> Range<u32> {
+    let start = directory[token as usize];
+    let list = &entries[start as usize..directory[token as usize + 1] as usize];
+    let [first, end] = [places.start, places.end]
+        .map(|place| list.partition_point(|entry| entry[0] < place) as u32);
+    start + first..start + end
+}

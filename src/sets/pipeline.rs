@@ -1,0 +1,306 @@
+//! AllPairs, PPJoin and GroupJoin. The host filters on all cores; a GPU, if there is one, verifies each
+//! chunk of candidates meanwhile.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+
+use super::limit::Limit;
+use super::lists::{self, Prober, indexed_prefix};
+use super::space::SetSpace;
+use crate::base::algorithm::Algorithm;
+use crate::base::column;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::grouping::fill_buckets;
+use crate::base::runtime::lock;
+use crate::base::tuning::{self, Intersection, Tuning};
+use crate::driver::{Side, Span};
+use crate::gpu::compose::Variant;
+use crate::packed::{
+    Candidate, Feeding, Finder, MOST_STEPS, Meeting, Method, MethodBytes, Packed, Search, Site,
+    Space, Tiles,
+};
+
+/// From sets of this size on, a team is better off sharing each pair.
+const LEAST_SIZE_FOR_PATH: u32 = 1024;
+const DEFAULT_TEAM: usize = 32;
+/// In place of a candidate's overlap so far.
+const PRUNED: u32 = u32::MAX;
+
+pub fn variant(kernel: Intersection, team: u32) -> Variant {
+    Variant::of("sets/verify.wgsl")
+        .with("TEAM", team)
+        .with("HOLDS", kernel != Intersection::PerQuery)
+        .with("PATH", kernel == Intersection::Path)
+        .with("MOST_STEPS", MOST_STEPS)
+}
+
+/// For a space with no signatures. A block's host table is its directory; under GroupJoin, the first
+/// place of each place's group; and then the entries: a place, the set's size, and the token's position.
+pub struct Pipeline {
+    algorithm: Algorithm,
+    limit: Limit,
+    kernel: Intersection,
+    feeding: Feeding,
+    groups_on_cpu: bool,
+}
+
+impl Pipeline {
+    pub fn new(
+        algorithm: Algorithm,
+        limit: Limit,
+        tuning: &Tuning,
+        usual_size: u32,
+    ) -> Result<Self> {
+        if let Some(wrong) =
+            tuning.team_size.filter(|size| !(4..=128).contains(size) || !size.is_power_of_two())
+        {
+            let message = format!("a team has a power of two from 4 to 128 threads, not {wrong}");
+            return Err(Error::new(ErrorKind::InvalidOption, message));
+        }
+        let chunk =
+            tuning::checked(tuning.chunk_size, 1024..=1 << 30, ("a chunk holds", "candidates"))?;
+        let by_size = if usual_size < LEAST_SIZE_FOR_PATH {
+            Intersection::PerCandidate
+        } else {
+            Intersection::Path
+        };
+        let (kernel, team) = (
+            tuning.intersection.unwrap_or(by_size),
+            tuning.team_size.unwrap_or(DEFAULT_TEAM) as u32,
+        );
+        let (team, at_once) = match kernel {
+            Intersection::PerQuery => (1, 1),
+            Intersection::PerCandidate => (team, team),
+            Intersection::Path => (team, team.div_ceil(16)),
+        };
+        let feeding = Feeding { team, at_once, most_candidates: chunk.unwrap_or(usize::MAX) };
+        Ok(Self {
+            algorithm,
+            limit,
+            kernel,
+            feeding,
+            groups_on_cpu: tuning.groups_on_cpu.unwrap_or(false),
+        })
+    }
+
+    fn has_groups(&self) -> bool {
+        self.algorithm == Algorithm::GroupJoin
+    }
+}
+
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "prefixes of {} for {}",
+            if self.has_groups() { "groups" } else { "sets" },
+            self.limit
+        )
+    }
+}
+
+impl Method<SetSpace> for Pipeline {
+    fn algorithm(&self) -> Algorithm {
+        self.algorithm
+    }
+
+    fn bytes(&self, space: &SetSpace, len: u32) -> MethodBytes {
+        let on_host = 12 * lists::most_entries(space, Side::Right, len) + 4 * u64::from(len);
+        MethodBytes { on_host, ..MethodBytes::default() }
+    }
+
+    fn build(&self, space: &SetSpace, ids: &[u32], _: Site) -> Result<Packed> {
+        let (mut ids, sets) = (ids.to_vec(), &space.sides[1]);
+        if self.has_groups() {
+            let of_sizes: Vec<_> = ids
+                .chunk_by_mut(|&a, &b| sets.sizes[a as usize] == sets.sizes[b as usize])
+                .collect();
+            of_sizes.into_par_iter().for_each(|ids| ids.par_sort_by_key(|&id| sets.get(id)));
+        }
+        let records = space.pack(Side::Right, &ids)?;
+        let group_of =
+            |place: u32| (records.head(place)[1], indexed_prefix(&self.limit, &records, place));
+        let mut firsts = Vec::new();
+        if self.has_groups() {
+            let is_first = |place: u32| place == 0 || group_of(place) != group_of(place - 1);
+            firsts =
+                column::generate(
+                    ids.len(),
+                    |place| if is_first(place as u32) { place as u32 } else { 0 },
+                )?;
+            (1..firsts.len())
+                .for_each(|place| firsts[place] = firsts[place].max(firsts[place - 1]));
+        }
+        let is_listed = |place: u32| firsts.get(place as usize).is_none_or(|&first| first == place);
+        let postings = lists::postings(&self.limit, &records, is_listed)?;
+        let mut host_table =
+            column::zeroed(lists::directory_len(space) + firsts.len() + 3 * postings.len())?;
+        let (directory, rest) = host_table.split_at_mut(lists::directory_len(space));
+        let (groups, entries) = rest.split_at_mut(firsts.len());
+        groups.copy_from_slice(&firsts);
+        let entry = |[_, place, position]: [u32; 3]| [place, records.head(place)[1], position];
+        fill_buckets(postings, (directory, 0), entries.as_chunks_mut().0, entry)?;
+        Ok(Packed { host_table, ..Packed::plain(records) })
+    }
+
+    fn search<'s>(&'s self, space: &'s SetSpace, meeting: Meeting) -> Box<dyn Search + 's> {
+        Box::new(Filtering { pipeline: self, space, meeting, idle_overlaps: Mutex::default() })
+    }
+}
+
+struct Filtering<'s> {
+    pipeline: &'s Pipeline,
+    space: &'s SetSpace,
+    meeting: Meeting,
+    /// Each is all zeros.
+    idle_overlaps: Mutex<Vec<Vec<u32>>>,
+}
+
+impl Filtering<'_> {
+    /// The lists, and each place's group.
+    fn index(&self) -> ((&[u32], &[[u32; 3]]), &[u32]) {
+        let (directory, rest) =
+            self.meeting.right.host_table.split_at(lists::directory_len(self.space));
+        let (groups, entries) = rest.split_at(if self.pipeline.has_groups() {
+            self.meeting.right.len as usize
+        } else {
+            0
+        });
+        ((directory, entries.as_chunks().0), groups)
+    }
+}
+
+/// One thread's filter.
+struct Filter<'f> {
+    search: &'f Filtering<'f>,
+    prober: Prober<'f>,
+    /// By place: the prefix tokens that the query shares with it so far.
+    overlaps: Vec<u32>,
+    /// The sets, or the groups, that passed; and the query and places that they passed for.
+    passed: Vec<u32>,
+    last: Option<(u32, &'f [u32], Range<u32>)>,
+}
+
+impl Filter<'_> {
+    fn probe(&mut self, query: u32, prefix: &[u32], places: &Range<u32>) {
+        let (lists, [id, size, _, lacking]) =
+            (self.search.index().0, self.search.meeting.left.records.head(query));
+        let (limit, by_position) =
+            (self.search.space.limit_of(id), self.search.pipeline.algorithm != Algorithm::AllPairs);
+        let (mut last_size, mut needed) = (0, 0);
+        self.passed.clear();
+        for (own_position, &token) in (lacking..).zip(prefix) {
+            let part = lists::part(lists, token, places);
+            for &[place, other_size, position] in &lists.1[part.start as usize..part.end as usize] {
+                if by_position && other_size != last_size {
+                    (last_size, needed) = (other_size, limit.least_overlap([size, other_size]));
+                }
+                let (overlap, rest) = (
+                    &mut self.overlaps[place as usize],
+                    (size - own_position).min(other_size - position),
+                );
+                match *overlap {
+                    // A later token leaves even less to share, so this needs no mark.
+                    0 if rest < needed => {}
+                    0 => {
+                        *overlap = 1;
+                        self.passed.push(place);
+                    }
+                    PRUNED => {}
+                    so_far => *overlap = if so_far + rest < needed { PRUNED } else { so_far + 1 },
+                }
+            }
+        }
+        self.passed.retain(|&place| std::mem::take(&mut self.overlaps[place as usize]) != PRUNED);
+    }
+
+    fn find(&mut self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) {
+        let (prefix, search) = (self.prober.probe(query).prefix, self.search);
+        if !search.pipeline.has_groups() {
+            self.probe(query, prefix, &window);
+            return candidates.extend(self.passed.iter().copied().map(Candidate::at));
+        }
+        let (groups, left) = (search.index().1, &search.meeting.left.records);
+        let places =
+            groups.get(window.start as usize).map_or(window.end, |&first| first)..window.end;
+        // The queries of a group probe once.
+        let shape = |query: u32| [left.head(query)[1], left.head(query)[3]];
+        let is_known = self.last.as_ref().is_some_and(|(last, last_prefix, known)| {
+            (shape(*last), *last_prefix, known.end) == (shape(query), prefix, places.end)
+                && known.start <= places.start
+        });
+        if !is_known || search.space.own_limits.is_some() {
+            self.probe(query, prefix, &places);
+            self.last = Some((query, prefix, places));
+        }
+        for &first in &self.passed {
+            let members = (first.max(window.start)..window.end)
+                .take_while(|&place| groups[place as usize] == first);
+            let tag = |place| {
+                if search.pipeline.groups_on_cpu && place != first { Feeding::ON_HOST } else { 0 }
+            };
+            candidates.extend(members.map(|place| Candidate { place, tag: tag(place) }));
+        }
+    }
+}
+
+impl Drop for Filter<'_> {
+    fn drop(&mut self) {
+        lock(&self.search.idle_overlaps).push(std::mem::take(&mut self.overlaps));
+    }
+}
+
+impl Search for Filtering<'_> {
+    fn tiles(&self) -> Tiles {
+        Tiles::OneQuery
+    }
+
+    /// A span is of places, and its candidates are the entries there. A group has only its first
+    /// set there, so the members of the group where the span starts, mostly the query's own, are added.
+    fn spans(&self) -> Vec<Span> {
+        let (lists, groups) = self.index();
+        let span = |prober: &mut Prober, query: u32| {
+            let probe = prober.probe(query);
+            let Range { start: first, end } = probe.places;
+            let (mut places, mut members) = (first..end, 1);
+            if let Some(&group) = groups.get(first as usize).filter(|_| first < end) {
+                (places.start, members) =
+                    (group, groups[first as usize..].partition_point(|&it| it == group));
+            }
+            let entries: usize =
+                probe.prefix.iter().map(|&token| lists::part(lists, token, &places).len()).sum();
+            let (len, candidates) =
+                if entries == 0 { (0, 0) } else { (end - first, (entries + members - 1) as u64) };
+            Span { tile: query, first, len, candidates }
+        };
+        let queries = (0..self.meeting.left.len).into_par_iter().with_min_len(256);
+        queries.map_init(|| Prober::new(self.space, &self.meeting), span).collect()
+    }
+
+    fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
+        self.finder()(query, window, candidates)
+    }
+
+    fn finder(&self) -> Finder<'_> {
+        let overlaps = lock(&self.idle_overlaps)
+            .pop()
+            .unwrap_or_else(|| vec![0; self.meeting.right.len as usize]);
+        let prober = Prober::new(self.space, &self.meeting);
+        let mut filter = Filter { search: self, prober, overlaps, passed: Vec::new(), last: None };
+        Box::new(move |query, window, candidates| {
+            filter.find(query, window, candidates);
+            0
+        })
+    }
+
+    fn feeding(&self) -> Option<Feeding> {
+        Some(self.pipeline.feeding)
+    }
+
+    fn kernel(&self) -> Variant {
+        variant(self.pipeline.kernel, self.pipeline.feeding.team)
+    }
+}

@@ -1,0 +1,184 @@
+//! The prefix filter on one engine. An entry carries what the positional filter and a signature need,
+//! so nearly all candidates are rejected where they lie. The host finds each probe's part of its list.
+
+use std::fmt;
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use super::limit::Limit;
+use super::lists::{self, Prober};
+use super::space::{SetSpace, tokens_of};
+use crate::base::algorithm::Algorithm;
+use crate::base::column;
+use crate::base::error::Result;
+use crate::base::grouping::fill_buckets;
+use crate::driver::{Side, Span};
+use crate::gpu::GROUP_SIZE;
+use crate::gpu::compose::Variant;
+use crate::packed::{
+    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
+};
+
+/// The kernel reads four entries at a time.
+const PADDING: usize = 4;
+/// An entry of a larger set says only that it is larger.
+const MOST_SIZE: u32 = 0xffff;
+
+pub fn variant() -> Variant {
+    queueing("sets/prefixes.wgsl")
+}
+
+/// For a space with one column of signatures.
+pub struct Prefixes(pub Limit);
+
+impl fmt::Display for Prefixes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "signed prefixes for {}", self.0)
+    }
+}
+
+impl Method<SetSpace> for Prefixes {
+    fn algorithm(&self) -> Algorithm {
+        Algorithm::Prefixes
+    }
+
+    fn bytes(&self, space: &SetSpace, len: u32) -> MethodBytes {
+        MethodBytes {
+            index: 16 * (lists::most_entries(space, Side::Right, len) + PADDING as u64),
+            plan: 8 * lists::most_entries(space, Side::Left, len) + 4 * u64::from(len) + 32,
+            ..MethodBytes::default()
+        }
+    }
+
+    fn build(&self, space: &SetSpace, ids: &[u32], _: Site) -> Result<Packed> {
+        let records = space.pack(Side::Right, ids)?;
+        let postings = lists::postings(&self.0, &records, |_| true)?;
+        let (len, mut directory) = (postings.len(), column::zeroed(lists::directory_len(space))?);
+        let (mut table, heads, signatures) =
+            (column::zeroed(len + PADDING)?, records.heads(), records.signatures(0));
+        fill_buckets(postings, (&mut directory, 0), &mut table[..len], |[_, place, position]| {
+            let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
+            let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
+            [place, sizes, signature as u32, (signature >> 32) as u32]
+        })?;
+        Ok(Packed { table, host_table: directory, ..Packed::plain(records) })
+    }
+
+    fn search<'s>(&'s self, space: &'s SetSpace, meeting: Meeting) -> Box<dyn Search + 's> {
+        Box::new(Walk::new(space, meeting))
+    }
+}
+
+struct Walk<'s> {
+    space: &'s SetSpace,
+    meeting: Meeting,
+    /// As `sets/prefixes.wgsl` describes it.
+    plan: Vec<Quad>,
+    spans: Vec<Span>,
+    level: Level,
+}
+
+impl<'s> Walk<'s> {
+    fn new(space: &'s SetSpace, meeting: Meeting) -> Self {
+        let (left, right) = (&meeting.left, &meeting.right);
+        let of_tile = |prober: &mut Prober, tile: u32| {
+            let (mut span, mut words, mut ends) =
+                (Span { tile, ..Span::default() }, Vec::new(), Vec::new());
+            for query in Tiles::ManyQueries.queries_of(tile, left) {
+                let (probe, mut own) = (prober.probe(query), 0);
+                for &token in probe.prefix {
+                    let part = lists::part((&right.host_table, &right.table), token, &probe.places);
+                    words.extend([part.start, part.end]);
+                    own += part.len() as u32;
+                }
+                ends.push(words.len() as u32);
+                (span.len, span.candidates) = (span.len.max(own), span.candidates + u64::from(own));
+            }
+            (span, (words, ends))
+        };
+        let tiles = (0..left.len.div_ceil(GROUP_SIZE)).into_par_iter();
+        let (spans, parts): (Vec<_>, Vec<_>) =
+            tiles.map_init(|| Prober::new(space, &meeting), of_tile).unzip();
+
+        let (starts_len, lens) =
+            (left.len as usize + 1, parts.iter().map(|(words, _)| words.len()));
+        let mut plan = vec![[0; 4]; (starts_len + lens.clone().sum::<usize>()).div_ceil(4)];
+        let (starts, probes) = plan.as_flattened_mut().split_at_mut(starts_len);
+        starts[0] = starts_len as u32;
+        for (first, (_, ends)) in (0..).step_by(GROUP_SIZE as usize).zip(&parts) {
+            let start = starts[first];
+            starts[first + 1..].iter_mut().zip(ends).for_each(|(to, end)| *to = start + end);
+        }
+        column::cut(probes, lens)
+            .into_par_iter()
+            .zip(&parts)
+            .for_each(|(room, (words, _))| room.copy_from_slice(words));
+        Self { space, meeting, plan, spans, level: Level::new() }
+    }
+
+    #[inline(always)]
+    fn walk(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) {
+        let (words, left, table) =
+            (self.plan.as_flattened(), &self.meeting.left.records, &self.meeting.right.table);
+        let probes =
+            words[words[query as usize] as usize..words[query as usize + 1] as usize].as_chunks().0;
+        let ([id, size, _, lacking], signature) =
+            (left.head(query), left.signatures(0)[query as usize]);
+        let (limit, known) = (self.space.limit_of(id), size - lacking);
+        let (mut to_skip, mut to_take) = (window.start, window.end - window.start);
+        let (mut last_size, mut needed) = (0, 0);
+        for (tag, &[start, end]) in (0..).zip(probes) {
+            let skipped = to_skip.min(end - start);
+            let taken = to_take.min(end - start - skipped);
+            (to_skip, to_take) = (to_skip - skipped, to_take - taken);
+            for &[place, sizes, low, high] in &table[(start + skipped) as usize..][..taken as usize]
+            {
+                if sizes >> 16 != last_size {
+                    (last_size, needed) = (sizes >> 16, limit.least_overlap([size, sizes >> 16]));
+                }
+                let differing = ((u64::from(high) << 32 | u64::from(low)) ^ signature).count_ones();
+                let may_match = ((known - tag).min(sizes & MOST_SIZE) >= needed)
+                    & (differing + 2 * needed <= known + last_size);
+                if may_match | (last_size == MOST_SIZE) {
+                    candidates.push(Candidate { place, tag });
+                }
+            }
+        }
+    }
+}
+
+impl Search for Walk<'_> {
+    fn tiles(&self) -> Tiles {
+        Tiles::ManyQueries
+    }
+
+    fn spans(&self) -> Vec<Span> {
+        self.spans.clone()
+    }
+
+    fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
+        dispatch!(self.level, _ => self.walk(query, window, candidates));
+        0
+    }
+
+    /// A pair belongs to the probe of the first token that it shares.
+    fn retain_once(&self, query: u32, matches: &mut Vec<Candidate>) {
+        let [left, right] = self.meeting.sides();
+        matches.retain(|&Candidate { place, tag }| {
+            let theirs = tokens_of(right, place);
+            tokens_of(left, query)[..tag as usize]
+                .iter()
+                .all(|token| theirs.binary_search(token).is_err())
+        });
+    }
+
+    fn kernel(&self) -> Variant {
+        variant()
+    }
+
+    fn plan(&self) -> &[Quad] {
+        &self.plan
+    }
+}

@@ -1,0 +1,227 @@
+//! Replaces tokens by their ranks on the right side, rarest first, and sorts each set.
+//!
+//! Ranks start at 1. A token that the right side lacks gets 0, so only there may a set repeat one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::Sets;
+use super::vocabulary::Vocabulary;
+use crate::base::column;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::sampling::scramble;
+
+/// Tokens that one thread takes at a time.
+const SHARE: usize = 1 << 15;
+/// Up to here, the counters of every thread together are cheap whatever the input's size.
+const FEW_TOKENS: usize = 1 << 12;
+
+/// Gives the tokens that occur small numbers, in memory that follows their count.
+enum Numbering {
+    /// They are small already.
+    Direct(usize),
+    /// Each one scrambled, in order; and where those with the same leading bits start.
+    Sorted { scrambled: Vec<u32>, starts: Vec<u32>, shift: u32 },
+}
+
+impl Numbering {
+    fn of(tokens: &[u32]) -> Self {
+        let greatest = tokens
+            .par_chunks(SHARE)
+            .filter_map(|some| some.iter().copied().max())
+            .max()
+            .unwrap_or(0);
+        if (greatest as usize) < tokens.len().max(FEW_TOKENS) {
+            return Self::Direct(greatest as usize + 1);
+        }
+        let distinct = |some: &[u32]| {
+            let mut scrambled: Vec<u32> = some.iter().copied().map(scramble).collect();
+            scrambled.sort_unstable();
+            scrambled.dedup();
+            scrambled
+        };
+        let mut scrambled: Vec<u32> =
+            tokens.par_chunks(16 * SHARE).flat_map_iter(distinct).collect();
+        scrambled.par_sort_unstable();
+        scrambled.dedup();
+        scrambled.shrink_to_fit();
+        let shift = 32 - scrambled.len().max(2).ilog2();
+        let mut starts = vec![0; (1 << (32 - shift)) + 1];
+        scrambled.iter().for_each(|&token| starts[(token >> shift) as usize + 1] += 1);
+        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        Self::Sorted { scrambled, starts, shift }
+    }
+
+    fn len(&self) -> usize {
+        match self {
+            Self::Direct(len) => *len,
+            Self::Sorted { scrambled, .. } => scrambled.len(),
+        }
+    }
+
+    #[inline(always)]
+    fn number(&self, token: u32) -> Option<usize> {
+        match self {
+            Self::Direct(len) => Some(token as usize).filter(|number| number < len),
+            Self::Sorted { scrambled, starts, shift } => {
+                let token = scramble(token);
+                let [start, end] =
+                    [0, 1].map(|next| starts[(token >> shift) as usize + next] as usize);
+                scrambled[start..end].binary_search(&token).ok().map(|at| start + at)
+            }
+        }
+    }
+}
+
+pub struct Ranks {
+    numbering: Numbering,
+    /// By number.
+    ranks: Vec<u32>,
+    /// The greatest.
+    pub last: u32,
+    vocabulary: Option<Arc<Vocabulary>>,
+}
+
+impl Ranks {
+    pub fn of(sets: &Sets) -> Result<Self> {
+        let (tokens, numbering) = (sets.tokens(), Numbering::of(sets.tokens()));
+        // Each thread's counters cost as much as so many tokens.
+        let share =
+            tokens.len().div_ceil(rayon::current_num_threads()).max(SHARE).max(2 * numbering.len());
+        let count = |some: &[u32]| {
+            let mut counts = vec![0u32; numbering.len()];
+            for number in some.iter().filter_map(|&token| numbering.number(token)) {
+                counts[number] = counts[number].saturating_add(1);
+            }
+            counts
+        };
+        let counts: Vec<_> = tokens.par_chunks(share).map(count).collect();
+        let total = |number: usize| {
+            counts.iter().fold(0u32, |sum, counts| sum.saturating_add(counts[number]))
+        };
+        let numbers = (0..numbering.len()).into_par_iter().with_min_len(FEW_TOKENS);
+        let mut order: Vec<u64> = numbers
+            .map(|number| u64::from(total(number)) << 32 | number as u64)
+            .filter(|key| key >> 32 > 0)
+            .collect();
+        if order.len() >= u32::MAX as usize - 1 {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                "there are too many different tokens for 32-bit ranks",
+            ));
+        }
+        order.par_sort_unstable();
+        let mut ranks = column::zeroed(numbering.len())?;
+        order.iter().zip(1..).for_each(|(&key, rank)| ranks[key as u32 as usize] = rank);
+        Ok(Self {
+            numbering,
+            ranks,
+            last: order.len() as u32,
+            vocabulary: sets.vocabulary().cloned(),
+        })
+    }
+
+    #[inline(always)]
+    fn rank(&self, token: u32) -> u32 {
+        self.numbering.number(token).map_or(0, |number| self.ranks[number])
+    }
+
+    pub fn apply(&self, sets: &Sets) -> Result<RankedSets> {
+        match (sets.vocabulary(), &self.vocabulary) {
+            (Some(own), Some(right)) if !Arc::ptr_eq(own, right) => {
+                let ranks: Vec<u32> = own
+                    .in_terms_of(right)
+                    .into_iter()
+                    .map(|token| token.map_or(0, |token| self.rank(token)))
+                    .collect();
+                RankedSets::new(sets, |token| ranks[token as usize])
+            }
+            (Some(_), None) | (None, Some(_)) if self.last > 0 && !sets.tokens().is_empty() => {
+                Err(Error::new(
+                    ErrorKind::InvalidInput,
+                    "the tokens of one side are integers, and those of the other strings",
+                ))
+            }
+            _ => RankedSets::new(sets, |token| self.rank(token)),
+        }
+    }
+}
+
+pub struct RankedSets {
+    /// Each set starts where it did, and repeats may have left room after it.
+    ranks: Vec<u32>,
+    starts: Vec<u64>,
+    pub sizes: Vec<u32>,
+    pub histogram: Vec<(u32, u32)>,
+}
+
+impl RankedSets {
+    fn new(sets: &Sets, rank_of: impl Fn(u32) -> u32 + Sync) -> Result<Self> {
+        let (tokens, offsets) = (sets.tokens(), sets.offsets());
+        let starts = column::generate(offsets.len(), |row| offsets[row] - offsets[0])?;
+        let (mut ranks, mut sizes) = (column::zeroed(tokens.len())?, column::zeroed(sets.len())?);
+        let step = (SHARE * sets.len() / tokens.len().max(1)).clamp(1, SHARE / 16);
+        let span =
+            |first: usize| starts[first] as usize..starts[sets.len().min(first + step)] as usize;
+        let rooms =
+            column::cut(&mut ranks, (0..sets.len()).step_by(step).map(|first| span(first).len()));
+        let of_share = |(share, (room, sizes)): (usize, (&mut [u32], &mut [u32]))| {
+            let (first, mut sorter) = (share * step, Sorter::default());
+            for (row, size) in (first..).zip(sizes.iter_mut()) {
+                let own = &tokens[starts[row] as usize..starts[row + 1] as usize];
+                let room = &mut room[(starts[row] - starts[first]) as usize..][..own.len()];
+                *size = sorter.rank(own, &rank_of, room) as u32;
+            }
+            let mut sizes = sizes.to_vec();
+            sizes.sort_unstable();
+            sizes
+                .chunk_by(|a, b| a == b)
+                .map(|same| (same[0], same.len() as u32))
+                .collect::<Vec<_>>()
+        };
+        let shares = rooms.into_par_iter().zip(sizes.par_chunks_mut(step)).enumerate();
+        let add = |mut all: BTreeMap<u32, u32>, (size, count)| {
+            *all.entry(size).or_default() += count;
+            all
+        };
+        let counts = shares.flat_map_iter(of_share).fold(BTreeMap::new, add);
+        let counts = counts.reduce(BTreeMap::new, |all, more| more.into_iter().fold(all, add));
+        Ok(Self { ranks, starts, sizes, histogram: counts.into_iter().collect() })
+    }
+
+    #[inline]
+    pub fn get(&self, id: u32) -> &[u32] {
+        &self.ranks[self.starts[id as usize] as usize..][..self.sizes[id as usize] as usize]
+    }
+}
+
+#[derive(Default)]
+struct Sorter {
+    lacking: Vec<u32>,
+}
+
+impl Sorter {
+    /// Returns the number of different tokens.
+    #[inline(always)]
+    fn rank(&mut self, tokens: &[u32], rank_of: impl Fn(u32) -> u32, ranks: &mut [u32]) -> usize {
+        ranks.iter_mut().zip(tokens).for_each(|(rank, &token)| *rank = rank_of(token));
+        ranks.sort_unstable();
+        let (zeros, mut size) = (ranks.iter().take_while(|&&rank| rank == 0).count(), 0);
+        if zeros > 0 {
+            self.lacking.clear();
+            self.lacking.extend(tokens.iter().filter(|&&token| rank_of(token) == 0));
+            self.lacking.sort_unstable();
+            self.lacking.dedup();
+            size = self.lacking.len();
+        }
+        let mut last = 0;
+        for at in zeros..ranks.len() {
+            let rank = ranks[at];
+            ranks[size] = rank;
+            size += usize::from(std::mem::replace(&mut last, rank) != rank);
+        }
+        size
+    }
+}

@@ -1,0 +1,8 @@
+//! Joins on sets.
+
+mod input;
+mod matches;
+mod oracle;
+mod pipeline;
+mod table;
+mod thresholds;
