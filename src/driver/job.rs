@@ -158,7 +158,8 @@ pub enum Stages {
 /// What the host has filtered for one batch: the number of probes, a query and the end of its
 /// candidates for each, and then the candidates.
 pub struct Chunk {
-    pub words: Vec<u32>,
+    /// The words, in pieces.
+    pub parts: Vec<Vec<u32>>,
     /// The most that the job wants in one chunk.
     pub most_words: usize,
 }

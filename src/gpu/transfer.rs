@@ -20,9 +20,25 @@ pub struct Mapping {
 }
 
 impl Gpu {
-    /// For up to a few megabytes. They land before the whole of the next submission.
+    /// For a few kilobytes. They land before the whole of the next submission.
     pub fn write(&self, buffer: &Buffer, bytes: &[u8]) -> Result<()> {
         self.guarded(|| self.queue.write_buffer(&buffer.raw, 0, bytes))
+    }
+
+    /// As [`write`](Self::write), on all cores, for up to a few megabytes and at least one word.
+    pub fn write_parts(&self, buffer: &Buffer, parts: &[Vec<u32>]) -> Result<()> {
+        let bytes = wgpu::BufferSize::new(parts.iter().map(|part| 4 * part.len() as u64).sum());
+        let view = self.guarded(|| self.queue.write_buffer_with(&buffer.raw, 0, bytes?))?;
+        let mut view =
+            view.ok_or_else(|| Error::device_fault("it has no memory to stage a write in"))?;
+        let mut rest = view.slice(..);
+        let rooms: Vec<_> =
+            parts.iter().filter_map(|part| Some(Room(rest.split_off(..4 * part.len())?))).collect();
+        rooms
+            .into_par_iter()
+            .zip(parts)
+            .for_each(|(mut room, part)| room.0.copy_from_slice(bytemuck::cast_slice(part)));
+        self.guarded(|| drop(view))
     }
 
     pub(super) fn submit(

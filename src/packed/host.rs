@@ -91,20 +91,18 @@ impl<S: Space> HostSearch<'_, S> {
             });
             (probes, places)
         };
-        let share = items.len().div_ceil(8 * rayon::current_num_threads());
+        let share = items.len().div_ceil(4 * rayon::current_num_threads());
         let parts: Vec<_> = items.par_chunks(share).with_max_len(1).map(filter).collect();
         let probes: usize = parts.iter().map(|(probes, _)| probes.len()).sum();
-        let mut words = Vec::with_capacity(
-            1 + 2 * probes + parts.iter().map(|(_, places)| places.len()).sum::<usize>(),
-        );
-        words.push(probes as u32);
+        let mut words = vec![probes as u32];
         let mut start = 1 + 2 * probes as u32;
         for (probes, places) in &parts {
             words.extend(probes.iter().flat_map(|&[query, end]| [query, start.wrapping_add(end)]));
             start = start.wrapping_add(places.len() as u32);
         }
-        parts.iter().for_each(|(_, places)| words.extend_from_slice(places));
-        Chunk { words, most_words: feeding.most_candidates }
+        let parts =
+            [words].into_iter().chain(parts.into_iter().map(|(_, places)| places)).collect();
+        Chunk { parts, most_words: feeding.most_candidates }
     }
 }
 

@@ -131,6 +131,15 @@ impl<S: Signed> Scan<'_, S> {
         let own: [u64; COLUMNS] =
             std::array::from_fn(|column| left.signatures(column)[query as usize]);
         let columns: [&[u64]; COLUMNS] = std::array::from_fn(|column| right.signatures(column));
+        // By the bound for its own length, where a stretch has several.
+        let survives_alone = |place: u32| {
+            let differing = columns
+                .iter()
+                .zip(own)
+                .map(|(column, own)| (column[place as usize] ^ own).count_ones());
+            differing.sum::<u32>() as i32
+                <= self.space.most_differing_bits(left.head(query), [right.head(place)[1]; 2])
+        };
         for start in (window.start / 32 * 32..window.end).step_by(STRETCH as usize) {
             let end = window.end.min(start.saturating_add(STRETCH));
             let lengths = [start, end - 1].map(|place| right.head(place)[1]);
@@ -151,7 +160,11 @@ impl<S: Signed> Scan<'_, S> {
                 }
                 while survivors != 0 {
                     let place = first + survivors.trailing_zeros();
-                    candidates.extend(window.contains(&place).then_some(Candidate::at(place)));
+                    if window.contains(&place)
+                        && (lengths[0] == lengths[1] || survives_alone(place))
+                    {
+                        candidates.push(Candidate::at(place));
+                    }
                     survivors &= survivors - 1;
                 }
             }

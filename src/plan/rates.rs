@@ -24,11 +24,12 @@ pub struct Rates {
     products: Rate,
     matrices: Option<Rate>,
     survivor: Rate,
-    /// Of packed records: a word of a signature, a probe of a table and one of its entries, and a
+    /// Of packed records: a signature, a probe of a table, an entry of segments and of prefixes, and a
     /// step of a comparison.
-    signature_word: f64,
+    signature: Rate,
     probe: f64,
     entry: f64,
+    posting: f64,
     step: f64,
     /// The most that a strategy may have to bind at once.
     most_bytes: u64,
@@ -48,10 +49,11 @@ impl Rates {
             products: Rate(0.2e-12, 0.062e-12),
             matrices: has_matrices.then_some(Rate(0.25e-12, 0.008e-12)),
             survivor: Rate(0.3e-9, 0.005e-9),
-            signature_word: 0.3e-12,
+            signature: Rate(0.25e-12, 0.2e-12),
             probe: 2e-10,
             entry: 3e-12,
-            step: 1.5e-12,
+            posting: 24e-12,
+            step: 3e-12,
             most_bytes,
         }
     }
@@ -71,9 +73,10 @@ impl Rates {
             products: rate(0.1, 0.035),
             matrices: None,
             survivor: rate(25.0, 0.5),
-            signature_word: 0.25 * unit,
+            signature: rate(0.1, 0.22),
             probe: 80.0 * unit,
             entry: 2.0 * unit,
+            posting: 4.5 * unit,
             step: unit,
             most_bytes: u64::MAX,
         }
@@ -115,11 +118,11 @@ impl Rates {
         let host = |nanoseconds: f64| nanoseconds * self.host_nanosecond;
         let (listed, lookup, candidate, survivor) = match algorithm {
             Algorithm::Segments => (80.0, self.probe, self.entry, 0.0),
-            Algorithm::Prefixes => (50.0, host(120.0), 2.0 * self.entry, 0.0),
+            Algorithm::Prefixes => (150.0, host(200.0), self.posting, 0.0),
             Algorithm::AllPairs | Algorithm::PpJoin | Algorithm::GroupJoin => {
-                (50.0, host(300.0), host(4.0), host(20.0))
+                (150.0, host(500.0), host(10.0), host(20.0))
             }
-            _ => (0.0, 0.0, self.signature_word * work.compared_words, 0.0),
+            _ => (0.0, 0.0, self.signature.0 + self.signature.1 * work.compared_words, 0.0),
         };
         2.0 * self.start
             + host(work.copied_items * (100.0 + 4.0 * work.item_words) + listed * work.sorted_items)

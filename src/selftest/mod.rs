@@ -1,6 +1,6 @@
 //! A quick check of a GPU and its driver against the CPU engine.
 
-mod strings;
+mod packed;
 mod vectors;
 
 use std::fmt;
@@ -80,7 +80,7 @@ impl EngineBuilder {
                     check.run(if check.small_budget { &tight } else { &roomy }, &reference),
                 )
             });
-        let checks = on_vectors.chain(strings::run(&roomy, &reference));
+        let checks = on_vectors.chain(packed::run(&roomy, &reference));
         Ok(SelfTest {
             adapter: gpu.adapter.clone(),
             checks: checks.collect(),

@@ -14,6 +14,9 @@ use crate::packed::signatures::Signed;
 use crate::packed::{Meeting, Records, lengths};
 
 const SHARE: usize = 1 << 11;
+const MOST_HINTS: usize = 1 << 13;
+/// A search first tries so many entries past its hint.
+const NEARBY: usize = 7;
 
 /// The words of a directory: where each rank's list starts, and where the last ends.
 pub fn directory_len(space: &SetSpace) -> usize {
@@ -59,6 +62,9 @@ pub fn postings(
     Ok(postings)
 }
 
+/// A directory, and the entries.
+pub type Lists<'l, const WORDS: usize> = (&'l [u32], &'l [[u32; WORDS]]);
+
 /// What a query looks up.
 pub struct Probe<'p> {
     /// Without the tokens that the right side lacks.
@@ -99,16 +105,40 @@ impl<'p> Prober<'p> {
     }
 }
 
-/// The entries of a token's list that lie in `places`. An entry starts with its place.
-#[inline(always)]
-pub fn part<const WORDS: usize>(
-    (directory, entries): (&[u32], &[[u32; WORDS]]),
-    token: u32,
-    places: &Range<u32>,
-) -> Range<u32> {
-    let start = directory[token as usize];
-    let list = &entries[start as usize..directory[token as usize + 1] as usize];
-    let [first, end] = [places.start, places.end]
-        .map(|place| list.partition_point(|entry| entry[0] < place) as u32);
-    start + first..start + end
+/// Finds the parts of lists. Queries come in order, so a token's part lies just past its last one.
+pub struct Cursors<'c, const WORDS: usize> {
+    lists: Lists<'c, WORDS>,
+    /// Where some token's last part started and ended, by the token's low bits.
+    hints: Vec<[u32; 2]>,
+}
+
+impl<'c, const WORDS: usize> Cursors<'c, WORDS> {
+    pub fn new(lists: Lists<'c, WORDS>) -> Self {
+        Self { lists, hints: vec![[0; 2]; lists.0.len().next_power_of_two().min(MOST_HINTS)] }
+    }
+
+    /// The entries of a token's list that lie in `places`. An entry starts with its place.
+    #[inline(always)]
+    pub fn part(&mut self, token: u32, places: &Range<u32>) -> Range<usize> {
+        let ((directory, entries), slot) = (self.lists, token as usize & (self.hints.len() - 1));
+        let (start, end) =
+            (directory[token as usize] as usize, directory[token as usize + 1] as usize);
+        let find = |hint: u32, place: u32| {
+            let is_before = |entry: &[u32; WORDS]| entry[0] < place;
+            let (mut low, mut high) = (start, end);
+            if (start + 1..=end).contains(&(hint as usize))
+                && is_before(&entries[hint as usize - 1])
+            {
+                low = hint as usize;
+                high = (low + NEARBY..end)
+                    .next()
+                    .filter(|&near| !is_before(&entries[near]))
+                    .unwrap_or(end);
+            }
+            low + entries[low..high].partition_point(is_before)
+        };
+        let part = find(self.hints[slot][0], places.start)..find(self.hints[slot][1], places.end);
+        self.hints[slot] = [part.start as u32, part.end as u32];
+        part
+    }
 }

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::limit::Limit;
-use super::lists::{self, Prober, indexed_prefix};
+use super::lists::{self, Cursors, Lists, Prober, indexed_prefix};
 use super::space::SetSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
@@ -26,8 +26,8 @@ use crate::packed::{
 /// From sets of this size on, a team is better off sharing each pair.
 const LEAST_SIZE_FOR_PATH: u32 = 1024;
 const DEFAULT_TEAM: usize = 32;
-/// In place of a candidate's overlap so far.
-const PRUNED: u32 = u32::MAX;
+/// Added to the overlap so far of a candidate that can no longer match.
+const PRUNED: u32 = 1 << 30;
 
 pub fn variant(kernel: Intersection, team: u32) -> Variant {
     Variant::of("sets/verify.wgsl")
@@ -161,7 +161,7 @@ struct Filtering<'s> {
 
 impl Filtering<'_> {
     /// The lists, and each place's group.
-    fn index(&self) -> ((&[u32], &[[u32; 3]]), &[u32]) {
+    fn index(&self) -> (Lists<'_, 3>, &[u32]) {
         let (directory, rest) =
             self.meeting.right.host_table.split_at(lists::directory_len(self.space));
         let (groups, entries) = rest.split_at(if self.pipeline.has_groups() {
@@ -177,6 +177,7 @@ impl Filtering<'_> {
 struct Filter<'f> {
     search: &'f Filtering<'f>,
     prober: Prober<'f>,
+    cursors: Cursors<'f, 3>,
     /// By place: the prefix tokens that the query shares with it so far.
     overlaps: Vec<u32>,
     /// The sets, or the groups, that passed; and the query and places that they passed for.
@@ -193,28 +194,26 @@ impl Filter<'_> {
         let (mut last_size, mut needed) = (0, 0);
         self.passed.clear();
         for (own_position, &token) in (lacking..).zip(prefix) {
-            let part = lists::part(lists, token, places);
-            for &[place, other_size, position] in &lists.1[part.start as usize..part.end as usize] {
+            let (entries, mut len) =
+                (&lists.1[self.cursors.part(token, places)], self.passed.len());
+            self.passed.resize(len + entries.len(), 0);
+            // About half of the entries pass, so this has no branch on that.
+            for &[place, other_size, position] in entries {
                 if by_position && other_size != last_size {
                     (last_size, needed) = (other_size, limit.least_overlap([size, other_size]));
                 }
-                let (overlap, rest) = (
-                    &mut self.overlaps[place as usize],
-                    (size - own_position).min(other_size - position),
-                );
-                match *overlap {
-                    // A later token leaves even less to share, so this needs no mark.
-                    0 if rest < needed => {}
-                    0 => {
-                        *overlap = 1;
-                        self.passed.push(place);
-                    }
-                    PRUNED => {}
-                    so_far => *overlap = if so_far + rest < needed { PRUNED } else { so_far + 1 },
-                }
+                let overlap = &mut self.overlaps[place as usize];
+                let (so_far, rest) = (*overlap, (size - own_position).min(other_size - position));
+                let can_match = so_far + rest >= needed;
+                // One that fails at once needs no mark, since a later token leaves even less to share.
+                *overlap = (so_far + u32::from(can_match))
+                    | (PRUNED * u32::from(!can_match & (so_far > 0)));
+                self.passed[len] = place;
+                len += usize::from(can_match & (so_far == 0));
             }
+            self.passed.truncate(len);
         }
-        self.passed.retain(|&place| std::mem::take(&mut self.overlaps[place as usize]) != PRUNED);
+        self.passed.retain(|&place| std::mem::take(&mut self.overlaps[place as usize]) < PRUNED);
     }
 
     fn find(&mut self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) {
@@ -262,7 +261,7 @@ impl Search for Filtering<'_> {
     /// set there, so the members of the group where the span starts, mostly the query's own, are added.
     fn spans(&self) -> Vec<Span> {
         let (lists, groups) = self.index();
-        let span = |prober: &mut Prober, query: u32| {
+        let span = |(prober, cursors): &mut (Prober, Cursors<3>), query: u32| {
             let probe = prober.probe(query);
             let Range { start: first, end } = probe.places;
             let (mut places, mut members) = (first..end, 1);
@@ -271,13 +270,15 @@ impl Search for Filtering<'_> {
                     (group, groups[first as usize..].partition_point(|&it| it == group));
             }
             let entries: usize =
-                probe.prefix.iter().map(|&token| lists::part(lists, token, &places).len()).sum();
+                probe.prefix.iter().map(|&token| cursors.part(token, &places).len()).sum();
             let (len, candidates) =
                 if entries == 0 { (0, 0) } else { (end - first, (entries + members - 1) as u64) };
             Span { tile: query, first, len, candidates }
         };
-        let queries = (0..self.meeting.left.len).into_par_iter().with_min_len(256);
-        queries.map_init(|| Prober::new(self.space, &self.meeting), span).collect()
+        let queries = (0..self.meeting.left.len).into_par_iter().with_min_len(2048);
+        queries
+            .map_init(|| (Prober::new(self.space, &self.meeting), Cursors::new(lists)), span)
+            .collect()
     }
 
     fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
@@ -288,8 +289,10 @@ impl Search for Filtering<'_> {
         let overlaps = lock(&self.idle_overlaps)
             .pop()
             .unwrap_or_else(|| vec![0; self.meeting.right.len as usize]);
-        let prober = Prober::new(self.space, &self.meeting);
-        let mut filter = Filter { search: self, prober, overlaps, passed: Vec::new(), last: None };
+        let (prober, cursors) =
+            (Prober::new(self.space, &self.meeting), Cursors::new(self.index().0));
+        let mut filter =
+            Filter { search: self, prober, cursors, overlaps, passed: Vec::new(), last: None };
         Box::new(move |query, window, candidates| {
             filter.find(query, window, candidates);
             0

@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::limit::Limit;
-use super::lists::{self, Prober};
+use super::lists::{self, Cursors, Prober};
 use super::space::{SetSpace, tokens_of};
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
@@ -83,31 +83,38 @@ struct Walk<'s> {
 impl<'s> Walk<'s> {
     fn new(space: &'s SetSpace, meeting: Meeting) -> Self {
         let (left, right) = (&meeting.left, &meeting.right);
-        let of_tile = |prober: &mut Prober, tile: u32| {
-            let (mut span, mut words, mut ends) =
-                (Span { tile, ..Span::default() }, Vec::new(), Vec::new());
-            for query in Tiles::ManyQueries.queries_of(tile, left) {
-                let (probe, mut own) = (prober.probe(query), 0);
-                for &token in probe.prefix {
-                    let part = lists::part((&right.host_table, &right.table), token, &probe.places);
-                    words.extend([part.start, part.end]);
-                    own += part.len() as u32;
+        let tiles = left.len.div_ceil(GROUP_SIZE);
+        let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(4);
+        let of_share = |first: u32| {
+            let (mut prober, mut cursors) =
+                (Prober::new(space, &meeting), Cursors::new((&right.host_table, &right.table)));
+            let (mut words, mut ends) = (Vec::new(), Vec::new());
+            let of_tile = |tile| {
+                let mut span = Span { tile, ..Span::default() };
+                for query in Tiles::ManyQueries.queries_of(tile, left) {
+                    let (probe, mut own) = (prober.probe(query), 0);
+                    for &token in probe.prefix {
+                        let part = cursors.part(token, &probe.places);
+                        words.extend([part.start as u32, part.end as u32]);
+                        own += part.len() as u32;
+                    }
+                    ends.push(words.len() as u32);
+                    (span.len, span.candidates) =
+                        (span.len.max(own), span.candidates + u64::from(own));
                 }
-                ends.push(words.len() as u32);
-                (span.len, span.candidates) = (span.len.max(own), span.candidates + u64::from(own));
-            }
-            (span, (words, ends))
+                span
+            };
+            ((first..tiles.min(first + share)).map(of_tile).collect::<Vec<_>>(), (words, ends))
         };
-        let tiles = (0..left.len.div_ceil(GROUP_SIZE)).into_par_iter();
         let (spans, parts): (Vec<_>, Vec<_>) =
-            tiles.map_init(|| Prober::new(space, &meeting), of_tile).unzip();
+            (0..tiles).into_par_iter().step_by(share as usize).map(of_share).unzip();
 
         let (starts_len, lens) =
             (left.len as usize + 1, parts.iter().map(|(words, _)| words.len()));
         let mut plan = vec![[0; 4]; (starts_len + lens.clone().sum::<usize>()).div_ceil(4)];
         let (starts, probes) = plan.as_flattened_mut().split_at_mut(starts_len);
         starts[0] = starts_len as u32;
-        for (first, (_, ends)) in (0..).step_by(GROUP_SIZE as usize).zip(&parts) {
+        for (first, (_, ends)) in (0..).step_by((share * GROUP_SIZE) as usize).zip(&parts) {
             let start = starts[first];
             starts[first + 1..].iter_mut().zip(ends).for_each(|(to, end)| *to = start + end);
         }
@@ -115,7 +122,7 @@ impl<'s> Walk<'s> {
             .into_par_iter()
             .zip(&parts)
             .for_each(|(room, (words, _))| room.copy_from_slice(words));
-        Self { space, meeting, plan, spans, level: Level::new() }
+        Self { space, meeting, plan, spans: spans.concat(), level: Level::new() }
     }
 
     #[inline(always)]

@@ -21,7 +21,7 @@ use crate::packed::{Meeting, Method, Packed, PackedSurvey, Sample, Shelf, Site, 
 
 const PIPELINES: [Algorithm; 3] = [Algorithm::AllPairs, Algorithm::PpJoin, Algorithm::GroupJoin];
 /// About the share of the entries that are left as candidates under each of those.
-const PASSING: [f64; 3] = [0.8, 0.25, 0.25];
+const PASSING: [f64; 3] = [0.9, 0.5, 0.5];
 const SIGNATURE_BITS: [usize; 4] = [64, 128, 256, 512];
 
 /// The right side, ranked, and what joins have built on it.

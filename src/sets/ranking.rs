@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::Sets;
@@ -17,6 +18,10 @@ use crate::base::sampling::scramble;
 const SHARE: usize = 1 << 15;
 /// Up to here, the counters of every thread together are cheap whatever the input's size.
 const FEW_TOKENS: usize = 1 << 12;
+
+/// Sets of up to so many tokens are sorted by counting, so many at a time.
+const MOST_COUNTED: usize = 192;
+const LANES: usize = 16;
 
 /// Gives the tokens that occur small numbers, in memory that follows their count.
 enum Numbering {
@@ -144,6 +149,9 @@ impl Ranks {
                     "the tokens of one side are integers, and those of the other strings",
                 ))
             }
+            _ if matches!(self.numbering, Numbering::Direct(_)) => {
+                RankedSets::new(sets, |token| self.ranks.get(token as usize).copied().unwrap_or(0))
+            }
             _ => RankedSets::new(sets, |token| self.rank(token)),
         }
     }
@@ -168,11 +176,11 @@ impl RankedSets {
         let rooms =
             column::cut(&mut ranks, (0..sets.len()).step_by(step).map(|first| span(first).len()));
         let of_share = |(share, (room, sizes)): (usize, (&mut [u32], &mut [u32]))| {
-            let (first, mut sorter) = (share * step, Sorter::default());
+            let (first, mut sorter, level) = (share * step, Sorter::default(), Level::new());
             for (row, size) in (first..).zip(sizes.iter_mut()) {
                 let own = &tokens[starts[row] as usize..starts[row + 1] as usize];
                 let room = &mut room[(starts[row] - starts[first]) as usize..][..own.len()];
-                *size = sorter.rank(own, &rank_of, room) as u32;
+                *size = dispatch!(level, _ => sorter.rank(own, &rank_of, room)) as u32;
             }
             let mut sizes = sizes.to_vec();
             sizes.sort_unstable();
@@ -199,28 +207,48 @@ impl RankedSets {
 
 #[derive(Default)]
 struct Sorter {
+    keys: Vec<u32>,
     lacking: Vec<u32>,
 }
 
 impl Sorter {
-    /// Returns the number of different tokens.
+    /// Writes a set to zeroed `ranks`, and returns its size.
     #[inline(always)]
     fn rank(&mut self, tokens: &[u32], rank_of: impl Fn(u32) -> u32, ranks: &mut [u32]) -> usize {
-        ranks.iter_mut().zip(tokens).for_each(|(rank, &token)| *rank = rank_of(token));
-        ranks.sort_unstable();
-        let (zeros, mut size) = (ranks.iter().take_while(|&&rank| rank == 0).count(), 0);
-        if zeros > 0 {
-            self.lacking.clear();
+        self.keys.clear();
+        self.keys.extend(tokens.iter().map(|&token| rank_of(token)));
+        let lacks_some = self.keys.iter().fold(false, |any, &rank| any | (rank == 0));
+        if tokens.len() <= MOST_COUNTED {
+            // A rank's place is the number of smaller ones. That has no branch to mispredict, and
+            // leaves a zero for each repeat.
+            self.keys.resize(tokens.len().next_multiple_of(LANES), 0);
+            for (first, keys) in (0..).step_by(LANES).zip(self.keys.as_chunks::<LANES>().0) {
+                let mut places = [0u32; LANES];
+                for &other in &self.keys[..tokens.len()] {
+                    places =
+                        std::array::from_fn(|lane| places[lane] + u32::from(other < keys[lane]));
+                }
+                places
+                    .iter()
+                    .zip(&self.keys[first..tokens.len()])
+                    .for_each(|(&at, &key)| ranks[at as usize] = key);
+            }
+        } else {
+            ranks.copy_from_slice(&self.keys);
+            ranks.sort_unstable();
+        }
+        self.lacking.clear();
+        if lacks_some {
             self.lacking.extend(tokens.iter().filter(|&&token| rank_of(token) == 0));
             self.lacking.sort_unstable();
             self.lacking.dedup();
-            size = self.lacking.len();
         }
-        let mut last = 0;
-        for at in zeros..ranks.len() {
+        let (mut size, mut last) = (self.lacking.len(), 0);
+        for at in self.lacking.len()..ranks.len() {
             let rank = ranks[at];
             ranks[size] = rank;
-            size += usize::from(std::mem::replace(&mut last, rank) != rank);
+            size += usize::from(rank > last);
+            last = last.max(rank);
         }
         size
     }

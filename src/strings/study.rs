@@ -15,6 +15,8 @@ const MOST_LENGTH_PAIRS: usize = 1 << 15;
 /// About what a probe, and an entry that it finds, cost in signatures of a scan.
 const PROBE_COST: f64 = 200.0;
 const ENTRY_COST: f64 = 6.0;
+/// A scan has to cost this much for each pair of lengths to repay listing their probes.
+const LENGTH_PAIR_COST: f64 = 1e6;
 /// Of telling whether an earlier probe has found a match too.
 const STEPS_A_PROBE: f64 = 3.0;
 
@@ -76,7 +78,8 @@ impl Study {
         };
         let length_pairs: usize =
             all_left.iter().map(|&(len, _)| scheme.near(all_right, len).len()).sum();
-        if !is_forced && length_pairs > MOST_LENGTH_PAIRS {
+        let affordable = (rough_cost(&scan.work, true) / LENGTH_PAIR_COST) as usize;
+        if !is_forced && length_pairs > affordable.min(MOST_LENGTH_PAIRS) {
             return None;
         }
         let usual_probes = probes_for(self.usual_len).len().max(1);

@@ -9,8 +9,8 @@ use crate::gpu::faults::Fault;
 use crate::gpu::memory::Allocator;
 use crate::interop::{BufferPoints, FrameReport, FrameSearch, neighbors_on_device};
 use crate::{
-    Algorithm, Bits, Device, Engine, ErrorKind, Euclidean, Filter, Hamming, Result, Stats, Tuning,
-    Vectors,
+    Algorithm, Bits, Device, Engine, ErrorKind, Euclidean, Filter, Hamming, Join, Overlap, Result,
+    Sets, Stats, Tuning, Vectors,
 };
 
 const RADIUS: f64 = 0.2;
@@ -101,6 +101,17 @@ enum Output {
     Nearest(Algorithm),
     /// A stream of the rows of hashes, within a radius or the k nearest.
     Hashes(Algorithm, Option<usize>),
+    /// The same rows, from a set for each hash.
+    Sets(Algorithm),
+}
+
+fn stream_rows(join: Join, found: &mut Rows) -> Result<Stats> {
+    let mut batches = join.neighbor_batches();
+    for batch in &mut batches {
+        found.extend(batch?.iter().flat_map(|(left, ids)| ids.iter().map(move |&id| (left, id))));
+    }
+    found.sort_unstable();
+    Ok(batches.stats())
 }
 
 /// Adds entries to `found` as they arrive, so that it shows what stands after an error.
@@ -130,14 +141,14 @@ fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
             let predicate = k.map_or(Hamming.within(DIFFERING_BITS), |k| Hamming.nearest(k));
             let join =
                 engine.self_join(&Bits::shared(hashes(), 1)?, predicate).algorithm(algorithm);
-            let mut batches = join.tuning(Tuning::new().lc_bucket_size(60)).neighbor_batches();
-            for batch in &mut batches {
-                found.extend(
-                    batch?.iter().flat_map(|(left, ids)| ids.iter().map(move |&id| (left, id))),
-                );
-            }
-            found.sort_unstable();
-            Ok(batches.stats())
+            stream_rows(join.tuning(Tuning::new().lc_bucket_size(60)), found)
+        }
+        Output::Sets(algorithm) => {
+            let tokens =
+                |hash: u16| (0..16).map(|bit| 2 * bit + u32::from(hash >> bit & 1)).collect();
+            let sets = Sets::new(&hashes().into_iter().map(tokens).collect::<Vec<Vec<_>>>())?;
+            let join = engine.self_join(&sets, Overlap.at_least(16 - DIFFERING_BITS));
+            stream_rows(join.algorithm(algorithm), found)
         }
         Output::IndexedRows => {
             let rows = engine.index(&points, predicate).wait()?.self_join().neighbors().wait()?;
@@ -180,22 +191,29 @@ fn sweep(fault: Fault, stride: usize) {
         (Device::Auto, Output::Hashes(Algorithm::Segments, None)),
         (Device::Auto, Output::Hashes(Algorithm::Lc, None)),
         (Device::Auto, Output::Hashes(Algorithm::Signatures, Some(K))),
+        (Device::Auto, Output::Sets(Algorithm::Prefixes)),
+        (Device::Auto, Output::Sets(Algorithm::GroupJoin)),
         (Device::Gpu, Output::Hashes(Algorithm::Segments, None)),
     ];
     for (device, output) in runs {
         let expected = match output {
             Output::Nearest(_) => nearest_oracle(),
             Output::Hashes(_, k) => hash_oracle(k),
+            Output::Sets(_) => hash_oracle(None),
             _ => oracle(),
         };
         let (mut engine, mut gpu) = open(device.clone());
         // These have few submissions.
-        let stride =
-            if matches!(output, Output::Nearest(_) | Output::Hashes(Algorithm::Segments, _)) {
-                1
-            } else {
-                stride
-            };
+        let stride = if matches!(
+            output,
+            Output::Nearest(_)
+                | Output::Hashes(Algorithm::Segments, _)
+                | Output::Sets(Algorithm::Prefixes)
+        ) {
+            1
+        } else {
+            stride
+        };
         let (mut strikes, mut noticed) = (0, 0);
         for occasion in (0..).step_by(stride) {
             let (label, mut found) =

@@ -10,18 +10,25 @@ fn every_measure_algorithm_and_the_best() {
     run("a --threshold 1/2 --distances").prints("left,right,similarity\n0,3,0.5\n0,4,0.5\n");
     run("a --threshold 0.4 --measure dice --count").prints("3\n");
     run("a --threshold 0.6 --measure cosine").prints("left,right\n0,3\n0,4\n");
-    run("b a --threshold 2 --measure overlap --distances").prints("left,right,similarity\n0,4,2.0\n");
+    run("b a --threshold 2 --measure overlap --distances")
+        .prints("left,right,similarity\n0,4,2.0\n");
     run("a --threshold 0.1 -k 1").prints("left,right\n0,3\n3,0\n4,0\n");
     for algorithm in ["signatures", "prefixes", "allpairs", "ppjoin", "groupjoin"] {
-        let stats = run(&format!("a --threshold 0.5 --device gpu --algorithm {algorithm} --stats")).stats();
-        assert!(stats["algorithm"] == algorithm && stats["results"] == 2 && stats["gpu_batches"] != 0, "{stats}");
+        let stats =
+            run(&format!("a --threshold 0.5 --device gpu --algorithm {algorithm} --stats")).stats();
+        assert!(
+            stats["algorithm"] == algorithm && stats["results"] == 2 && stats["gpu_batches"] != 0,
+            "{stats}"
+        );
     }
 }
 
 #[test]
 fn qgrams_of_characters() {
     let desk = Desk::new();
-    desk.put("a", "Müller\nMüllers\nMaier\n").run("sets a --qgrams 2 --threshold 5/6").prints("left,right\n0,1\n");
+    desk.put("a", "Müller\nMüllers\nMaier\n")
+        .run("sets a --qgrams 2 --threshold 5/6")
+        .prints("left,right\n0,1\n");
 }
 
 #[test]
@@ -31,7 +38,8 @@ fn thresholds_say_why_they_are_wrong() {
     desk.run("sets a --threshold 0").fails(2, "every pair");
     desk.run("sets a --threshold 2").fails(2, "up to 1");
     for wrong in ["0", "0.5", "2.5", "-1", "nan"] {
-        desk.run(&format!("sets a --measure overlap --threshold {wrong}")).fails(2, "whole number of tokens");
+        desk.run(&format!("sets a --measure overlap --threshold {wrong}"))
+            .fails(2, "whole number of tokens");
     }
     desk.run("sets a --threshold 1 --qgrams 0").fails(2, "--qgrams");
     desk.run("sets latin --threshold 1").fails(1, "line 2 is not UTF-8");

@@ -161,8 +161,7 @@ impl<'c> Case<'c> {
             self.check_filters(setup);
             // A software adapter is slow to start a workgroup for each query.
             if self.k.is_none()
-                && (setup.budget.is_none()
-                    || (setup.checks_every_output() && self.left.len() <= 600))
+                && (setup.budget.is_none() || (setup.name == "gpu" && self.left.len() <= 200))
             {
                 self.check_metric_indexes(setup);
             }

@@ -96,7 +96,7 @@ impl SlotSize {
     }
 
     pub fn fill_of(self, chunk: &Chunk) -> f64 {
-        chunk.words.len() as f64
+        chunk.parts.iter().map(Vec::len).sum::<usize>() as f64
             / (chunk.most_words as u64).min(SURVIVOR_WORDS * self.runs()) as f64
     }
 
@@ -184,7 +184,7 @@ impl Slot {
         self.is_queued = kernels.is_some_and(|kernels| matches!(kernels.shape, Shape::Queued(_)));
         gpu.write(&self.batch, bytemuck::bytes_of(&self.parameters))?;
         match chunk.as_ref().zip(self.survivors.as_ref()) {
-            Some((chunk, room)) => gpu.write(room, bytemuck::cast_slice(&chunk.words))?,
+            Some((chunk, room)) => gpu.write_parts(room, &chunk.parts)?,
             None => gpu.write(&self.items, bytemuck::cast_slice(items))?,
         }
         let optional = [
@@ -210,7 +210,7 @@ impl Slot {
                 groups = most.min(self.size.items(false)) as u32;
             }
             if let (Shape::Fed(team), Some(chunk)) = (kernels.shape, &chunk) {
-                groups = (chunk.words[0] * team).div_ceil(GROUP_SIZE).max(1);
+                groups = (chunk.parts[0][0] * team).div_ceil(GROUP_SIZE).max(1);
             }
             recorder.dispatch(&kernels.search, groups, &buffers);
             if let Some(sort) = &kernels.sort {

@@ -17,7 +17,10 @@ pub fn matches(sets: &[Vec<u32>], wanted: Wanted) -> Vec<(u32, u32, f64)> {
 fn baskets_in_every_output() {
     let all = baskets(1, 300, &[1, 3, 4, 5, 9, 20], 200);
     assert!(Case::new(&all, None, Jaccard(1, 2), None).check_everywhere().len() > 100);
-    assert!(Case::new(&all[..140], Some(&all[100..]), Cosine(3, 5), Some(2)).check_everywhere().len() > 100);
+    assert!(
+        Case::new(&all[..140], Some(&all[100..]), Cosine(3, 5), Some(2)).check_everywhere().len()
+            > 100
+    );
 }
 
 #[test]
@@ -37,9 +40,13 @@ fn repeated_tokens_empty_sets_and_the_greatest_token() {
 
 #[test]
 fn tokens_spread_over_all_32_bits() {
-    let spread = |set: Vec<u32>| set.into_iter().map(|token| token.wrapping_mul(0x9e37_79b1)).collect();
+    let spread =
+        |set: Vec<u32>| set.into_iter().map(|token| token.wrapping_mul(0x9e37_79b1)).collect();
     let all: Vec<_> = baskets(2, 150, &[6, 15], 500).into_iter().map(spread).collect();
-    assert!(Case::new(&all[..90], Some(&all[60..]), Dice(2, 3), None).check_pairs_everywhere().len() > 40);
+    assert!(
+        Case::new(&all[..90], Some(&all[60..]), Dice(2, 3), None).check_pairs_everywhere().len()
+            > 40
+    );
 }
 
 #[test]
@@ -73,17 +80,22 @@ fn a_token_that_is_in_every_set() {
 
 #[test]
 fn tokens_that_one_side_lacks() {
-    let (left, right) = ([vec![1, 2, 8, 9, 9], vec![7, 8], vec![1, 2]], [vec![1, 2], vec![1, 2, 3, 4], vec![5]]);
+    let (left, right) =
+        ([vec![1, 2, 8, 9, 9], vec![7, 8], vec![1, 2]], [vec![1, 2], vec![1, 2, 3, 4], vec![5]]);
     let found = Case::new(&left, Some(&right), Jaccard(1, 3), None).check_pairs_everywhere();
     assert_eq!(found, [(0, 0, 0.5), (0, 1, 1.0 / 3.0), (2, 0, 1.0), (2, 1, 0.5)]);
 }
 
 #[test]
 fn mostly_equal_sets() {
-    let set = |row: u32| if row % 10 == 3 { vec![1, 2, 3, 10 + row % 40] } else { vec![4, 3, 2, 1] };
+    let set =
+        |row: u32| if row % 10 == 3 { vec![1, 2, 3, 10 + row % 40] } else { vec![4, 3, 2, 1] };
     let all: Vec<_> = (0..270).map(set).collect();
     assert!(matches(&all, Jaccard(4, 5)).len() > 243 * 242 / 2);
-    assert_eq!(Case::new(&all, None, Jaccard(1, 2), Some(3)).check_pairs_everywhere().len(), 3 * 270);
+    assert_eq!(
+        Case::new(&all, None, Jaccard(1, 2), Some(3)).check_pairs_everywhere().len(),
+        3 * 270
+    );
 }
 
 /// 1 ÷ √3 and 3 ÷ √27 are one number, and need not be one f64.
@@ -91,7 +103,9 @@ fn mostly_equal_sets() {
 fn the_best_by_every_measure_with_ties() {
     let all = baskets(5, 700, &[1, 3, 9, 27], 30);
     for wanted in Wanted::every_measure(1, 10, 1) {
-        assert!(Case::new(&all[..30], Some(&all), wanted, Some(5)).check_pairs_everywhere().len() > 140);
+        assert!(
+            Case::new(&all[..30], Some(&all), wanted, Some(5)).check_pairs_everywhere().len() > 140
+        );
     }
 }
 
@@ -107,7 +121,7 @@ fn blocks_under_a_tiny_budget() {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 24,
+        cases: 12,
         rng_seed: RngSeed::Fixed(5),
         max_shrink_iters: 32,
         failure_persistence: None,

@@ -1,6 +1,8 @@
 //! Runs one case on sets through every engine, algorithm, kernel, budget and output.
 
-use simjoin::{Algorithm, Dice, Engine, Jaccard, Join, Measure, Overlap, Predicate, SetCosine, Sets};
+use simjoin::{
+    Algorithm, Dice, Engine, Jaccard, Join, Measure, Overlap, Predicate, SetCosine, Sets,
+};
 
 use super::oracle::{self, Wanted};
 use crate::expected::Expected;
@@ -16,7 +18,13 @@ pub const WAYS: [(Algorithm, &str); 6] = [
     (Algorithm::GroupJoin, "intersection=path,team-size=8"),
 ];
 
-pub fn join(engine: &Engine, sides: (&Sets<'static>, Option<&Sets<'static>>), wanted: Wanted, k: Option<usize>, indexed: bool) -> Join<'static> {
+pub fn join(
+    engine: &Engine,
+    sides: (&Sets<'static>, Option<&Sets<'static>>),
+    wanted: Wanted,
+    k: Option<usize>,
+    indexed: bool,
+) -> Join<'static> {
     let ratio = |p, q| f64::from(p) / f64::from(q);
     match wanted {
         Wanted::Jaccard(p, q) => start(engine, sides, Jaccard.at_least(ratio(p, q)), k, indexed),
@@ -51,13 +59,20 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn new(left: &[Vec<u32>], right: Option<&[Vec<u32>]>, wanted: Wanted, k: Option<usize>) -> Self {
-        let (expected, sets) = (oracle::expected(left, right, wanted, k), |sets| Sets::new(sets).unwrap());
+    pub fn new(
+        left: &[Vec<u32>],
+        right: Option<&[Vec<u32>]>,
+        wanted: Wanted,
+        k: Option<usize>,
+    ) -> Self {
+        let (expected, sets) =
+            (oracle::expected(left, right, wanted, k), |sets| Sets::new(sets).unwrap());
         Self { left: sets(left), right: right.map(sets), wanted, expected }
     }
 
     pub fn join(&self, engine: &Engine, (algorithm, tuning): (Algorithm, &str)) -> Join<'static> {
-        let join = join(engine, (&self.left, self.right.as_ref()), self.wanted, self.expected.k, false);
+        let join =
+            join(engine, (&self.left, self.right.as_ref()), self.wanted, self.expected.k, false);
         join.algorithm(algorithm).tuning(tuning.parse().unwrap())
     }
 
@@ -72,11 +87,14 @@ impl Case {
 
     fn run(&self, every_output: bool) -> Vec<(u32, u32, f64)> {
         let sides = (&self.left, self.right.as_ref());
-        for setup in table_setups().into_iter().filter(|setup| every_output || setup.checks_every_output()) {
+        for setup in
+            table_setups().into_iter().filter(|setup| every_output || setup.checks_every_output())
+        {
             for (number, way) in WAYS.into_iter().enumerate() {
                 let join = self.join(&setup.engine, way);
                 // The queue and the chunks are each one for all, so one way of each tries their other outputs.
-                let is_chosen = every_output && setup.checks_every_output() && [1, 2].contains(&number);
+                let is_chosen =
+                    every_output && setup.checks_every_output() && [1, 2].contains(&number);
                 let stats = if setup.budget.is_none() || is_chosen {
                     self.expected.check(setup, join)
                 } else {
@@ -85,9 +103,11 @@ impl Case {
                 assert_eq!(stats.algorithm(), way.0);
             }
             // The planner's own choice, through an index.
-            self.expected.check_pairs(setup, join(&setup.engine, sides, self.wanted, self.expected.k, true));
+            self.expected
+                .check_pairs(setup, join(&setup.engine, sides, self.wanted, self.expected.k, true));
         }
-        let pairs = self.join(&Engine::new(), (Algorithm::Auto, "")).distances().pairs().wait().unwrap();
+        let pairs =
+            self.join(&Engine::new(), (Algorithm::Auto, "")).distances().pairs().wait().unwrap();
         self.expected.assert_pairs(&[pairs], true, "automatic engine");
         self.expected.pairs.iter().map(|&(a, b, bits)| (a, b, f64::from_bits(bits))).collect()
     }

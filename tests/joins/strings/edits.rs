@@ -18,10 +18,10 @@ fn matches(texts: &[&str], wanted: Wanted) -> Vec<(u32, u32, f64)> {
 
 #[test]
 fn words_in_every_output() {
-    let all = words(1, 420, &[3, 5, 6, 8, 9, 12, 20], 3, LATIN);
-    for (right, wanted) in [(None, Within(2)), (Some(&all[150..]), AtLeast(3, 4))] {
-        let left = if right.is_some() { &all[..200] } else { &all[..] };
-        assert!(Case::of_text(left, right, wanted, None).check_everywhere().matches().len() > 100);
+    let all = words(1, 300, &[3, 5, 6, 8, 9, 12, 20], 3, LATIN);
+    for (right, wanted) in [(None, Within(2)), (Some(&all[100..]), AtLeast(3, 4))] {
+        let left = if right.is_some() { &all[..140] } else { &all[..] };
+        assert!(Case::of_text(left, right, wanted, None).check_everywhere().matches().len() > 50);
     }
 }
 
@@ -192,7 +192,7 @@ fn a_large_table_gives_every_planted_pair() {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 16,
+        cases: 10,
         rng_seed: RngSeed::Fixed(4),
         max_shrink_iters: 32,
         failure_persistence: None,

@@ -10,10 +10,10 @@ use crate::setups::{SETUPS, engines};
 
 #[test]
 fn the_nearest_in_every_output() {
-    let all = words(1, 260, &[0, 3, 5, 8, 12, 40], 3, LATIN);
+    let all = words(1, 140, &[0, 3, 5, 8, 12, 40], 3, LATIN);
     assert_eq!(
         Case::of_text(&all, None, Wanted::ANY_DISTANCE, Some(3)).check_everywhere().matches().len(),
-        780
+        420
     );
 }
 

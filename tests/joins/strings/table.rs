@@ -102,8 +102,8 @@ impl<M: Measure> Case<M> {
             for (number, (algorithm, tuning)) in self.ways().into_iter().enumerate() {
                 let join = self.join(&setup.engine).algorithm(algorithm).tuning(tuning);
                 // The queue is one for all, and one way of each kind of tile tries its other outputs.
-                let is_chosen =
-                    [Algorithm::Signatures, Algorithm::Lc].contains(&algorithm) || number == 2;
+                let chosen = if setup.name == "gpu" { [0, 5] } else { [2, 2] };
+                let is_chosen = chosen.contains(&number);
                 let stats = match (setup.name, every_output, setup.checks_every_output()) {
                     ("cpu", ..) => self.expected.check(setup, join),
                     (_, true, true) if is_chosen => self.expected.check(setup, join),

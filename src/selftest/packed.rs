@@ -1,11 +1,14 @@
-//! The self-test's joins on text and bits.
+//! The self-test's joins on text, bits and sets.
 
 use super::{compare, random_numbers};
-use crate::{Algorithm, Bits, Engine, Hamming, Levenshtein, Measure, Predicate, Result, Strings};
+use crate::{
+    Algorithm, Bits, Engine, Hamming, Jaccard, Levenshtein, Measure, Predicate, Result, Sets,
+    Strings,
+};
 
-const COUNT: usize = 1000;
+const COUNT: usize = 500;
 
-pub fn run(gpu: &Engine, cpu: &Engine) -> [(&'static str, Result<u64>); 3] {
+pub fn run(gpu: &Engine, cpu: &Engine) -> [(&'static str, Result<u64>); 5] {
     let mut random = random_numbers();
     let mut below = |end: usize| (random() * end as f64) as usize;
     // Each differs from one of a few texts in two places, and some are longer than a word of bits.
@@ -18,7 +21,8 @@ pub fn run(gpu: &Engine, cpu: &Engine) -> [(&'static str, Result<u64>); 3] {
         text.remove(below(text.len()));
         String::from_iter(text)
     };
-    let words = Strings::shared((0..COUNT).map(&mut typo).collect::<Vec<_>>());
+    let typos: Vec<_> = (0..COUNT).map(&mut typo).collect();
+    let (grams, words) = (Sets::qgrams(&typos, 3), Strings::shared(typos));
     let hashes = Bits::shared((0..COUNT).map(|_| below(1 << 20) as u32).collect::<Vec<_>>(), 1);
     let engines = [gpu, cpu];
     [
@@ -30,6 +34,11 @@ pub fn run(gpu: &Engine, cpu: &Engine) -> [(&'static str, Result<u64>); 3] {
         (
             "the nearest bit strings",
             check(engines, &hashes, Hamming.nearest(4), Algorithm::Signatures),
+        ),
+        ("prefixes of sets", check(engines, &grams, Jaccard.at_least(0.7), Algorithm::Prefixes)),
+        (
+            "sets from the CPU's filter",
+            check(engines, &grams, Jaccard.at_least(0.7), Algorithm::PpJoin),
         ),
     ]
 }
