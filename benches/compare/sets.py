@@ -15,14 +15,14 @@ from token_sets import SET_WORKLOADS, SetWorkload
 FAST_PATHS = ["signatures", "prefixes"]
 PIPELINES = ["allpairs", "ppjoin", "groupjoin"]
 PIPELINE_TUNINGS = [
-    "ppjoin --tune intersection=per-query",
+    "ppjoin --tune verify-kernel=per-query",
     *(
-        f"ppjoin --tune intersection={kernel},team-size={team}"
+        f"ppjoin --tune verify-kernel={kernel},verify-team={team}"
         for kernel in ["per-candidate", "path"]
         for team in [8, 32, 128]
     ),
-    "ppjoin --tune chunk-size=262144",
-    "groupjoin --tune groups-on-cpu=yes",
+    "ppjoin --tune verify-chunk=262144",
+    "groupjoin --tune verify-groups-on-cpu=yes",
 ]
 
 

@@ -95,3 +95,9 @@ pub fn prefetch<T>(address: *const T) {
     }
     _ = address;
 }
+
+/// How many of `len` items a thread takes at a time: at most `most`, and few enough to use every
+/// core if the items are few and large.
+pub fn share_of(len: usize, most: usize) -> usize {
+    (len / (4 * rayon::current_num_threads())).clamp(1, most.max(1))
+}

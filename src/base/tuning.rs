@@ -185,22 +185,22 @@ impl Tuning {
     }
 
     /// The kernel that verifies for AllPairs, PPJoin and GroupJoin. The default goes by the sets' size.
-    pub fn intersection(self, kernel: Intersection) -> Self {
+    pub fn verify_kernel(self, kernel: Intersection) -> Self {
         Self { intersection: Some(kernel), ..self }
     }
 
     /// The threads of that kernel that share a query: a power of two from 4 to 128.
-    pub fn team_size(self, threads: usize) -> Self {
+    pub fn verify_team(self, threads: usize) -> Self {
         Self { team_size: Some(threads), ..self }
     }
 
     /// The most candidates that go to that kernel at once: 1,024 or more. The budget may allow fewer.
-    pub fn chunk_size(self, candidates: usize) -> Self {
+    pub fn verify_chunk(self, candidates: usize) -> Self {
         Self { chunk_size: Some(candidates), ..self }
     }
 
     /// Whether under GroupJoin the CPU verifies all of a group's sets but the first. The default is off.
-    pub fn groups_on_cpu(self, on: bool) -> Self {
+    pub fn verify_groups_on_cpu(self, on: bool) -> Self {
         Self { groups_on_cpu: Some(on), ..self }
     }
 }

@@ -126,8 +126,8 @@ parameters! {
     "sss-max-pivots" => most_pivots,
     "segments-per-key" => key_segments,
     "signature-bits" => signature_bits,
-    "intersection" => intersection,
-    "team-size" => team_size,
-    "chunk-size" => chunk_size,
-    "groups-on-cpu" => groups_on_cpu,
+    "verify-kernel" => intersection,
+    "verify-team" => team_size,
+    "verify-chunk" => chunk_size,
+    "verify-groups-on-cpu" => groups_on_cpu,
 }

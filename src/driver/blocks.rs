@@ -91,9 +91,18 @@ impl Partitions {
         block_len: u32,
         divide: impl FnOnce() -> Result<Arc<[Block]>>,
     ) -> Result<Arc<[Block]>> {
+        self.get_fitting((len, block_len), |block| block.rows.len() <= block_len as usize, divide)
+    }
+
+    /// The same, where a block of smaller items may be longer, as long as it `fits`.
+    pub fn get_fitting(
+        &self,
+        (len, block_len): (u32, u32),
+        fits: impl Fn(&Block) -> bool,
+        divide: impl FnOnce() -> Result<Arc<[Block]>>,
+    ) -> Result<Arc<[Block]>> {
         let suits = |blocks: &&Arc<[Block]>| {
-            blocks.len() < 2 * len.div_ceil(block_len) as usize
-                && blocks.iter().all(|block| block.rows.len() <= block_len as usize)
+            blocks.len() < 2 * len.div_ceil(block_len) as usize && blocks.iter().all(&fits)
         };
         if let Some(blocks) = lock(&self.0).iter().find(suits) {
             return Ok(blocks.clone());

@@ -60,7 +60,8 @@ pub trait Job: Send + Sync {
         scratch_bytes: u64,
     ) -> Result<Vec<[u32; 2]>>;
 
-    /// Divides `rows` into blocks of at most `block_len`. A self-join's sides give the same blocks.
+    /// Divides `rows` into blocks that take at most the bytes of `block_len`.
+    /// A self-join's sides give the same blocks.
     fn blocks(&self, side: Side, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>>;
 
     fn too_far_apart(&self, left: &Block, right: &Block) -> bool;

@@ -42,18 +42,54 @@ impl<S: Space> PackedJob<'_, S> {
             block.is_queries = side == Side::Left;
             block
         };
-        Ok(match ids.len().div_ceil(block_len as usize) {
-            0 | 1 => Arc::new([block(ids)]),
-            count => {
-                ids.chunks(ids.len().div_ceil(count)).map(<[u32]>::to_vec).map(block).collect()
+        if ids.len() <= block_len as usize {
+            return Ok(Arc::new([block(ids)]));
+        }
+        // `block_len` is for the longest items. A block of shorter ones takes as many as fit in as much.
+        let (mut rest, mut blocks) = (&ids[..], Vec::new());
+        while let Some(&last) = rest.last() {
+            let (mut len, mut too_long) = (rest.len().min(block_len as usize), rest.len() + 1);
+            while len + 1 < too_long {
+                let middle = len.midpoint(too_long);
+                if self.fits((side, last), middle, block_len) {
+                    len = middle
+                } else {
+                    too_long = middle
+                }
             }
-        })
+            let own;
+            (rest, own) = rest.split_at(rest.len() - len);
+            blocks.push(block(own.to_vec()));
+        }
+        Ok(blocks.into_iter().rev().collect())
     }
 
-    fn host_bytes(&self, len: u32) -> u64 {
-        let Stage { space, method, .. } = &self.stage;
-        let bytes = method.bytes(space, len);
+    fn device_bytes(&self, space: &S, len: u32) -> BlockBytes {
+        let own_limits = if self.queries.is_some() { 16 * OF_A_QUERY * u64::from(len) } else { 0 };
+        device::block_bytes(
+            space.record_bytes(len),
+            self.stage.method.bytes(space, len),
+            own_limits,
+            len,
+        )
+    }
+
+    fn host_bytes(&self, space: &S, len: u32) -> u64 {
+        let bytes = self.stage.method.bytes(space, len);
         space.record_bytes(len) + bytes.index + bytes.on_host
+    }
+
+    /// Whether `len` items up to this one take no more than any `block_len`.
+    fn fits(&self, (side, last): (Side, u32), len: usize, block_len: u32) -> bool {
+        let sizes = |space: &S, len: u32| {
+            let BlockBytes { resident, scratch, largest_buffer } = self.device_bytes(space, len);
+            [resident, scratch, largest_buffer, self.host_bytes(space, len)]
+        };
+        let (space, room) = (&self.stage.space, sizes(&self.stage.space, block_len));
+        sizes(&space.up_to(side, last), len as u32)
+            .into_iter()
+            .zip(room)
+            .all(|(own, room)| own <= room)
     }
 
     fn packed(
@@ -68,7 +104,7 @@ impl<S: Space> PackedJob<'_, S> {
         let keep = method.builds_on_device()
             || (self.layout.is_of_index && !block.is_queries)
             || ids.len() == longest as usize
-            || self.host_bytes(longest) <= HOST_BYTES;
+            || self.host_bytes(space, longest) <= HOST_BYTES;
         let build = || match block.is_queries {
             true => space.pack(Side::Left, ids).map(Packed::plain),
             false => method.build(space, ids, Site { device, control: &self.control }),
@@ -126,17 +162,17 @@ impl<S: Space> Job for PackedJob<'_, S> {
 
     fn blocks(&self, side: Side, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
         let (len, block_len) = (self.len(side), block_len.min(self.host_block_len()));
-        match (side, &self.queries) {
-            (Side::Right, _) => self
-                .layout
-                .blocks
-                .get(len, block_len, || self.divide(side, &self.layout.rows, block_len)),
-            (Side::Left, Some(queries)) => self.divide(side, queries, block_len),
-            (Side::Left, None) if rows == (0..len) => self
-                .left_blocks
-                .get(len, block_len, || self.divide(side, &Rows::Range(rows), block_len)),
-            (Side::Left, None) => self.divide(side, &Rows::Range(rows), block_len),
-        }
+        let (kept, rows) = match (side, &self.queries) {
+            (Side::Right, _) => (&self.layout.blocks, &self.layout.rows),
+            (Side::Left, Some(queries)) => return self.divide(side, queries, block_len),
+            (Side::Left, None) if rows == (0..len) => (&self.left_blocks, &Rows::Range(rows)),
+            (Side::Left, None) => return self.divide(side, &Rows::Range(rows), block_len),
+        };
+        let fits = |block: &Block| {
+            let len = block.rows.len();
+            len <= block_len as usize || self.fits((side, block.rows.id(len - 1)), len, block_len)
+        };
+        kept.get_fitting((len, block_len), fits, || self.divide(side, rows, block_len))
     }
 
     fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
@@ -144,23 +180,14 @@ impl<S: Space> Job for PackedJob<'_, S> {
     }
 
     fn block_bytes(&self, block_len: u32) -> BlockBytes {
-        let Stage { space, method, .. } = &self.stage;
-        let longest = block_len.max(1);
-        let own_limits =
-            if self.queries.is_some() { 16 * OF_A_QUERY * u64::from(longest) } else { 0 };
-        device::block_bytes(
-            space.record_bytes(longest),
-            method.bytes(space, longest),
-            own_limits,
-            longest,
-        )
+        self.device_bytes(&self.stage.space, block_len.max(1))
     }
 
     fn host_block_len(&self) -> u32 {
         let longest = self.len(Side::Left).max(self.len(Side::Right)).max(1);
         let mut lens =
             std::iter::successors(Some(longest), |len| (*len > 1).then(|| len.div_ceil(2)));
-        lens.find(|&len| self.host_bytes(len) <= HOST_BYTES).unwrap_or(1)
+        lens.find(|&len| self.host_bytes(&self.stage.space, len) <= HOST_BYTES).unwrap_or(1)
     }
 
     fn prepare(&self, block: &Block, allocator: Option<Allocator>, meter: &Meter) -> Result<()> {

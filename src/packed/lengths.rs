@@ -21,14 +21,22 @@ pub fn by_length(ids: &[u32], lens: &[u32], histogram: &Histogram) -> Result<Vec
     Ok(ids)
 }
 
-/// The sum of `size` over the `count` longest items.
-pub fn of_longest(histogram: &Histogram, mut count: u32, size: impl Fn(u32) -> u64) -> u64 {
+/// The sum of `size` over the `count` longest items of a length up to `most`.
+pub fn of_longest(
+    histogram: &Histogram,
+    (mut count, most): (u32, u32),
+    size: impl Fn(u32) -> u64,
+) -> u64 {
     let of_length = |&(len, present): &(u32, u32)| {
         let taken = present.min(count);
         count -= taken;
         u64::from(taken) * size(len)
     };
-    histogram.iter().rev().map(of_length).sum()
+    histogram[..histogram.partition_point(|&(len, _)| len <= most)]
+        .iter()
+        .rev()
+        .map(of_length)
+        .sum()
 }
 
 /// The bounds of a block whose `ids` are in the order of their lengths.

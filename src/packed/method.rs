@@ -20,12 +20,12 @@ pub struct Packed {
     pub records: Records,
     pub table: Vec<Quad>,
     /// What only the host reads of the index.
-    pub host_table: Vec<u32>,
+    pub host_tables: Vec<Vec<u32>>,
 }
 
 impl Packed {
     pub fn plain(records: Records) -> Self {
-        Self { len: records.len as u32, records, table: Vec::new(), host_table: Vec::new() }
+        Self { len: records.len as u32, records, table: Vec::new(), host_tables: Vec::new() }
     }
 
     #[inline(always)]

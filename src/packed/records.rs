@@ -62,7 +62,7 @@ impl Records {
         fill: impl Fn(Chunk) -> u8 + Sync,
     ) -> Result<Self> {
         let (width, signature_width) = (1 + shape.columns, shape.signature_columns);
-        let step = (CHUNK_QUADS / width).max(1).next_multiple_of(SIGNATURE_STEP);
+        let step = column::share_of(len, CHUNK_QUADS / width).next_multiple_of(SIGNATURE_STEP);
         let places = |chunk: usize| chunk * step..len.min((chunk + 1) * step);
         let tail_lens: Vec<usize> = (0..len.div_ceil(step))
             .into_par_iter()

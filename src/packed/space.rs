@@ -42,6 +42,11 @@ pub trait Space: Clone + Send + Sync {
     /// The most that any `len` different items of one side take as records.
     fn record_bytes(&self, len: u32) -> u64;
 
+    /// The same space, whose sizes in bytes are for the items up to this one in its order.
+    fn up_to(&self, _side: Side, _id: u32) -> Self {
+        self.clone()
+    }
+
     /// The most loop iterations that it takes to judge a candidate of this query.
     fn steps(&self, head: Quad) -> u32;
 

@@ -122,7 +122,12 @@ impl Rates {
             Algorithm::AllPairs | Algorithm::PpJoin | Algorithm::GroupJoin => {
                 (150.0, host(500.0), host(10.0), host(20.0))
             }
-            _ => (0.0, 0.0, self.signature.0 + self.signature.1 * work.compared_words, 0.0),
+            _ => (
+                0.0,
+                0.0,
+                self.signature.0 + self.signature.1 * work.compared_words,
+                16.0 * self.step,
+            ),
         };
         2.0 * self.start
             + host(work.copied_items * (100.0 + 4.0 * work.item_words) + listed * work.sorted_items)

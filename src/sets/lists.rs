@@ -9,6 +9,7 @@ use super::limit::Limit;
 use super::space::{SetSpace, tokens_of};
 use crate::base::column;
 use crate::base::error::Result;
+use crate::base::grouping::fill_buckets;
 use crate::driver::Side;
 use crate::packed::signatures::Signed;
 use crate::packed::{Meeting, Records, lengths};
@@ -18,15 +19,10 @@ const MOST_HINTS: usize = 1 << 13;
 /// A search first tries so many entries past its hint.
 const NEARBY: usize = 7;
 
-/// The words of a directory: where each rank's list starts, and where the last ends.
-pub fn directory_len(space: &SetSpace) -> usize {
-    space.last_rank as usize + 2
-}
-
 /// The most tokens in the prefixes of any `len` sets of a side.
 pub fn most_entries(space: &SetSpace, side: Side, len: u32) -> u64 {
     // A longer set's prefix may be shorter by one, from rounding.
-    lengths::of_longest(space.histogram(side), len, |size| {
+    lengths::of_longest(space.histogram(side), (len, space.sized_up_to), |size| {
         u64::from(space.limit.prefix_len(size, 0)) + 1
     })
 }
@@ -41,10 +37,11 @@ pub fn postings(
     records: &Records,
     is_listed: impl Fn(u32) -> bool + Sync,
 ) -> Result<Vec<[u32; 3]>> {
+    let share = column::share_of(records.len, SHARE);
     let places = |first: usize| {
-        (first as u32..records.len.min(first + SHARE) as u32).filter(|&place| is_listed(place))
+        (first as u32..records.len.min(first + share) as u32).filter(|&place| is_listed(place))
     };
-    let firsts = (0..records.len).into_par_iter().step_by(SHARE);
+    let firsts = (0..records.len).into_par_iter().step_by(share);
     let count =
         |first| places(first).map(|place| indexed_prefix(limit, records, place).len()).sum();
     let counts: Vec<usize> = firsts.clone().map(count).collect();
@@ -62,8 +59,28 @@ pub fn postings(
     Ok(postings)
 }
 
-/// A directory, and the entries.
-pub type Lists<'l, const WORDS: usize> = (&'l [u32], &'l [[u32; WORDS]]);
+/// Sorts `postings` into `entries`. Returns the tokens that have a list, and where each list starts.
+/// No tokens are named if the postings are enough to repay a start for every rank.
+pub fn fill<E: Send>(
+    space: &SetSpace,
+    mut postings: Vec<[u32; 3]>,
+    entries: &mut [E],
+    entry: impl Fn([u32; 3]) -> E + Sync,
+) -> Result<Vec<Vec<u32>>> {
+    let (mut tokens, mut lists) = (Vec::new(), space.last_rank as usize + 1);
+    if lists > 2 * postings.len() {
+        tokens = postings.iter().map(|&[token, ..]| token).collect();
+        tokens.par_sort_unstable();
+        tokens.dedup();
+        let number =
+            |[token, ..]: &mut [u32; 3]| *token = tokens.partition_point(|it| it < token) as u32;
+        postings.par_iter_mut().with_min_len(SHARE).for_each(number);
+        lists = tokens.len();
+    }
+    let mut starts = column::zeroed(lists + 1)?;
+    fill_buckets(postings, (&mut starts, 0), entries, entry)?;
+    Ok(vec![tokens, starts])
+}
 
 /// What a query looks up.
 pub struct Probe<'p> {
@@ -107,22 +124,35 @@ impl<'p> Prober<'p> {
 
 /// Finds the parts of lists. Queries come in order, so a token's part lies just past its last one.
 pub struct Cursors<'c, const WORDS: usize> {
-    lists: Lists<'c, WORDS>,
+    tokens: &'c [u32],
+    starts: &'c [u32],
+    pub entries: &'c [[u32; WORDS]],
     /// Where some token's last part started and ended, by the token's low bits.
     hints: Vec<[u32; 2]>,
 }
 
 impl<'c, const WORDS: usize> Cursors<'c, WORDS> {
-    pub fn new(lists: Lists<'c, WORDS>) -> Self {
-        Self { lists, hints: vec![[0; 2]; lists.0.len().next_power_of_two().min(MOST_HINTS)] }
+    /// `tables` start with what [`fill`] returned.
+    pub fn new(tables: &'c [Vec<u32>], entries: &'c [[u32; WORDS]]) -> Self {
+        let hints = vec![[0; 2]; tables[1].len().next_power_of_two().min(MOST_HINTS)];
+        Self { tokens: &tables[0], starts: &tables[1], entries, hints }
     }
 
     /// The entries of a token's list that lie in `places`. An entry starts with its place.
     #[inline(always)]
     pub fn part(&mut self, token: u32, places: &Range<u32>) -> Range<usize> {
-        let ((directory, entries), slot) = (self.lists, token as usize & (self.hints.len() - 1));
-        let (start, end) =
-            (directory[token as usize] as usize, directory[token as usize + 1] as usize);
+        let list = if self.tokens.is_empty() {
+            Ok(token as usize)
+        } else {
+            self.tokens.binary_search(&token)
+        };
+        let Some((list, &[start, end, ..])) =
+            list.ok().and_then(|list| Some((list, self.starts.get(list..)?)))
+        else {
+            return 0..0;
+        };
+        let (start, end, entries, slot) =
+            (start as usize, end as usize, self.entries, list & (self.hints.len() - 1));
         let find = |hint: u32, place: u32| {
             let is_before = |entry: &[u32; WORDS]| entry[0] < place;
             let (mut low, mut high) = (start, end);

@@ -8,12 +8,11 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::limit::Limit;
-use super::lists::{self, Cursors, Lists, Prober, indexed_prefix};
+use super::lists::{self, Cursors, Prober, indexed_prefix};
 use super::space::SetSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::grouping::fill_buckets;
 use crate::base::runtime::lock;
 use crate::base::tuning::{self, Intersection, Tuning};
 use crate::driver::{Side, Span};
@@ -23,9 +22,10 @@ use crate::packed::{
     Space, Tiles,
 };
 
-/// From sets of this size on, a team is better off sharing each pair.
-const LEAST_SIZE_FOR_PATH: u32 = 1024;
-const DEFAULT_TEAM: usize = 32;
+/// From sets of this size on, a whole workgroup is the better team; and from that on, it is better
+/// off sharing each pair.
+const LEAST_SIZE_FOR_A_GROUP: u32 = 256;
+const LEAST_SIZE_FOR_PATH: u32 = 1 << 15;
 /// Added to the overlap so far of a candidate that can no longer match.
 const PRUNED: u32 = 1 << 30;
 
@@ -37,8 +37,7 @@ pub fn variant(kernel: Intersection, team: u32) -> Variant {
         .with("MOST_STEPS", MOST_STEPS)
 }
 
-/// For a space with no signatures. A block's host table is its directory; under GroupJoin, the first
-/// place of each place's group; and then the entries: a place, the set's size, and the token's position.
+/// For a space with no signatures. An entry is a place, the set's size and the token's position.
 pub struct Pipeline {
     algorithm: Algorithm,
     limit: Limit,
@@ -69,7 +68,8 @@ impl Pipeline {
         };
         let (kernel, team) = (
             tuning.intersection.unwrap_or(by_size),
-            tuning.team_size.unwrap_or(DEFAULT_TEAM) as u32,
+            tuning.team_size.unwrap_or(if usual_size < LEAST_SIZE_FOR_A_GROUP { 32 } else { 128 })
+                as u32,
         );
         let (team, at_once) = match kernel {
             Intersection::PerQuery => (1, 1),
@@ -108,7 +108,7 @@ impl Method<SetSpace> for Pipeline {
     }
 
     fn bytes(&self, space: &SetSpace, len: u32) -> MethodBytes {
-        let on_host = 12 * lists::most_entries(space, Side::Right, len) + 4 * u64::from(len);
+        let on_host = 24 * lists::most_entries(space, Side::Right, len) + 4 * u64::from(len);
         MethodBytes { on_host, ..MethodBytes::default() }
     }
 
@@ -136,14 +136,21 @@ impl Method<SetSpace> for Pipeline {
         }
         let is_listed = |place: u32| firsts.get(place as usize).is_none_or(|&first| first == place);
         let postings = lists::postings(&self.limit, &records, is_listed)?;
-        let mut host_table =
-            column::zeroed(lists::directory_len(space) + firsts.len() + 3 * postings.len())?;
-        let (directory, rest) = host_table.split_at_mut(lists::directory_len(space));
-        let (groups, entries) = rest.split_at_mut(firsts.len());
-        groups.copy_from_slice(&firsts);
+        let mut entries = column::zeroed(3 * postings.len())?;
         let entry = |[_, place, position]: [u32; 3]| [place, records.head(place)[1], position];
-        fill_buckets(postings, (directory, 0), entries.as_chunks_mut().0, entry)?;
-        Ok(Packed { host_table, ..Packed::plain(records) })
+        let mut host_tables = lists::fill(space, postings, entries.as_chunks_mut().0, entry)?;
+        let mut members_before = Vec::new();
+        if self.has_groups() {
+            let mut members = vec![0u32; firsts.len()];
+            firsts.iter().for_each(|&first| members[first as usize] += 1);
+            let sums = entries.iter().step_by(3).scan(0u32, |sum, &first| {
+                *sum = sum.wrapping_add(members[first as usize]);
+                Some(*sum)
+            });
+            members_before = [0].into_iter().chain(sums).collect();
+        }
+        host_tables.extend([entries, firsts, members_before]);
+        Ok(Packed { host_tables, ..Packed::plain(records) })
     }
 
     fn search<'s>(&'s self, space: &'s SetSpace, meeting: Meeting) -> Box<dyn Search + 's> {
@@ -160,16 +167,22 @@ struct Filtering<'s> {
 }
 
 impl Filtering<'_> {
-    /// The lists, and each place's group.
-    fn index(&self) -> (Lists<'_, 3>, &[u32]) {
-        let (directory, rest) =
-            self.meeting.right.host_table.split_at(lists::directory_len(self.space));
-        let (groups, entries) = rest.split_at(if self.pipeline.has_groups() {
-            self.meeting.right.len as usize
-        } else {
-            0
-        });
-        ((directory, entries.as_chunks().0), groups)
+    fn cursors(&self) -> Cursors<'_, 3> {
+        let tables = &self.meeting.right.host_tables;
+        Cursors::new(tables, tables[2].as_chunks().0)
+    }
+
+    /// Under GroupJoin: the first place of each place's group, which alone has entries.
+    fn groups(&self) -> &[u32] {
+        &self.meeting.right.host_tables[3]
+    }
+
+    /// The sets that some entries of one list stand for.
+    fn members(&self, entries: Range<usize>) -> u64 {
+        match &self.meeting.right.host_tables[4][..] {
+            [] => entries.len() as u64,
+            before => before[entries.end].wrapping_sub(before[entries.start]).into(),
+        }
     }
 }
 
@@ -187,15 +200,14 @@ struct Filter<'f> {
 
 impl Filter<'_> {
     fn probe(&mut self, query: u32, prefix: &[u32], places: &Range<u32>) {
-        let (lists, [id, size, _, lacking]) =
-            (self.search.index().0, self.search.meeting.left.records.head(query));
+        let [id, size, _, lacking] = self.search.meeting.left.records.head(query);
         let (limit, by_position) =
             (self.search.space.limit_of(id), self.search.pipeline.algorithm != Algorithm::AllPairs);
         let (mut last_size, mut needed) = (0, 0);
         self.passed.clear();
         for (own_position, &token) in (lacking..).zip(prefix) {
             let (entries, mut len) =
-                (&lists.1[self.cursors.part(token, places)], self.passed.len());
+                (&self.cursors.entries[self.cursors.part(token, places)], self.passed.len());
             self.passed.resize(len + entries.len(), 0);
             // About half of the entries pass, so this has no branch on that.
             for &[place, other_size, position] in entries {
@@ -222,7 +234,7 @@ impl Filter<'_> {
             self.probe(query, prefix, &window);
             return candidates.extend(self.passed.iter().copied().map(Candidate::at));
         }
-        let (groups, left) = (search.index().1, &search.meeting.left.records);
+        let (groups, left) = (search.groups(), &search.meeting.left.records);
         let places =
             groups.get(window.start as usize).map_or(window.end, |&first| first)..window.end;
         // The queries of a group probe once.
@@ -257,27 +269,24 @@ impl Search for Filtering<'_> {
         Tiles::OneQuery
     }
 
-    /// A span is of places, and its candidates are the entries there. A group has only its first
-    /// set there, so the members of the group where the span starts, mostly the query's own, are added.
+    /// A span is of places, and its candidates are the sets that the entries there stand for.
     fn spans(&self) -> Vec<Span> {
-        let (lists, groups) = self.index();
         let span = |(prober, cursors): &mut (Prober, Cursors<3>), query: u32| {
             let probe = prober.probe(query);
             let Range { start: first, end } = probe.places;
-            let (mut places, mut members) = (first..end, 1);
-            if let Some(&group) = groups.get(first as usize).filter(|_| first < end) {
-                (places.start, members) =
-                    (group, groups[first as usize..].partition_point(|&it| it == group));
-            }
-            let entries: usize =
-                probe.prefix.iter().map(|&token| cursors.part(token, &places).len()).sum();
-            let (len, candidates) =
-                if entries == 0 { (0, 0) } else { (end - first, (entries + members - 1) as u64) };
+            let places =
+                self.groups().get(first as usize).filter(|_| first < end).map_or(first, |&it| it)
+                    ..end;
+            let candidates =
+                probe.prefix.iter().map(|&token| self.members(cursors.part(token, &places))).sum();
+            let len = if candidates == 0 { 0 } else { end - first };
             Span { tile: query, first, len, candidates }
         };
-        let queries = (0..self.meeting.left.len).into_par_iter().with_min_len(2048);
+        let queries = (0..self.meeting.left.len)
+            .into_par_iter()
+            .with_min_len(column::share_of(self.meeting.left.len as usize, 2048));
         queries
-            .map_init(|| (Prober::new(self.space, &self.meeting), Cursors::new(lists)), span)
+            .map_init(|| (Prober::new(self.space, &self.meeting), self.cursors()), span)
             .collect()
     }
 
@@ -289,8 +298,7 @@ impl Search for Filtering<'_> {
         let overlaps = lock(&self.idle_overlaps)
             .pop()
             .unwrap_or_else(|| vec![0; self.meeting.right.len as usize]);
-        let (prober, cursors) =
-            (Prober::new(self.space, &self.meeting), Cursors::new(self.index().0));
+        let (prober, cursors) = (Prober::new(self.space, &self.meeting), self.cursors());
         let mut filter =
             Filter { search: self, prober, cursors, overlaps, passed: Vec::new(), last: None };
         Box::new(move |query, window, candidates| {

@@ -13,7 +13,6 @@ use super::space::{SetSpace, tokens_of};
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::Result;
-use crate::base::grouping::fill_buckets;
 use crate::driver::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
@@ -48,22 +47,24 @@ impl Method<SetSpace> for Prefixes {
         MethodBytes {
             index: 16 * (lists::most_entries(space, Side::Right, len) + PADDING as u64),
             plan: 8 * lists::most_entries(space, Side::Left, len) + 4 * u64::from(len) + 32,
-            ..MethodBytes::default()
+            building: 0,
+            on_host: 8 * lists::most_entries(space, Side::Right, len),
         }
     }
 
     fn build(&self, space: &SetSpace, ids: &[u32], _: Site) -> Result<Packed> {
         let records = space.pack(Side::Right, ids)?;
         let postings = lists::postings(&self.0, &records, |_| true)?;
-        let (len, mut directory) = (postings.len(), column::zeroed(lists::directory_len(space))?);
+        let len = postings.len();
         let (mut table, heads, signatures) =
             (column::zeroed(len + PADDING)?, records.heads(), records.signatures(0));
-        fill_buckets(postings, (&mut directory, 0), &mut table[..len], |[_, place, position]| {
-            let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
-            let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
-            [place, sizes, signature as u32, (signature >> 32) as u32]
-        })?;
-        Ok(Packed { table, host_table: directory, ..Packed::plain(records) })
+        let host_tables =
+            lists::fill(space, postings, &mut table[..len], |[_, place, position]| {
+                let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
+                let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
+                [place, sizes, signature as u32, (signature >> 32) as u32]
+            })?;
+        Ok(Packed { table, host_tables, ..Packed::plain(records) })
     }
 
     fn search<'s>(&'s self, space: &'s SetSpace, meeting: Meeting) -> Box<dyn Search + 's> {
@@ -84,10 +85,10 @@ impl<'s> Walk<'s> {
     fn new(space: &'s SetSpace, meeting: Meeting) -> Self {
         let (left, right) = (&meeting.left, &meeting.right);
         let tiles = left.len.div_ceil(GROUP_SIZE);
-        let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(4);
+        let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(1);
         let of_share = |first: u32| {
             let (mut prober, mut cursors) =
-                (Prober::new(space, &meeting), Cursors::new((&right.host_table, &right.table)));
+                (Prober::new(space, &meeting), Cursors::new(&right.host_tables, &right.table));
             let (mut words, mut ends) = (Vec::new(), Vec::new());
             let of_tile = |tile| {
                 let mut span = Span { tile, ..Span::default() };
@@ -125,6 +126,16 @@ impl<'s> Walk<'s> {
         Self { space, meeting, plan, spans: spans.concat(), level: Level::new() }
     }
 
+    /// A pair belongs to the probe of the first token that it shares.
+    fn is_first(&self, query: u32, place: u32, probe: u32) -> bool {
+        let [left, right] = self.meeting.sides();
+        let mut theirs = tokens_of(right, place).iter().peekable();
+        tokens_of(left, query)[..probe as usize].iter().all(|token| {
+            while theirs.next_if(|&other| other < token).is_some() {}
+            theirs.peek() != Some(&token)
+        })
+    }
+
     #[inline(always)]
     fn walk(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) {
         let (words, left, table) =
@@ -148,8 +159,8 @@ impl<'s> Walk<'s> {
                 let differing = ((u64::from(high) << 32 | u64::from(low)) ^ signature).count_ones();
                 let may_match = ((known - tag).min(sizes & MOST_SIZE) >= needed)
                     & (differing + 2 * needed <= known + last_size);
-                if may_match | (last_size == MOST_SIZE) {
-                    candidates.push(Candidate { place, tag });
+                if (may_match | (last_size == MOST_SIZE)) && self.is_first(query, place, tag) {
+                    candidates.push(Candidate::at(place));
                 }
             }
         }
@@ -168,17 +179,6 @@ impl Search for Walk<'_> {
     fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
         dispatch!(self.level, _ => self.walk(query, window, candidates));
         0
-    }
-
-    /// A pair belongs to the probe of the first token that it shares.
-    fn retain_once(&self, query: u32, matches: &mut Vec<Candidate>) {
-        let [left, right] = self.meeting.sides();
-        matches.retain(|&Candidate { place, tag }| {
-            let theirs = tokens_of(right, place);
-            tokens_of(left, query)[..tag as usize]
-                .iter()
-                .all(|token| theirs.binary_search(token).is_err())
-        });
     }
 
     fn kernel(&self) -> Variant {

@@ -17,7 +17,9 @@ use crate::base::tuning::{Filter, Wishes};
 use crate::driver::{Query, Side, Survey, Workload};
 use crate::gpu::Gpu;
 use crate::packed::signatures::Signed;
-use crate::packed::{Meeting, Method, Packed, PackedSurvey, Sample, Shelf, Site, Space, Stage};
+use crate::packed::{
+    MOST_STEPS, Meeting, Method, Packed, PackedSurvey, Sample, Shelf, Site, Space, Stage,
+};
 
 const PIPELINES: [Algorithm; 3] = [Algorithm::AllPairs, Algorithm::PpJoin, Algorithm::GroupJoin];
 /// About the share of the entries that are left as candidates under each of those.
@@ -124,7 +126,14 @@ impl Query for SetQuery<'_> {
             None => right.sets.clone(),
         };
         let (sides, last_rank) = ([left, right.sets.clone()], right.ranks.last);
-        let space = SetSpace { sides, last_rank, limit, signature_columns: 1, own_limits: None };
+        let space = SetSpace {
+            sides,
+            last_rank,
+            limit,
+            signature_columns: 1,
+            sized_up_to: u32::MAX,
+            own_limits: None,
+        };
         let sample = Sample::new(&space, self.k.is_none() && self.left.is_none())?;
         let mut survey = PackedSurvey::new(right.shelf.clone());
         for stage in stages(&space, &sample, wishes, control)? {
@@ -164,7 +173,12 @@ fn stages(
         || prefix_work(space, sample, steps, control),
     );
     let (mut stages, work) = (scans?, prefixes?);
-    if wishes.allow(Algorithm::Prefixes) {
+    let largest =
+        [Side::Left, Side::Right].map(|side| space.histogram(side).last().map_or(0, |it| it.0));
+    // A thread opens all of a query's probes, however its work is split.
+    let is_bounded = largest[0].max(largest[1]) <= MOST_STEPS;
+    if wishes.algorithm == Algorithm::Prefixes || (wishes.allow(Algorithm::Prefixes) && is_bounded)
+    {
         stages.push(Stage { space: space.clone(), method: Arc::new(Prefixes(space.limit)), work });
     }
     for (algorithm, passing) in PIPELINES.into_iter().zip(PASSING) {

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
@@ -19,9 +20,8 @@ const SHARE: usize = 1 << 15;
 /// Up to here, the counters of every thread together are cheap whatever the input's size.
 const FEW_TOKENS: usize = 1 << 12;
 
-/// Sets of up to so many tokens are sorted by counting, so many at a time.
-const MOST_COUNTED: usize = 192;
-const LANES: usize = 16;
+/// Sets of up to so many tokens are sorted by counting.
+const MOST_COUNTED: usize = 160;
 
 /// Gives the tokens that occur small numbers, in memory that follows their count.
 enum Numbering {
@@ -111,10 +111,10 @@ impl Ranks {
             .map(|number| u64::from(total(number)) << 32 | number as u64)
             .filter(|key| key >> 32 > 0)
             .collect();
-        if order.len() >= u32::MAX as usize - 1 {
+        if order.len() >= 1 << 31 {
             return Err(Error::new(
                 ErrorKind::InvalidInput,
-                "there are too many different tokens for 32-bit ranks",
+                "the right side has 2^31 different tokens or more",
             ));
         }
         order.par_sort_unstable();
@@ -180,7 +180,7 @@ impl RankedSets {
             for (row, size) in (first..).zip(sizes.iter_mut()) {
                 let own = &tokens[starts[row] as usize..starts[row + 1] as usize];
                 let room = &mut room[(starts[row] - starts[first]) as usize..][..own.len()];
-                *size = dispatch!(level, _ => sorter.rank(own, &rank_of, room)) as u32;
+                *size = dispatch!(level, simd => sorter.rank(simd, own, &rank_of, room)) as u32;
             }
             let mut sizes = sizes.to_vec();
             sizes.sort_unstable();
@@ -199,6 +199,11 @@ impl RankedSets {
         Ok(Self { ranks, starts, sizes, histogram: counts.into_iter().collect() })
     }
 
+    /// With the repeats.
+    pub fn mean_size(&self) -> u32 {
+        (self.ranks.len() / self.sizes.len().max(1)) as u32
+    }
+
     #[inline]
     pub fn get(&self, id: u32) -> &[u32] {
         &self.ranks[self.starts[id as usize] as usize..][..self.sizes[id as usize] as usize]
@@ -214,24 +219,30 @@ struct Sorter {
 impl Sorter {
     /// Writes a set to zeroed `ranks`, and returns its size.
     #[inline(always)]
-    fn rank(&mut self, tokens: &[u32], rank_of: impl Fn(u32) -> u32, ranks: &mut [u32]) -> usize {
+    fn rank<S: Simd>(
+        &mut self,
+        simd: S,
+        tokens: &[u32],
+        rank_of: impl Fn(u32) -> u32,
+        ranks: &mut [u32],
+    ) -> usize {
         self.keys.clear();
         self.keys.extend(tokens.iter().map(|&token| rank_of(token)));
         let lacks_some = self.keys.iter().fold(false, |any, &rank| any | (rank == 0));
         if tokens.len() <= MOST_COUNTED {
             // A rank's place is the number of smaller ones. That has no branch to mispredict, and
             // leaves a zero for each repeat.
-            self.keys.resize(tokens.len().next_multiple_of(LANES), 0);
-            for (first, keys) in (0..).step_by(LANES).zip(self.keys.as_chunks::<LANES>().0) {
-                let mut places = [0u32; LANES];
+            let lanes = S::u32s::LEN;
+            self.keys.resize(tokens.len().next_multiple_of(lanes), 0);
+            for (first, keys) in (0..).step_by(lanes).zip(self.keys.chunks_exact(lanes)) {
+                let (keys, mut places) = (S::u32s::from_slice(simd, keys), S::u32s::splat(simd, 0));
                 for &other in &self.keys[..tokens.len()] {
-                    places =
-                        std::array::from_fn(|lane| places[lane] + u32::from(other < keys[lane]));
+                    // Ranks lie below 2³¹, so this is the sign of their difference.
+                    places += (S::u32s::splat(simd, other) - keys) >> 31;
                 }
-                places
-                    .iter()
-                    .zip(&self.keys[first..tokens.len()])
-                    .for_each(|(&at, &key)| ranks[at as usize] = key);
+                for (&at, &key) in places.as_slice().iter().zip(&self.keys[first..tokens.len()]) {
+                    ranks[at as usize] = key;
+                }
             }
         } else {
             ranks.copy_from_slice(&self.keys);

@@ -57,6 +57,8 @@ pub struct SetSpace {
     pub last_rank: u32,
     pub limit: Limit,
     pub signature_columns: usize,
+    /// Sizes in bytes are for the sets up to this size.
+    pub sized_up_to: u32,
     /// In a search for the nearest: the first of some queries, and a limit for each that is no looser.
     pub own_limits: Option<(u32, Arc<Vec<Limit>>)>,
 }
@@ -158,13 +160,19 @@ impl Space for SetSpace {
 
     fn record_bytes(&self, len: u32) -> u64 {
         let tails = |side| {
-            lengths::of_longest(self.histogram(side), len, |size| 16 * u64::from(size.div_ceil(4)))
+            lengths::of_longest(self.histogram(side), (len, self.sized_up_to), |size| {
+                16 * u64::from(size.div_ceil(4))
+            })
         };
         self.shape().bytes(len.into()) + tails(Side::Left).max(tails(Side::Right))
     }
 
+    fn up_to(&self, side: Side, id: u32) -> Self {
+        Self { sized_up_to: self.sides[side as usize].sizes[id as usize], ..self.clone() }
+    }
+
     fn steps(&self, [_, size, ..]: Quad) -> u32 {
-        16 + size
+        16 + size + self.sides[1].mean_size() / 4
     }
 
     fn complete(&self, kernel: Variant) -> Variant {

@@ -89,6 +89,8 @@ pub fn fingerprint(bytes: &[u8]) -> u32 {
 pub struct StringSpace<'s> {
     pub items: Arc<dyn Sequences + 's>,
     pub limit: Limit,
+    /// Sizes in bytes are for the strings up to this length.
+    sized_up_to: u32,
     has_gaps: bool,
     is_self_join: bool,
     /// In a search for the nearest: the first of some queries, and a limit for each that is no looser.
@@ -97,7 +99,14 @@ pub struct StringSpace<'s> {
 
 impl<'s> StringSpace<'s> {
     pub fn new(items: Arc<dyn Sequences + 's>, limit: Limit, is_self_join: bool) -> Self {
-        Self { has_gaps: items.has_gaps(), items, limit, is_self_join, own_limits: None }
+        Self {
+            has_gaps: items.has_gaps(),
+            items,
+            limit,
+            is_self_join,
+            sized_up_to: u32::MAX,
+            own_limits: None,
+        }
     }
 
     pub fn under(&self, limit: Limit) -> Self {
@@ -187,11 +196,15 @@ impl Space for StringSpace<'_> {
 
     fn record_bytes(&self, len: u32) -> u64 {
         let tails = |side| {
-            lengths::of_longest(self.histogram(side), len, |len| {
+            lengths::of_longest(self.histogram(side), (len, self.sized_up_to), |len| {
                 16 * self.items.tail_quads(len) as u64
             })
         };
         self.items.shape().bytes(len.into()) + tails(Side::Left).max(tails(Side::Right))
+    }
+
+    fn up_to(&self, side: Side, id: u32) -> Self {
+        Self { sized_up_to: self.len_of(side, id), ..self.clone() }
     }
 
     fn steps(&self, [_, len, ..]: Quad) -> u32 {

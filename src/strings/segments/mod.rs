@@ -64,7 +64,9 @@ impl<'a> Method<StringSpace<'a>> for Segments {
     fn bytes(&self, space: &StringSpace, len: u32) -> MethodBytes {
         let ([tables, probes], len) = (self.sizes(space), u64::from(len));
         let lengths = |side| len.min(space.items.histogram(side).len() as u64);
-        let probes = probes.min(lengths(Side::Left) * (lengths(Side::Right) + MOST_PROBES as u64));
+        let probes = probes.min(
+            lengths(Side::Left) * (space.items.histogram(Side::Right).len() + MOST_PROBES) as u64,
+        );
         MethodBytes {
             index: tables::most_bytes(len, lengths(Side::Right), tables),
             plan: 16 * lengths(Side::Left) + size_of::<Probe>() as u64 * probes,

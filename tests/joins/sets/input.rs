@@ -94,8 +94,8 @@ fn thresholds_and_options_out_of_range() {
     let join = || engine.self_join(&sets, Jaccard.at_least(0.5));
     refuses(join().algorithm(Algorithm::Lc), "does not join sets");
     for (tuning, words) in [
-        ("team-size=48", "power of two"),
-        ("chunk-size=5", "not 5"),
+        ("verify-team=48", "power of two"),
+        ("verify-chunk=5", "not 5"),
         ("signature-bits=100", "not 100"),
     ] {
         refuses(join().tuning(tuning.parse().unwrap()), words);

@@ -119,6 +119,17 @@ fn blocks_under_a_tiny_budget() {
     }
 }
 
+#[test]
+fn a_few_large_sets_do_not_shrink_every_block() {
+    let mut all = baskets(7, 3000, &[5], 100_000);
+    all.extend((0..12).map(|number| (1000 * number..1000 * number + 4000).collect()));
+    let case = Case::new(&all[2950..], Some(&all), Jaccard(1, 2), None);
+    for way in [WAYS[0], WAYS[1]] {
+        let stats = case.expected.check_pairs(&SETUPS[2], case.join(&SETUPS[2].engine, way));
+        assert!(stats.block_pairs() + stats.skipped_block_pairs() < 400, "{stats:?}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 12,

@@ -27,7 +27,7 @@ fn teams_of_every_size_and_small_chunks() {
         (&SETUPS[1], Case::new(&baskets(2, 150, &[2, 17, 70], 90), None, Jaccard(1, 3), None));
     for kernel in ["per-candidate", "path"] {
         for team in [4, 128] {
-            let tuning = format!("intersection={kernel},team-size={team},chunk-size=1024");
+            let tuning = format!("verify-kernel={kernel},verify-team={team},verify-chunk=1024");
             let stats =
                 case.expected.check_pairs(setup, case.join(&setup.engine, (AllPairs, &tuning)));
             assert!(
@@ -38,7 +38,7 @@ fn teams_of_every_size_and_small_chunks() {
 }
 
 #[test]
-fn groups_share_their_entries_and_expand_on_either_side() {
+fn groups_expand_on_either_side() {
     // Each prefix of two rare tokens is that of twenty sets, which differ in their common ones.
     let set =
         |row: u32| vec![100 + row % 12, 200 + row % 12, row / 12 % 2, 2 + row / 24 % 2, 4, 5, 6];
@@ -48,7 +48,7 @@ fn groups_share_their_entries_and_expand_on_either_side() {
     let [plain, on_gpu, on_cpu] = [
         (PpJoin, ""),
         (GroupJoin, ""),
-        (GroupJoin, "groups-on-cpu=yes,intersection=path,team-size=8"),
+        (GroupJoin, "verify-groups-on-cpu=yes,verify-kernel=path,verify-team=8"),
     ]
     .map(|way| case.expected.check_pairs(setup, case.join(&setup.engine, way)));
     assert!(

@@ -12,10 +12,10 @@ use crate::setups::table_setups;
 pub const WAYS: [(Algorithm, &str); 6] = [
     (Algorithm::Signatures, "signature-bits=64"),
     (Algorithm::Prefixes, ""),
-    (Algorithm::PpJoin, "intersection=per-candidate"),
+    (Algorithm::PpJoin, "verify-kernel=per-candidate"),
     (Algorithm::Signatures, "signature-bits=256"),
-    (Algorithm::AllPairs, "intersection=per-query"),
-    (Algorithm::GroupJoin, "intersection=path,team-size=8"),
+    (Algorithm::AllPairs, "verify-kernel=per-query"),
+    (Algorithm::GroupJoin, "verify-kernel=path,verify-team=8"),
 ];
 
 pub fn join(
