@@ -38,8 +38,11 @@ def run(workload: SetWorkload, data: Path, options: argparse.Namespace) -> None:
             )
         return found
 
+    # Where a run takes many seconds, one is enough, and compiling the kernels hardly shows in it.
+    slower = "" if workload.data_set == "documents" else "--repeat 3"
     for device in options.devices:
-        stats = join(f"--device {device} --unordered --repeat {3 if device == 'gpu' else 1}").stats
+        repeat = "--repeat 3" if device == "gpu" else slower
+        stats = join(f"--device {device} --unordered {repeat}").stats
         what, seconds = f"{device}: {stats['algorithm']}", stats["seconds"]
         if device == "cpu":
             show(name, what, f"{seconds:.3g} s")
@@ -58,7 +61,8 @@ def run(workload: SetWorkload, data: Path, options: argparse.Namespace) -> None:
     parts = {"fast-paths": FAST_PATHS, "pipelines": PIPELINES, "tunings": PIPELINE_TUNINGS}
     for way in (way for part in options.also for way in parts.get(part, [])):
         for device in options.devices if way in PIPELINES else ["gpu"]:
-            stats = join(f"--device {device} --unordered --repeat 1 --algorithm {way}").stats
+            repeat = "--repeat 3" if way in FAST_PATHS else slower
+            stats = join(f"--device {device} --unordered {repeat} --algorithm {way}").stats
             show(
                 name,
                 f"{device}: {way}",
