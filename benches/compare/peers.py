@@ -159,6 +159,10 @@ PEERS = RADIUS_PEERS | TREE_PEERS | SCAN_PEERS | STRING_PEERS
 
 def main(name: str, path: str, parameter: str) -> None:
     points = read_strings(path) if name in STRING_PEERS else np.load(path)
+    if name == "symscan" and not all(map(str.isascii, points)):
+        raise SystemExit(
+            "symscan reads only ASCII, and these strings have too many other characters"
+        )
     join = PEERS[name].join
     join(points[:1000], float(parameter))  # Imports and device start-up are not timed.
     start = time.perf_counter()

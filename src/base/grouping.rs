@@ -1,5 +1,7 @@
 //! Stable counting sorts on all cores.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
@@ -17,24 +19,34 @@ pub fn group_by<T: Copy + Zeroable + Send + Sync>(
     groups: usize,
     group_of: impl Fn(T) -> usize + Sync,
 ) -> Result<(Vec<T>, Vec<usize>)> {
-    let share = items.len().div_ceil(2 * rayon::current_num_threads()).max(LEAST_SHARE);
-    let count = |items: &[T]| {
+    group_each(items.len(), groups, |at| (group_of(items[at]), items[at]))
+}
+
+/// The same for `len` items, each of which `item` gives after its group.
+pub fn group_each<T: Zeroable + Send>(
+    len: usize,
+    groups: usize,
+    item: impl Fn(usize) -> (usize, T) + Sync,
+) -> Result<(Vec<T>, Vec<usize>)> {
+    let share = len.div_ceil(2 * rayon::current_num_threads()).max(LEAST_SHARE);
+    let shares = (0..len).into_par_iter().step_by(share).map(|first| first..len.min(first + share));
+    let count = |share: Range<usize>| {
         let mut counts = vec![0; groups];
-        items.iter().for_each(|&item| counts[group_of(item)] += 1);
+        share.for_each(|at| counts[item(at).0] += 1);
         counts
     };
-    let counts: Vec<Vec<usize>> = items.par_chunks(share).map(count).collect();
+    let counts: Vec<Vec<usize>> = shares.clone().map(count).collect();
     let of_group = |group: usize| counts.iter().map(move |counts| counts[group]);
 
-    let mut grouped = column::zeroed(items.len())?;
+    let mut grouped = column::zeroed(len)?;
     let mut rooms: Vec<Vec<_>> = counts.iter().map(|_| Vec::with_capacity(groups)).collect();
     let pieces = column::cut(&mut grouped, (0..groups).flat_map(of_group));
     for (number, piece) in pieces.into_iter().enumerate() {
         rooms[number % counts.len()].push(piece.iter_mut());
     }
-    items.par_chunks(share).zip(rooms).for_each(|(items, mut rooms)| {
-        for &item in items {
-            *rooms[group_of(item)].next().expect("each item was counted") = item;
+    shares.zip(rooms).for_each(|(share, mut rooms)| {
+        for (group, item) in share.map(&item) {
+            *rooms[group].next().expect("each item was counted") = item;
         }
     });
     Ok((grouped, (0..groups).map(|group| of_group(group).sum()).collect()))

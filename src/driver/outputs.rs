@@ -102,7 +102,8 @@ impl Driver<'_> {
         way: (bool, bool),
     ) -> Result<(Vec<u64>, Vec<u32>)> {
         let pairs = self.unordered_pairs(veto).await?;
-        self.meter.time(Stage::Collect, || regroup(&pairs, self.all_rows().end, way, self.control))
+        let ends = (self.all_rows().end, self.job.len(Side::Right));
+        self.meter.time(Stage::Collect, || regroup(&pairs, ends, way, self.control))
     }
 
     async fn unordered_pairs(&mut self, veto: Veto<'_>) -> Result<[Vec<u32>; 2]> {

@@ -2,15 +2,62 @@
 
 use rayon::prelude::*;
 
+use super::rows::offsets_of;
 use super::{Coverage, Found, LengthSink, Part, RowSink, Run, Sink};
+use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::grouping::group_each;
 
 const PAIRS_AT_ONCE: usize = 1 << 20;
 const PAIRS_A_PART: usize = 1 << 13;
+/// The groups of rows that a counting sort should make, and the most that it can make quickly.
+const USUAL_GROUPS: u32 = 1 << 9;
+const MOST_GROUPS: u32 = 1 << 12;
 
-/// The offsets and ids of `rows` rows. A `mirrored` pair goes into the rows of both of its items.
+/// The offsets and ids of `rows` rows, whose ids lie below `id_end`. A `mirrored` pair goes into the
+/// rows of both of its items.
 pub fn regroup(
+    pairs @ [left, right]: &[Vec<u32>; 2],
+    (rows, id_end): (u32, u32),
+    (mirrored, sorted): (bool, bool),
+    control: &Control,
+) -> Result<(Vec<u64>, Vec<u32>)> {
+    // An id's spare bits hold its row within a group, so sorting needs no memory beyond the result.
+    let id_bits = u32::BITS - id_end.leading_zeros();
+    let row_bits = (rows / USUAL_GROUPS).max(1).ilog2().min(u32::BITS - id_bits);
+    if rows >> row_bits >= MOST_GROUPS || id_bits == u32::BITS {
+        return replay(pairs, rows, (mirrored, sorted), control);
+    }
+    let entry = |at: usize| {
+        let (row, id) = match at.checked_sub(left.len()) {
+            None => (left[at], right[at]),
+            Some(at) => (right[at], left[at]),
+        };
+        ((row >> row_bits) as usize, (row & ((1 << row_bits) - 1)) << id_bits | id)
+    };
+    let groups = rows.div_ceil(1 << row_bits) as usize;
+    let (mut ids, sizes) = group_each(left.len() << usize::from(mirrored), groups, entry)?;
+    control.check()?;
+    let mut lengths: Vec<u32> = column::zeroed(rows as usize)?;
+    let groups =
+        column::cut(&mut ids, sizes).into_par_iter().zip(lengths.par_chunks_mut(1 << row_bits));
+    groups.with_max_len(1).for_each(|(entries, lengths)| {
+        if entries.len() > PAIRS_AT_ONCE {
+            entries.par_sort_unstable()
+        } else {
+            entries.sort_unstable()
+        }
+        for entry in entries {
+            lengths[(*entry >> id_bits) as usize] += 1;
+            *entry &= (1 << id_bits) - 1;
+        }
+    });
+    Ok((offsets_of(&lengths)?, ids))
+}
+
+/// Slower, and for any number of rows: each pair goes through the sinks as a run of its own.
+fn replay(
     [left, right]: &[Vec<u32>; 2],
     rows: u32,
     (mirrored, sorted): (bool, bool),
@@ -40,4 +87,32 @@ pub fn regroup(
     let mut rows = RowSink::new(0, lengths.into_lengths(), Coverage::WholeRows, sorted)?;
     replay(&mut rows)?;
     rows.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ways_give_the_sorted_rows() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (rows, id_end, mirrored) in
+            [(1, 1, false), (5000, 5000, true), (70_000, 9, false), (70_000, u32::MAX, false)]
+        {
+            let pairs = [rows, id_end]
+                .map(|end| (0..30_000).map(|_| random.u32(..end)).collect::<Vec<_>>());
+            let mut expected: Vec<_> =
+                pairs[0].iter().copied().zip(pairs[1].iter().copied()).collect();
+            expected.extend(expected.clone().into_iter().filter(|_| mirrored).map(|(a, b)| (b, a)));
+            expected.sort_unstable();
+            let (offsets, ids) =
+                regroup(&pairs, (rows, id_end), (mirrored, true), &Control::default()).unwrap();
+            let row = |row: u32| {
+                ids[offsets[row as usize] as usize..offsets[row as usize + 1] as usize]
+                    .iter()
+                    .map(move |&id| (row, id))
+            };
+            assert!((0..rows).flat_map(row).eq(expected));
+        }
+    }
 }

@@ -18,6 +18,8 @@ const K: usize = 4;
 const POINTS: u32 = 500;
 const HASHES: u32 = 160;
 const DIFFERING_BITS: u32 = 3;
+/// Of 16. So many pairs share them that batches overflow.
+const SHARED_TOKENS: u32 = 9;
 
 type Rows = Vec<(u32, u32)>;
 
@@ -62,12 +64,12 @@ fn hashes() -> Vec<u16> {
     (0..HASHES).map(|_| random.u16(..)).collect()
 }
 
-fn hash_oracle(k: Option<usize>) -> Rows {
+fn hash_oracle(k: Option<usize>, most: u32) -> Rows {
     let hashes = hashes();
     let distance = |&(a, b): &(u32, u32)| (hashes[a as usize] ^ hashes[b as usize]).count_ones();
     let row = |a| {
         let mut row: Rows = (0..HASHES).filter(|&b| b != a).map(|b| (a, b)).collect();
-        row.retain(|pair| k.is_some() || distance(pair) <= DIFFERING_BITS);
+        row.retain(|pair| k.is_some() || distance(pair) <= most);
         row.sort_by_key(distance);
         row.truncate(k.unwrap_or(usize::MAX));
         row.sort_unstable();
@@ -101,7 +103,7 @@ enum Output {
     Nearest(Algorithm),
     /// A stream of the rows of hashes, within a radius or the k nearest.
     Hashes(Algorithm, Option<usize>),
-    /// The same rows, from a set for each hash.
+    /// Rows from a set for each hash.
     Sets(Algorithm),
 }
 
@@ -147,7 +149,7 @@ fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
             let tokens =
                 |hash: u16| (0..16).map(|bit| 2 * bit + u32::from(hash >> bit & 1)).collect();
             let sets = Sets::new(&hashes().into_iter().map(tokens).collect::<Vec<Vec<_>>>())?;
-            let join = engine.self_join(&sets, Overlap.at_least(16 - DIFFERING_BITS));
+            let join = engine.self_join(&sets, Overlap.at_least(SHARED_TOKENS));
             stream_rows(join.algorithm(algorithm), found)
         }
         Output::IndexedRows => {
@@ -188,9 +190,8 @@ fn sweep(fault: Fault, stride: usize) {
         (Device::Auto, Output::Nearest(Algorithm::Tree)),
         (Device::Auto, Output::Nearest(Algorithm::Hybrid)),
         (Device::Gpu, Output::Nearest(Algorithm::NestedLoop)),
-        (Device::Auto, Output::Hashes(Algorithm::Segments, None)),
         (Device::Auto, Output::Hashes(Algorithm::Lc, None)),
-        (Device::Auto, Output::Hashes(Algorithm::Signatures, Some(K))),
+        (Device::Auto, Output::Hashes(Algorithm::Segments, Some(K))),
         (Device::Auto, Output::Sets(Algorithm::Prefixes)),
         (Device::Auto, Output::Sets(Algorithm::GroupJoin)),
         (Device::Gpu, Output::Hashes(Algorithm::Segments, None)),
@@ -198,18 +199,13 @@ fn sweep(fault: Fault, stride: usize) {
     for (device, output) in runs {
         let expected = match output {
             Output::Nearest(_) => nearest_oracle(),
-            Output::Hashes(_, k) => hash_oracle(k),
-            Output::Sets(_) => hash_oracle(None),
+            Output::Hashes(_, k) => hash_oracle(k, DIFFERING_BITS),
+            Output::Sets(_) => hash_oracle(None, 16 - SHARED_TOKENS),
             _ => oracle(),
         };
         let (mut engine, mut gpu) = open(device.clone());
         // These have few submissions.
-        let stride = if matches!(
-            output,
-            Output::Nearest(_)
-                | Output::Hashes(Algorithm::Segments, _)
-                | Output::Sets(Algorithm::Prefixes)
-        ) {
+        let stride = if matches!(output, Output::Nearest(_) | Output::Sets(Algorithm::Prefixes)) {
             1
         } else {
             stride
