@@ -72,8 +72,9 @@ impl<M: Measure> Index<M> {
 
     /// The same index under another threshold.
     ///
-    /// Any threshold or k gives an exact result. One for the nearest serves any other k. A radius from half of the one that the index was built
-    /// for up to that one reuses its structure; for another, each join builds its own.
+    /// Any threshold or k gives an exact result. On vectors, an index for the nearest serves any other
+    /// k, and one for a radius serves those down to half of it; for another, each join builds its own
+    /// structure. On strings, bits and sets, the index keeps what the last few thresholds needed.
     #[must_use]
     pub fn with_predicate(&self, predicate: Predicate<M>) -> Self {
         Self { predicate, ..self.clone() }

@@ -11,13 +11,14 @@
 //! # Ok::<(), simjoin::Error>(())
 //! ```
 //!
+//! Items are [`Vectors`], [`Strings`], [`Bits`] or [`Sets`], and each kind has its measures.
 //! An [`Engine`] makes a [`Join`], whose output is a [`Task`] to wait for or await, or [`Batches`]
 //! to iterate. An [`Index`] keeps one side ready for many joins. [`interop`] puts all of it inside a wgpu
 //! application.
 //!
 //! # The contract
 //!
-//! - One plain f64 function defines each [`Measure`], and the result is the same on every device
+//! - One plain function defines each [`Measure`], and the result is the same on every device
 //!   and under every [`Algorithm`]. A pair matches when its distance is at most the radius.
 //! - Ids are row numbers. In a self-join, [`Count`] and [`Pairs`] see each pair once, with
 //!   left < right; [`Counts`] and [`Neighbors`] are symmetric, and leave out the item itself.

@@ -22,10 +22,10 @@ use crate::packed::{
     Space, Tiles,
 };
 
-/// From sets of this size on, a whole workgroup is the better team; and from that on, it is better
-/// off sharing each pair.
+/// From sets of this size on, a whole workgroup is the better team.
 const LEAST_SIZE_FOR_A_GROUP: u32 = 256;
-const LEAST_SIZE_FOR_PATH: u32 = 1 << 15;
+/// From here on, one thread would leave a pair to the host.
+const LEAST_SIZE_FOR_PATH: u32 = 2 * MOST_STEPS;
 /// Added to the overlap so far of a candidate that can no longer match.
 const PRUNED: u32 = 1 << 30;
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::limit::Limit;
 use super::lists::{self, Cursors, Prober};
-use super::space::{SetSpace, tokens_of};
+use super::space::{SetSpace, retain_prefetched, tokens_of};
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::Result;
@@ -159,8 +159,8 @@ impl<'s> Walk<'s> {
                 let differing = ((u64::from(high) << 32 | u64::from(low)) ^ signature).count_ones();
                 let may_match = ((known - tag).min(sizes & MOST_SIZE) >= needed)
                     & (differing + 2 * needed <= known + last_size);
-                if (may_match | (last_size == MOST_SIZE)) && self.is_first(query, place, tag) {
-                    candidates.push(Candidate::at(place));
+                if may_match | (last_size == MOST_SIZE) {
+                    candidates.push(Candidate { place, tag });
                 }
             }
         }
@@ -178,6 +178,13 @@ impl Search for Walk<'_> {
 
     fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
         dispatch!(self.level, _ => self.walk(query, window, candidates));
+        // Before they are compared, since near copies share many tokens.
+        retain_prefetched(
+            &self.meeting.right.records,
+            candidates,
+            #[inline(always)]
+            |it| self.is_first(query, it.place, it.tag),
+        );
         0
     }
 

@@ -50,6 +50,26 @@ pub fn tokens_of(records: &Records, at: u32) -> &[u32] {
     &quads_of(records, head).as_flattened()[lacking as usize..size as usize]
 }
 
+/// Keeps the candidates that `is_kept`, which reads their tokens.
+#[inline(always)]
+pub fn retain_prefetched(
+    records: &Records,
+    candidates: &mut Vec<Candidate>,
+    is_kept: impl Fn(Candidate) -> bool,
+) {
+    let mut kept = 0;
+    for step in 0..candidates.len() + 2 * AHEAD {
+        let behind = |distance: usize| candidates.get(step.wrapping_sub(distance)).copied();
+        behind(0).inspect(|it| prefetch(&records.heads()[it.place as usize]));
+        behind(AHEAD).inspect(|it| prefetch(quads_of(records, records.head(it.place)).as_ptr()));
+        if let Some(candidate) = behind(2 * AHEAD) {
+            candidates[kept] = candidate;
+            kept += usize::from(is_kept(candidate));
+        }
+    }
+    candidates.truncate(kept);
+}
+
 #[derive(Clone)]
 pub struct SetSpace {
     /// The left and the right.
@@ -204,24 +224,16 @@ impl Space for SetSpace {
         query: u32,
         candidates: &mut Vec<Candidate>,
     ) -> u64 {
-        let ([left, right], mut kept) = (meeting.sides(), 0);
+        let [left, right] = meeting.sides();
         let (head, own) = (left.head(query), quads_of(left, left.head(query)));
         let limit = self.limit_of(head[0]);
-        dispatch!(Level::new(), simd => for at in 0..candidates.len() {
-            if let Some(later) = candidates.get(at + 2 * AHEAD) {
-                prefetch(&right.heads()[later.place as usize]);
-            }
-            if let Some(later) = candidates.get(at + AHEAD) {
-                prefetch(quads_of(right, right.head(later.place)).as_ptr());
-            }
-            let other = right.head(candidates[at].place);
+        dispatch!(Level::new(), simd => retain_prefetched(right, candidates, #[inline(always)] |candidate| {
+            let other = right.head(candidate.place);
             let sizes = [head[1], other[1]];
             let needed = limit.least_overlap(sizes);
             let overlap = overlap_of_quads(simd, [own, quads_of(right, other)], sizes, needed);
-            candidates[kept] = candidates[at];
-            kept += usize::from(overlap >= needed && limit.allows(overlap, sizes, other[0]));
-        });
-        candidates.truncate(kept);
+            overlap >= needed && limit.allows(overlap, sizes, other[0])
+        }));
         0
     }
 }
