@@ -46,8 +46,9 @@ fn compile(device: &wgpu::Device, label: &'static str, composed: &Composed) -> P
         ..wgpu::ShaderRuntimeChecks::checked()
     };
     // SAFETY: only forced loop bounding is off, which is sound if every loop ends. Each loop in
-    // `shaders/` counts up to a bound that it does not change, halves an interval, descends a tree, or clears
-    // a bit of a word.
+    // `shaders/` counts up to a bound that it does not change, halves an interval, descends a tree,
+    // clears a bit of a word, or moves on along finite lists. The queue's own loop ends too: each
+    // turn starts with room, so some thread's walk moves on.
     let module = unsafe {
         device.create_shader_module_trusted(
             wgpu::ShaderModuleDescriptor { label: Some(label), source },

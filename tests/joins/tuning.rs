@@ -184,3 +184,23 @@ fn a_tuning_that_cannot_run_says_so() {
         "no matrix units",
     );
 }
+
+#[test]
+fn the_methods_for_metrics_strings_and_sets_set_what_their_text_does() {
+    let tuning = Tuning::new()
+        .lc_bucket_size(5)
+        .lc_random_centers(true)
+        .lc_early_stop(false)
+        .sss_alpha(0.5)
+        .sss_max_pivots(7)
+        .segments_per_key(2)
+        .signature_bits(128)
+        .verify_kernel(simjoin::Intersection::Path)
+        .verify_team(16)
+        .verify_chunk(2048)
+        .verify_groups_on_cpu(true);
+    let text = "lc-bucket-size=5,lc-random-centers=yes,lc-early-stop=no,sss-alpha=0.5,\
+        sss-max-pivots=7,segments-per-key=2,signature-bits=128,verify-kernel=path,verify-team=16,\
+        verify-chunk=2048,verify-groups-on-cpu=yes";
+    assert_eq!((tuning.to_string(), text.parse().unwrap()), (text.to_owned(), tuning));
+}

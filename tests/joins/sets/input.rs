@@ -117,3 +117,10 @@ fn bad_offsets_and_sides_of_different_kinds() {
     );
     assert_error(join.count().wait(), ErrorKind::InvalidInput, "integers");
 }
+
+#[test]
+fn joins_on_shared_sets_can_be_awaited() {
+    let sets = Sets::shared(vec![1, 2, 2, 1, 3], vec![0, 2, 4, 5]).unwrap();
+    let count = SETUPS[0].engine.self_join(&sets, Jaccard.at_least(1.0)).count();
+    assert_eq!(pollster::block_on(count.into_future()).unwrap().get(), 1);
+}

@@ -130,6 +130,17 @@ fn a_few_large_sets_do_not_shrink_every_block() {
     }
 }
 
+#[test]
+fn signatures_of_the_other_widths() {
+    let case = Case::new(&baskets(8, 150, &[5, 60, 200], 4000), None, Dice(3, 4), None);
+    assert!(case.expected.pairs.len() > 30);
+    for (setup, bits) in SETUPS[..2].iter().flat_map(|setup| [(setup, 128), (setup, 512)]) {
+        let join =
+            case.join(&setup.engine, (Algorithm::Signatures, &format!("signature-bits={bits}")));
+        assert!(case.expected.check_pairs(setup, join).plan().contains(&format!("{bits} bits")));
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 12,

@@ -57,3 +57,16 @@ fn groups_expand_on_either_side() {
     );
     assert!(on_cpu.distance_evaluations() < on_gpu.distance_evaluations());
 }
+
+/// A thread would leave this pair to the host, and a team that shares it does not.
+#[test]
+fn the_largest_sets_get_intersect_path_unless_told_otherwise() {
+    let case =
+        Case::new(&[(0..60_000).collect(), (10..60_010).collect()], None, Jaccard(9, 10), None);
+    let rechecks = |tuning| {
+        case.expected
+            .check_pairs(&SETUPS[1], case.join(&SETUPS[1].engine, (PpJoin, tuning)))
+            .rechecks()
+    };
+    assert_eq!(["", "verify-kernel=per-candidate,verify-team=32"].map(rechecks), [0, 1]);
+}
