@@ -30,7 +30,7 @@ fn main() -> Outcome<()> {
     });
     let len = contents.len() / 12;
     let points = BufferPoints::new(&buffer, len, 3);
-    let join = engine.self_join(&points.vectors(&engine)?, predicate);
+    let join = engine.self_join(&points.vectors(&engine)?, predicate.clone());
 
     if mode == "join" {
         for (name, join, replaces) in [
@@ -72,7 +72,7 @@ fn main() -> Outcome<()> {
         });
         let (seconds, _) = median(&device, false, |_| {
             let mut encoder = device.create_command_encoder(&Default::default());
-            search.record(&mut encoder, points, predicate)?;
+            search.record(&mut encoder, points, predicate.clone())?;
             encoder.copy_buffer_to_buffer(search.report_buffer(), 0, &copy, 0, size);
             queue.submit([encoder.finish()]);
             Ok(device.poll(wgpu::PollType::wait_indefinitely())?)

@@ -22,7 +22,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (dimensions, predicate) = (dimensions.parse()?, Euclidean.within(radius.parse()?));
     let engine = Engine::builder().device(device.parse()?).build()?;
     let join = || {
-        Vectors::new(&coordinates, dimensions).map(|points| engine.self_join(&points, predicate))
+        Vectors::new(&coordinates, dimensions)
+            .map(|points| engine.self_join(&points, predicate.clone()))
     };
 
     time("count", || join()?.count().wait(), |count| (count.get(), count.stats().clone()))?;

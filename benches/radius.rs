@@ -15,10 +15,10 @@ fn on_device(criterion: &mut Criterion, name: &str, device: Device) {
     group.sample_size(10);
 
     let (points, predicate) = (uniform(1_000_000, 3), Euclidean.within(0.0194));
-    let join = || engine.self_join(&points, predicate);
+    let join = || engine.self_join(&points, predicate.clone());
     group.throughput(Throughput::Elements(points.len() as u64));
     group.bench_function("build an index", |b| {
-        b.iter(|| engine.index(&points, predicate).wait().unwrap())
+        b.iter(|| engine.index(&points, predicate.clone()).wait().unwrap())
     });
     group.bench_function("count", |b| b.iter(|| join().count().wait().unwrap()));
     group.bench_function("unordered pairs", |b| {
@@ -27,7 +27,7 @@ fn on_device(criterion: &mut Criterion, name: &str, device: Device) {
     group.bench_function("sorted pairs", |b| b.iter(|| join().pairs().wait().unwrap()));
     group.bench_function("sorted rows", |b| b.iter(|| join().neighbors().wait().unwrap()));
 
-    let (index, few) = (engine.index(&points, predicate).wait().unwrap(), uniform(1000, 3));
+    let (index, few) = (engine.index(&points, predicate.clone()).wait().unwrap(), uniform(1000, 3));
     group.throughput(Throughput::Elements(few.len() as u64));
     group.bench_function("few queries to an index", |b| {
         b.iter(|| index.join(&few).neighbors().wait().unwrap())

@@ -5,27 +5,29 @@
 use std::collections::HashSet;
 use std::error::Error;
 
-use simjoin::{Engine, Euclidean, Vectors};
+use simjoin::{Engine, Haversine, Vectors};
 
-const EARTH_RADIUS_KM: f64 = 6371.0088;
 const TWIN_KM: f64 = 3.0;
 const REGION_KM: f64 = 50.0;
 
 struct Town {
     name: String,
     country: String,
-    /// In space, in km. Over 50 km, a straight line is within 13 cm of the way along the ground.
-    position: [f64; 3],
+    latitude_and_longitude: [f64; 2],
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let towns = read_towns()?;
-    let coordinates: Vec<f64> = towns.iter().flat_map(|town| town.position).collect();
-    let points = Vectors::new(&coordinates, 3)?;
+    let coordinates: Vec<f64> = towns.iter().flat_map(|town| town.latitude_and_longitude).collect();
+    let points = Vectors::new(&coordinates, 2)?;
     let engine = Engine::new();
     let town = |id: u32| &towns[id as usize];
 
-    let close = engine.self_join(&points, Euclidean.within(TWIN_KM)).distances().pairs().wait()?;
+    let close = engine
+        .self_join(&points, Haversine::lat_lon().within(TWIN_KM))
+        .distances()
+        .pairs()
+        .wait()?;
     let mut twins: Vec<_> = close.iter().zip(close.distances().unwrap_or_default()).collect();
     twins.retain(|&((a, b), _)| town(a).country != town(b).country);
     twins.sort_by(|a, b| a.1.total_cmp(b.1));
@@ -40,7 +42,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("  {km:.2} km  {} ({}) and {} ({})", a.name, a.country, b.name, b.country);
     }
 
-    let regions = engine.self_join(&points, Euclidean.within(REGION_KM)).neighbors().wait()?;
+    let regions =
+        engine.self_join(&points, Haversine::lat_lon().within(REGION_KM)).neighbors().wait()?;
     let mut centres: Vec<_> = regions.iter().collect();
     centres.sort_by_key(|(_, around)| std::cmp::Reverse(around.len()));
     let mut covered = HashSet::new();
@@ -71,12 +74,8 @@ fn read_towns() -> Result<Vec<Town>, Box<dyn Error>> {
     let mut table = csv::Reader::from_reader(&include_bytes!("../data/towns.csv")[..]);
     let read = |row: csv::Result<csv::StringRecord>| {
         let row = row?;
-        let (latitude, longitude) =
-            (row[2].parse::<f64>()?.to_radians(), row[3].parse::<f64>()?.to_radians());
-        let direction =
-            [latitude.cos() * longitude.cos(), latitude.cos() * longitude.sin(), latitude.sin()];
-        let position = direction.map(|part| part * EARTH_RADIUS_KM);
-        Ok(Town { name: row[0].to_owned(), country: row[1].to_owned(), position })
+        let latitude_and_longitude = [row[2].parse()?, row[3].parse()?];
+        Ok(Town { name: row[0].to_owned(), country: row[1].to_owned(), latitude_and_longitude })
     };
     table.records().map(read).collect()
 }

@@ -13,7 +13,7 @@
 //!
 //! Items are [`Vectors`], [`Strings`], [`Bits`] or [`Sets`], and each kind has its measures.
 //! An [`Engine`] makes a [`Join`], whose output is a [`Task`] to wait for or await, or [`Batches`]
-//! to iterate. An [`Index`] keeps one side ready for many joins. [`interop`] puts all of it inside a wgpu
+//! to iterate. An [`Index`] keeps one side ready for many joins, and can be saved. [`interop`] puts all of it inside a wgpu
 //! application.
 //!
 //! # The contract
@@ -63,7 +63,8 @@ mod tests;
 pub use base::algorithm::Algorithm;
 pub use base::control::{Cancellation, Progress};
 pub use base::error::{Error, ErrorKind, Result};
-pub use base::results::{Count, Counts, NeighborParts, Neighbors, PairParts, Pairs};
+pub use base::labels::{ClusterParts, Clusters, Groups};
+pub use base::results::{Count, Counts, NeighborParts, Neighbors, PairParts, Pairs, Totals};
 pub use base::stats::{QuerySplit, Stats};
 pub use base::tuning::{Filter, Intersection, Tuning};
 pub use engine::{Device, Engine, EngineBuilder};
@@ -71,8 +72,8 @@ pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};
 pub use index::Index;
 pub use join::{BatchStream, Batches, Join, Task};
 pub use measure::{
-    Chebyshev, Cosine, Dice, Euclidean, Hamming, Jaccard, Levenshtein, Manhattan, Measure, Overlap,
-    Predicate, SetCosine,
+    Angular, Chebyshev, Cosine, Dice, Euclidean, Hamming, Haversine, Jaccard, Levenshtein,
+    Manhattan, Measure, Overlap, Predicate, SetCosine,
 };
 pub use plan::Plan;
 pub use selftest::SelfTest;
@@ -84,4 +85,5 @@ pub use vectors::{Scalar, Vectors};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/index-files.md")]
 struct Manual;

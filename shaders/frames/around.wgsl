@@ -1,6 +1,6 @@
 // The points of a recorded frame around a position.
 
-#include frames/frame.wgsl
+#include frames/images.wgsl
 #include vectors/grid_lookup.wgsl
 
 var<storage> sorted_records: array<vec4u>;

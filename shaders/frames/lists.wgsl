@@ -18,26 +18,31 @@ var<workgroup> total_wrapped: u32;
 
 // Returns the number of neighbours, and writes as many as there is room for.
 fn walk(own: vec4u, threshold: f32, start: u32, room: u32) -> u32 {
-    let cell = cell_of(position_of(own));
     var found = 0u;
     var candidates = 0u;
-    for (var row = select(0u, ROWS, own.w == NO_POINT); row < ROWS; row++) {
-        let range = row_points(cell, row);
-        candidates += range.y - range.x;
-        if candidates > sizes.candidate_limit {
-            atomicStore(&status.cut_short, 1u);
-            break;
-        }
-        for (var at = range.x; at < range.y; at++) {
-            let other = sorted_records[at];
-            let difference = position_of(other) - position_of(own);
-            if dot(difference, difference) <= threshold && other.w != own.w {
-                #if FILL
-                if found < room {
-                    row_ids[start + found] = other.w;
+    for (var images = select(images_of(position_of(own)), 0u, own.w == NO_POINT); images != 0u; images &= images - 1u) {
+        let shift = shift_of(firstTrailingBit(images));
+        let centre = position_of(own) + shift;
+        let cell = cell_of(centre);
+        for (var row = 0u; row < ROWS; row++) {
+            let range = row_points(cell, row);
+            candidates += range.y - range.x;
+            if candidates > sizes.candidate_limit {
+                atomicStore(&status.cut_short, 1u);
+                return found;
+            }
+            for (var at = range.x; at < range.y; at++) {
+                let other = sorted_records[at];
+                let difference = position_of(other) - centre;
+                if dot(difference, difference) <= threshold && other.w != own.w
+                    && (frame.reach == 0.0 || is_nearest_image(position_of(own), shift, position_of(other))) {
+                    #if FILL
+                    if found < room {
+                        row_ids[start + found] = other.w;
+                    }
+                    #endif
+                    found++;
                 }
-                #endif
-                found++;
             }
         }
     }

@@ -23,15 +23,17 @@ struct Thresholds {
     error: f32,
 }
 
+fn thresholds_at(margin: Margin, error: f32) -> Thresholds {
+    if margin.exact >= 0.0 {
+        return Thresholds(margin.exact, margin.exact, error);
+    }
+    let inner = margin.inner - error;
+    return Thresholds(sum_at(margin.outer + error), select(-1.0, sum_at(inner), inner > margin.base), error);
+}
+
 // `size` is the query's own sum.
 fn thresholds_for(margin: Margin, size: f32, largest: f32) -> Thresholds {
-    let error = margin.slope * length_at(1.0 + size) + margin.base;
-    let outer = margin.outer + error;
-    let inner = margin.inner - error;
-    var thresholds = Thresholds(sum_at(outer), select(-1.0, sum_at(inner), inner > margin.base), error);
-    if margin.exact >= 0.0 {
-        thresholds = Thresholds(margin.exact, margin.exact, error);
-    }
+    var thresholds = thresholds_at(margin, margin.slope * length_at(1.0 + size) + margin.base);
     if largest > margin.interior {
         thresholds.sure = -1.0;
     }

@@ -28,6 +28,10 @@ pub enum ErrorKind {
     NoDevice,
     /// The device failed while it worked.
     DeviceFault,
+    /// A file could not be read or written.
+    Io,
+    /// An index file is damaged, truncated, of a newer format or of another measure.
+    InvalidFile,
     /// The join's [`Cancellation`](crate::Cancellation) was triggered.
     Cancelled,
 }
@@ -40,6 +44,12 @@ impl Error {
     pub(crate) fn in_row(row: usize, problem: impl std::fmt::Display) -> Self {
         let message = format!("row {row} holds {problem}");
         Self { kind: ErrorKind::InvalidInput, message, row: Some(row) }
+    }
+
+    /// The same error about the row that `number` gives for its own.
+    pub(crate) fn renumbered(self, number: impl FnOnce(usize) -> usize) -> Self {
+        let Some(row) = self.row else { return self };
+        Self::in_row(number(row), self.message.trim_start_matches(&format!("row {row} holds ")))
     }
 
     pub(crate) fn device_fault(cause: impl std::fmt::Display) -> Self {

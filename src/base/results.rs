@@ -23,6 +23,30 @@ impl Count {
     }
 }
 
+/// The number of matching pairs at each of several thresholds.
+#[derive(Clone, Debug)]
+pub struct Totals {
+    pub(crate) totals: Vec<u64>,
+    pub(crate) stats: Stats,
+}
+
+impl Totals {
+    /// One total for each threshold, in the order in which they were given.
+    pub fn as_slice(&self) -> &[u64] {
+        &self.totals
+    }
+
+    /// Gives up the totals without a copy.
+    pub fn into_vec(self) -> Vec<u64> {
+        self.totals
+    }
+
+    /// What the join did.
+    pub fn stats(&self) -> &Stats {
+        &self.stats
+    }
+}
+
 /// The number of matches of each left item.
 #[derive(Clone, Debug)]
 pub struct Counts {

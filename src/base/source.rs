@@ -26,6 +26,16 @@ impl<T: Copy + Send + Sync + 'static> Source<'_, T> {
         }
     }
 
+    /// A copy of the rows `ids`, which have `width` values each.
+    pub fn rows(&self, ids: &[u32], width: usize) -> Result<Source<'static, T>>
+    where
+        T: Zeroable,
+    {
+        let values = self.get();
+        let value = |at: usize| values[ids[at / width] as usize * width + at % width];
+        column::generate(ids.len() * width, value).map(Source::owning)
+    }
+
     pub fn to_shared(&self) -> Result<Source<'static, T>>
     where
         T: Zeroable,

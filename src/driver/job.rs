@@ -29,6 +29,16 @@ pub struct BlockBytes {
     pub largest_buffer: u64,
 }
 
+impl BlockBytes {
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            resident: self.resident.max(other.resident),
+            scratch: self.scratch.max(other.scratch),
+            largest_buffer: self.largest_buffer.max(other.largest_buffer),
+        }
+    }
+}
+
 /// Two inputs, a predicate and an algorithm.
 ///
 /// A [`WorkItem`] means the same pairs on every device and on the CPU, so work that one began
@@ -38,9 +48,36 @@ pub trait Job: Send + Sync {
 
     fn is_self_join(&self) -> bool;
 
+    /// Whether this is a self-join in which a pair that matches one way round also does the other.
+    fn is_mutual(&self) -> bool {
+        self.is_self_join()
+    }
+
     /// Whether the left side is only some of its input's rows.
     fn has_listed_queries(&self) -> bool {
         false
+    }
+
+    /// Whether more jobs, with left blocks of their own, find some of its matches.
+    fn has_parts(&self) -> bool {
+        false
+    }
+
+    /// Whether they find all of them.
+    fn is_only_parts(&self) -> bool {
+        false
+    }
+
+    /// Those of a threshold join, for the left `rows`. They list their queries. If `halved`, they
+    /// find each pair of a mutual join once.
+    fn parts(&self, _rows: Range<u32>, _halved: bool) -> Result<Vec<Box<dyn Job + '_>>> {
+        Ok(Vec::new())
+    }
+
+    /// If its kernels can count by bins: a job in which a match's left id is the number of the first
+    /// of these ascending ranks that it is within. It gives no right ids.
+    fn binned<'b>(&'b self, _edges: &'b [f64]) -> Option<Box<dyn Job + 'b>> {
+        None
     }
 
     fn workload(&self) -> Workload;
@@ -129,6 +166,14 @@ pub trait Lists: Nearest {
     /// A job for these unsettled queries on a GPU, whose longer lists and finer arithmetic may settle them.
     fn second_chance(&self, queries: &[u32]) -> Option<Box<dyn Job + '_>>;
 
+    /// In a periodic box: the search of each image that may hold something nearer for some of
+    /// `rows`, with those queries. `kth` gives the last id of a row that is full.
+    fn images(
+        &self,
+        rows: Range<u32>,
+        kth: &(dyn Fn(u32) -> Option<u32> + Sync),
+    ) -> Result<Vec<ImageSearch<'_>>>;
+
     /// Must precede any work on the host, since the items may be in a caller's buffer.
     fn bring_to_host(&self, control: &Control) -> Result<()>;
 
@@ -141,6 +186,8 @@ pub trait Lists: Nearest {
     /// For each of these queries with its candidates: its id, and then its k nearest in order.
     fn settle_rows(&self, rows: &[(u32, Vec<u32>)], scratch: (Allocator, u64)) -> Result<Vec<u32>>;
 }
+
+pub type ImageSearch<'s> = (Box<dyn Lists + 's>, Vec<u32>);
 
 /// What runs on each batch.
 pub enum Stages {

@@ -1,8 +1,10 @@
 //! Runs every join, on a GPU or the CPU: blocks, batches, retries, progress and the budget.
 
 mod blocks;
+pub mod clustering;
 mod cpu_lane;
 mod device_output;
+mod histogram;
 mod job;
 mod ledger;
 mod nearest;
@@ -23,8 +25,9 @@ pub use blocks::{Block, BlockPair, Keep, Partitions, Rows};
 pub use cpu_lane::RunBuffer;
 pub use device_output::DeviceRows;
 pub use job::{
-    Approach, BlockBytes, Chunk, CpuSearch, GpuSearch, Job, Lists, Nearest, Rounds, Side, Stages,
+    Approach, BlockBytes, Chunk, CpuSearch, GpuSearch, ImageSearch, Job, Lists, Nearest, Rounds,
+    Side, Stages,
 };
 pub use ledger::{Ledger, Span, WorkItem};
-pub use query::{Query, Strategy, Survey, Workload};
+pub use query::{Copies, Outline, Query, Strategy, Survey, Workload};
 pub use run::{Delivery, Driver, Placement};

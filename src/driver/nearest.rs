@@ -28,7 +28,7 @@ pub(super) fn takes_all_rows(job: &dyn Job) -> bool {
         Approach::Lists(lists) => !lists.splits() && lists.rows_are_full(),
         Approach::Rounds(_) => false,
     };
-    !job.has_listed_queries() && job.nearest().is_none_or(is_whole)
+    !job.has_listed_queries() && !job.has_parts() && job.nearest().is_none_or(is_whole)
 }
 
 /// `veto` sees the entries that need room.
@@ -130,7 +130,7 @@ impl Driver<'_> {
     ) -> Result<Neighbors> {
         nearest.bring_to_host(self.control)?;
         let meter = self.meter;
-        let sink = meter.time(Stage::Collect, || {
+        let mut sink = meter.time(Stage::Collect, || {
             NearestRows::new(nearest, rows.clone(), nearest.k(), format.distances)
         })?;
         if nearest.k() > 0 {
@@ -142,28 +142,55 @@ impl Driver<'_> {
                 meter.update(|stats| stats.split = split);
                 self.first_round(nearest, rows.clone(), first.clone(), &sink)?;
             }
-            let mut unsettled = sink.take_unsettled();
-            if let Some(job) = nearest.second_chance(&unsettled).filter(|_| self.share.is_some()) {
-                let outcome = self.with_share_for(&*job, |driver| {
-                    driver.round((&*job, true), None, (first.end..first.end, 0), &sink)
-                });
-                let left_over = sink.take_unsettled();
-                match outcome {
-                    Ok(()) => unsettled = left_over,
-                    Err(error) if error.kind() == ErrorKind::BudgetTooSmall => {}
-                    Err(error) => self.fall_back(error)?,
-                }
+            self.redo(nearest, first.end..span.end, &sink)?;
+            let images = meter.time(Stage::Index, || nearest.images(rows, &sink.kth_ids()))?;
+            for (image, queries) in images {
+                self.image_round(&*image, queries, span.end, &sink)?;
             }
-            meter.update(|stats| stats.split.redone_queries += unsettled.len() as u64);
-            self.round(
-                (&*nearest.only(unsettled, true), false),
-                None,
-                (first.end..span.end, 2),
-                &sink,
-            )?;
         }
         let found = meter.time(Stage::Collect, || sink.finish())?;
         Ok(Neighbors { stats: meter.snapshot(), ..found })
+    }
+
+    /// Answers the queries that a device has left unsettled.
+    fn redo(&mut self, nearest: &dyn Lists, span: Range<f64>, sink: &NearestRows) -> Result<()> {
+        let mut unsettled = sink.take_unsettled();
+        if let Some(job) = nearest.second_chance(&unsettled).filter(|_| self.share.is_some()) {
+            let outcome = self.with_share_for(&*job, |driver| {
+                driver.round((&*job, true), None, (span.start..span.start, 0), sink)
+            });
+            let left_over = sink.take_unsettled();
+            match outcome {
+                Ok(()) => unsettled = left_over,
+                Err(error) if error.kind() == ErrorKind::BudgetTooSmall => {}
+                Err(error) => self.fall_back(error)?,
+            }
+        }
+        self.meter.update(|stats| stats.split.redone_queries += unsettled.len() as u64);
+        self.round((&*nearest.only(unsettled, true), false), None, (span, 2), sink)
+    }
+
+    fn image_round(
+        &mut self,
+        image: &dyn Lists,
+        queries: Vec<u32>,
+        progress: f64,
+        sink: &NearestRows,
+    ) -> Result<()> {
+        let (len, job) = (queries.len() as u64, image.only(queries, false));
+        let round = |driver: &mut Self| {
+            let on_gpu = driver.share.is_some() && !image.splits();
+            driver.meter.update(|stats| match on_gpu {
+                true => stats.split.gpu_queries += len,
+                false => stats.split.cpu_queries += len,
+            });
+            driver.round((&*job, on_gpu), None, (progress..progress, usize::from(!on_gpu)), sink)
+        };
+        if let Err(error) = round(self) {
+            self.fall_back(error)?;
+            round(self)?;
+        }
+        self.redo(image, progress..progress, sink)
     }
 
     fn first_round(

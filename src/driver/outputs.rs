@@ -64,7 +64,7 @@ impl Driver<'_> {
         }
         veto(0)?;
         if self.job.workload().is_search_bound() {
-            let mirrored = self.job.is_self_join();
+            let mirrored = self.job.is_mutual();
             let veto = |pairs: u64| veto(pairs.saturating_mul(1 + u64::from(mirrored)));
             let rows = self.regrouped(&veto, (mirrored, !format.unordered)).await?;
             return self.finish_rows(0, rows, format);
@@ -108,7 +108,7 @@ impl Driver<'_> {
 
     async fn unordered_pairs(&mut self, veto: Veto<'_>) -> Result<[Vec<u32>; 2]> {
         let mut sink =
-            Limited { pairs: PairSink::new(self.job.is_self_join()), veto, suspicious: false };
+            Limited { pairs: PairSink::new(self.job.is_mutual()), veto, suspicious: false };
         let outcome = self.pass(self.all_rows(), 0.0..1.0, &mut sink).await;
         if !sink.suspicious {
             return outcome.map(|()| sink.pairs.take());
@@ -116,7 +116,7 @@ impl Driver<'_> {
         // An estimate can be wrong, so only a count refuses. That takes no memory, and stops early.
         drop(sink);
         self.pass(self.all_rows(), 0.0..COUNTING, &mut TotalSink::new(veto)).await?;
-        let mut sink = PairSink::new(self.job.is_self_join());
+        let mut sink = PairSink::new(self.job.is_mutual());
         self.pass(self.all_rows(), COUNTING..1.0, &mut sink).await?;
         Ok(sink.take())
     }

@@ -62,7 +62,34 @@ impl Workload {
     }
 }
 
+/// What an output has to know of a join's predicate.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    pub is_self_join: bool,
+    /// Whether it has a k, or a threshold for each query.
+    pub is_directed: bool,
+    /// The loosest.
+    pub threshold: f64,
+    /// 1 for a distance, and −1 for a similarity.
+    pub sign: f64,
+}
+
+/// The items of a self-join, for telling which are copies of each other.
+pub trait Copies: Send + Sync {
+    fn len(&self) -> u32;
+
+    /// Equal only for items that match each other, and all the same others.
+    fn content(&self, id: u32) -> Option<&[u8]>;
+
+    /// The same join on these items alone.
+    fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>>;
+}
+
 pub trait Query: Send + Sync {
+    fn outline(&self) -> Outline;
+
+    fn copies(&self, control: &Control) -> Result<Box<dyn Copies + '_>>;
+
     /// Checks the inputs and samples them. `device` is where the result is to stay, if anywhere.
     fn survey(
         &self,

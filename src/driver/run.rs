@@ -15,7 +15,7 @@ use crate::base::runtime;
 use crate::base::stats::{Meter, Stage};
 use crate::gpu::Gpu;
 use crate::gpu::memory::Allocator;
-use crate::sinks::{Found, Sink};
+use crate::sinks::{Coverage, Found, Sink};
 
 /// Where a join's result goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -109,8 +109,44 @@ impl<'d> Driver<'d> {
         span: Range<f64>,
         sink: &mut dyn Sink,
     ) -> Result<()> {
+        self.pass_with_parts(self.job, rows, span, sink).await
+    }
+
+    /// The same for a `job` that needs no more of the device than this driver's own.
+    pub(super) async fn pass_with_parts(
+        &mut self,
+        job: &dyn Job,
+        rows: Range<u32>,
+        span: Range<f64>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
         self.control.check()?;
-        let (job, meter) = (self.job, self.meter);
+        let halved = job.is_mutual() && sink.demand().0 == Coverage::HalfPairs;
+        let parts = self.meter.time(Stage::Index, || job.parts(rows.clone(), halved))?;
+        let listed: f64 = parts.iter().map(|part| f64::from(part.len(Side::Left))).sum();
+        let own = if job.is_only_parts() { 0.0 } else { rows.len() as f64 };
+        let reached = |queries: f64| between(&span, queries / (own + listed).max(1.0));
+        if own > 0.0 {
+            self.pass_alone(job, rows, span.start..reached(own), sink).await?;
+        }
+        let mut done = own;
+        for part in parts {
+            let len = part.len(Side::Left);
+            let span = reached(done)..reached(done + f64::from(len));
+            self.pass_alone(&*part, 0..len, span, sink).await?;
+            done += f64::from(len);
+        }
+        Ok(())
+    }
+
+    async fn pass_alone(
+        &mut self,
+        job: &dyn Job,
+        rows: Range<u32>,
+        span: Range<f64>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let meter = self.meter;
         if rows.is_empty() || job.len(Side::Right) == 0 {
             return Ok(());
         }
@@ -118,10 +154,15 @@ impl<'d> Driver<'d> {
             |side, rows| meter.time(Stage::Index, || job.blocks(side, rows, self.block_len()));
         let right = blocks(Side::Right, 0..job.len(Side::Right))?;
         let halves_itself =
-            job.is_self_join() && !job.has_listed_queries() && rows == (0..job.len(Side::Right));
+            job.is_mutual() && !job.has_listed_queries() && rows == (0..job.len(Side::Right));
         let left = if halves_itself { right.clone() } else { blocks(Side::Left, rows)? };
 
-        let coverage = job.is_self_join().then_some(sink.demand().0);
+        let coverage = match sink.demand().0 {
+            _ if !job.is_mutual() => job.is_self_join().then_some(Coverage::WholeRows),
+            // Such a part was halved when its queries were listed.
+            Coverage::HalfPairs if job.has_listed_queries() => None,
+            demanded => Some(demanded),
+        };
         let all_pairs = || BlockPair::all(&left, &right, coverage);
         let is_near = |pair: &BlockPair| !job.too_far_apart(pair.left, pair.right);
         let near_count = all_pairs().filter(is_near).count();
@@ -132,7 +173,7 @@ impl<'d> Driver<'d> {
         for (number, pair) in all_pairs().filter(is_near).enumerate() {
             self.control.check()?;
             let gpu = self.share.as_ref().map(|share| share.gpu.clone());
-            let (mut lane, ledger) = self.open(pair, gpu.as_deref(), sink)?;
+            let (mut lane, ledger) = self.open(job, pair, gpu.as_deref(), sink)?;
             let part = number as f64 / near_count as f64..(number + 1) as f64 / near_count as f64;
             let (pacer, matches) = (&mut pacer, &mut matches);
             let mut work =
@@ -203,6 +244,7 @@ impl<'d> Driver<'d> {
 
     fn open<'l>(
         &mut self,
+        job: &'l dyn Job,
         pair: BlockPair<'l>,
         gpu: Option<&'l Gpu>,
         sink: &mut dyn Sink,
@@ -210,7 +252,7 @@ impl<'d> Driver<'d> {
     where
         'd: 'l,
     {
-        let (job, meter, detail) = (self.job, self.meter, sink.demand().1);
+        let (meter, detail) = (self.meter, sink.demand().1);
         if let (Some(gpu), Some(share)) = (gpu, &self.share) {
             let allocator = Allocator::new(gpu, meter);
             let opened =

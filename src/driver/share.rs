@@ -29,7 +29,7 @@ impl Share {
         let lens = [job.len(Side::Left), job.len(Side::Right)];
         let longest = lens[0].max(lens[1]).max(1);
         let streaming = delivery == Delivery::Streamed;
-        let meets_itself = job.is_self_join() && !streaming && super::nearest::takes_all_rows(job);
+        let meets_itself = job.is_mutual() && !streaming && super::nearest::takes_all_rows(job);
         // Two blocks are resident at a time, and one is being built. A self-join in one block needs
         // no second, unless it takes its rows in parts.
         let blocks_need = |block_len: u32| {

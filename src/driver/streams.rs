@@ -22,7 +22,7 @@ impl Driver<'_> {
                 .stream_nearest(nearest, format, ROW_BATCH_BYTES, mailbox, Self::pairs_of)
                 .await;
         }
-        let pairs = PairSink::new(self.job.is_self_join());
+        let pairs = PairSink::new(self.job.is_mutual());
         let mut sink = Posting { pairs, job: self.job, meter: self.meter, format, mailbox };
         self.pass(self.all_rows(), 0.0..1.0, &mut sink).await
     }

@@ -161,8 +161,12 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
     };
     let expected: Vec<_> =
         (0..7000).flat_map(|a| (a + 1..7000).map(move |b| (a, b))).filter(is_near).collect();
-    let query =
-        VectorQuery::new(None, &Vectors::new(points.as_flattened(), 3).unwrap(), WITHIN, None);
+    let query = VectorQuery::new(
+        None,
+        &Vectors::new(points.as_flattened(), 3).unwrap(),
+        WITHIN.into(),
+        None,
+    );
     let gpu = Arc::new(open(&Request { budget: Some(1 << 20), ..Default::default() }).unwrap());
 
     let mut ways = vec![
@@ -205,7 +209,7 @@ fn walks_that_a_driver_cuts_short_are_noticed_and_split() {
     let query = VectorQuery::new(
         Some(&Vectors::new(&[0.0], 1).unwrap()),
         &Vectors::new(&many, 1).unwrap(),
-        WITHIN,
+        WITHIN.into(),
         None,
     );
     let gpu = Arc::new(open(&Request::default()).unwrap());

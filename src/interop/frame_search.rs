@@ -95,8 +95,12 @@ impl FrameSearch {
     /// one submission. The first use of a buffer creates a bind group; the last four are kept,
     /// and keep their buffers alive. Recording with one that you have destroyed fails your encoder.
     ///
-    /// A point that is NaN, infinite or more than about 10¹⁸ radii from the origin is skipped: it
-    /// has no neighbours and is nobody's.
+    /// The predicate may be [periodic](Predicate::periodic), with another box each time. Visits then
+    /// give the offset to the nearest image. f32 resolves no better than the box is large, so pairs
+    /// may also be included that are 2⁻¹⁹ of its diagonal farther apart.
+    ///
+    /// A point that is NaN, infinite or more than about 10¹⁸ radii or 10⁹ periods from the origin is
+    /// skipped: it has no neighbours and is nobody's.
     ///
     /// # Errors
     /// If the radius is outside 1e-18 to 1e18, or the points do not fit their buffer or this
@@ -107,14 +111,15 @@ impl FrameSearch {
         points: BufferPoints,
         predicate: Predicate<Euclidean>,
     ) -> Result<()> {
-        if predicate.k.is_some() {
+        let Predicate { threshold, k } = predicate;
+        if k.is_some() || threshold.own_radii.is_some() {
             return Err(Error::new(
                 ErrorKind::InvalidOption,
-                "a recorded search takes a radius, and no k",
+                "a recorded search takes one radius, and no k",
             ));
         }
-        let radius = predicate.threshold.threshold();
-        self.frames.record(encoder, points.source(self.frames.gpu.clone())?, radius)
+        let reach = (threshold.criterion.threshold(), threshold.period.as_deref());
+        self.frames.record(encoder, points.source(self.frames.gpu.clone())?, reach)
     }
 
     /// The [visit functions](Accessors#visits), which need no lists and so cannot overflow.

@@ -2,21 +2,24 @@
 
 mod batches;
 mod calibration;
+mod clustering;
+mod copies;
 mod execution;
 mod task;
 
 use std::sync::Arc;
 
 use crate::base::control::Control;
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::runtime::Coroutine;
 use crate::base::tuning::Wishes;
 pub(crate) use crate::driver::Delivery;
 use crate::driver::outputs::Format;
-use crate::driver::{Driver, Query};
+use crate::driver::{Driver, Outline, Query};
 use crate::{
-    Algorithm, Cancellation, Count, Counts, Engine, Neighbors, Pairs, Plan, Progress, Tuning,
+    Algorithm, Cancellation, Count, Counts, Engine, Neighbors, Pairs, Plan, Progress, Totals,
+    Tuning,
 };
 pub use batches::{BatchStream, Batches};
 pub(crate) use execution::Execution;
@@ -106,6 +109,36 @@ impl<'a> Join<'a> {
         self.collect(|driver, _, limit| Box::pin(driver.count(limit)))
     }
 
+    /// For each of `thresholds`, the number of pairs whose distance is at most that, or whose
+    /// similarity is at least that, in one pass. Differences between them are a histogram.
+    ///
+    /// ```
+    /// use simjoin::{Engine, Euclidean, Vectors};
+    ///
+    /// let points = Vectors::new(&[0.0, 1.0, 3.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(3.0));
+    /// assert_eq!(join.count_at(&[0.5, 2.0, 3.0]).wait()?.as_slice(), [0, 2, 3]);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
+    /// The task fails if one of them is NaN, or takes in more than the join's own threshold.
+    pub fn count_at(self, thresholds: &[f64]) -> Task<'a, Totals> {
+        let (thresholds, Outline { threshold, sign, .. }) =
+            (thresholds.to_vec(), self.query.outline());
+        Task::new(&self.engine.clone(), move |abandoned| {
+            Box::pin(async move {
+                let is_beyond = |other: &&f64| other.is_nan() || sign * **other > sign * threshold;
+                if let Some(other) = thresholds.iter().find(is_beyond) {
+                    let message =
+                        format!("cannot count at {other} in a join whose threshold is {threshold}");
+                    return Err(Error::new(ErrorKind::InvalidOption, message));
+                }
+                let execution = Execution::new(self.cancel_on(&abandoned), Delivery::Collected);
+                execution.run(move |driver| Box::pin(driver.totals(thresholds, sign))).await
+            })
+        })
+    }
+
     /// The number of matches of each left item.
     pub fn counts(self) -> Task<'a, Counts> {
         self.collect(|driver, _, limit| Box::pin(driver.counts(limit)))
@@ -134,6 +167,12 @@ impl<'a> Join<'a> {
         Batches::new(self, move |driver, mailbox| {
             Box::pin(driver.stream_neighbors(format, limit, mailbox))
         })
+    }
+
+    /// Builds what the right side needs, and compares nothing. An [`Index`](crate::Index) keeps that,
+    /// so this readies it for a forced [`algorithm`](Self::algorithm), or for being saved with one.
+    pub fn prepare(self) -> Task<'a, ()> {
+        self.collect(|driver, _, _| Box::pin(async move { driver.prepare() }))
     }
 
     fn collect<T: Send + 'static>(

@@ -1,12 +1,15 @@
 //! Measures, and the predicates that they make.
 
 mod sets;
+mod spheres;
 mod strings;
 mod vectors;
 
 use crate::base::error::Result;
+use crate::base::stored::{Reader, Writer};
 use crate::driver::Query;
 pub use sets::{Dice, Jaccard, Overlap, SetCosine};
+pub use spheres::{Angular, Haversine};
 pub use strings::{Hamming, Levenshtein};
 pub use vectors::{Chebyshev, Cosine, Euclidean, Manhattan};
 
@@ -18,16 +21,25 @@ pub trait Measure: Copy + std::fmt::Debug + Send + Sync + 'static {
     /// Seals the trait: the bound cannot be named outside this crate.
     #[doc(hidden)]
     type Family: Family<Self>;
+
+    /// Names it in an index file.
+    #[doc(hidden)]
+    const NAME: &'static str;
 }
 
 /// How a measure's items and threshold become a query for the planner.
 pub trait Family<M: Measure>: Copy + std::fmt::Debug {
-    type Threshold: Copy + std::fmt::Debug + Send + Sync;
+    type Threshold: Clone + std::fmt::Debug + Send + Sync;
     type Index: Clone + Send + Sync;
 
-    fn index(items: &M::Items<'_>, threshold: Self::Threshold) -> Result<Self::Index>;
+    fn index(items: &M::Items<'_>, predicate: &Predicate<M>) -> Result<Self::Index>;
 
     fn items(index: &Self::Index) -> &M::Items<'static>;
+
+    /// The threshold without what it says of particular queries.
+    fn for_any_queries(threshold: Self::Threshold) -> Self::Threshold {
+        threshold
+    }
 
     fn query<'a>(
         left: Option<&M::Items<'a>>,
@@ -42,10 +54,15 @@ pub trait Family<M: Measure>: Copy + std::fmt::Debug {
         threshold: Self::Threshold,
         k: Option<usize>,
     ) -> Box<dyn Query + 'a>;
+
+    fn write<'w>(index: &'w Self::Index, threshold: &'w Self::Threshold, writer: &mut Writer<'w>);
+
+    fn read(reader: &mut Reader, k: Option<usize>) -> Result<(Self::Index, Self::Threshold)>;
 }
 
 /// Which pairs match: a measure and its threshold. The join checks the threshold when it runs.
-#[derive(Clone, Copy, Debug)]
+/// Cheap to clone.
+#[derive(Clone, Debug)]
 pub struct Predicate<M: Measure> {
     pub(crate) threshold: <M::Family as Family<M>>::Threshold,
     pub(crate) k: Option<usize>,

@@ -3,6 +3,7 @@
 
 use super::{Family, Measure, Predicate};
 use crate::base::error::Result;
+use crate::base::stored::{Reader, Writer};
 use crate::driver::Query;
 use crate::sets::{Kind, SetIndex, SetQuery, Sets, Threshold};
 
@@ -32,7 +33,7 @@ pub struct SetCosine;
 pub struct Overlap;
 
 macro_rules! ratios {
-    ($($measure:ident: $kind:ident),*) => {$(
+    ($($measure:ident: $kind:ident $name:literal),*) => {$(
         impl $measure {
             /// Pairs whose similarity is at least `similarity`, which lies above 0 and up to 1. It
             /// stands for the nearest ratio with a denominator up to 10⁹, and is compared in integers.
@@ -46,11 +47,16 @@ macro_rules! ratios {
         impl Measure for $measure {
             type Items<'a> = Sets<'a>;
             type Family = SetFamily;
+            const NAME: &'static str = $name;
+        }
+
+        impl OnSets for $measure {
+            const KIND: Kind = Kind::$kind;
         }
     )*};
 }
 
-ratios!(Jaccard: Jaccard, Dice: Dice, SetCosine: Cosine);
+ratios!(Jaccard: Jaccard "jaccard", Dice: Dice "dice", SetCosine: Cosine "set-cosine");
 
 impl Overlap {
     /// Pairs that share at least so many `tokens`: 1 or more. The join's
@@ -64,16 +70,25 @@ impl Overlap {
 impl Measure for Overlap {
     type Items<'a> = Sets<'a>;
     type Family = SetFamily;
+    const NAME: &'static str = "overlap";
+}
+
+impl OnSets for Overlap {
+    const KIND: Kind = Kind::Overlap;
+}
+
+pub trait OnSets: for<'a> Measure<Items<'a> = Sets<'a>> {
+    const KIND: Kind;
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct SetFamily;
 
-impl<M: for<'a> Measure<Items<'a> = Sets<'a>>> Family<M> for SetFamily {
+impl<M: OnSets> Family<M> for SetFamily {
     type Threshold = Threshold;
     type Index = SetIndex;
 
-    fn index(items: &M::Items<'_>, _: Threshold) -> Result<SetIndex> {
+    fn index(items: &M::Items<'_>, _: &Predicate<M>) -> Result<SetIndex> {
         SetIndex::new(items)
     }
 
@@ -97,5 +112,15 @@ impl<M: for<'a> Measure<Items<'a> = Sets<'a>>> Family<M> for SetFamily {
         k: Option<usize>,
     ) -> Box<dyn Query + 'a> {
         Box::new(index.query(left, threshold, k))
+    }
+
+    fn write<'w>(index: &'w SetIndex, threshold: &Threshold, writer: &mut Writer<'w>) {
+        writer.float(threshold.1);
+        index.write(writer);
+    }
+
+    fn read(reader: &mut Reader, _: Option<usize>) -> Result<(SetIndex, Threshold)> {
+        let threshold = Threshold(M::KIND, reader.float()?);
+        Ok((SetIndex::read(reader)?, threshold))
     }
 }

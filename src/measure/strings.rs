@@ -2,6 +2,7 @@
 
 use super::{Family, Measure, Predicate};
 use crate::base::error::Result;
+use crate::base::stored::{Reader, Writer};
 use crate::driver::Query;
 use crate::strings::{Bits, StringIndex, StringItems, StringQuery, Strings, Threshold};
 
@@ -79,18 +80,19 @@ impl Hamming {
 pub struct StringFamily;
 
 macro_rules! families {
-    ($($measure:ident on $items:ident),*) => {$(
+    ($($measure:ident $name:literal on $items:ident),*) => {$(
         impl Measure for $measure {
             type Items<'a> = $items<'a>;
             type Family = StringFamily;
+            const NAME: &'static str = $name;
         }
 
         impl Family<$measure> for StringFamily {
             type Threshold = Threshold;
             type Index = StringIndex<$items<'static>>;
 
-            fn index(items: &<$measure as Measure>::Items<'_>, _: Threshold) -> Result<Self::Index> {
-                StringItems::shared(items).map(StringIndex::new)
+            fn index(items: &<$measure as Measure>::Items<'_>, _: &Predicate<$measure>) -> Result<Self::Index> {
+                Ok(StringIndex::new(StringItems::shared(items)?, Default::default()))
             }
 
             fn items(index: &Self::Index) -> &$items<'static> {
@@ -115,8 +117,18 @@ macro_rules! families {
                 let (sides, kept) = ((left, &index.items), Some(index.kept.clone()));
                 Box::new(StringQuery::<$items<'a>>::new(sides, (threshold, k), kept))
             }
+
+            fn write<'w>(index: &'w Self::Index, threshold: &Threshold, writer: &mut Writer<'w>) {
+                threshold.write(writer);
+                index.write(writer);
+            }
+
+            fn read(reader: &mut Reader, _: Option<usize>) -> Result<(Self::Index, Threshold)> {
+                let threshold = Threshold::read(reader, $name == Levenshtein::NAME)?;
+                Ok((StringIndex::read(reader)?, threshold))
+            }
         }
     )*};
 }
 
-families!(Levenshtein on Strings, Hamming on Bits);
+families!(Levenshtein "levenshtein" on Strings, Hamming "hamming" on Bits);

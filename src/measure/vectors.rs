@@ -1,11 +1,25 @@
 //! The measures on vectors.
 
+use std::sync::Arc;
+
 use super::{Family, Measure, Predicate};
 use crate::base::error::Result;
+use crate::base::stored::{Reader, Writer};
 use crate::driver::Query;
-use crate::vectors::{Criterion, Norm, VectorIndex, VectorQuery, Vectors};
+use crate::vectors::{Condition, Criterion, Norm, VectorIndex, VectorQuery, Vectors};
 
 /// The straight-line distance between [`Vectors`]: √Σδ², in f64, summed in axis order, unfused.
+///
+/// ```
+/// use simjoin::{Engine, Euclidean, Vectors};
+///
+/// let (engine, points) = (Engine::new(), Vectors::new(&[0.5, 9.5, 2.5], 1)?);
+/// let wrapped = engine.self_join(&points, Euclidean.within(1.0).periodic([10.0])).pairs().wait()?;
+/// assert_eq!(wrapped.iter().collect::<Vec<_>>(), [(0, 1)]);
+/// let reached = engine.self_join(&points, Euclidean.within_each([2.0, 9.0, 0.0])).counts().wait()?;
+/// assert_eq!(reached.as_slice(), [1, 2, 0]);
+/// # Ok::<(), simjoin::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Euclidean;
 
@@ -17,28 +31,62 @@ pub struct Manhattan;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Chebyshev;
 
-macro_rules! norms {
-    ($($norm:ident)*) => {$(
-        impl $norm {
-            /// Pairs whose distance is at most `radius`, which may be 0 or infinite.
-            pub fn within(self, radius: f64) -> Predicate<Self> {
-                Predicate { threshold: Criterion::Within(Norm::$norm, radius), k: None }
+/// What every distance between vectors offers beside its `within`.
+macro_rules! distances {
+    ($($measure:ident $name:literal $kind:expr),*) => {$(
+        impl $measure {
+            /// Each query's `k` [nearest]($crate::Predicate::nearest), however far.
+            pub fn nearest(self, k: usize) -> $crate::Predicate<Self> {
+                self.within(f64::INFINITY).nearest(k)
             }
 
-            /// Each query's `k` [nearest](Predicate::nearest), however far.
-            pub fn nearest(self, k: usize) -> Predicate<Self> {
-                self.within(f64::INFINITY).nearest(k)
+            /// Pairs whose distance is at most the query's own radius: `radii` has one for each left
+            /// item. Such a join is directed, like one for the nearest: in a self-join, a pair may be
+            /// in the row of one of its items or in both, and every output has it once for each.
+            pub fn within_each(self, radii: impl Into<std::sync::Arc<[f64]>>) -> $crate::Predicate<Self> {
+                $crate::Predicate { threshold: self.within(0.0).threshold.for_each(radii.into()), k: None }
             }
         }
 
-        impl Measure for $norm {
-            type Items<'a> = Vectors<'a>;
-            type Family = VectorFamily;
+        impl $crate::Measure for $measure {
+            type Items<'a> = $crate::Vectors<'a>;
+            type Family = $crate::measure::vectors::VectorFamily;
+            const NAME: &'static str = $name;
+        }
+
+        impl $crate::measure::vectors::OnVectors for $measure {
+            const KIND: Criterion = $kind;
         }
     )*};
 }
 
-norms!(Euclidean Manhattan Chebyshev);
+pub(super) use distances;
+
+macro_rules! norms {
+    ($($norm:ident $name:literal),*) => {$(
+        impl $norm {
+            /// Pairs whose distance is at most `radius`, which may be 0 or infinite.
+            pub fn within(self, radius: f64) -> Predicate<Self> {
+                Predicate { threshold: Criterion::Within(Norm::$norm, radius).into(), k: None }
+            }
+        }
+
+        impl Predicate<$norm> {
+            /// The same in a periodic box, with a length for each axis; 0 leaves an axis open. A
+            /// coordinate is wrapped into [0, L), and a difference Δ counts as min(|Δ|, L − |Δ|). A pair
+            /// matches once, however large the radius.
+            #[must_use]
+            pub fn periodic(mut self, lengths: impl Into<Arc<[f64]>>) -> Self {
+                self.threshold.period = Some(lengths.into());
+                self
+            }
+        }
+
+        distances!($norm $name Criterion::Within(Norm::$norm, 0.0));
+    )*};
+}
+
+norms!(Euclidean "euclidean", Manhattan "manhattan", Chebyshev "chebyshev");
 
 /// The cosine of the angle between [`Vectors`]: s = x·y ÷ √((x·x)(y·y)), clamped to −1..=1, in
 /// f64, summed in axis order, unfused. A vector of zeros is an error that names its row.
@@ -57,56 +105,67 @@ pub struct Cosine;
 impl Cosine {
     /// Pairs whose distance, 1 − s, is at most `radius`. Copies are at exactly 0.
     pub fn within(self, radius: f64) -> Predicate<Self> {
-        Predicate { threshold: Criterion::CosineWithin(radius), k: None }
-    }
-
-    /// Each query's `k` [nearest](Predicate::nearest) by that distance, however far.
-    pub fn nearest(self, k: usize) -> Predicate<Self> {
-        self.within(f64::INFINITY).nearest(k)
+        Predicate { threshold: Criterion::CosineWithin(radius).into(), k: None }
     }
 
     /// Pairs whose s is at least `similarity`, from −1 to 1. The join's
     /// [`distances`](crate::Join::distances) are then the values of s.
     pub fn at_least(self, similarity: f64) -> Predicate<Self> {
-        Predicate { threshold: Criterion::CosineAtLeast(similarity), k: None }
+        Predicate { threshold: Criterion::CosineAtLeast(similarity).into(), k: None }
     }
 }
 
-impl Measure for Cosine {
-    type Items<'a> = Vectors<'a>;
-    type Family = VectorFamily;
+distances!(Cosine "cosine" Criterion::CosineWithin(0.0));
+
+pub trait OnVectors: for<'a> Measure<Items<'a> = Vectors<'a>, Family = VectorFamily> {
+    /// Any criterion of the measure.
+    const KIND: Criterion;
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct VectorFamily;
 
-impl<M: for<'a> Measure<Items<'a> = Vectors<'a>>> Family<M> for VectorFamily {
-    type Threshold = Criterion;
+impl<M: OnVectors> Family<M> for VectorFamily {
+    type Threshold = Condition;
     type Index = VectorIndex;
 
-    fn index(items: &M::Items<'_>, criterion: Criterion) -> Result<VectorIndex> {
-        VectorIndex::new(items, criterion)
+    fn index(items: &M::Items<'_>, predicate: &Predicate<M>) -> Result<VectorIndex> {
+        VectorIndex::new(items, &predicate.threshold, predicate.k)
     }
 
     fn items(index: &VectorIndex) -> &M::Items<'static> {
-        index.vectors()
+        &index.vectors
+    }
+
+    fn for_any_queries(condition: Condition) -> Condition {
+        Condition { own_radii: None, ..condition }
     }
 
     fn query<'a>(
         left: Option<&M::Items<'a>>,
         right: &M::Items<'a>,
-        criterion: Criterion,
+        condition: Condition,
         k: Option<usize>,
     ) -> Box<dyn Query + 'a> {
-        Box::new(VectorQuery::new(left, right, criterion, k))
+        Box::new(VectorQuery::new(left, right, condition, k))
     }
 
     fn query_index<'a>(
         left: Option<&M::Items<'a>>,
         index: &VectorIndex,
-        criterion: Criterion,
+        condition: Condition,
         k: Option<usize>,
     ) -> Box<dyn Query + 'a> {
-        Box::new(index.query(left, criterion, k))
+        Box::new(VectorQuery::of_index(left, index, condition, k))
+    }
+
+    fn write<'w>(index: &'w VectorIndex, condition: &'w Condition, writer: &mut Writer<'w>) {
+        condition.write(writer);
+        index.write(condition, writer);
+    }
+
+    fn read(reader: &mut Reader, k: Option<usize>) -> Result<(VectorIndex, Condition)> {
+        let condition = Condition::read(reader, M::KIND)?;
+        Ok((VectorIndex::read(reader, &condition, k)?, condition))
     }
 }

@@ -15,7 +15,7 @@ use crate::base::tuning::{self, Tuning};
 use crate::driver::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::packed::{
-    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Tiles, queueing,
+    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Recipe, Search, Site, Tiles, queueing,
 };
 
 /// The paper's best for words.
@@ -168,8 +168,8 @@ impl<S: MetricSpace> Method<S> for Clusters {
         MethodBytes { index, building: gauge::scratch_bytes(len), ..MethodBytes::default() }
     }
 
-    fn builds_on_device(&self) -> bool {
-        true
+    fn recipe(&self) -> Option<Recipe> {
+        Some(Recipe::Clusters { bucket: self.size - 1, random_centres: self.random_centres })
     }
 
     fn build(&self, space: &S, ids: &[u32], site: Site) -> Result<Packed> {

@@ -13,11 +13,10 @@ use crate::base::tuning::{self, Tuning};
 use crate::driver::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::packed::{
-    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Tiles, queueing,
+    Candidate, MOST_PIVOTS, Meeting, Method, MethodBytes, Packed, Quad, Recipe, Search, Site,
+    Tiles, queueing,
 };
 
-/// A workgroup holds the query's distance to each.
-const MOST_PIVOTS: usize = 256;
 const DEFAULT_MOST_PIVOTS: usize = 64;
 /// Found to take the fewest distances by the authors of the index.
 const DEFAULT_ALPHA: f64 = 0.4;
@@ -104,8 +103,8 @@ impl<S: MetricSpace> Method<S> for Pivots {
         }
     }
 
-    fn builds_on_device(&self) -> bool {
-        self.most > 0
+    fn recipe(&self) -> Option<Recipe> {
+        (self.most > 0).then_some(Recipe::Pivots { most: self.most, alpha: self.alpha })
     }
 
     fn build(&self, space: &S, ids: &[u32], site: Site) -> Result<Packed> {

@@ -101,15 +101,20 @@ impl<S: Space> PackedJob<'_, S> {
         let Stage { space, method, .. } = &self.stage;
         let Rows::List(ids) = &block.rows else { unreachable!("this job lists a block's rows") };
         let longest = self.len(Side::Left).max(self.len(Side::Right));
-        let keep = method.builds_on_device()
+        let keep = method.recipe().is_some()
             || (self.layout.is_of_index && !block.is_queries)
             || ids.len() == longest as usize
             || self.host_bytes(space, longest) <= HOST_BYTES;
-        let build = || match block.is_queries {
-            true => space.pack(Side::Left, ids).map(Packed::plain),
-            false => method.build(space, ids, Site { device, control: &self.control }),
+        let (structures, recipe) =
+            (&self.layout.structures, method.recipe().filter(|_| !block.is_queries));
+        let build = || match recipe.and_then(|recipe| structures.restore(recipe, space, ids)) {
+            Some(restored) => restored,
+            None if block.is_queries => space.pack(Side::Left, ids).map(Packed::plain),
+            None => method.build(space, ids, Site { device, control: &self.control }),
         };
-        meter.time(stats::Stage::Index, || block.host_copy(keep, build))
+        let packed = meter.time(stats::Stage::Index, || block.host_copy(keep, build))?;
+        recipe.inspect(|&recipe| structures.note(recipe, &packed));
+        Ok(packed)
     }
 
     fn meeting(
@@ -137,6 +142,10 @@ impl<S: Space> Job for PackedJob<'_, S> {
 
     fn is_self_join(&self) -> bool {
         self.stage.space.is_self_join()
+    }
+
+    fn is_mutual(&self) -> bool {
+        self.stage.space.is_mutual()
     }
 
     fn has_listed_queries(&self) -> bool {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Quad, Records};
+use super::{Quad, Recipe, Records};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
@@ -90,9 +90,10 @@ pub trait Method<S>: Display + Send + Sync {
     /// For any blocks of up to `len`.
     fn bytes(&self, space: &S, len: u32) -> MethodBytes;
 
-    /// Whether a device and the host might build different indexes, so that one has to be kept.
-    fn builds_on_device(&self) -> bool {
-        false
+    /// Only if it builds by distances. That is costly, and a device and the host might build
+    /// different indexes, so such a one is always kept.
+    fn recipe(&self) -> Option<Recipe> {
+        None
     }
 
     /// `ids` are of the right side, in the space's order.

@@ -14,6 +14,7 @@ mod sample;
 mod shelf;
 pub mod signatures;
 mod space;
+mod structures;
 mod survey;
 
 pub use device::{PackedUniform, queueing, upload};
@@ -25,4 +26,5 @@ pub use records::{Chunk, Quad, Records, Shape};
 pub use sample::Sample;
 pub use shelf::Shelf;
 pub use space::{MOST_STEPS, Space};
+pub use structures::{MOST_PIVOTS, Recipe, Structures};
 pub use survey::{PackedSurvey, Stage};

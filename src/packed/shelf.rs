@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::Structures;
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::driver::{Partitions, Rows};
@@ -14,6 +15,7 @@ pub struct Layout {
     pub rows: Rows,
     pub blocks: Partitions,
     pub is_of_index: bool,
+    pub structures: Arc<Structures>,
     method: String,
     part: String,
 }
@@ -23,11 +25,12 @@ pub struct Layout {
 pub struct Shelf {
     layouts: Mutex<Vec<Arc<Layout>>>,
     is_of_index: bool,
+    pub structures: Arc<Structures>,
 }
 
 impl Shelf {
-    pub fn of_index() -> Self {
-        Self { is_of_index: true, ..Self::default() }
+    pub fn of_index(structures: Structures) -> Self {
+        Self { is_of_index: true, structures: Arc::new(structures), ..Self::default() }
     }
 
     pub fn has(&self, method: &str) -> bool {
@@ -49,6 +52,7 @@ impl Shelf {
                 rows: rows()?,
                 blocks: Partitions::default(),
                 is_of_index: self.is_of_index,
+                structures: self.structures.clone(),
                 method,
                 part,
             }),

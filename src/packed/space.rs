@@ -17,6 +17,11 @@ pub trait Space: Clone + Send + Sync {
 
     fn is_self_join(&self) -> bool;
 
+    /// As [`Job::is_mutual`](crate::driver::Job::is_mutual).
+    fn is_mutual(&self) -> bool {
+        self.is_self_join()
+    }
+
     /// The defined distance, or similarity.
     fn value(&self, left_id: u32, right_id: u32) -> f64;
 

@@ -98,13 +98,20 @@ fn random_numbers() -> impl FnMut() -> f64 {
     }
 }
 
+fn same(output: &str, is_same: bool) -> Result<()> {
+    is_same
+        .then_some(())
+        .ok_or_else(|| Error::device_fault(format!("its {output} differ from the CPU's")))
+}
+
+fn compare_summaries([gpu, cpu]: [Join; 2], radius: f64) -> Result<()> {
+    let totals = |join: &Join| join.clone().count_at(&[0.5 * radius, 0.8 * radius, radius]).wait();
+    same("totals at several radii", totals(&gpu)?.as_slice() == totals(&cpu)?.as_slice())?;
+    same("clusters", gpu.dbscan(5).wait()?.into_parts() == cpu.dbscan(5).wait()?.into_parts())
+}
+
 /// Returns the number of pairs.
 fn compare(gpu: Join, cpu: Join) -> Result<u64> {
-    let same = |output: &str, is_same: bool| match is_same {
-        true => Ok(()),
-        false => Err(Error::device_fault(format!("its {output} differ from the CPU's"))),
-    };
-
     let (pairs, rows) =
         (unordered_pairs(cpu.clone())?, cpu.clone().neighbors().wait()?.into_parts());
     same("totals", gpu.clone().count().wait()?.get() == pairs.len() as u64)?;

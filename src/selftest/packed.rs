@@ -50,6 +50,6 @@ fn check<M: Measure>(
     algorithm: Algorithm,
 ) -> Result<u64> {
     let items = items.clone()?;
-    let [gpu, cpu] = engines.map(|engine| engine.self_join(&items, predicate));
+    let [gpu, cpu] = engines.map(|engine| engine.self_join(&items, predicate.clone()));
     compare(gpu.algorithm(algorithm), cpu)
 }

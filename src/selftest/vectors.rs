@@ -1,7 +1,7 @@
 //! The self-test's joins on vectors.
 
-use super::{compare, random_numbers};
-use crate::{Algorithm, Engine, Euclidean, Filter, Result, Tuning, Vectors};
+use super::{compare, compare_summaries, random_numbers};
+use crate::{Algorithm, Engine, Euclidean, Filter, Predicate, Result, Tuning, Vectors};
 
 pub struct Check {
     pub name: &'static str,
@@ -13,6 +13,8 @@ pub struct Check {
     coordinate: fn(f64) -> f64,
     radius: f64,
     k: Option<usize>,
+    /// Of every axis; 0 in open space.
+    period: f64,
     pub small_budget: bool,
 }
 
@@ -24,6 +26,7 @@ const CLOUD: Check = Check {
     coordinate: |it| it,
     radius: 0.04,
     k: None,
+    period: 0.0,
     small_budget: false,
 };
 
@@ -45,7 +48,7 @@ const NEAREST: Check = Check {
     ..CLOUD
 };
 
-pub const CHECKS: [Check; 13] = [
+pub const CHECKS: [Check; 14] = [
     CLOUD,
     Check {
         name: "ties on a lattice",
@@ -68,6 +71,7 @@ pub const CHECKS: [Check; 13] = [
         ..CLOUD
     },
     Check { name: "long rows", shape: (1200, 3), radius: 0.7, ..CLOUD },
+    Check { name: "a periodic box", shape: (4000, 3), period: 0.7, ..CLOUD },
     TILES,
     Check { name: "tiles of differences", filter: Filter::Differences, ..TILES },
     Check { name: "matrix units", filter: Filter::Matrices, ..TILES },
@@ -95,14 +99,17 @@ impl Check {
         let mut random = random_numbers();
         let coordinates: Vec<f64> =
             (0..self.shape.0 * self.shape.1).map(|_| (self.coordinate)(random())).collect();
-        let (points, within) =
-            (Vectors::shared(coordinates, self.shape.1)?, Euclidean.within(self.radius));
+        let (points, within) = (
+            Vectors::shared(coordinates, self.shape.1)?,
+            Euclidean.within(self.radius).periodic(vec![self.period; self.shape.1]),
+        );
         let join = |engine: &Engine| {
-            engine.self_join(&points, self.k.map_or(within, |k| within.nearest(k)))
+            engine.self_join(&points, self.k.into_iter().fold(within.clone(), Predicate::nearest))
         };
-        compare(
-            join(gpu).algorithm(self.algorithm).tuning(Tuning::new().filter(self.filter)),
-            join(cpu),
-        )
+        let on_gpu = join(gpu).algorithm(self.algorithm).tuning(Tuning::new().filter(self.filter));
+        if self.period > 0.0 {
+            compare_summaries([on_gpu.clone(), join(cpu)], self.radius)?;
+        }
+        compare(on_gpu, join(cpu))
     }
 }

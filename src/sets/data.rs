@@ -8,6 +8,7 @@ use super::vocabulary::Vocabulary;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{Source, checked_rows};
+use crate::base::stored::{Reader, Writer, damaged};
 
 /// Sums of two sizes then fit the integers of a shader.
 const MOST_TOKENS: u64 = 1 << 28;
@@ -29,6 +30,14 @@ pub struct Sets<'a> {
     offsets: Source<'a, u64>,
     /// What the tokens stand for, if they came as strings.
     vocabulary: Option<Arc<Vocabulary>>,
+    /// What cut them from texts, if this crate did.
+    tokeniser: Option<Tokeniser>,
+}
+
+#[derive(Clone, Copy)]
+enum Tokeniser {
+    Words,
+    Qgrams(usize),
 }
 
 impl<'a> Sets<'a> {
@@ -49,6 +58,28 @@ impl<'a> Sets<'a> {
     /// Whether there are no sets.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// Cuts more `texts` into tokens as these sets were, which a loaded index may not otherwise tell.
+    ///
+    /// ```
+    /// let names = simjoin::Sets::qgrams(&["Jane Smith"], 2)?;
+    /// let typed = names.tokenize(&["Jane Smyth", "John Smith"])?;
+    /// assert_eq!(typed.len(), 2);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Unless these sets came from [`words`](Sets::words) or [`qgrams`](Sets::qgrams), or as those.
+    pub fn tokenize<S: AsRef<str> + Sync>(&self, texts: &[S]) -> Result<Sets<'static>> {
+        match self.tokeniser {
+            Some(Tokeniser::Words) => Sets::words(texts),
+            Some(Tokeniser::Qgrams(q)) => Sets::qgrams(texts, q),
+            None => Err(Error::new(
+                ErrorKind::InvalidInput,
+                "these sets were given as tokens, so there is no way to cut a text like them",
+            )),
+        }
     }
 
     fn validate(
@@ -74,7 +105,7 @@ impl<'a> Sets<'a> {
             );
             return Err(Error::in_row(row, problem));
         }
-        Ok(Self { tokens, offsets, vocabulary: vocabulary.map(Arc::new) })
+        Ok(Self { tokens, offsets, vocabulary: vocabulary.map(Arc::new), tokeniser: None })
     }
 
     pub(super) fn offsets(&self) -> &[u64] {
@@ -92,7 +123,45 @@ impl<'a> Sets<'a> {
 
     pub(super) fn to_shared(&self) -> Result<Sets<'static>> {
         let (tokens, offsets) = (self.tokens.to_shared()?, self.offsets.to_shared()?);
-        Ok(Sets { tokens, offsets, vocabulary: self.vocabulary.clone() })
+        Ok(Sets { tokens, offsets, vocabulary: self.vocabulary.clone(), tokeniser: self.tokeniser })
+    }
+
+    pub(super) fn set(&self, id: u32) -> &[u32] {
+        let ends = &self.offsets()[id as usize..];
+        &self.tokens.get()[ends[0] as usize..ends[1] as usize]
+    }
+
+    pub(super) fn write<'w>(&'w self, writer: &mut Writer<'w>) {
+        let (kind, q) = match (self.tokeniser, &self.vocabulary) {
+            (None, None) => (0, 0),
+            (None, Some(_)) => (1, 0),
+            (Some(Tokeniser::Words), _) => (2, 0),
+            (Some(Tokeniser::Qgrams(q)), _) => (3, q as u64),
+        };
+        writer.number(kind);
+        writer.number(q);
+        let first = self.offsets()[0];
+        writer.copy(&self.offsets().iter().map(|offset| offset - first).collect::<Vec<_>>());
+        writer.array(self.tokens());
+        self.vocabulary.iter().for_each(|vocabulary| vocabulary.write(writer));
+    }
+
+    pub(super) fn read(reader: &mut Reader) -> Result<Sets<'static>> {
+        let (kind, q) = (reader.number()?, reader.small()?);
+        let tokeniser = match (kind, q) {
+            (0 | 1, _) => None,
+            (2, _) => Some(Tokeniser::Words),
+            (3, 1..) => Some(Tokeniser::Qgrams(q)),
+            _ => return Err(damaged("its tokens are of an unknown kind")),
+        };
+        let (offsets, tokens) = (reader.array::<u64>()?, reader.array::<u32>()?);
+        let vocabulary = (kind > 0).then(|| Vocabulary::read(reader)).transpose()?;
+        if vocabulary.as_ref().is_some_and(|all| tokens.iter().any(|&it| it as usize >= all.len()))
+        {
+            return Err(damaged("a token is not in its vocabulary"));
+        }
+        let sets = Sets::validate(Source::owning(tokens), Source::owning(offsets), vocabulary)?;
+        Ok(Sets { tokeniser, ..sets })
     }
 }
 
@@ -147,7 +216,9 @@ impl Sets<'static> {
     /// # Errors
     /// As [`from_strings`](Self::from_strings).
     pub fn words<S: AsRef<str> + Sync>(texts: &[S]) -> Result<Self> {
-        Self::of_text(texts, |text, add| text.as_ref().split_whitespace().for_each(add))
+        let sets =
+            Self::of_text(texts, |text, add| text.as_ref().split_whitespace().for_each(add))?;
+        Ok(Self { tokeniser: Some(Tokeniser::Words), ..sets })
     }
 
     /// Each run of `q` characters of each text, with no padding. A shorter text is one token, unless
@@ -162,13 +233,14 @@ impl Sets<'static> {
                 "a q-gram has 1 character or more, not 0",
             ));
         }
-        Self::of_text(texts, |text, add| {
+        let sets = Self::of_text(texts, |text, add| {
             let text = text.as_ref();
             let starts = || text.char_indices().map(|(at, _)| at);
             starts()
                 .zip(starts().skip(q).chain([text.len()]))
                 .for_each(|(start, end)| add(&text[start..end]));
-        })
+        })?;
+        Ok(Self { tokeniser: Some(Tokeniser::Qgrams(q)), ..sets })
     }
 
     fn of_text<S: Sync>(

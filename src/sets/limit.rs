@@ -58,7 +58,7 @@ shader_struct! {
 impl Limit {
     pub fn of(Threshold(kind, least): Threshold) -> Result<Self> {
         if kind == Kind::Overlap {
-            if least < 1.0 {
+            if least.is_nan() || least < 1.0 {
                 let message =
                     "every pair has an overlap of at least 0, so the threshold must be 1 or more";
                 return Err(Error::new(ErrorKind::InvalidOption, message));

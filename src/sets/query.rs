@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::Sets;
-use super::limit::{Limit, Threshold};
+use super::limit::{Kind, Limit, Threshold};
 use super::pipeline::Pipeline;
 use super::prefixes::Prefixes;
 use super::ranking::{RankedSets, Ranks};
@@ -13,8 +14,9 @@ use super::space::SetSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::stored::{Reader, Writer};
 use crate::base::tuning::{Filter, Wishes};
-use crate::driver::{Query, Side, Survey, Workload};
+use crate::driver::{Copies, Outline, Query, Side, Survey, Workload};
 use crate::gpu::Gpu;
 use crate::packed::signatures::Signed;
 use crate::packed::{
@@ -48,7 +50,18 @@ pub struct SetIndex {
 
 impl SetIndex {
     pub fn new(sets: &Sets) -> Result<Self> {
-        Ok(Self { sets: sets.to_shared()?, prepared: Prepared::of(sets, Shelf::of_index())? })
+        Ok(Self {
+            sets: sets.to_shared()?,
+            prepared: Prepared::of(sets, Shelf::of_index(Default::default()))?,
+        })
+    }
+
+    pub fn write<'w>(&'w self, writer: &mut Writer<'w>) {
+        self.sets.write(writer);
+    }
+
+    pub fn read(reader: &mut Reader) -> Result<Self> {
+        Self::new(&Sets::read(reader)?)
     }
 
     pub fn query<'a>(
@@ -107,7 +120,37 @@ impl<'a> SetQuery<'a> {
     }
 }
 
+impl Copies for &SetQuery<'_> {
+    fn len(&self) -> u32 {
+        self.right.len() as u32
+    }
+
+    /// A set that is too small for the threshold does not match its own copy.
+    fn content(&self, id: u32) -> Option<&[u8]> {
+        let (set, Threshold(kind, least)) = (self.right.set(id), self.threshold);
+        let is_large_enough = match kind {
+            Kind::Overlap => set.iter().collect::<HashSet<_>>().len() as f64 >= least,
+            _ => !set.is_empty(),
+        };
+        is_large_enough.then(|| bytemuck::cast_slice(set))
+    }
+
+    fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>> {
+        let sets = Sets::new(&ids.iter().map(|&id| self.right.set(id)).collect::<Vec<_>>())?;
+        Ok(Box::new(SetQuery::new(None, &sets, self.threshold, None)))
+    }
+}
+
 impl Query for SetQuery<'_> {
+    fn outline(&self) -> Outline {
+        let (is_self_join, is_directed) = (self.left.is_none(), self.k.is_some());
+        Outline { is_self_join, is_directed, threshold: self.threshold.1, sign: -1.0 }
+    }
+
+    fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {
+        Ok(Box::new(self))
+    }
+
     fn survey(
         &self,
         wishes: &Wishes,

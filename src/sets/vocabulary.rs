@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::stored::{Reader, Writer, damaged};
 
 const LEAST_SHARE: usize = 1 << 10;
 
@@ -56,6 +57,23 @@ impl Vocabulary {
             );
         }
         Ok((all, tokens, offsets))
+    }
+
+    pub fn write(&self, writer: &mut Writer) {
+        let mut in_order = vec![""; self.len()];
+        self.0.iter().for_each(|(token, &number)| in_order[number as usize] = token);
+        writer.texts(in_order.into_iter());
+    }
+
+    pub fn read(reader: &mut Reader) -> Result<Self> {
+        let ((text, starts), mut all) = (reader.texts()?, Self::default());
+        for token in starts.windows(2).map(|ends| &text[ends[0]..ends[1]]) {
+            if all.get(token).is_some() {
+                return Err(damaged("its vocabulary holds a token twice"));
+            }
+            all.add(token.into());
+        }
+        Ok(all)
     }
 
     pub fn len(&self) -> usize {

@@ -3,7 +3,9 @@
 
 pub mod best_rows;
 pub mod device_rows;
+pub mod forest;
 pub mod full_rows;
+mod histogram;
 pub mod nearest;
 mod pairs;
 mod regroup;
@@ -16,6 +18,7 @@ use crate::gpu::compose::Variant;
 use crate::gpu::shader_struct;
 
 pub use device_rows::DeviceSink;
+pub use histogram::HistogramSink;
 pub use pairs::PairSink;
 pub use regroup::regroup;
 pub use rows::{RowSink, expand_rows};

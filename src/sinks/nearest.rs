@@ -128,6 +128,17 @@ impl<'s> NearestRows<'s> {
         rows
     }
 
+    /// Gives the last id of each row that is full, by its left id.
+    pub fn kth_ids(&mut self) -> impl Fn(u32) -> Option<u32> + Sync {
+        let rows = &*self;
+        move |left_id| {
+            let row = (left_id - rows.first_row) as usize;
+            // SAFETY: all k of the row are written, and no thread writes while `self` is borrowed.
+            (rows.lens[row].load(Ordering::Acquire) as usize == rows.k)
+                .then(|| unsafe { *rows.ids.1.add((row + 1) * rows.k - 1) })
+        }
+    }
+
     pub fn finish(self) -> Result<Neighbors> {
         let offsets =
             offsets_of(&self.lens.into_iter().map(AtomicU32::into_inner).collect::<Vec<_>>())?;

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::limit::FARTHEST;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{Source, checked_rows};
+use crate::base::stored::{Reader, Writer, damaged};
 
 mod sealed {
     pub trait Sealed: Copy + Send + Sync + 'static {
@@ -115,6 +116,27 @@ impl<'a> Bits<'a> {
         let message =
             format!("the left bit strings have {}, and the right {}", shape(self), shape(right));
         Err(Error::new(ErrorKind::InvalidInput, message))
+    }
+
+    /// A copy of some of them.
+    pub(super) fn only(&self, ids: &[u32]) -> Result<Bits<'static>> {
+        let Self { row_bytes, word_bytes, .. } = *self;
+        Bits::validate(self.bytes.rows(ids, row_bytes)?, row_bytes / word_bytes, word_bytes)
+    }
+
+    pub(super) fn write<'w>(&'w self, writer: &mut Writer<'w>) {
+        writer.number(self.word_bytes as u64);
+        writer.number((self.row_bytes / self.word_bytes) as u64);
+        writer.array(self.bytes.get());
+    }
+
+    pub(super) fn read(reader: &mut Reader) -> Result<Bits<'static>> {
+        let (word_bytes, words_per_row) = (reader.small()?, reader.small()?);
+        let bytes = reader.array::<u8>()?;
+        if ![1, 2, 4, 8].contains(&word_bytes) || !bytes.len().is_multiple_of(word_bytes) {
+            return Err(damaged("its words are of an unknown size"));
+        }
+        Bits::validate(Source::owning(bytes), words_per_row, word_bytes)
     }
 
     pub(super) fn to_shared(&self) -> Result<Bits<'static>> {

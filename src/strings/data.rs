@@ -7,6 +7,7 @@ use super::census::Census;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::source::checked_rows;
+use crate::base::stored::{Reader, Writer};
 
 /// One pair of such strings can take half a minute.
 pub const MOST_CHARS: u32 = 1 << 20;
@@ -97,6 +98,21 @@ impl<'a> Strings<'a> {
 
     pub(super) fn census(&self) -> &Census {
         &self.census
+    }
+
+    /// A copy of some of them.
+    pub(super) fn only(&self, ids: &[u32]) -> Result<Strings<'static>> {
+        Strings::shared(ids.iter().map(|&id| Box::<str>::from(self.text(id))).collect::<Vec<_>>())
+    }
+
+    pub(super) fn write(&self, writer: &mut Writer) {
+        writer.texts((0..self.len() as u32).map(|id| self.text(id)));
+    }
+
+    pub(super) fn read(reader: &mut Reader) -> Result<Strings<'static>> {
+        let (text, starts) = reader.texts()?;
+        let rows = starts.len() - 1;
+        Strings::validate(Storage::Shared(Arc::new(Joined { text, starts })), rows)
     }
 
     pub(super) fn to_shared(&self) -> Result<Strings<'static>> {

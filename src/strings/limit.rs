@@ -2,6 +2,7 @@
 
 use crate::base::error::Result;
 use crate::base::ratio::Ratio;
+use crate::base::stored::{Reader, Writer, damaged};
 use crate::gpu::shader_struct;
 
 /// No string is longer, nor any distance greater. f32 holds every count up to it.
@@ -14,6 +15,27 @@ pub enum Threshold {
     AtLeast(f64),
     /// No threshold, and ranked by similarity.
     AnySimilarity,
+}
+
+impl Threshold {
+    pub fn write(self, writer: &mut Writer) {
+        let (kind, value) = match self {
+            Self::Within(edits) => (0, edits.into()),
+            Self::AtLeast(least) => (1, least),
+            Self::AnySimilarity => (2, 0.0),
+        };
+        writer.number(kind);
+        writer.float(value);
+    }
+
+    pub fn read(reader: &mut Reader, has_similarity: bool) -> Result<Self> {
+        match (reader.number()?, reader.float()?) {
+            (0, edits) => Ok(Self::Within(edits as u32)),
+            (1, least) if has_similarity => Ok(Self::AtLeast(least)),
+            (2, _) if has_similarity => Ok(Self::AnySimilarity),
+            _ => Err(damaged("its threshold is of an unknown kind")),
+        }
+    }
 }
 
 shader_struct! {

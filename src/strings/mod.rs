@@ -6,6 +6,7 @@ mod bits;
 mod census;
 mod data;
 mod features;
+mod index;
 mod levenshtein;
 pub mod limit;
 mod planes;
@@ -17,7 +18,8 @@ mod text;
 
 pub use bits::{Bits, Word};
 pub use data::Strings;
+pub use index::{StringIndex, StringItems};
 pub use limit::Threshold;
-pub use query::{StringIndex, StringItems, StringQuery};
+pub use query::StringQuery;
 #[cfg(test)]
 pub use {bit_rows::complete as with_hamming, text::complete as with_levenshtein};

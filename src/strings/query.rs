@@ -1,22 +1,20 @@
-//! A join on text or bits before it is planned, and the index that such joins reuse.
+//! A join on text or bits before it is planned.
 
 use std::marker::PhantomData;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::bit_rows::BitRows;
+use super::index::{Kept, StringItems};
 use super::limit::{Limit, Threshold};
 use super::segments::MOST_KEY_SEGMENTS;
-use super::space::{Sequences, StringSpace};
+use super::space::StringSpace;
 use super::study::{Study, rough_cost};
-use super::text::{Coding, Text};
-use super::{Bits, Strings};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::{self, Filter, Wishes};
-use crate::driver::{Query, Survey};
+use crate::driver::{Copies, Outline, Query, Survey};
 use crate::gpu::Gpu;
 use crate::metric;
 use crate::packed::{PackedSurvey, Shelf, Space, Stage};
@@ -25,63 +23,6 @@ use crate::packed::{PackedSurvey, Shelf, Space, Stage};
 const EARLY_SHARE: f64 = 0.1;
 /// Below this cost, another stage's round trips would take longer than it saves.
 const LEAST_COST_TO_STAGE: f64 = 1e9;
-
-/// What joins on one right side share.
-#[derive(Default)]
-pub struct Kept {
-    coding: OnceLock<Arc<Coding>>,
-    shelf: Arc<Shelf>,
-}
-
-/// [`Strings`] or [`Bits`].
-pub trait StringItems<'a>: Clone + Send + Sync + 'a {
-    type Shared;
-
-    fn shared(&self) -> Result<Self::Shared>;
-
-    fn sequences(sides: [Self; 2], kept: &Kept) -> Result<Arc<dyn Sequences + 'a>>;
-}
-
-impl<'a> StringItems<'a> for Strings<'a> {
-    type Shared = Strings<'static>;
-
-    fn shared(&self) -> Result<Strings<'static>> {
-        self.to_shared()
-    }
-
-    fn sequences(sides: [Self; 2], kept: &Kept) -> Result<Arc<dyn Sequences + 'a>> {
-        let coding = kept.coding.get_or_init(|| Arc::new(Coding::of(&sides[1]))).clone();
-        Ok(Arc::new(Text { sides, coding }))
-    }
-}
-
-impl<'a> StringItems<'a> for Bits<'a> {
-    type Shared = Bits<'static>;
-
-    fn shared(&self) -> Result<Bits<'static>> {
-        self.to_shared()
-    }
-
-    fn sequences(sides: [Self; 2], _: &Kept) -> Result<Arc<dyn Sequences + 'a>> {
-        Ok(Arc::new(BitRows::new(sides)?))
-    }
-}
-
-/// Owned items, and what the joins on them have built.
-#[derive(Clone)]
-pub struct StringIndex<T> {
-    pub items: T,
-    pub kept: Arc<Kept>,
-}
-
-impl<T> StringIndex<T> {
-    pub fn new(items: T) -> Self {
-        Self {
-            items,
-            kept: Arc::new(Kept { coding: OnceLock::new(), shelf: Arc::new(Shelf::of_index()) }),
-        }
-    }
-}
 
 pub struct StringQuery<'a, T> {
     /// `None` in a self-join.
@@ -105,7 +46,41 @@ impl<'a, T: StringItems<'a>> StringQuery<'a, T> {
     }
 }
 
+impl<'a, T: StringItems<'a>> Copies for &StringQuery<'a, T> {
+    fn len(&self) -> u32 {
+        self.right.rows()
+    }
+
+    fn content(&self, id: u32) -> Option<&[u8]> {
+        Some(self.right.content(id))
+    }
+
+    fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>> {
+        let items = self.right.subset(ids)?;
+        Ok(Box::new(StringQuery::new((None, &items), (self.threshold, None), None)))
+    }
+}
+
 impl<'a, T: StringItems<'a>> Query for StringQuery<'a, T> {
+    fn outline(&self) -> Outline {
+        let (threshold, sign) = match self.threshold {
+            Threshold::Within(u32::MAX) => (f64::INFINITY, 1.0),
+            Threshold::Within(edits) => (edits.into(), 1.0),
+            Threshold::AtLeast(least) => (least, -1.0),
+            Threshold::AnySimilarity => (0.0, -1.0),
+        };
+        Outline {
+            is_self_join: self.left.is_none(),
+            is_directed: self.k.is_some(),
+            threshold,
+            sign,
+        }
+    }
+
+    fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {
+        Ok(Box::new(self))
+    }
+
     fn survey(
         &self,
         wishes: &Wishes,

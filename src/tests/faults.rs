@@ -9,11 +9,12 @@ use crate::gpu::faults::Fault;
 use crate::gpu::memory::Allocator;
 use crate::interop::{BufferPoints, FrameReport, FrameSearch, neighbors_on_device};
 use crate::{
-    Algorithm, Bits, Device, Engine, ErrorKind, Euclidean, Filter, Hamming, Join, Overlap, Result,
-    Sets, Stats, Tuning, Vectors,
+    Algorithm, Bits, Device, Engine, ErrorKind, Euclidean, Filter, Hamming, Join, Overlap,
+    Predicate, Result, Sets, Stats, Tuning, Vectors,
 };
 
 const RADIUS: f64 = 0.2;
+const PERIOD: f64 = 1.375;
 const K: usize = 4;
 const POINTS: u32 = 500;
 const HASHES: u32 = 160;
@@ -105,6 +106,34 @@ enum Output {
     Hashes(Algorithm, Option<usize>),
     /// Rows from a set for each hash.
     Sets(Algorithm),
+    /// In a box that is periodic along one axis, with any k.
+    Periodic(Option<usize>),
+    /// Not rows: each item with its cluster, and then each radius's number with its total.
+    Summaries,
+}
+
+fn periodic_distance((a, b): (u32, u32), values: &[f32]) -> f64 {
+    let gap = |axis| {
+        (f64::from(values[(2 * a + axis) as usize]) - f64::from(values[(2 * b + axis) as usize]))
+            .abs()
+    };
+    let around = gap(0).min(PERIOD - gap(0));
+    (around * around + gap(1) * gap(1)).sqrt()
+}
+
+fn periodic_oracle(k: Option<usize>) -> Rows {
+    let values = coordinates();
+    let row = |a| {
+        let mut row: Rows = (0..POINTS).filter(|&b| b != a).map(|b| (a, b)).collect();
+        row.retain(|&pair| periodic_distance(pair, &values) <= RADIUS);
+        row.sort_by(|&a, &b| {
+            periodic_distance(a, &values).total_cmp(&periodic_distance(b, &values))
+        });
+        row.truncate(k.unwrap_or(usize::MAX));
+        row.sort_unstable();
+        row
+    };
+    (0..POINTS).flat_map(row).collect()
 }
 
 fn stream_rows(join: Join, found: &mut Rows) -> Result<Stats> {
@@ -152,6 +181,26 @@ fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
             let join = engine.self_join(&sets, Overlap.at_least(SHARED_TOKENS));
             stream_rows(join.algorithm(algorithm), found)
         }
+        Output::Periodic(k) => {
+            let predicate =
+                k.into_iter().fold(predicate.periodic([PERIOD, 0.0]), Predicate::nearest);
+            let join =
+                engine.self_join(&points, predicate).tuning(Tuning::new().filter(Filter::PerQuery));
+            let rows = join.neighbors().wait()?;
+            found.extend(rows.iter().flat_map(|(left, ids)| ids.iter().map(move |&id| (left, id))));
+            found.sort_unstable();
+            Ok(rows.stats().clone())
+        }
+        Output::Summaries => {
+            let join = engine.self_join(&points, predicate).algorithm(Algorithm::Grid);
+            let join = join.tuning(Tuning::new().filter(Filter::PerQuery));
+            let (clusters, totals) =
+                (join.clone().dbscan(30).wait()?, join.count_at(&[0.1, RADIUS]).wait()?);
+            found.extend((0..).zip(clusters.labels().iter().map(|&label| label as u32)));
+            found.extend((0..).zip(totals.as_slice().iter().map(|&total| total as u32)));
+            let is_eventful = |stats: &&Stats| stats.fallback().is_some() || stats.retries() > 0;
+            Ok(Some(clusters.stats()).filter(is_eventful).unwrap_or(totals.stats()).clone())
+        }
         Output::IndexedRows => {
             let rows = engine.index(&points, predicate).wait()?.self_join().neighbors().wait()?;
             found.extend(rows.iter().flat_map(|(left, ids)| ids.iter().map(move |&id| (left, id))));
@@ -195,18 +244,31 @@ fn sweep(fault: Fault, stride: usize) {
         (Device::Auto, Output::Sets(Algorithm::Prefixes)),
         (Device::Auto, Output::Sets(Algorithm::GroupJoin)),
         (Device::Gpu, Output::Hashes(Algorithm::Segments, None)),
+        (Device::Auto, Output::Periodic(None)),
+        (Device::Auto, Output::Periodic(Some(K))),
+        (Device::Auto, Output::Summaries),
     ];
     for (device, output) in runs {
         let expected = match output {
             Output::Nearest(_) => nearest_oracle(),
             Output::Hashes(_, k) => hash_oracle(k, DIFFERING_BITS),
             Output::Sets(_) => hash_oracle(None, 16 - SHARED_TOKENS),
+            Output::Periodic(k) => periodic_oracle(k),
+            Output::Summaries => {
+                let mut on_cpu = Vec::new();
+                run(output, &Engine::builder().device(Device::Cpu).build().unwrap(), &mut on_cpu)
+                    .unwrap();
+                on_cpu
+            }
             _ => oracle(),
         };
         let (mut engine, mut gpu) = open(device.clone());
         // These have few submissions.
         let stride = if matches!(output, Output::Nearest(_) | Output::Sets(Algorithm::Prefixes)) {
             1
+        } else if matches!(output, Output::Periodic(_) | Output::Summaries) {
+            // And these have many.
+            stride + 2
         } else {
             stride
         };

@@ -24,7 +24,7 @@ use crate::vectors::margin::Margin;
 use crate::vectors::nearest::Curve;
 use crate::{Filter, Intersection, sets, strings, vectors};
 
-const LAYOUTS: [Layout; 34] = [
+const LAYOUTS: [Layout; 35] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -37,6 +37,7 @@ const LAYOUTS: [Layout; 34] = [
     grid_build::AxisUniform::LAYOUT,
     grid_build::GridUniform::LAYOUT,
     search::BlocksUniform::LAYOUT,
+    search::BinsUniform::LAYOUT,
     tile_costs::TileCost::LAYOUT,
     source::SourceUniform::LAYOUT,
     source::Facts::LAYOUT,
@@ -115,6 +116,7 @@ fn kernels() -> Vec<Variant> {
             nearest::tree_variant(comparison, held_k, placed && quads == 1, placed)
         }));
         all.extend(nearest::round_variants(comparison));
+        all.push(Detail::Lengths.specialise(comparison.binning(3)));
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
     all.extend(for_both_joins(tiles::f32_variant(Norm::Euclidean, Filter::Products)));

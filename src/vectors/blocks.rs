@@ -29,6 +29,12 @@ pub fn divide(points: &Points, rows: Range<u32>, block_len: u32) -> Result<Arc<[
     Ok(halve(table, &mut entries, count).into())
 }
 
+/// The same for some rows. Their blocks always have bounds, because an image lies along a wall.
+pub fn divide_listed(table: &Table, ids: &[u32], block_len: u32) -> Result<Arc<[Block]>> {
+    let mut entries = column::generate(ids.len(), |at| (0.0, ids[at]))?;
+    Ok(halve(table, &mut entries, ids.len().div_ceil(block_len as usize)).into())
+}
+
 /// Cuts `(key, id)` entries across their widest axis until there are `count` blocks of equal size.
 fn halve(table: &Table, entries: &mut [(f32, u32)], count: usize) -> Vec<Block> {
     if count == 1 {

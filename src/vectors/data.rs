@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::gpu::DeviceSource;
 use super::input::with_scratch;
-use super::metric::{Criterion, Norm};
 use super::scalar::{self, Scalar};
-use super::table::{Exact, Table, Values, with_slice};
-use crate::base::column;
+use super::table::{Table, Values};
+use super::view::{Lens, View};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{Source, checked_rows};
@@ -39,8 +38,8 @@ pub struct Vectors<'a> {
     storage: Storage<'a>,
     dimensions: usize,
     len: u32,
-    /// Set by a join under cosine, for its own use.
-    row_scales: Option<Arc<Vec<f64>>>,
+    /// Set by a join, for its own use.
+    view: Option<Arc<View>>,
 }
 
 impl<'a> Vectors<'a> {
@@ -96,7 +95,7 @@ impl<'a> Vectors<'a> {
             )));
         }
         let len = checked_rows(values / dimensions)?;
-        Ok(Self { storage: store(source, dimensions)?, dimensions, len, row_scales: None })
+        Ok(Self { storage: store(source, dimensions)?, dimensions, len, view: None })
     }
 
     pub(super) fn device_source(&self) -> Option<&Arc<DeviceSource>> {
@@ -119,21 +118,40 @@ impl<'a> Vectors<'a> {
             Storage::I8(source) => Storage::I8(source.to_shared()?),
             Storage::U8(source) => Storage::U8(source.to_shared()?),
         };
-        Ok(Vectors { storage, dimensions: self.dimensions, len: self.len, row_scales: None })
+        Ok(Vectors { storage, dimensions: self.dimensions, len: self.len, view: None })
     }
 
-    /// These host vectors as filters see them under `criterion`.
-    pub(super) fn seen_under(self, criterion: Criterion) -> Result<Self> {
-        let row_scales = match &self.row_scales {
-            _ if !criterion.is_cosine() => None,
-            Some(scales) => Some(scales.clone()),
-            None => Some(Arc::new(inverse_lengths(&self.table())?)),
+    /// These host vectors, whose table is what filters see through `lens`.
+    pub(super) fn seen_through(self, lens: &Lens) -> Result<Self> {
+        let view = match &self.view {
+            _ if *lens == Lens::Plain => None,
+            Some(view) if view.lens == *lens => Some(view.clone()),
+            _ => Some(Arc::new(View::new(lens, self.plain_table())?)),
         };
-        Ok(Self { row_scales, ..self })
+        Ok(Self { view, ..self })
+    }
+
+    /// A copy of some rows of these host vectors.
+    pub(super) fn only(&self, ids: &[u32]) -> Result<Vectors<'static>> {
+        let width = self.dimensions;
+        let storage = match &self.storage {
+            Storage::Device(_) => unreachable!("these vectors were brought to the host"),
+            Storage::F32(source) => Storage::F32(source.rows(ids, width)?),
+            Storage::F64(source) => Storage::F64(source.rows(ids, width)?),
+            Storage::F16(source) => Storage::F16(source.rows(ids, width)?),
+            Storage::I8(source) => Storage::I8(source.rows(ids, width)?),
+            Storage::U8(source) => Storage::U8(source.rows(ids, width)?),
+        };
+        Ok(Vectors { storage, dimensions: width, len: ids.len() as u32, view: None })
+    }
+
+    pub(super) fn table(&self) -> Table<'_> {
+        let plain = self.plain_table();
+        self.view.as_ref().map_or(plain, |view| view.table(plain))
     }
 
     /// Only for vectors that are [`on_host`](Self::on_host).
-    pub(super) fn table(&self) -> Table<'_> {
+    pub(super) fn plain_table(&self) -> Table<'_> {
         let values = match &self.storage {
             Storage::Device(_) => unreachable!("these vectors were brought to the host"),
             Storage::F32(source) => Values::F32(source.get()),
@@ -142,20 +160,7 @@ impl<'a> Vectors<'a> {
             Storage::I8(source) => Values::I8(source.get()),
             Storage::U8(source) => Values::U8(source.get()),
         };
-        let row_scales = self.row_scales.as_ref().map(|scales| &scales[..]);
-        Table { values, dimensions: self.dimensions, len: self.len, row_scales }
-    }
-}
-
-fn inverse_lengths(table: &Table) -> Result<Vec<f64>> {
-    let scales = column::generate(table.len as usize, |id| {
-        let span = table.span(id as u32);
-        let length = with_slice!(table.values, values => Norm::Euclidean.of(values[span].iter().map(|value| value.wide())));
-        1.0 / length
-    })?;
-    match scales.iter().position(|scale| scale.is_infinite()) {
-        Some(row) => Err(Error::in_row(row, "only zeros, and has no direction for a cosine")),
-        None => Ok(scales),
+        Table::plain(values, self.dimensions, self.len)
     }
 }
 
@@ -183,7 +188,7 @@ impl Vectors<'static> {
             dimensions: source.dimensions(),
             len: source.rows.len,
             storage: Storage::Device(Arc::new(source)),
-            row_scales: None,
+            view: None,
         }
     }
 

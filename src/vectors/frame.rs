@@ -19,6 +19,7 @@ pub const LATTICE: f64 = (1 << 10) as f64;
 /// Words of records that are gathered before they are placed together.
 const PACKED_AT_ONCE: usize = 512;
 
+#[derive(Clone)]
 pub struct Frame {
     pub scale: f64,
     /// A record's coordinates in order: the source axis of each, and its scaled centre, an integer.
@@ -65,8 +66,7 @@ impl Frame {
         let centre = |word: usize| self.axes.get(word % words).map_or(0.0, |&(_, centre)| centre);
         let mut centres: Vec<f64> = (0..words).map(centre).collect::<Vec<_>>().repeat(group);
         let mut scaled = vec![0.0; centres.len()];
-        let mut worst =
-            if table.row_scales.is_some() { Precision::Lossless } else { Precision::Lattice };
+        let mut worst = if table.is_derived { Precision::Lossless } else { Precision::Lattice };
         for (first, records) in range.step_by(group).zip(records.chunks_mut(group * words)) {
             let ids = (first..first + records.len() / words).map(|at| rows.id(at));
             for (id, scaled) in ids.clone().zip(scaled.chunks_exact_mut(words)) {
@@ -77,6 +77,10 @@ impl Frame {
                         *to = row[axis].wide() * scale;
                     }
                 });
+                if let Some(shift) = table.shift {
+                    let axes = scaled.iter_mut().zip(&self.axes);
+                    axes.for_each(|(to, &(axis, _))| *to += shift[axis] * scale);
+                }
             }
             centres.truncate(records.len());
             worst = dispatch!(Level::new(), _ => place_all(&scaled, &centres, records, worst));
@@ -95,7 +99,8 @@ impl Frame {
         with_slice!(table.values, values => {
             let row = &values[span];
             for (at, &(axis, _)) in self.axes[..axes].iter().enumerate() {
-                each(at, self.place(at, row[axis].wide() * row_scale));
+                let value = row[axis].wide() * row_scale;
+                each(at, self.place(at, table.shift.map_or(value, |shift| value + shift[axis])));
             }
         })
     }

@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use super::Vectors;
 use super::gpu::{DeviceSource, Facts};
-use super::metric::Criterion;
+use super::periodic::PeriodicBox;
 use super::table::Table;
+use super::view::Lens;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::stats::Meter;
@@ -41,14 +42,14 @@ pub enum Points<'p> {
 
 impl<'a> Input<'a> {
     /// Leaves vectors that are on `device` there, and brings any others to the host, which alone
-    /// can scale them for a cosine.
+    /// can apply a lens.
     pub fn read(
         vectors: &Vectors<'a>,
-        criterion: Criterion,
+        lens: &Lens,
         device: Option<&Arc<Gpu>>,
         control: &Control,
     ) -> Result<Self> {
-        let device = device.filter(|_| !criterion.is_cosine());
+        let device = device.filter(|_| *lens == Lens::Plain);
         match vectors
             .device_source()
             .filter(|source| device.is_some_and(|gpu| Arc::ptr_eq(gpu, &source.gpu)))
@@ -58,7 +59,7 @@ impl<'a> Input<'a> {
                     with_scratch(&source.gpu, control, |allocator, _| source.inspect(allocator))?;
                 Ok(Self::Device(source.clone(), facts))
             }
-            None => vectors.on_host(control)?.seen_under(criterion).map(Self::Host),
+            None => vectors.on_host(control)?.seen_through(lens).map(Self::Host),
         }
     }
 
@@ -91,6 +92,12 @@ impl<'p> Points<'p> {
             Self::Host(table) => table,
             Self::Device(..) => unreachable!("a join that involves the host reads its input there"),
         }
+    }
+
+    /// The box that the points lie in, if searches have to visit its images.
+    pub fn imaged_box(&self) -> Option<&'p PeriodicBox> {
+        let Self::Host(table) = self else { return None };
+        table.given.period.filter(|period| period.has_images())
     }
 
     /// As [`rows`](Self::rows), outside any join's lease.

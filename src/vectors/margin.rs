@@ -50,12 +50,8 @@ impl Margin {
     pub fn new(norm: Norm, radii: Radii, dimensions: usize, precision: Precision) -> Self {
         let growth = Self::growth(dimensions);
         let slope = if precision == Precision::Rounded { ROUNDING } else { 0.0 };
-        let diagonal = match norm {
-            Norm::Euclidean => (dimensions as f64).sqrt(),
-            Norm::Manhattan => dimensions as f64,
-            Norm::Chebyshev => 1.0,
-        };
-        let is_exact = precision == Precision::Lattice;
+        let diagonal = norm.diagonal(dimensions);
+        let is_exact = precision == Precision::Lattice && radii.inner == radii.outer;
         Self {
             outer: (radii.outer * growth) as f32,
             inner: (radii.inner / growth) as f32,

@@ -1,5 +1,6 @@
 //! The definitions of the vector measures, and what a threshold on each means to a filter.
 
+use super::sphere::Sphere;
 use super::table::{Exact, Table, with_slice};
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -67,6 +68,11 @@ impl Norm {
         }
     }
 
+    /// The length of a difference of 1 along every axis.
+    pub fn diagonal(self, dimensions: usize) -> f64 {
+        if self == Self::Chebyshev { 1.0 } else { self.length_at(dimensions as f64) }
+    }
+
     /// The filter's sum for a distance of `length`.
     #[inline(always)]
     pub fn sum_at(self, length: f32) -> f32 {
@@ -80,6 +86,17 @@ pub enum Criterion {
     Within(Norm, f64),
     CosineWithin(f64),
     CosineAtLeast(f64),
+    Arc(Sphere, f64),
+    /// As `Within` in a periodic box, where filters see shifted or folded points.
+    Blurred(Norm, f64, Blur),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Blur {
+    /// By how much the distance that filters see can differ from the defined one.
+    pub length: f64,
+    /// It can also be any amount less.
+    pub is_folded: bool,
 }
 
 /// Distances between rows as filters see them: those that surely match, and those that may.
@@ -97,28 +114,32 @@ impl Radii {
 
 impl Criterion {
     pub fn check(self) -> Result<()> {
-        let message = match self {
-            Self::Within(_, radius) | Self::CosineWithin(radius)
-                if radius.is_nan() || radius < 0.0 =>
-            {
-                format!("the radius must be 0 or more, not {radius}")
-            }
-            Self::CosineAtLeast(least) if !(-1.0..=1.0).contains(&least) => {
+        let message = match (self, self.threshold()) {
+            (Self::CosineAtLeast(_), -1.0..=1.0) => return Ok(()),
+            (Self::CosineAtLeast(_), least) => {
                 format!("a cosine similarity lies from -1 to 1, and {least} does not")
             }
-            _ => return Ok(()),
+            (Self::Arc(sphere, _), 0.0..) => return sphere.check(),
+            (_, 0.0..) => return Ok(()),
+            (_, radius) => format!("the radius must be 0 or more, not {radius}"),
         };
         Err(Error::new(ErrorKind::InvalidOption, message))
     }
 
-    /// Cosine is filtered as the Euclidean distance of rows of length 1.
+    /// Cosines and arcs are filtered as the Euclidean distance of rows of length 1.
     pub fn norm(self) -> Norm {
-        if let Self::Within(norm, _) = self { norm } else { Norm::Euclidean }
+        match self {
+            Self::Within(norm, _) | Self::Blurred(norm, ..) => norm,
+            _ => Norm::Euclidean,
+        }
     }
 
     pub fn threshold(self) -> f64 {
-        let (Self::Within(_, value) | Self::CosineWithin(value) | Self::CosineAtLeast(value)) =
-            self;
+        let (Self::Within(_, value)
+        | Self::CosineWithin(value)
+        | Self::CosineAtLeast(value)
+        | Self::Arc(_, value)
+        | Self::Blurred(_, value, _)) = self;
         value
     }
 
@@ -137,28 +158,32 @@ impl Criterion {
             Self::Within(norm, _) => Self::Within(norm, rank),
             Self::CosineWithin(_) => Self::CosineWithin(rank),
             Self::CosineAtLeast(_) => Self::CosineAtLeast(-rank),
+            Self::Arc(sphere, _) => Self::Arc(sphere, rank),
+            Self::Blurred(norm, _, blur) => Self::Blurred(norm, rank, blur),
         }
     }
 
     /// By how much a pair that the definition ranks first can be farther, as filters see the rows.
     pub fn rank_blur(self, dimensions: usize) -> f64 {
-        if self.is_cosine() {
-            2.0 * self.at_rank(self.least_rank()).radii(dimensions).outer
-        } else {
-            0.0
-        }
+        2.0 * self.at_rank(self.least_rank()).radii(dimensions).outer
     }
 
     pub fn accepts_all(self) -> bool {
         match self {
-            Self::Within(_, radius) => radius >= EVERYWHERE,
+            Self::Within(_, radius) | Self::Blurred(_, radius, _) => radius >= EVERYWHERE,
             Self::CosineWithin(distance) => distance >= 2.0,
             Self::CosineAtLeast(least) => least <= -1.0,
+            Self::Arc(sphere, distance) => distance >= sphere.beyond_all(),
         }
     }
 
     pub fn is_cosine(self) -> bool {
-        !matches!(self, Self::Within(..))
+        matches!(self, Self::CosineWithin(_) | Self::CosineAtLeast(_))
+    }
+
+    /// Whether a pair can be much farther apart than filters see it.
+    pub fn is_folded(self) -> bool {
+        matches!(self, Self::Blurred(.., Blur { is_folded: true, .. }))
     }
 
     pub fn radii(self, dimensions: usize) -> Radii {
@@ -167,6 +192,12 @@ impl Criterion {
                 let radius = radius.abs().min(EVERYWHERE);
                 return Radii { inner: radius, outer: radius };
             }
+            Self::Blurred(_, radius, Blur { length, is_folded }) => {
+                let radius = radius.abs().min(EVERYWHERE);
+                let inner = if is_folded { 0.0 } else { (radius - length).max(0.0) };
+                return Radii { inner, outer: radius + length };
+            }
+            Self::Arc(sphere, distance) => return sphere.chords(distance),
             Self::CosineWithin(distance) => distance.min(3.0),
             Self::CosineAtLeast(least) => 1.0 - least,
         };
@@ -179,26 +210,34 @@ impl Criterion {
         }
     }
 
-    /// The defined distance of two rows; or their similarity, if the threshold is one.
+    /// As [`value_of_rows`](Self::value_of_rows), in open space.
     #[inline]
     pub fn value(self, a: &[impl Exact], b: &[impl Exact]) -> f64 {
         match self {
-            Self::Within(norm, _) => norm.of(a.iter().zip(b).map(|(a, b)| a.wide() - b.wide())),
             Self::CosineWithin(_) => 1.0 - cosine(a, b),
             Self::CosineAtLeast(_) => cosine(a, b),
+            _ => self.norm().of(a.iter().zip(b).map(|(a, b)| a.wide() - b.wide())),
         }
     }
 
+    pub fn is_in_open_space(self, table: &Table) -> bool {
+        !matches!(self, Self::Arc(..)) && table.given.period.is_none()
+    }
+
+    /// The defined distance of two rows; or their similarity, if the threshold is one.
     pub fn value_of_rows(self, (left, a): (&Table, u32), (right, b): (&Table, u32)) -> f64 {
-        let (a, b) = (left.span(a), right.span(b));
-        with_slice!(left.values, left => with_slice!(right.values, right => self.value(&left[a], &right[b])))
+        match (self, left.given.period) {
+            (Self::Arc(sphere, _), _) => sphere.distance((&left.given, a), (&right.given, b)),
+            (_, Some(period)) => period.distance(self.norm(), (&left.given, a), (&right.given, b)),
+            _ => {
+                let (a, b) = (left.span(a), right.span(b));
+                with_slice!(left.values, left => with_slice!(right.values, right => self.value(&left[a], &right[b])))
+            }
+        }
     }
 
     pub fn accepts(self, value: f64) -> bool {
-        match self {
-            Self::Within(_, radius) | Self::CosineWithin(radius) => value <= radius,
-            Self::CosineAtLeast(least) => value >= least,
-        }
+        self.sign() * value <= self.sign() * self.threshold()
     }
 }
 

@@ -1,12 +1,15 @@
 //! Joins on vectors: the data, the defining measures, the indexes, and their CPU and GPU kernels.
 
+mod bands;
 mod blocks;
+mod condition;
 mod cpu;
 mod data;
 mod frame;
 pub mod gpu;
 mod grid;
 mod half;
+mod index;
 mod input;
 mod job;
 mod layout;
@@ -15,14 +18,22 @@ mod method;
 mod metric;
 pub mod nearest;
 pub mod packed;
+mod periodic;
 mod profile;
 mod query;
 mod scalar;
+mod sphere;
+mod stored;
 mod strategies;
+mod survey;
 mod table;
 mod tiles;
+mod view;
 
+pub use condition::Condition;
 pub use data::Vectors;
+pub use index::VectorIndex;
 pub use metric::{Criterion, Norm};
-pub use query::{VectorIndex, VectorQuery};
+pub use query::VectorQuery;
 pub use scalar::Scalar;
+pub use sphere::Sphere;

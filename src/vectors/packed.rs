@@ -1,14 +1,17 @@
 //! Vectors as packed records, for the algorithms that know only a metric.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::Vectors;
-use super::frame::Precision;
+use super::condition::{Condition, Repeats};
+use super::frame::{Frame, Precision};
 use super::gpu::tiles::with_norm;
 use super::input::Points;
 use super::margin::{Extent, Margin};
-use super::metric::{Criterion, Norm};
+use super::metric::{Criterion, Norm, Radii};
 use super::profile::Profile;
+use super::survey::sample;
+use super::view::Lens;
+use super::{Vectors, index};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -31,7 +34,13 @@ shader_struct! {
 }
 
 /// What an index keeps of its first such join: the frame, and the layouts in it.
-pub type Kept = OnceLock<(Arc<Profile>, Arc<Shelf>)>;
+pub struct Kept {
+    pub lens: Lens,
+    pub frame: Frame,
+    /// The greatest radius that the frame can answer.
+    pub reach: f64,
+    pub shelf: Arc<Shelf>,
+}
 
 pub fn is_wished(wishes: &Wishes) -> bool {
     let walks = wishes.tuning.filter == Some(Filter::PerQuery);
@@ -48,8 +57,8 @@ pub fn complete(kernel: Variant, norm: Norm) -> Variant {
 /// `left` is `None` in a self-join.
 pub fn survey<'s>(
     (left, right): (Option<&Vectors<'s>>, &Vectors<'s>),
-    criterion: Criterion,
-    kept: Option<&Kept>,
+    condition: &Condition,
+    index: Option<&index::Kept>,
     wishes: &Wishes,
     control: &Control,
 ) -> Result<Box<dyn Survey + 's>> {
@@ -58,25 +67,33 @@ pub fn survey<'s>(
             format!("`{}` compares no tiles, so it takes no such filter", wishes.algorithm);
         return Err(Error::new(ErrorKind::InvalidOption, message));
     }
-    let read = |vectors: &Vectors<'s>| vectors.on_host(control)?.seen_under(criterion);
+    let lens = condition.lens(Repeats::Impossible);
+    let criterion = condition.criterion_under(&lens);
+    let read = |vectors: &Vectors<'s>| vectors.on_host(control)?.seen_through(&lens);
     let (left, right) = (left.map(read).transpose()?, read(right)?);
-    let (dimensions, radius) = (right.dimensions(), criterion.radii(right.dimensions()).outer);
-    let reorder = wishes.tuning.reorder_axes.unwrap_or(true);
-    let (profile, shelf) = match kept.and_then(OnceLock::get) {
-        Some(kept) if kept.0.suits(radius, reorder) => kept.clone(),
-        _ => {
+    let dimensions = right.table().dimensions;
+    let radii = criterion.radii(dimensions);
+    let suits = |kept: &&Arc<Kept>| kept.lens == lens && radii.outer <= kept.reach;
+    let kept = match index.and_then(|index| index.packed.get()).filter(suits) {
+        Some(kept) => kept.clone(),
+        None => {
             let sides: Vec<_> =
                 left.iter().chain([&right]).map(|it| Points::Host(it.table())).collect();
-            (Arc::new(super::query::sample(&sides, radius, reorder, control)?), Arc::default())
+            let reorder = wishes.tuning.reorder_axes.unwrap_or(true);
+            let Profile { frame, reach, .. } =
+                sample(&sides, [radii.outer, f64::INFINITY], reorder, control)?;
+            Arc::new(Kept { lens, frame, reach, shelf: Arc::default() })
         }
     };
-    kept.inspect(|kept| _ = kept.set((profile.clone(), shelf.clone())));
+    index.inspect(|index| _ = index.packed.set(kept.clone()));
 
-    let margin = |precision| {
-        let radii = criterion.radii(dimensions).scaled(profile.frame.scale);
-        Margin::new(criterion.norm(), radii, dimensions, precision)
-    };
-    let space = VectorSpace { margins: PRECISIONS.map(margin), left, right, criterion, profile };
+    let own_radii = condition.own_radii.clone();
+    let least = own_radii.as_ref().map(|radii| radii.iter().copied().fold(f64::INFINITY, f64::min));
+    let inner = least.map_or(radii, |least| criterion.at_rank(least).radii(dimensions)).inner;
+    let radii = Radii { inner: inner.min(radii.inner), ..radii }.scaled(kept.frame.scale);
+    let margins = PRECISIONS.map(|it| Margin::new(criterion.norm(), radii, dimensions, it));
+    let shelf = kept.shelf.clone();
+    let space = VectorSpace { margins, left, right, criterion, own_radii, kept };
     let (steps, non_metric) =
         (1.0 + dimensions as f64 / 8.0, criterion.is_cosine().then_some("the cosine"));
     let mut survey = PackedSurvey::new(shelf);
@@ -89,7 +106,8 @@ struct VectorSpace<'s> {
     left: Option<Vectors<'s>>,
     right: Vectors<'s>,
     criterion: Criterion,
-    profile: Arc<Profile>,
+    own_radii: Option<Arc<[f64]>>,
+    kept: Arc<Kept>,
     /// For records of each grade.
     margins: [Margin; 3],
 }
@@ -100,7 +118,7 @@ impl<'s> VectorSpace<'s> {
     }
 
     fn shape(&self) -> Shape {
-        Shape { columns: self.right.dimensions().div_ceil(4), signature_columns: 0 }
+        Shape { columns: self.kept.frame.axes.len().div_ceil(4), signature_columns: 0 }
     }
 
     fn margin(&self, [left, right]: [&Records; 2]) -> &Margin {
@@ -152,17 +170,23 @@ impl Space for VectorSpace<'_> {
         self.left.is_none()
     }
 
+    fn is_mutual(&self) -> bool {
+        self.left.is_none() && self.own_radii.is_none()
+    }
+
     fn value(&self, left_id: u32, right_id: u32) -> f64 {
         let (left, right) = (self.side(Side::Left).table(), self.right.table());
         self.criterion.value_of_rows((&left, left_id), (&right, right_id))
     }
 
     fn accepts(&self, left_id: u32, right_id: u32) -> bool {
-        self.criterion.accepts(self.value(left_id, right_id))
+        let own =
+            self.own_radii.as_ref().map(|radii| self.criterion.at_rank(radii[left_id as usize]));
+        own.unwrap_or(self.criterion).accepts(self.value(left_id, right_id))
     }
 
     fn pack(&self, side: Side, ids: &[u32]) -> Result<Records> {
-        let (table, frame, shape) = (self.side(side).table(), &self.profile.frame, self.shape());
+        let (table, frame, shape) = (self.side(side).table(), &self.kept.frame, self.shape());
         let fill = |Chunk { places, rows, .. }: Chunk| {
             let (ids, words) = (&ids[places], frame.record_words());
             let mut records = vec![0; ids.len() * words];
@@ -229,7 +253,7 @@ impl Space for VectorSpace<'_> {
 impl MetricSpace for VectorSpace<'_> {
     /// `docs/exactness.md` derives it.
     fn slack(&self) -> Slack {
-        let factor = Margin::growth(self.right.dimensions()).powi(3) as f32;
+        let factor = Margin::growth(self.kept.frame.axes.len()).powi(3) as f32;
         Slack { factor, term: self.margins[0].base * factor }
     }
 

@@ -41,8 +41,13 @@ struct Column {
 }
 
 impl Profile {
-    /// `sample` holds the rows that [`sampled_ids`] picked of `points` in all.
-    pub fn new(sample: &[f64], dimensions: usize, points: u64, radius: f64, reorder: bool) -> Self {
+    /// `sample` holds some rows of `points` in all. The reach is `radius`, or more, up to `most_reach`.
+    pub fn new(
+        sample: &[f64],
+        (dimensions, points): (usize, u64),
+        [radius, most_reach]: [f64; 2],
+        reorder: bool,
+    ) -> Self {
         let column =
             |axis| Column::new(axis, sample.chunks(dimensions).map(|row| row[axis]).collect());
         let mut columns: Vec<Column> = match dimensions {
@@ -57,8 +62,8 @@ impl Profile {
         let gap = telling.map(Column::median_gap).fold(0.0, f64::max);
         let finest = gap
             * ((sample.len() / dimensions) as f64 / points.max(1) as f64).clamp(1.0 / 4096.0, 0.25);
-        let reach =
-            if radius.max(finest) > 0.0 { radius.max(finest).max(1.0 / EVERYWHERE) } else { 1.0 };
+        let reach = if radius.max(finest) > 0.0 { finest } else { 1.0 };
+        let reach = reach.min(most_reach).max(radius).max(1.0 / EVERYWHERE);
         let scale = Frame::scale_for(reach);
 
         // Points in adjacent cells are one and a half sides apart at most, on average.

@@ -1,110 +1,82 @@
-//! A join on vectors before it is planned, and the index that such joins reuse.
+//! A join on vectors before it is planned, and its inputs as the join reads them.
 
-use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
-use super::Vectors;
+use super::condition::{Condition, Repeats};
+use super::index::{Kept, VectorIndex};
 use super::input::{Input, Points};
-use super::job::RadiusJob;
 use super::layout::Layout;
-use super::method::Method;
 use super::metric::Criterion;
-use super::nearest;
-use super::packed;
-use super::profile::{self, Profile};
-use super::strategies::Options;
+use super::view::Lens;
+use super::{Vectors, nearest, packed, survey};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::sampling::sampled_ids;
 use crate::base::tuning::Wishes;
-use crate::driver::{Job, Partitions, Query, Strategy, Survey};
+use crate::driver::{Copies, Outline, Query, Survey};
 use crate::gpu::Gpu;
-
-/// Owned vectors, and the layout that the first join on them chose.
-#[derive(Clone)]
-pub struct VectorIndex {
-    vectors: Vectors<'static>,
-    layout: Arc<OnceLock<Arc<Layout>>>,
-    packed: Arc<packed::Kept>,
-}
-
-impl VectorIndex {
-    pub fn new(vectors: &Vectors, criterion: Criterion) -> Result<Self> {
-        let vectors = vectors.to_shared()?.seen_under(criterion)?;
-        Ok(Self { vectors, layout: Arc::default(), packed: Arc::default() })
-    }
-
-    pub fn vectors(&self) -> &Vectors<'static> {
-        &self.vectors
-    }
-
-    pub fn query<'a>(
-        &self,
-        left: Option<&Vectors<'a>>,
-        criterion: Criterion,
-        k: Option<usize>,
-    ) -> VectorQuery<'a> {
-        VectorQuery {
-            kept: Some(self.layout.clone()),
-            packed: Some(self.packed.clone()),
-            ..VectorQuery::new(left, &self.vectors, criterion, k)
-        }
-    }
-}
 
 pub struct VectorQuery<'a> {
     /// `None` in a self-join.
     left: Option<Vectors<'a>>,
     right: Vectors<'a>,
-    pub(super) criterion: Criterion,
+    condition: Condition,
     /// In a search for the nearest.
     k: Option<usize>,
-    kept: Option<Arc<OnceLock<Arc<Layout>>>>,
-    packed: Option<Arc<packed::Kept>>,
+    kept: Option<Arc<Kept>>,
 }
 
 impl<'a> VectorQuery<'a> {
     pub fn new(
         left: Option<&Vectors<'a>>,
         right: &Vectors<'a>,
-        criterion: Criterion,
+        condition: Condition,
         k: Option<usize>,
     ) -> Self {
-        Self { left: left.cloned(), right: right.clone(), criterion, k, kept: None, packed: None }
+        Self { left: left.cloned(), right: right.clone(), condition, k, kept: None }
     }
 
-    fn read(&self, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Pair<'a>> {
-        let read = |vectors| Input::read(vectors, self.criterion, device, control);
+    pub fn of_index(
+        left: Option<&Vectors<'a>>,
+        index: &VectorIndex,
+        condition: Condition,
+        k: Option<usize>,
+    ) -> Self {
+        Self { kept: Some(index.kept.clone()), ..Self::new(left, &index.vectors, condition, k) }
+    }
+
+    fn read(&self, lens: &Lens, device: Option<&Arc<Gpu>>, control: &Control) -> Result<Pair<'a>> {
+        // A device packs only ranges of rows, and a band of radii lists them.
+        let device = device.filter(|_| self.condition.own_radii.is_none());
+        let read = |vectors| Input::read(vectors, lens, device, control);
         Ok((self.left.as_ref().map(read).transpose()?, read(&self.right)?))
-    }
-
-    /// An index's layout, once it has one.
-    pub(super) fn built(&self) -> Option<Arc<Layout>> {
-        self.kept.as_deref()?.get().cloned()
-    }
-
-    pub(super) fn keep(&self, layout: &Arc<Layout>) {
-        if let Some(kept) = &self.kept {
-            kept.get_or_init(|| layout.clone());
-        }
     }
 
     fn check(&self) -> Result<()> {
         if self.k == Some(0) {
             return Err(Error::new(ErrorKind::InvalidOption, "k must be 1 or more, not 0"));
         }
-        self.criterion.check()?;
-        let (left, right) =
-            (self.left.as_ref().unwrap_or(&self.right).dimensions(), self.right.dimensions());
+        let queries = self.left.as_ref().unwrap_or(&self.right);
+        let (left, right) = (queries.dimensions(), self.right.dimensions());
         if left != right {
             let message = format!("the left vectors have {left} dimensions, and the right {right}");
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        Ok(())
+        self.condition.check(right)?;
+        self.condition.check_queries(queries.len())
     }
 }
 
 impl Query for VectorQuery<'_> {
+    fn outline(&self) -> Outline {
+        let Condition { criterion, own_radii, .. } = &self.condition;
+        Outline {
+            is_self_join: self.left.is_none(),
+            is_directed: self.k.is_some() || own_radii.is_some(),
+            threshold: criterion.threshold(),
+            sign: criterion.sign(),
+        }
+    }
+
     fn survey(
         &self,
         wishes: &Wishes,
@@ -113,54 +85,48 @@ impl Query for VectorQuery<'_> {
     ) -> Result<Box<dyn Survey + '_>> {
         self.check()?;
         if self.k.is_none() && packed::is_wished(wishes) {
-            let sides = (self.left.as_ref(), &self.right);
-            return packed::survey(sides, self.criterion, self.packed.as_deref(), wishes, control);
+            let (sides, kept) = ((self.left.as_ref(), &self.right), self.kept.as_deref());
+            return packed::survey(sides, &self.condition, kept, wishes, control);
         }
-        let inputs =
-            Inputs { query: self, read: self.read(device, control)?, on_host: OnceLock::new() };
-        if let Some(k) = self.k {
-            return nearest::survey(inputs, k, wishes, control);
-        }
-        let (left, right) = inputs.points();
-        let sides: Vec<Points> = left.into_iter().chain([right]).collect();
-
-        let radius = self.criterion.radii(right.dimensions()).outer;
-        let reorder = wishes.tuning.reorder_axes.unwrap_or(true);
-        let built = self.built().filter(|layout| layout.profile.suits(radius, reorder));
-        let profile = match &built {
-            Some(layout) => layout.profile.clone(),
-            None => Arc::new(sample(&sides, radius, reorder, control)?),
+        let lens = self.condition.lens(if self.k.is_some() {
+            Repeats::Merged
+        } else {
+            Repeats::Forbidden
+        });
+        let inputs = Inputs {
+            query: self,
+            criterion: self.condition.criterion_under(&lens),
+            read: self.read(&lens, device, control)?,
+            lens,
+            on_host: OnceLock::new(),
         };
-        // The device can scale points, but only the host can centre and fold them.
-        let needs_host = |side: &Points| matches!(side, Points::Device(_, facts) if facts.precision_in(&profile.frame).is_none());
-        if sides.iter().any(needs_host) {
-            inputs.bring_to_host(control)?;
+        match self.k {
+            Some(k) => nearest::survey(inputs, k, wishes, control),
+            None => survey::survey(inputs, wishes, control),
         }
-        let (criterion, method) = (self.criterion, built.as_ref().map(|layout| layout.method));
-        let options = Options { left, right, criterion, profile: &profile, built: method, wishes };
-        Ok(Box::new(RadiusSurvey {
-            strategies: options.strategies(control)?,
-            inputs,
-            profile,
-            built,
-            short_circuit: wishes.tuning.short_circuit.unwrap_or(true),
-        }))
+    }
+
+    fn copies(&self, control: &Control) -> Result<Box<dyn Copies + '_>> {
+        self.check()?;
+        Ok(Box::new(VectorCopies(self.right.on_host(control)?, &self.condition)))
     }
 }
 
-pub(super) fn sample(
-    sides: &[Points],
-    radius: f64,
-    reorder: bool,
-    control: &Control,
-) -> Result<Profile> {
-    let (dimensions, mut values) = (sides[0].dimensions(), Vec::new());
-    for side in sides {
-        let ids = sampled_ids(side.len(), profile::sample_len(dimensions) / sides.len());
-        values.extend(side.sample(&ids, control)?);
+struct VectorCopies<'s>(Vectors<'s>, &'s Condition);
+
+impl Copies for VectorCopies<'_> {
+    fn len(&self) -> u32 {
+        self.0.len() as u32
     }
-    let points = sides.iter().map(|side| u64::from(side.len())).sum();
-    Ok(Profile::new(&values, dimensions, points, radius, reorder))
+
+    fn content(&self, id: u32) -> Option<&[u8]> {
+        let bytes = self.0.plain_table().values.bytes();
+        bytes.chunks_exact(bytes.len() / self.0.len()).nth(id as usize)
+    }
+
+    fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>> {
+        Ok(Box::new(VectorQuery::new(None, &self.0.only(ids)?, self.1.clone(), None)))
+    }
 }
 
 type Pair<'a> = (Option<Input<'a>>, Input<'a>);
@@ -174,9 +140,30 @@ pub trait Sides {
 }
 
 pub struct Inputs<'s, 'a> {
-    pub(super) query: &'s VectorQuery<'a>,
+    query: &'s VectorQuery<'a>,
+    pub(super) lens: Lens,
+    /// For the points as that shows them.
+    pub(super) criterion: Criterion,
     read: Pair<'a>,
     on_host: OnceLock<Pair<'a>>,
+}
+
+impl Inputs<'_, '_> {
+    pub(super) fn own_radii(&self) -> Option<&[f64]> {
+        self.query.condition.own_radii.as_deref().filter(|radii| !radii.is_empty())
+    }
+
+    /// An index's layout, once it has one under this lens.
+    pub(super) fn built(&self) -> Option<Arc<Layout>> {
+        let (lens, layout) = self.query.kept.as_deref()?.layout.get()?;
+        (*lens == self.lens).then(|| layout.clone())
+    }
+
+    pub(super) fn keep(&self, layout: &Arc<Layout>) {
+        if let Some(kept) = &self.query.kept {
+            kept.layout.get_or_init(|| (self.lens.clone(), layout.clone()));
+        }
+    }
 }
 
 impl Sides for Inputs<'_, '_> {
@@ -188,49 +175,8 @@ impl Sides for Inputs<'_, '_> {
     fn bring_to_host(&self, control: &Control) -> Result<()> {
         let (left, right) = self.points();
         if left.into_iter().chain([right]).any(|side| matches!(side, Points::Device(..))) {
-            _ = self.on_host.set(self.query.read(None, control)?);
+            _ = self.on_host.set(self.query.read(&self.lens, None, control)?);
         }
         Ok(())
-    }
-}
-
-struct RadiusSurvey<'s, 'a> {
-    inputs: Inputs<'s, 'a>,
-    profile: Arc<Profile>,
-    /// An index's layout, if it suits this join.
-    built: Option<Arc<Layout>>,
-    short_circuit: bool,
-    strategies: Vec<Strategy>,
-}
-
-impl Survey for RadiusSurvey<'_, '_> {
-    fn strategies(&self) -> &[Strategy] {
-        &self.strategies
-    }
-
-    fn job(&self, strategy: &Strategy, control: &Control) -> Result<Box<dyn Job + '_>> {
-        let parameters: &dyn Any = &*strategy.parameters;
-        let method: Method = *parameters.downcast_ref().expect("the strategy is this survey's");
-        let criterion = self.inputs.query.criterion;
-        let layout = self.built.clone().filter(|layout| layout.method == method);
-        let layout =
-            layout.unwrap_or_else(|| Layout::new(self.profile.clone(), criterion.norm(), method));
-        self.inputs.query.keep(&layout);
-        if method.tiles.is_some() {
-            // The host sorts and sketches for tiles.
-            self.inputs.bring_to_host(control)?;
-        }
-        let (left, right) = self.inputs.points();
-        Ok(Box::new(RadiusJob {
-            left: left.unwrap_or(right),
-            right,
-            self_join: left.is_none(),
-            criterion,
-            short_circuit: self.short_circuit,
-            work: strategy.work,
-            layout,
-            left_blocks: Partitions::default(),
-            counted_spans: Default::default(),
-        }))
     }
 }

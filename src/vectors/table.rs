@@ -1,6 +1,9 @@
 //! Coordinates as plain slices, in the type that they came in.
 
 use super::half::Half;
+use super::periodic::PeriodicBox;
+use crate::base::column;
+use crate::base::error::Result;
 
 #[derive(Clone, Copy)]
 pub enum Values<'t> {
@@ -36,16 +39,60 @@ pub trait Exact: Copy + Into<f64> {
 
 impl<T: Copy + Into<f64>> Exact for T {}
 
+impl<'t> Values<'t> {
+    pub fn bytes(self) -> &'t [u8] {
+        with_slice!(self, values => bytemuck::cast_slice(values))
+    }
+}
+
+/// The rows that a measure's definition reads.
+#[derive(Clone, Copy)]
+pub struct Given<'t> {
+    pub values: Values<'t>,
+    pub dimensions: usize,
+    /// The values are inside it.
+    pub period: Option<&'t PeriodicBox>,
+}
+
+impl Given<'_> {
+    #[inline(always)]
+    pub fn get(&self, id: u32, axis: usize) -> f64 {
+        with_slice!(self.values, values => values[id as usize * self.dimensions + axis].wide())
+    }
+
+    /// A copy of `len` rows, in which `change` has seen each value and its axis.
+    pub fn mapped(&self, len: u32, change: impl Fn(f64, usize) -> f64 + Sync) -> Result<Vec<f64>> {
+        column::generate(len as usize * self.dimensions, |at| {
+            change(with_slice!(self.values, values => values[at].wide()), at % self.dimensions)
+        })
+    }
+}
+
+/// The rows as filters and indexes see them.
 #[derive(Clone, Copy)]
 pub struct Table<'t> {
     pub values: Values<'t>,
     pub dimensions: usize,
     pub len: u32,
-    /// Under cosine, what brings each row to length 1. Filters and indexes see the rows so.
+    /// Under cosine, what brings each row to length 1.
     pub row_scales: Option<&'t [f64]>,
+    /// In an image of a periodic box, what is added to each axis.
+    pub shift: Option<&'t [f64]>,
+    /// Whether these are other values than the definition reads.
+    pub is_derived: bool,
+    pub given: Given<'t>,
 }
 
-impl Table<'_> {
+impl<'t> Table<'t> {
+    pub fn plain(values: Values<'t>, dimensions: usize, len: u32) -> Self {
+        let given = Given { values, dimensions, period: None };
+        Self { values, dimensions, len, row_scales: None, shift: None, is_derived: false, given }
+    }
+
+    pub fn shifted(self, shift: &'t [f64]) -> Self {
+        Self { shift: Some(shift), is_derived: true, ..self }
+    }
+
     /// Where a row lies in the values.
     #[inline(always)]
     pub fn span(&self, id: u32) -> std::ops::Range<usize> {
@@ -57,11 +104,11 @@ impl Table<'_> {
         self.row_scales.map_or(1.0, |scales| scales[id as usize])
     }
 
-    /// A coordinate as filters and indexes see it.
     #[inline(always)]
     pub fn get(&self, id: u32, axis: usize) -> f64 {
         let at = self.span(id).start + axis;
-        with_slice!(self.values, values => values[at].wide()) * self.row_scale(id)
+        let value = with_slice!(self.values, values => values[at].wide()) * self.row_scale(id);
+        self.shift.map_or(value, |shift| value + shift[axis])
     }
 
     /// Whether a copy in f32 would be larger than the values.

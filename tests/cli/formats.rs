@@ -1,9 +1,11 @@
-//! Reading .npy and CSV.
+//! Binary formats, gzip and standard input.
 
-use crate::Desk;
+use std::io::Write;
+
+use crate::{Desk, Ran};
 
 const POINTS: [[u8; 2]; 3] = [[0, 0], [9, 1], [3, 4]];
-const PAIRS: &str = "left,right,distance\n0,2,5.0\n";
+pub const PAIRS: &str = "left,right,distance\n0,2,5.0\n";
 
 pub fn npy(descr: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
     let order = if fortran { "True" } else { "False" };
@@ -74,61 +76,81 @@ fn bad_npy() {
     Desk::new().run("radius missing.npy --radius 1").fails(1, "missing.npy");
 }
 
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn vecs(kind: &str) -> Vec<u8> {
+    let value = |value: u8| if kind == "f4" { encode(kind, value) } else { vec![value] };
+    POINTS
+        .iter()
+        .flat_map(|row| [vec![2, 0, 0, 0], value(row[0]), value(row[1])].concat())
+        .collect()
+}
+
 #[test]
-fn csv_as_it_is_commonly_saved() {
-    let forms = [
-        "0,0\n9,1\n3,4\n",
-        "x,y\n0,0\n9,1\n3,4",
-        "\u{feff}0,0\r\n9,1\r\n\r\n3,4\r\n,\r\n",
-        "\"x\", y\n\"0\", 0.0\n9e0,+1\n 3. ,4\n",
+fn every_format_plain_packed_and_piped() {
+    let desk = Desk::new();
+    let files = [
+        ("a.csv", b"x,y\n0,0\n9,1\n3,4\n".to_vec(), ""),
+        ("a.npy", npy("|u1", false, "(3, 2)", POINTS.as_flattened()), ""),
+        ("a.parquet", PARQUET.to_vec(), " --columns x,y"),
+        ("a.fvecs", vecs("f4"), ""),
+        ("a.bvecs", vecs("u1"), ""),
     ];
-    for form in forms {
-        Desk::new().put("a.csv", form).run("radius a.csv --radius 5 --distances").prints(PAIRS);
+    for (name, bytes, flags) in files {
+        let (packed, flags) = (format!("{name}.gz"), format!("--radius 5 --distances{flags}"));
+        // A gzip file may have several members.
+        desk.put(name, &bytes).put(&packed, [gzip(&bytes[..3]), gzip(&bytes[3..])].concat());
+        for name in [name, &packed] {
+            desk.run(&format!("radius {name} {flags}")).prints(PAIRS);
+            if !name.contains("vecs") {
+                let file = std::fs::File::open(desk.path(name)).unwrap();
+                Ran::of(desk.command(&format!("radius - {flags}")).stdin(file)).prints(PAIRS);
+            }
+        }
+        let whole = gzip(&bytes);
+        desk.put(&packed, &whole[..whole.len() - 3])
+            .run(&format!("radius {packed} {flags}"))
+            .fails(1, &packed);
     }
-    Desk::new()
-        .put("a.csv", "0,1\n0,0\n9,1\n3,4\n")
-        .run("radius a.csv --radius 5 --distances --header yes")
-        .prints(PAIRS);
-    let desk = Desk::new();
-    desk.put("empty.csv", "")
-        .put("a.csv", forms[0])
-        .run("radius empty.csv --radius 1 --count")
-        .prints("0\n");
-    desk.run("radius a.csv empty.csv --radius 1").prints("left,right\n");
+    desk.run("radius - - --radius 1").fails(2, "only one side");
 }
 
 #[test]
-fn columns_and_ids_by_name() {
-    let desk = Desk::new();
-    desk.put("a.csv", "name,y,note,x\n\"Ash, \"\"Old\"\"\",0,?,0\nBirch,1,?,9\nCedar,4,?,3\n");
-    desk.put("b.csv", "east,north,tag\n9,2,t0\n");
-    desk.run("radius a.csv --radius 5 --columns x,y --id-column name")
-        .prints("left,right\n\"Ash, \"\"Old\"\"\",Cedar\n");
-    desk.run("radius a.csv b.csv --radius 1 --columns x,y --right-columns east,north --right-id-column tag").prints("left,right\n1,t0\n");
-    desk.run("radius a.csv --radius 5 --columns x,z").fails(1, "no column is called `z`");
-    desk.run("radius a.csv --radius 5").fails(1, "--columns");
-}
-
-#[test]
-fn bad_csv() {
+fn bad_vecs() {
+    let whole = vecs("f4");
     let cases = [
-        ("x,y\n0,0\n\n1,2,3\n", "ragged: row 1 (line 4)"),
-        ("0,0\n1\n", "ragged: row 1"),
-        ("0,0\n1,\n", "row 1 (line 2, column 2) holds no value"),
-        ("0,oops\n1,1\n", "\"oops\""),
-        ("nan,nan\n1,1\n", "row 0 holds NaN"),
-        ("0,0\n1,-inf\n", "row 1 holds -inf"),
-        ("0\n9007199254740993\n", "2^53"),
-        ("0\n1e-999\n", "too small"),
-        ("0;0\n3;4\n", "commas"),
-        (",x,y\n0,1,1\n1,1,1\n", "--columns"),
+        (whole[..whole.len() - 1].to_vec(), "truncated: row 2"),
+        ([&whole[..], &[3, 0, 0, 0], &[0; 12]].concat(), "row 3 has the dimension 3"),
+        (vec![0xff, 0xff, 0xff, 0x7f, 0], "truncated: row 0"),
+        (vec![0xff; 8], "the dimension -1"),
     ];
     for (contents, words) in cases {
-        Desk::new().put("a.csv", contents).run("radius a.csv --radius 1").fails(1, words);
+        Desk::new().put("a.fvecs", contents).run("radius a.fvecs --radius 1").fails(1, words);
     }
-    Desk::new()
-        .put("a.csv", "0,0\n")
-        .put("b.csv", "0,0,0\n")
-        .run("radius a.csv b.csv --radius 1")
-        .fails(1, "dimensions");
+}
+
+const PARQUET: &[u8] = include_bytes!("files/places.parquet");
+
+#[test]
+fn parquet_columns_of_numbers_lists_and_texts() {
+    let desk = Desk::new();
+    desk.put("a", PARQUET);
+    desk.run("radius a --columns position --radius 5 --distances").prints(PAIRS);
+    desk.run("radius a --columns cost --radius 0.31 --id-column key --distances")
+        .prints("left,right,distance\n30,10,0.30000000000000004\n");
+    desk.run("strings a --columns name --max-distance 5 --id-column name")
+        .prints("left,right\nAsh,'=Birch\nAsh,Cedar\n");
+    desk.run("sets a --columns tags --threshold 0.5 --distances")
+        .prints("left,right,similarity\n0,2,0.5\n");
+    desk.run("radius a --columns x,gaps --radius 1")
+        .fails(1, "row 1 of the column `gaps` holds no value");
+    desk.run("radius a --radius 1").fails(1, "`name` holds text; --columns");
+    desk.run("radius a --columns z --radius 1").fails(1, "no column is called `z`");
+    desk.put("a", &PARQUET[..PARQUET.len() - 9])
+        .run("radius a --radius 1")
+        .fails(1, "truncated or damaged");
 }

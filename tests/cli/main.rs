@@ -1,10 +1,15 @@
 //! The command line, run as a user would.
 
+mod clusters;
 mod formats;
+mod indexes;
 mod nearest;
+mod outputs;
 mod results;
 mod sets;
+mod spaces;
 mod strings;
+mod tables;
 
 use std::path::PathBuf;
 use std::process::Command;

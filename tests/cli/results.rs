@@ -156,5 +156,5 @@ fn every_metric_and_a_least_similarity() {
     run("--min-similarity 1.5").fails(2, "from -1 to 1");
     run("--min-similarity 0.5 --radius 1").fails(2, "cannot be used with");
     run("--radius 1 --tune speed=high").fails(2, "no parameter is called");
-    desk.run("radius zero.csv --min-similarity 0.5").fails(1, "row 1 holds only zeros");
+    desk.run("radius zero.csv --min-similarity 0.5").fails(1, "zero.csv: line 2 holds only zeros");
 }

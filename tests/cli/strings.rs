@@ -86,5 +86,5 @@ fn bad_hashes() {
     run("ragged").fails(1, "line 2 has 3 digits");
     run("short long").fails(1, "the left bit strings have 8 bits");
     run("floats.npy").fails(1, "uint8 or uint64");
-    run("short --columns a").fails(2, "no columns");
+    run("floats.npy --columns a").fails(1, "no named columns");
 }

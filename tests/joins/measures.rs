@@ -62,9 +62,9 @@ fn a_zero_vector_under_cosine_names_its_row() {
     let good = Vectors::new(&[1.0, 2.0], 2).unwrap();
     let bad = Vectors::new(&[1.0, 0.0, 0.0, 1.0, 0.0, -0.0, 0.0, 0.0], 2).unwrap();
     for outcome in [
-        engine.self_join(&bad, predicate).count().wait().map(drop),
-        engine.join(&bad, &good, predicate).pairs().wait().map(drop),
-        engine.join(&good, &bad, predicate).plan().map(drop),
+        engine.self_join(&bad, predicate.clone()).count().wait().map(drop),
+        engine.join(&bad, &good, predicate.clone()).pairs().wait().map(drop),
+        engine.join(&good, &bad, predicate.clone()).plan().map(drop),
         engine.index(&bad, Cosine.at_least(0.5)).wait().map(drop),
     ] {
         assert_eq!(assert_error(outcome, ErrorKind::InvalidInput, "only zeros").row(), Some(2));

@@ -76,6 +76,35 @@ pub enum Metric {
     CosineDistance,
     /// Its threshold is a least value.
     CosineSimilarity,
+    /// One of the first three, in a periodic box.
+    Boxed(&'static Metric, &'static [f64]),
+    /// Of latitude and longitude.
+    Haversine,
+    /// Of right ascension and declination.
+    Angular,
+}
+
+fn angle([latitude_a, latitude_b]: [f64; 2], [longitude_a, longitude_b]: [f64; 2]) -> f64 {
+    let sine = |degrees: f64| libm::sin(degrees.to_radians());
+    let mut around = (longitude_a - longitude_b).abs();
+    while around > 180.0 {
+        around -= 360.0;
+    }
+    let (north, east) = (sine((latitude_a - latitude_b) / 2.0), sine(around / 2.0));
+    let parallels = sine(90.0 - latitude_a.abs()) * sine(90.0 - latitude_b.abs());
+    2.0 * libm::asin((north * north + parallels * (east * east)).sqrt().min(1.0))
+}
+
+fn gap_in_box(a: f64, b: f64, length: f64) -> f64 {
+    let wrap = |value: f64| {
+        let wrapped = if value % length < 0.0 { value % length + length } else { value % length };
+        if wrapped == length { 0.0 } else { wrapped }
+    };
+    if length == 0.0 {
+        a - b
+    } else {
+        (wrap(a) - wrap(b)).abs().min(length - (wrap(a) - wrap(b)).abs())
+    }
 }
 
 impl Metric {
@@ -95,7 +124,18 @@ impl Metric {
             Self::Chebyshev => gaps.fold(0.0, f64::max),
             Self::CosineDistance => 1.0 - similarity(a, b),
             Self::CosineSimilarity => similarity(a, b),
+            Self::Boxed(norm, lengths) => {
+                let gaps: Vec<f64> =
+                    (0..a.len()).map(|axis| gap_in_box(a[axis], b[axis], lengths[axis])).collect();
+                norm.between(&gaps, &vec![0.0; a.len()])
+            }
+            Self::Haversine => 6371.0088 * angle([a[0], b[0]], [a[1], b[1]]),
+            Self::Angular => angle([a[1], b[1]], [a[0], b[0]]).to_degrees(),
         }
+    }
+
+    pub fn unboxed(self) -> Self {
+        if let Self::Boxed(norm, _) = self { *norm } else { self }
     }
 
     /// The very value between the first point and its neighbour of that `rank`.

@@ -1,31 +1,49 @@
 //! Runs one case through every engine, algorithm, budget, set of limits and output.
 
 use simjoin::{
-    Algorithm, Chebyshev, Cosine, Engine, Euclidean, Filter, Join, Manhattan, Stats, Tuning,
-    Vectors,
+    Algorithm, Angular, Chebyshev, Cosine, Engine, Euclidean, Filter, Haversine, Join, Manhattan,
+    Predicate, Stats, Tuning, Vectors,
 };
 
 use crate::expected::Expected;
 use crate::oracle::{self, Match, Metric, Points};
-use crate::setups::{Setup, table_setups};
+use crate::setups::{SETUPS, Setup, table_setups};
 use crate::shaders::App;
 
 /// Evaluates `$body` with the predicate of a case, whichever type that has.
 macro_rules! with_predicate {
-    ($case:expr, $predicate:ident => $body:expr) => {
-        with_predicate!($case, $predicate, $body;
-            Euclidean: Euclidean.within, Manhattan: Manhattan.within, Chebyshev: Chebyshev.within,
-            CosineDistance: Cosine.within, CosineSimilarity: Cosine.at_least)
-    };
-    ($case:expr, $predicate:ident, $body:expr; $($metric:ident: $measure:ident.$method:ident),*) => {
-        match $case.metric {
-            $(Metric::$metric => {
-                let within = $measure.$method($case.radius);
-                let $predicate = $case.k.map_or(within, |k| within.nearest(k));
+    ($case:expr, $predicate:ident => $body:expr) => {{
+        macro_rules! under {
+            ($threshold:expr) => {{
+                let $predicate = $case.k.into_iter().fold($threshold, Predicate::nearest);
                 $body
-            })*
+            }};
         }
-    };
+        macro_rules! within {
+            ($measure:expr) => {
+                $case
+                    .own_radii
+                    .map_or($measure.within($case.radius), |radii| $measure.within_each(radii))
+            };
+        }
+        macro_rules! boxed {
+            ($norm:expr) => {
+                match $case.metric {
+                    Metric::Boxed(_, lengths) => within!($norm).periodic(lengths),
+                    _ => within!($norm),
+                }
+            };
+        }
+        match $case.metric.unboxed() {
+            Metric::Euclidean | Metric::Boxed(..) => under!(boxed!(Euclidean)),
+            Metric::Manhattan => under!(boxed!(Manhattan)),
+            Metric::Chebyshev => under!(boxed!(Chebyshev)),
+            Metric::CosineDistance => under!(within!(Cosine)),
+            Metric::CosineSimilarity => under!(Cosine.at_least($case.radius)),
+            Metric::Haversine => under!(within!(Haversine::lat_lon())),
+            Metric::Angular => under!(within!(Angular::ra_dec())),
+        }
+    }};
 }
 
 pub struct Case<'c> {
@@ -33,6 +51,7 @@ pub struct Case<'c> {
     right: Option<&'c Points>,
     metric: Metric,
     radius: f64,
+    own_radii: Option<&'c [f64]>,
     expected: Expected,
 }
 
@@ -70,7 +89,7 @@ impl<'c> Case<'c> {
         let rows = oracle::rows(metric, left, right, radius);
         let expected =
             Expected::within(label(metric, radius, left), left.len(), right.is_none(), rows);
-        Self { left, right, metric, radius, expected }
+        Self { left, right, metric, radius, own_radii: None, expected }
     }
 
     pub fn nearest(
@@ -83,7 +102,39 @@ impl<'c> Case<'c> {
         let rows = oracle::nearest(metric, left, right, k, radius);
         let wanted = (k, radius != metric.no_threshold());
         let expected = Expected::nearest(label(metric, radius, left), left.len(), wanted, rows);
-        Self { left, right, metric, radius, expected }
+        Self { left, right, metric, radius, own_radii: None, expected }
+    }
+
+    /// With a radius for each query, and perhaps a k.
+    pub fn each(
+        metric: Metric,
+        (left, right): (&'c Points, Option<&'c Points>),
+        radii: &'c [f64],
+        k: Option<usize>,
+    ) -> Self {
+        let mut rows = match k {
+            Some(k) => oracle::nearest(metric, left, right, k, f64::INFINITY),
+            None => oracle::rows(metric, left, right, f64::INFINITY),
+        };
+        rows.retain(|&(id, _, bits)| f64::from_bits(bits) <= radii[id as usize]);
+        let label = format!("{metric:?} with own radii on {}", left.len());
+        let expected = match k {
+            Some(k) => Expected::nearest(label, left.len(), (k, true), rows),
+            None => Expected::within(label, left.len(), false, rows),
+        };
+        Self { left, right, metric, radius: f64::NAN, own_radii: Some(radii), expected }
+    }
+
+    /// Checks the pairs under the planner's choice and under each engine's walk, and an index's rows.
+    pub fn check_briefly(&self) {
+        for setup in &SETUPS[..2] {
+            let join = self.join(&setup.engine);
+            self.check_pairs(setup, join.clone());
+            self.check_pairs(setup, join.tuning(Tuning::new().filter(Filter::PerQuery)));
+            let rows =
+                self.join_through_index(&setup.engine).distances().neighbors().wait().unwrap();
+            self.assert_rows(&[rows], true, &format!("{}; {}, index", self.label, setup.name));
+        }
     }
 
     pub fn join(&self, engine: &Engine) -> Join<'static> {
@@ -110,7 +161,7 @@ impl<'c> Case<'c> {
 
     /// Checks the pairs of each tile filter that `setup` has, under the algorithms in turn.
     pub fn check_filters(&self, setup: &Setup) -> Vec<Stats> {
-        let has_products = ![Metric::Manhattan, Metric::Chebyshev].contains(&self.metric);
+        let has_products = ![Metric::Manhattan, Metric::Chebyshev].contains(&self.metric.unboxed());
         if self.k.is_some() {
             let filters = [Filter::Differences, Filter::Products, Filter::Matrices];
             let join = self.join(&setup.engine).algorithm(Algorithm::NestedLoop);

@@ -10,6 +10,8 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 pub enum Failure {
     Usage(String),
     Error(String),
+    /// Of a join, which does not know the file of the row.
+    InRow(simjoin::Error),
     /// The reader has what it wanted, as with `| head`.
     ClosedPipe,
 }
@@ -22,6 +24,9 @@ impl Failure {
 
 impl From<simjoin::Error> for Failure {
     fn from(error: simjoin::Error) -> Self {
+        if error.row().is_some() {
+            return Self::InRow(error);
+        }
         let message = error.to_string();
         if error.kind() != ErrorKind::ResultTooLarge {
             return Self::Error(message);

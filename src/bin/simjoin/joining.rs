@@ -1,96 +1,196 @@
 //! Runs a join as the flags say, and writes its result.
 
 use std::io::IsTerminal;
+use std::path::Path;
 use std::time::Instant;
 
-use simjoin::{Engine, Join, Measure, Predicate};
+use simjoin::{Join, Measure, Pairs, Predicate};
 
-use crate::arguments::{Output, Run};
+use crate::arguments::{Delivery, Output, Run};
 use crate::failure::Outcome;
-use crate::output::{Destination, Labels, PairWriter};
+use crate::input::Rows;
+use crate::operands::{Counted, Items, Operands};
+use crate::output::{Column, Destination, TableWriter};
 use crate::report::{Summary, progress_bar};
+
+#[derive(Clone, Copy)]
+pub enum Wanted<'w> {
+    Pairs(&'w Output),
+    /// DBSCAN's, for this least count.
+    Clusters(usize),
+    /// The hybrid's parameters.
+    Calibration,
+}
 
 /// What a command has worked out, apart from the join itself.
 pub struct Request<'r> {
-    pub output: &'r Output,
+    pub wanted: Wanted<'r>,
+    pub delivery: &'r Delivery,
     pub run: &'r Run,
     pub k: Option<usize>,
-    /// Whether to print the hybrid's parameters, and no pairs.
-    pub calibrate: bool,
     pub is_similarity: bool,
-    pub labels: [Labels<'r>; 2],
 }
 
+/// Makes the join, anew for each timed run.
+type Start<'s> = &'s dyn Fn() -> Outcome<Join<'static>>;
+
 impl Request<'_> {
-    /// The right side is `None` in a self-join.
-    pub fn join<'a, M: Measure>(
-        &self,
-        predicate: Predicate<M>,
-        sides: impl Fn() -> Outcome<(M::Items<'a>, Option<M::Items<'a>>)>,
-    ) -> Outcome {
-        // Bad input is reported before the slow opening of a GPU.
-        sides()?;
-        let predicate = self.k.map_or(predicate, |k| predicate.nearest(k));
-        self.write(&|engine| {
-            Ok(match sides()? {
-                (left, Some(right)) => engine.join(&left, &right, predicate),
-                (left, None) => engine.self_join(&left, predicate),
-            })
-        })
+    pub fn join<M: Measure>(&self, operands: &Operands<M>, predicate: Predicate<M>) -> Outcome
+    where
+        Items<M>: Counted,
+    {
+        let predicate = self.k.into_iter().fold(predicate, Predicate::nearest);
+        // The device opens here, and not within a timed run.
+        let engine = self.run.engine()?;
+        let outcome = match self.wanted {
+            Wanted::Pairs(Output { save_index: Some(path), .. }) => {
+                operands.save(path, predicate.clone(), self.run)
+            }
+            _ => self.write(operands.rows(), &|| operands.join(&engine, predicate.clone())),
+        };
+        outcome.map_err(|failure| operands.explain(failure, predicate))
     }
 
-    fn write<'a>(&self, start: &dyn Fn(&Engine) -> Outcome<Join<'a>>) -> Outcome {
-        let Self { output, run, .. } = self;
-        let mut destination = Destination::open(output.out.as_deref())?;
-        let engine = run.engine()?;
-        let streams = output.unordered && !output.count && run.repeat.is_none();
+    fn write(&self, rows: [&Rows; 2], start: Start) -> Outcome {
+        let streams = matches!(self.wanted, Wanted::Pairs(output) if output.streams())
+            && self.run.repeat.is_none();
         let rows_reach_terminal =
-            streams && output.out.is_none() && std::io::stdout().is_terminal();
-        let join = || -> Outcome<Join> {
-            let mut join = start(&engine)?;
-            join = if output.distances { join.distances() } else { join };
-            join = if output.unordered { join.unordered() } else { join };
-            join = if rows_reach_terminal { join } else { join.on_progress(progress_bar()) };
-            Ok(join.algorithm(run.algorithm).tuning(run.tune.clone().unwrap_or_default()))
+            streams && self.out().is_none() && std::io::stdout().is_terminal();
+        let start = &|| {
+            let join = self.run.tuned(start()?);
+            Ok(if rows_reach_terminal { join } else { join.on_progress(progress_bar()) })
         };
-
-        if self.calibrate {
-            destination.write(format!("{}\n", join()?.calibrate_hybrid().wait()?).as_bytes())?;
-            return destination.finish();
-        }
-        let summary = if output.count {
-            let (count, seconds) = timed(run.repeat, || Ok(join()?.count().wait()?))?;
-            destination.write(format!("{}\n", count.get()).as_bytes())?;
-            destination.finish()?;
-            Summary { results: count.get(), seconds, stats: count.stats().clone() }
-        } else {
-            let header = Some(match (output.distances, self.is_similarity) {
-                (false, _) => "left,right\n",
-                (true, false) => "left,right,distance\n",
-                (true, true) => "left,right,similarity\n",
-            });
-            let mut writer = PairWriter { destination, labels: self.labels, header };
-            let summary = if streams {
-                stream(join()?, &mut writer)?
-            } else if self.k.is_some() {
-                let (rows, seconds) = timed(run.repeat, || Ok(join()?.neighbors().wait()?))?;
-                writer.write_rows(&rows)?;
-                Summary { results: rows.ids().len() as u64, seconds, stats: rows.stats().clone() }
-            } else {
-                let (pairs, seconds) = timed(run.repeat, || Ok(join()?.pairs().wait()?))?;
-                writer.write(&pairs)?;
-                Summary { results: pairs.len() as u64, seconds, stats: pairs.stats().clone() }
-            };
-            writer.finish()?;
-            summary
+        let summary = match self.wanted {
+            Wanted::Calibration => {
+                let mut destination = Destination::open(self.out())?;
+                destination
+                    .write(format!("{}\n", start()?.calibrate_hybrid().wait()?).as_bytes())?;
+                return destination.finish();
+            }
+            Wanted::Clusters(min_points) => self.write_clusters(rows[0], min_points, start)?,
+            Wanted::Pairs(output) if output.groups => self.write_groups(rows[0], start)?,
+            Wanted::Pairs(output) if output.count => self.write_count(start)?,
+            Wanted::Pairs(output) if !output.count_at.is_empty() => {
+                self.write_totals(&output.count_at, start)?
+            }
+            Wanted::Pairs(output) => self.write_pairs(rows, (output, streams), start)?,
         };
-        summary.print(output.stats);
+        summary.print(self.delivery.stats);
         Ok(())
     }
+
+    fn out(&self) -> Option<&Path> {
+        self.delivery.out.as_deref()
+    }
+
+    fn write_count(&self, start: Start) -> Outcome<Summary> {
+        let writer =
+            TableWriter::new(self.out(), &["pairs"], &[Column::Integers(Box::new(|_| 0))])?;
+        let (count, seconds) = timed(self.run.repeat, || Ok(start()?.count().wait()?))?;
+        writer.finish_with(count.get())?;
+        Ok(Summary { results: count.get(), seconds, stats: count.stats().clone() })
+    }
+
+    fn write_totals(&self, thresholds: &[f64], start: Start) -> Outcome<Summary> {
+        fn columns<'c>(thresholds: &'c [f64], totals: &'c [u64]) -> [Column<'c>; 2] {
+            [Column::Floats(thresholds), Column::Integers(Box::new(|at| totals[at] as i64))]
+        }
+        let name = if self.is_similarity { "similarity" } else { "distance" };
+        let mut writer = TableWriter::new(self.out(), &[name, "pairs"], &columns(&[], &[]))?;
+        let (totals, seconds) =
+            timed(self.run.repeat, || Ok(start()?.count_at(thresholds).wait()?))?;
+        writer.write(&columns(thresholds, totals.as_slice()), thresholds.len())?;
+        writer.finish()?;
+        let results = totals.as_slice().iter().copied().max().unwrap_or(0);
+        Ok(Summary { results, seconds, stats: totals.stats().clone() })
+    }
+
+    fn write_groups(&self, rows: &Rows, start: Start) -> Outcome<Summary> {
+        fn columns<'c>(rows: &'c Rows, lowest: &'c [u32]) -> [Column<'c>; 2] {
+            [Column::naming(rows, |at| at as u32), Column::naming(rows, |at| lowest[at])]
+        }
+        let mut writer = TableWriter::new(self.out(), &["row", "group"], &columns(rows, &[]))?;
+        let (groups, seconds) = timed(self.run.repeat, || Ok(start()?.groups().wait()?))?;
+        let lowest = by_row(rows, |row| row, groups.labels().iter().map(|&id| rows.of_item(id)));
+        writer.write(&columns(rows, &lowest), rows.len)?;
+        writer.finish()?;
+        let results = (groups.count() + rows.len - groups.labels().len()) as u64;
+        Ok(Summary { results, seconds, stats: groups.stats().clone() })
+    }
+
+    fn write_clusters(&self, rows: &Rows, min_points: usize, start: Start) -> Outcome<Summary> {
+        fn columns<'c>(rows: &'c Rows, labels: &'c [i64]) -> [Column<'c>; 2] {
+            [Column::naming(rows, |at| at as u32), Column::Integers(Box::new(|at| labels[at]))]
+        }
+        let mut writer = TableWriter::new(self.out(), &["row", "cluster"], &columns(rows, &[]))?;
+        let (clusters, seconds) =
+            timed(self.run.repeat, || Ok(start()?.dbscan(min_points).wait()?))?;
+        let labels = by_row(rows, |_| simjoin::Clusters::NOISE, clusters.labels().iter().copied());
+        writer.write(&columns(rows, &labels), rows.len)?;
+        writer.finish()?;
+        Ok(Summary { results: clusters.count() as u64, seconds, stats: clusters.stats().clone() })
+    }
+
+    fn write_pairs(
+        &self,
+        rows: [&Rows; 2],
+        (output, streams): (&Output, bool),
+        start: Start,
+    ) -> Outcome<Summary> {
+        let start = || -> Outcome<Join> {
+            let join = if output.distances { start()?.distances() } else { start()? };
+            Ok(if output.unordered { join.unordered() } else { join })
+        };
+        let names = ["left", "right", if self.is_similarity { "similarity" } else { "distance" }];
+        let types = pair_columns(rows, |_| 0, &[], output.distances.then_some(&[]));
+        let mut writer = TableWriter::new(self.out(), &names[..types.len()], &types)?;
+        let mut write = |pairs: &Pairs| {
+            writer.write(
+                &pair_columns(rows, |at| pairs.left()[at], pairs.right(), pairs.distances()),
+                pairs.len(),
+            )
+        };
+        let summary = if streams {
+            stream(start()?, write)?
+        } else if self.k.is_some() {
+            let (found, seconds) = timed(self.run.repeat, || Ok(start()?.neighbors().wait()?))?;
+            let row_of =
+                |at: usize| found.offsets()[1..].partition_point(|&end| end <= at as u64) as u32;
+            writer.write(
+                &pair_columns(rows, row_of, found.ids(), found.distances()),
+                found.ids().len(),
+            )?;
+            Summary { results: found.ids().len() as u64, seconds, stats: found.stats().clone() }
+        } else {
+            let (pairs, seconds) = timed(self.run.repeat, || Ok(start()?.pairs().wait()?))?;
+            write(&pairs)?;
+            Summary { results: pairs.len() as u64, seconds, stats: pairs.stats().clone() }
+        };
+        writer.finish()?;
+        Ok(summary)
+    }
+}
+
+fn pair_columns<'c>(
+    [left_rows, right_rows]: [&'c Rows; 2],
+    left: impl Fn(usize) -> u32 + Sync + 'c,
+    right: &'c [u32],
+    distances: Option<&'c [f64]>,
+) -> Vec<Column<'c>> {
+    let left = Column::naming(left_rows, move |at| left_rows.of_item(left(at)));
+    let right = Column::naming(right_rows, |at| right_rows.of_item(right[at]));
+    [left, right].into_iter().chain(distances.map(Column::Floats)).collect()
+}
+
+/// The items' `labels` at their rows, and `blank`'s at the others.
+fn by_row<T>(rows: &Rows, blank: impl Fn(u32) -> T, labels: impl Iterator<Item = T>) -> Vec<T> {
+    let mut all: Vec<T> = (0..rows.len as u32).map(blank).collect();
+    (0..).zip(labels).for_each(|(id, label)| all[rows.of_item(id) as usize] = label);
+    all
 }
 
 /// Writes each batch as it comes. Only the join's own time is counted.
-fn stream(join: Join, writer: &mut PairWriter) -> Outcome<Summary> {
+fn stream(join: Join, mut write: impl FnMut(&Pairs) -> Outcome) -> Outcome<Summary> {
     let (mut batches, mut results, mut seconds) = (join.batches(), 0, 0.0);
     loop {
         let (batch, taken) = timed(None, || Ok(batches.next().transpose()?))?;
@@ -99,7 +199,7 @@ fn stream(join: Join, writer: &mut PairWriter) -> Outcome<Summary> {
             return Ok(Summary { results, seconds, stats: batches.stats() });
         };
         results += pairs.len() as u64;
-        writer.write(&pairs)?;
+        write(&pairs)?;
     }
 }
 

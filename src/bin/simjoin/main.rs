@@ -4,6 +4,7 @@ mod arguments;
 mod failure;
 mod input;
 mod joining;
+mod operands;
 mod output;
 mod report;
 mod sets;
@@ -22,17 +23,25 @@ fn main() -> ExitCode {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal installs no handler. A write past the limit on a file's size is then
+    // an error like a full disk's, and its draft is removed.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
     let outcome = arguments::parse().and_then(|command| match command {
         Command::Radius(arguments) => vectors::run(&arguments, None),
         Command::Knn(arguments) => vectors::run(&arguments.join, Some(&arguments.nearest)),
         Command::Strings(arguments) => strings::run(&arguments),
         Command::Sets(arguments) => sets::run(&arguments),
+        Command::Dbscan(arguments) => vectors::dbscan(&arguments),
         Command::Devices => list_devices(),
         Command::Selftest { device } => selftest(device),
     });
     let (message, status) = match outcome {
         Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
         Err(Failure::Error(message)) => (message, 1),
+        Err(Failure::InRow(error)) => (error.to_string(), 1),
         Err(Failure::Usage(message)) => (message, 2),
     };
     let one_line = message.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -1,44 +1,192 @@
-//! `simjoin radius` and `simjoin knn`.
+//! `simjoin radius`, `simjoin knn` and `simjoin dbscan`.
 
-use simjoin::{Chebyshev, Cosine, Euclidean, Hamming, Manhattan};
+use std::path::Path;
 
-use crate::arguments::{Metric, Nearest, VectorJoin};
+use simjoin::{
+    Angular, Chebyshev, Cosine, Euclidean, Hamming, Haversine, Manhattan, Measure, Predicate,
+    Vectors,
+};
+
+use crate::arguments::{Dbscan, Metric, Nearest, Space, TextForm, VectorJoin};
 use crate::failure::{Failure, Outcome};
-use crate::input::{BitInput, Input};
-use crate::joining::Request;
-use crate::output::Labels;
+use crate::input::source::Source;
+use crate::input::vectors::{Contents, Numbers};
+use crate::input::{Selection, bits};
+use crate::joining::{Request, Wanted};
+use crate::operands::{Files, Operands};
+
+const LATITUDES: [&str; 5] = ["lat", "latitude", "dec", "decl", "declination"];
+const LONGITUDES: [&str; 6] = ["lon", "lng", "long", "longitude", "ra", "right_ascension"];
+
+/// Which pairs match.
+#[derive(Clone, Default)]
+struct Reach {
+    radius: f64,
+    min_similarity: Option<f64>,
+    own_radii: Option<Vec<f64>>,
+}
 
 pub fn run(arguments: &VectorJoin, nearest: Option<&Nearest>) -> Outcome {
-    let metric = match (arguments.metric, arguments.min_similarity) {
+    let VectorJoin { output, delivery, run, min_similarity, .. } = arguments;
+    let has_own_radii = arguments.radii.is_some() || arguments.radius_column.is_some();
+    output.check(arguments.right.is_some(), nearest.is_some() || has_own_radii)?;
+    let request = Request {
+        wanted: if nearest.is_some_and(|it| it.calibrate) {
+            Wanted::Calibration
+        } else {
+            Wanted::Pairs(output)
+        },
+        delivery,
+        run,
+        k: nearest.map(|nearest| nearest.k),
+        is_similarity: min_similarity.is_some(),
+    };
+    let files = Files {
+        left: &arguments.left,
+        right: arguments.right.as_deref(),
+        selections: Selection::of_sides(&arguments.tables, arguments.radius_column.as_deref()),
+        form: TextForm::default(),
+    };
+    let counted = output.count_at.iter().copied().reduce(f64::max).filter(|_| !has_own_radii);
+    let reach = Reach {
+        radius: arguments.radius.or(counted.map(|it| it.max(0.0))).unwrap_or(f64::INFINITY),
+        min_similarity: *min_similarity,
+        own_radii: arguments.radii.as_deref().map(read_radii).transpose()?,
+    };
+    under(&arguments.space, files, reach, &request)
+}
+
+pub fn dbscan(arguments: &Dbscan) -> Outcome {
+    let Dbscan { delivery, run, radius, .. } = arguments;
+    let wanted = Wanted::Clusters(arguments.min_points);
+    let selections = Selection::of_sides(&arguments.tables, None);
+    let files = Files { left: &arguments.data, right: None, selections, form: TextForm::default() };
+    let request = Request { wanted, delivery, run, k: None, is_similarity: false };
+    under(&arguments.space, files, Reach { radius: *radius, ..Reach::default() }, &request)
+}
+
+fn under(space: &Space, files: Files, reach: Reach, request: &Request) -> Outcome {
+    let usage = |message: &str| Err(Failure::Usage(message.into()));
+    let metric = match (space.metric, reach.min_similarity) {
         (metric, None) => metric.unwrap_or(Metric::Euclidean),
         (None | Some(Metric::Cosine), Some(_)) => Metric::Cosine,
-        _ => return Err(Failure::Usage("only --metric cosine has a --min-similarity".into())),
+        _ => return usage("only --metric cosine has a --min-similarity"),
     };
-    let request = Request {
-        output: &arguments.output,
-        run: &arguments.run,
-        k: nearest.map(|nearest| nearest.k),
-        calibrate: nearest.is_some_and(|nearest| nearest.calibrate),
-        is_similarity: arguments.min_similarity.is_some(),
-        labels: [Labels::Rows; 2],
-    };
-    let (paths, radius) =
-        ((&*arguments.left, arguments.right.as_deref()), arguments.radius.unwrap_or(f64::INFINITY));
-    if metric == Metric::Hamming {
-        let (left, right) = BitInput::read_both(paths.0, paths.1, &arguments.tables)?;
-        let labels = [left.labels(), right.as_ref().unwrap_or(&left).labels()];
-        let sides = || Ok((left.bits()?, right.as_ref().map(BitInput::bits).transpose()?));
-        return Request { labels, ..request }.join(Hamming.within(radius as u32), sides);
+    if !space.period.is_empty()
+        && ![Metric::Euclidean, Metric::Manhattan, Metric::Chebyshev].contains(&metric)
+    {
+        return usage("only --metric euclidean, manhattan and chebyshev have a --period");
     }
-    let (left, right) = Input::read_both(paths.0, paths.1, &arguments.tables)?;
-    let request =
-        Request { labels: [left.labels(), right.as_ref().unwrap_or(&left).labels()], ..request };
-    let sides = || Ok((left.vectors()?, right.as_ref().map(Input::vectors).transpose()?));
-    match (metric, arguments.min_similarity) {
-        (_, Some(least)) => request.join(Cosine.at_least(least), sides),
-        (Metric::Cosine, _) => request.join(Cosine.within(radius), sides),
-        (Metric::Manhattan, _) => request.join(Manhattan.within(radius), sides),
-        (Metric::Chebyshev, _) => request.join(Chebyshev.within(radius), sides),
-        _ => request.join(Euclidean.within(radius), sides),
+    if space.sphere_radius.is_some() && metric != Metric::Haversine {
+        return usage("only --metric haversine has a --sphere-radius");
+    }
+    let on_sphere = matches!(metric, Metric::Haversine | Metric::Angular);
+    let reading = Reading {
+        files,
+        reach,
+        request,
+        metric,
+        usual_dimensions: if on_sphere { 2 } else { space.period.len().max(1) },
+    };
+    macro_rules! join {
+        ($measure:expr $(, $periodic:ident)?) => {
+            reading.join(|reach| {
+                let predicate = match reach.own_radii {
+                    Some(radii) => $measure.within_each(radii),
+                    None => $measure.within(reach.radius),
+                };
+                $(let predicate = if space.period.is_empty() { predicate } else { predicate.$periodic(&space.period[..]) };)?
+                predicate
+            })
+        };
+    }
+    match (metric, reading.reach.min_similarity) {
+        (_, Some(least)) => reading.join(|_| Cosine.at_least(least)),
+        (Metric::Euclidean, _) => join!(Euclidean, periodic),
+        (Metric::Manhattan, _) => join!(Manhattan, periodic),
+        (Metric::Chebyshev, _) => join!(Chebyshev, periodic),
+        (Metric::Cosine, _) => join!(Cosine),
+        (Metric::Haversine, _) => {
+            join!(
+                Haversine::lat_lon()
+                    .sphere_radius(space.sphere_radius.unwrap_or(Haversine::EARTH_RADIUS_KM))
+            )
+        }
+        (Metric::Angular, _) => join!(Angular::dec_ra()),
+        (Metric::Hamming, _) => {
+            let Reading { files, reach, .. } = reading;
+            if reach.own_radii.is_some() || files.selections[0].radius_column.is_some() {
+                return usage("--metric hamming takes one --radius for all");
+            }
+            let operands = Operands::read(files, request.run, &mut |source, selection, _| {
+                bits::read(source, selection)
+            })?;
+            request.join(&operands, Hamming.within(reach.radius as u32))
+        }
+    }
+}
+
+struct Reading<'r> {
+    files: Files<'r>,
+    reach: Reach,
+    request: &'r Request<'r>,
+    metric: Metric,
+    usual_dimensions: usize,
+}
+
+impl Reading<'_> {
+    fn join<M>(self, predicate: impl FnOnce(Reach) -> Predicate<M>) -> Outcome
+    where
+        M: Measure<Items<'static> = Vectors<'static>>,
+    {
+        let Self { files, mut reach, request, metric, usual_dimensions } = self;
+        let operands = Operands::read(files, request.run, &mut |mut source, selection, _| {
+            let mut contents = Contents::read(&mut source, selection)?;
+            put_latitude_first(&mut contents, metric).map_err(|cause| source.failure(cause))?;
+            reach.own_radii = contents.radii.take().or(reach.own_radii.take());
+            Ok(contents.into_input(usual_dimensions))
+        })?;
+        request.join(&operands, predicate(reach))
+    }
+}
+
+/// Catalogues put the right ascension first, so their names decide. Places keep one order.
+fn put_latitude_first(contents: &mut Contents, metric: Metric) -> Result<(), String> {
+    let is_among = |name: &str, known: &[&str]| {
+        let name = name.to_lowercase();
+        let stem = name.split([' ', '(']).next().unwrap_or_default();
+        known.contains(&stem.trim_end_matches("_deg").trim_end_matches("j2000"))
+    };
+    let [first, second] = &contents.column_names[..] else { return Ok(()) };
+    if !(is_among(first, &LONGITUDES) && is_among(second, &LATITUDES))
+        || contents.dimensions != Some(2)
+    {
+        return Ok(());
+    }
+    match (metric, &mut contents.numbers) {
+        (Metric::Haversine, _) => {
+            return Err(format!(
+                "the columns look swapped: haversine reads latitude, then longitude; say --columns {second},{first}"
+            ));
+        }
+        (Metric::Angular, Numbers::F64(values)) => values.chunks_mut(2).for_each(<[f64]>::reverse),
+        (Metric::Angular, Numbers::F32(values)) => values.chunks_mut(2).for_each(<[f32]>::reverse),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn read_radii(path: &Path) -> Outcome<Vec<f64>> {
+    let mut source = Source::open(path)?;
+    let contents = Contents::read(&mut source, Selection::default())?;
+    if let Some(columns @ 2..) = contents.dimensions {
+        return Err(source.failure(format!("radii come in one column, not {columns}")));
+    }
+    let radii = contents.numbers.into_floats();
+    match radii.iter().position(|radius| radius.is_nan() || *radius < 0.0) {
+        Some(row) => Err(contents
+            .rows
+            .failure(row as u32, format!("holds {}, and a radius must be 0 or more", radii[row]))),
+        None => Ok(radii),
     }
 }

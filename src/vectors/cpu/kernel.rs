@@ -1,5 +1,7 @@
 //! The SIMD filter of a grid: one query against a vector of candidates at a time.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
 use super::HostSearch;
@@ -51,13 +53,7 @@ pub fn search<S: Simd, const NORM: usize, const DIMENSIONS: usize>(
                 out.ids.resize(2 * start + item.take as usize + OVERHANG, 0);
             }
             let (room, mut found) = (&mut out.ids[start..], 0);
-            let (mut to_skip, mut to_take) = (item.skip, item.take);
-            for range in candidates.of(search, at) {
-                let skipped = to_skip.min(range.end - range.start);
-                let taken = to_take.min(range.end - range.start - skipped);
-                (to_skip, to_take) = (to_skip - skipped, to_take - taken);
-                let (mut first, end) =
-                    ((range.start + skipped) as usize, (range.start + skipped + taken) as usize);
+            for Range { start: mut first, end } in candidates.in_window(search, at, item) {
                 while first < end {
                     let mut sum = S::f32s::splat(simd, 0.0);
                     for (axes, own) in

@@ -1,5 +1,6 @@
 //! The CPU engine for vectors: the GPU's frame, indexes and filters, on rayon and SIMD.
 
+mod bins;
 mod block;
 pub mod cells;
 mod kernel;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{HostBlock, kernel};
+use super::{HostBlock, bins, kernel};
 use crate::base::error::Result;
 use crate::driver::{BlockPair, CpuSearch, Ledger, RunBuffer, Span, WorkItem};
 use crate::gpu::GROUP_SIZE;
@@ -74,6 +74,23 @@ impl Candidates {
         }
         &self.ranges
     }
+
+    /// The parts of those that lie in the window of `item`.
+    #[inline(always)]
+    pub fn in_window(
+        &mut self,
+        search: &HostSearch,
+        query: u32,
+        item: &WorkItem,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let (mut to_skip, mut to_take) = (item.skip, item.take);
+        self.of(search, query).iter().map(move |range| {
+            let skipped = to_skip.min(range.end - range.start);
+            let taken = to_take.min(range.end - range.start - skipped);
+            (to_skip, to_take) = (to_skip - skipped, to_take - taken);
+            (range.start + skipped) as usize..(range.start + skipped + taken) as usize
+        })
+    }
 }
 
 impl CpuSearch for HostSearch<'_> {
@@ -94,6 +111,9 @@ impl CpuSearch for HostSearch<'_> {
             ($norm:ident, $dimensions:literal) => {
                 dispatch!(Level::new(), simd => kernel::search::<_, { Norm::$norm as usize }, $dimensions>(simd, self, items, detail, out))
             };
+        }
+        if !self.job.bin_edges.is_empty() {
+            return dispatch!(Level::new(), _ => bins::count(self, self.job.criterion.norm(), items, out));
         }
         match (self.job.criterion.norm(), self.job.left.dimensions()) {
             (Norm::Euclidean, 1) => search!(Euclidean, 1),

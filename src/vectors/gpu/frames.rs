@@ -7,8 +7,11 @@
 use std::mem::offset_of;
 use std::sync::Arc;
 
+use bytemuck::Zeroable;
+
 use super::DeviceSource;
 use super::grid_build::{GridBuild, GridUniform, lookup_variant};
+use super::source::SourceUniform;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stats::Meter;
 use crate::gpu::compose::Variant;
@@ -19,10 +22,13 @@ use crate::vectors::frame::{Frame, Precision};
 use crate::vectors::grid::Grid;
 use crate::vectors::margin::Margin;
 use crate::vectors::metric::{Norm, Radii};
+use crate::vectors::periodic::PeriodicBox;
 
 const FRAME_WORDS: u32 = size_of::<FrameUniform>() as u32 / 4;
 /// Scaling by the inverse of such a radius turns no flushed subnormal into an error that matters.
 const RADII: std::ops::RangeInclusive<f64> = 1e-18..=1e18;
+/// Bounds what f32 loses of a distance in a periodic box, as a share of the box's diagonal.
+const PERIOD_ROUNDING: f64 = 1.0 / (1 << 20) as f64;
 /// Buffers of points whose bind groups are kept: a simulation alternates between a few.
 const KEPT_SOURCES: usize = 4;
 
@@ -34,6 +40,41 @@ shader_struct! {
         scale: f32,
         threshold: f32,
         side: u32,
+        padding: [u32; 2],
+        period: [f32; 3],
+        reach: f32,
+        inverse_low: [u32; 4],
+        inverse_high: [u32; 4],
+        inverse_power: [i32; 4],
+    }
+}
+
+impl FrameUniform {
+    fn new(rows: SourceUniform, radius: f64, period: &[f64]) -> Self {
+        let radius = radius + PERIOD_ROUNDING * Norm::Euclidean.of(period.iter().copied());
+        let scale = Frame::scale_for(radius);
+        let radii = Radii { inner: radius, outer: radius }.scaled(scale);
+        let margin =
+            Margin::new(Norm::Euclidean, radii, rows.dimensions as usize, Precision::Lossless);
+        let mut frame = Self {
+            offset: rows.offset,
+            stride: rows.stride,
+            point_count: rows.len,
+            scale: scale as f32,
+            threshold: margin.thresholds(Norm::Euclidean, Default::default()).possible,
+            side: Grid::side_for(radius * scale),
+            ..Zeroable::zeroed()
+        };
+        for (axis, &length) in period.iter().enumerate().filter(|(_, length)| **length > 0.0) {
+            (frame.period[axis], frame.reach) = ((length * scale) as f32, margin.outer);
+            let (mantissa, exponent) =
+                (length.to_bits() % (1 << 52) + (1 << 52), length.to_bits() >> 52);
+            let inverse = (((1u128 << 116) - 1) / u128::from(mantissa)) as u64;
+            (frame.inverse_low[axis], frame.inverse_high[axis]) =
+                (inverse as u32, (inverse >> 32) as u32);
+            frame.inverse_power[axis] = 116 + exponent as i32 - 1075;
+        }
+        frame
     }
 }
 
@@ -179,7 +220,7 @@ impl Frames {
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         source: DeviceSource,
-        radius: f64,
+        (radius, period): (f64, Option<&[f64]>),
     ) -> Result<()> {
         let (rows, capacity) = (source.rows, self.sizes.point_capacity);
         require(RADII.contains(&radius), || {
@@ -194,29 +235,19 @@ impl Frames {
         require(rows.len <= capacity, || {
             format!("{} points exceed the search's capacity of {capacity}", rows.len)
         })?;
-        let scale = Frame::scale_for(radius);
-        let frame = FrameUniform {
-            offset: rows.offset,
-            stride: rows.stride,
-            point_count: rows.len,
-            scale: scale as f32,
-            threshold: Margin::new(
-                Norm::Euclidean,
-                Radii { inner: radius, outer: radius }.scaled(scale),
-                self.dimensions,
-                Precision::Lossless,
-            )
-            .thresholds(Norm::Euclidean, Default::default())
-            .possible,
-            side: Grid::side_for(radius * scale),
-        };
+        period.iter().try_for_each(|lengths| PeriodicBox::check(lengths, self.dimensions))?;
+        let period = period.unwrap_or_default();
+        require(period.iter().all(|length| *length == 0.0 || RADII.contains(length)), || {
+            "a recorded search takes periods from 1e-18 to 1e18, or 0".into()
+        })?;
+        let frame = FrameUniform::new(rows, radius, period);
         let packing = self.packing(source.buffer)?;
 
         let raw = |name| &self.buffer(name).raw;
-        for name in ["status", "starts", "spans", "skipped", "report"] {
+        for name in ["status", "starts", "spans", "skipped", "report", "digits"] {
             encoder.clear_buffer(raw(name), 0, None);
         }
-        for (at, &byte) in (0..).zip(bytemuck::bytes_of(&frame)) {
+        for (at, &byte) in (0..).zip(bytemuck::bytes_of(&frame)).filter(|(_, byte)| **byte != 0) {
             encoder.copy_buffer_to_buffer(
                 raw("numbers"),
                 4 * u64::from(byte),

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use bytemuck::Zeroable;
+
 use super::DeviceBlock;
 use super::block::DeviceIndex;
 use super::grid_build::lookup_variant;
@@ -12,7 +14,7 @@ use crate::driver::tile_costs::count_spans;
 use crate::driver::{BlockPair, GpuSearch, Ledger, Stages};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
-use crate::gpu::shader_struct;
+use crate::gpu::{GROUP_SIZE, shader_struct};
 use crate::vectors::job::RadiusJob;
 use crate::vectors::margin::Margin;
 use crate::vectors::metric::Norm;
@@ -22,6 +24,8 @@ const MOST_UNROLLED_QUADS: u32 = 4;
 /// Loop iterations of one thread's walk. Two walks by lanes that diverge stay below the 65,535
 /// after which old lavapipe gives up.
 pub const WALK_STEPS: u32 = 8192;
+/// A thread hands over each.
+pub const MOST_BINS: usize = GROUP_SIZE as usize;
 
 shader_struct! {
     pub struct BlocksUniform as "Blocks" {
@@ -31,6 +35,24 @@ shader_struct! {
         right_len: u32,
         quads: u32,
         later_only: u32,
+    }
+}
+
+shader_struct! {
+    pub struct BinsUniform as "Bins" {
+        edges: [[f32; 4]; MOST_BINS],
+        count: u32,
+        padding: [u32; 3],
+    }
+}
+
+impl BinsUniform {
+    fn of(margins: &[Margin]) -> Self {
+        let mut bins = Self { count: margins.len() as u32, ..Zeroable::zeroed() };
+        for (edge, margin) in bins.edges.iter_mut().zip(margins) {
+            *edge = [margin.outer, margin.inner, margin.exact, 0.0];
+        }
+        bins
     }
 }
 
@@ -52,6 +74,10 @@ impl Comparison {
         ]
     }
 
+    pub fn binning(self, axes: usize) -> Variant {
+        self.specialise(lookup_variant("vectors/grid_bins.wgsl", axes))
+    }
+
     pub fn refining(self) -> Variant {
         self.specialise(Variant::of("vectors/refine.wgsl"))
     }
@@ -70,6 +96,7 @@ pub struct DeviceSearch {
     variant: Variant,
     /// A tile filter and its parameters.
     filter: Option<(Variant, Buffer)>,
+    bins: Option<Buffer>,
 }
 
 impl DeviceSearch {
@@ -92,8 +119,14 @@ impl DeviceSearch {
                 DeviceIndex::Tiles { tiling, .. },
             ) = (&job.layout.sketcher, &left.index, &right.index)
             else {
-                let [variant, counting] = comparison.on_grid(job.layout.grid.axes.len());
-                let search = Self { left, right, blocks, variant, filter: None };
+                let axes = job.layout.grid.axes.len();
+                let ([mut variant, counting], mut bins) = (comparison.on_grid(axes), None);
+                if !job.bin_edges.is_empty() {
+                    let edges =
+                        BinsUniform::of(&job.bin_margins(left.precision.max(right.precision)));
+                    (variant, bins) = (comparison.binning(axes), Some(allocator.uniform(&edges)?));
+                }
+                let search = Self { left, right, blocks, variant, filter: None, bins };
                 let is_whole = std::ptr::eq(pair.left, pair.right) && left_len == job.left.len();
                 let kept = is_whole.then(|| &job.counted_spans[usize::from(pair.later_only)]);
                 let spans = match kept.and_then(OnceLock::get) {
@@ -108,7 +141,8 @@ impl DeviceSearch {
             let (width, reach) = (shape.width as u32, sketcher.reach(job.radii()));
             let sketches = SketchesUniform { left_len, right_len, width, later_only, reach };
             let filter = Some((filter, allocator.uniform(&sketches)?));
-            let search = Self { left, right, blocks, variant: comparison.refining(), filter };
+            let search =
+                Self { left, right, blocks, variant: comparison.refining(), filter, bins: None };
             Ok((search, Ledger::new(spans, tiles::window(shape))))
         })
     }
@@ -127,6 +161,7 @@ impl GpuSearch for DeviceSearch {
             ("right", &self.right.records),
         ];
         buffers.extend(self.filter.as_ref().map(|(_, sketches)| ("sketches", sketches)));
+        buffers.extend(self.bins.as_ref().map(|bins| ("bins", bins)));
         buffers.extend(self.right.index.buffers(&self.left.index));
         buffers
     }

@@ -119,7 +119,7 @@ impl<'s> HostSearch<'s> {
             (0..).zip(&mut point).for_each(|(axis, value)| *value = table.get(query_id, axis));
             match &self.index {
                 HostIndex::Tree(tree) => {
-                    let rank_of = job.criterion.is_cosine().then_some(|id| self.rank(query_id, id));
+                    let rank_of = table.is_derived.then_some(|id| self.rank(query_id, id));
                     let walk = &mut Walk {
                         point: &point,
                         left_out: self.left_out(query_id),

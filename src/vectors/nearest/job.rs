@@ -13,8 +13,8 @@ use crate::base::error::Result;
 use crate::base::stats::{Meter, Stage};
 use crate::base::tuning::Filter;
 use crate::driver::{
-    Approach, Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Lists, Nearest,
-    Rows, Side, Span, Workload,
+    Approach, Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, ImageSearch, Job, Ledger, Lists,
+    Nearest, Rows, Side, Span, Workload,
 };
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::{Allocator, Buffer};
@@ -26,6 +26,7 @@ use crate::vectors::input::Points;
 use crate::vectors::layout::{Layout, host_block_len};
 use crate::vectors::method::{Method, Shape};
 use crate::vectors::metric::{Criterion, Norm};
+use crate::vectors::periodic::Image;
 use crate::vectors::query::Sides;
 use crate::vectors::table::{Exact, with_slice};
 
@@ -51,6 +52,9 @@ pub struct NearestJob<'j> {
     pub short_circuit: bool,
     /// If not all left rows.
     pub(super) queries: Option<Arc<Vec<u32>>>,
+    pub(super) own_radii: Option<&'j [f64]>,
+    /// Of the queries, in an image of a periodic box.
+    pub(super) shift: Option<&'j [f64]>,
     pub placed_in: Option<Arc<Buffer>>,
 }
 
@@ -66,7 +70,8 @@ pub fn query_spans(queries: u32, candidates_a_query: u64) -> Vec<Span> {
 impl NearestJob<'_> {
     pub fn points(&self) -> [Points<'_>; 2] {
         let (left, right) = self.sides.points();
-        [left.unwrap_or(right), right]
+        let left = left.unwrap_or(right);
+        [self.shift.map_or(left, |shift| Points::Host(left.table().shifted(shift))), right]
     }
 
     /// An estimate, for a right block of `len` points.
@@ -75,7 +80,9 @@ impl NearestJob<'_> {
     }
 
     fn suits_a_gpu(&self) -> bool {
-        self.k <= MOST_K && self.points()[0].dimensions() <= MOST_DIMENSIONS
+        self.k <= MOST_K
+            && self.points()[0].dimensions() <= MOST_DIMENSIONS
+            && !self.criterion.is_folded()
     }
 }
 
@@ -93,6 +100,10 @@ impl Job for NearestJob<'_> {
 
     fn has_listed_queries(&self) -> bool {
         self.queries.is_some()
+    }
+
+    fn has_parts(&self) -> bool {
+        self.points()[0].imaged_box().is_some()
     }
 
     fn workload(&self) -> Workload {
@@ -182,30 +193,40 @@ impl Job for NearestJob<'_> {
 
 impl Ranking for NearestJob<'_> {
     fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
-        let ([left, right], criterion) =
-            (self.points().map(|points| *points.table()), self.criterion);
-        with_slice!(left.values, queries => with_slice!(right.values, points => {
-            let (query, start) = (&queries[left.span(left_id)], ranked.len());
-            let point = |id| &points[right.span(id)];
-            // Without a branch between them, the points' cache misses overlap.
-            match (criterion, query.as_array::<3>()) {
-                (Criterion::Within(Norm::Euclidean, _), Some(query)) => {
-                    let gaps = |id| query.iter().zip(point(id)).map(|(a, b)| a.wide() - b.wide());
-                    ranked.extend(ids.iter().map(|&id| (Norm::Euclidean.of(gaps(id)), id)));
+        let ([left, right], start) = (self.points(), ranked.len());
+        let (left, right) = (left.table(), right.table());
+        let criterion = self
+            .own_radii
+            .map_or(self.criterion, |it| self.criterion.at_rank(it[left_id as usize]));
+        if criterion.is_in_open_space(left) {
+            with_slice!(left.values, queries => with_slice!(right.values, points => {
+                let (query, point) = (&queries[left.span(left_id)], |id| &points[right.span(id)]);
+                // Without a branch between them, the points' cache misses overlap.
+                match (criterion, query.as_array::<3>()) {
+                    (Criterion::Within(Norm::Euclidean, _), Some(query)) => {
+                        let gaps = |id| query.iter().zip(point(id)).map(|(a, b)| a.wide() - b.wide());
+                        ranked.extend(ids.iter().map(|&id| (Norm::Euclidean.of(gaps(id)), id)));
+                    }
+                    _ => ranked.extend(ids.iter().map(|&id| (criterion.sign() * criterion.value(query, point(id)), id))),
                 }
-                _ => ranked.extend(ids.iter().map(|&id| (criterion.sign() * criterion.value(query, point(id)), id))),
-            }
-            if !criterion.accepts_all() {
-                ranked.extract_if(start.., |(rank, _)| !criterion.accepts(criterion.sign() * *rank)).for_each(drop);
-            }
-        }));
+            }));
+        } else {
+            ranked.extend(
+                ids.iter().map(|&id| (criterion.value_of_rows((left, left_id), (right, id)), id)),
+            );
+        }
+        if !criterion.accepts_all() {
+            ranked
+                .extract_if(start.., |(rank, _)| !criterion.accepts(criterion.sign() * *rank))
+                .for_each(drop);
+        }
     }
 
     fn prefetch(&self, left_id: u32, ids: &[u32]) {
-        let [left, right] = self.points().map(|points| *points.table());
-        with_slice!(left.values, values => prefetch(values.as_ptr().wrapping_add(left.span(left_id).start)));
+        let [left, right] = self.points().map(|points| points.table().given);
+        with_slice!(left.values, values => prefetch(values.as_ptr().wrapping_add(left_id as usize * left.dimensions)));
         with_slice!(right.values, values => for &id in ids {
-            prefetch(values.as_ptr().wrapping_add(right.span(id).start));
+            prefetch(values.as_ptr().wrapping_add(id as usize * right.dimensions));
         });
     }
 
@@ -220,7 +241,9 @@ impl Nearest for NearestJob<'_> {
     }
 
     fn rows_are_full(&self) -> bool {
-        self.criterion.accepts_all() && self.hybrid.is_none_or(|hybrid| !hybrid.is_trial())
+        self.criterion.accepts_all()
+            && self.own_radii.is_none()
+            && self.hybrid.is_none_or(|hybrid| !hybrid.is_trial())
     }
 
     fn approach(&self) -> Approach<'_> {
@@ -274,6 +297,33 @@ impl Lists for NearestJob<'_> {
         Some(Box::new(Self { layout, queries, extra_entries: LONGER_LISTS, ..self.clone() }))
     }
 
+    fn images(
+        &self,
+        rows: Range<u32>,
+        kth: &(dyn Fn(u32) -> Option<u32> + Sync),
+    ) -> Result<Vec<ImageSearch<'_>>> {
+        let [left, _] = self.points();
+        let is_trial = self.hybrid.is_some_and(|hybrid| hybrid.is_trial());
+        let Some(period) = left.imaged_box().filter(|_| !is_trial) else { return Ok(Vec::new()) };
+        let criterion = period.blurring(self.criterion);
+        let farthest = |id: u32| match (kth(id), self.own_radii) {
+            (Some(last), _) => self.distance(id, last),
+            (None, Some(radii)) => radii[id as usize],
+            (None, None) => criterion.threshold(),
+        };
+        let reach = |id| criterion.at_rank(farthest(id)).radii(left.dimensions()).outer;
+        let search = |Image { shift, queries }| {
+            let radius = queries.par_iter().map(|&id| farthest(id)).reduce(|| 0.0, f64::max);
+            let (criterion, job): (_, NearestJob<'_>) = (criterion.at_rank(radius), self.clone());
+            (
+                Box::new(NearestJob { criterion, shift: Some(shift), ..job }) as Box<dyn Lists>,
+                queries,
+            )
+        };
+        let images = period.images((&left.table().given, &Rows::Range(rows)), false, reach)?;
+        Ok(images.into_iter().map(search).collect())
+    }
+
     fn bring_to_host(&self, control: &Control) -> Result<()> {
         self.sides.bring_to_host(control)
     }
@@ -283,7 +333,8 @@ impl Lists for NearestJob<'_> {
         is_on_a_curve
             && self.rows_are_full()
             && (1..=MOST_HELD_K).contains(&self.k)
-            && !self.criterion.is_cosine()
+            && matches!(self.criterion, Criterion::Within(..))
+            && !self.has_parts()
     }
 
     fn placing<'j>(&'j self, ids: &Buffer) -> Box<dyn Job + 'j> {

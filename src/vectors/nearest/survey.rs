@@ -40,8 +40,7 @@ pub fn survey<'s>(
     wishes: &Wishes,
     control: &Control,
 ) -> Result<Box<dyn Survey + 's>> {
-    let (tuning, criterion, (left, right)) =
-        (&wishes.tuning, inputs.query.criterion, inputs.points());
+    let (tuning, criterion, (left, right)) = (&wishes.tuning, inputs.criterion, inputs.points());
     let (dimensions, norm, sides) =
         (right.dimensions(), criterion.norm(), [left.unwrap_or(right), right]);
     let k = k.min((right.len() as usize).saturating_sub(left.is_none().into()));
@@ -60,9 +59,8 @@ pub fn survey<'s>(
         let points = left.iter().chain([&right]).map(|side| u64::from(side.len())).sum();
         Arc::new(Profile::new(
             &all_rows,
-            dimensions,
-            points,
-            reach,
+            (dimensions, points),
+            [reach, f64::INFINITY],
             tuning.reorder_axes.unwrap_or(true),
         ))
     };
@@ -78,7 +76,7 @@ pub fn survey<'s>(
         .then(|| Hybrid::new(wishes, indexed_axes))
         .transpose()?;
     // A GPU certifies only the rows of queries that lie well inside the frame.
-    let built = inputs.query.built().filter(|layout| {
+    let built = inputs.built().filter(|layout| {
         let is_for_nearest = matches!(layout.method.order, Order::Tree { .. } | Order::Shuffled);
         let frame = layout.frame();
         let mut centres = vec![0.0; dimensions];
@@ -180,6 +178,7 @@ pub fn survey<'s>(
     let suits_kiddo = norm == Norm::Euclidean
         && kiddo_tree::DIMENSIONS.contains(&dimensions)
         && hybrid.is_some()
+        && !criterion.is_folded()
         && !estimate::has_duplicates(&right_rows, dimensions);
     let (uses_kiddo, short_circuit) = (suits_kiddo, tuning.short_circuit.unwrap_or(true));
     Ok(Box::new(NearestSurvey {
@@ -243,22 +242,22 @@ impl Survey for NearestSurvey<'_, '_> {
     }
 
     fn job(&self, strategy: &Strategy, control: &Control) -> Result<Box<dyn Job + '_>> {
-        let (method, query) = (method_of(strategy), self.inputs.query);
-        let new_layout = |method| Layout::new(self.profile.clone(), query.criterion.norm(), method);
+        let (method, criterion) = (method_of(strategy), self.inputs.criterion);
+        let new_layout = |method| Layout::new(self.profile.clone(), criterion.norm(), method);
         let layout = self
             .built
             .clone()
             .filter(|layout| layout.method == method)
             .unwrap_or_else(|| new_layout(method));
         if self.hybrid.is_none() {
-            query.keep(&layout);
+            self.inputs.keep(&layout);
         }
         if method.order.curve().is_none() {
             self.inputs.bring_to_host(control)?;
         }
         Ok(Box::new(NearestJob {
             sides: &self.inputs,
-            criterion: query.criterion,
+            criterion,
             k: self.k,
             extra_entries: 0,
             work: strategy.work,
@@ -271,6 +270,8 @@ impl Survey for NearestSurvey<'_, '_> {
             uses_kiddo: self.uses_kiddo,
             short_circuit: self.short_circuit,
             queries: None,
+            own_radii: self.inputs.own_radii(),
+            shift: None,
             placed_in: None,
         }))
     }

@@ -17,12 +17,12 @@ fn a_buffer_serves_every_output_and_an_index() {
     for setup in &SETUPS[1..3] {
         let (engine, predicate) = (&setup.engine, Euclidean.within(0.1));
         let in_buffer = App::of(engine).vectors(engine, &left);
-        Case::new(&left, None, 0.1).check(setup, engine.self_join(&in_buffer, predicate));
+        Case::new(&left, None, 0.1).check(setup, engine.self_join(&in_buffer, predicate.clone()));
         Case::new(&left, Some(&right), 0.1)
-            .check(setup, engine.join(&in_buffer, &right.vectors(), predicate));
-        let index = engine.index(&in_buffer, predicate).wait().unwrap();
+            .check(setup, engine.join(&in_buffer, &right.vectors(), predicate.clone()));
+        let index = engine.index(&in_buffer, predicate.clone()).wait().unwrap();
         Case::new(&right, Some(&left), 0.1).check(setup, index.join(&right.vectors()));
-        let on_cpu = SETUPS[0].engine.self_join(&in_buffer, predicate);
+        let on_cpu = SETUPS[0].engine.self_join(&in_buffer, predicate.clone());
         Case::new(&left, None, 0.1).check(&SETUPS[0], on_cpu);
     }
 }
@@ -33,13 +33,16 @@ fn each_join_reads_the_buffer_anew_and_an_index_keeps_a_copy() {
     let app = App::of(engine);
     let buffer = app.storage(&[0.0f32, 1.0, 5.0]);
     let points = BufferPoints::new(&buffer, 3, 1).vectors(engine).unwrap();
-    let index = engine.index(&points, predicate).wait().unwrap();
+    let index = engine.index(&points, predicate.clone()).wait().unwrap();
     app.queue.write_buffer(&buffer, 8, &0.5f32.to_ne_bytes());
     assert_eq!(
-        neighbors_on_device(engine.self_join(&points, predicate)).wait().unwrap().entry_count(),
+        neighbors_on_device(engine.self_join(&points, predicate.clone()))
+            .wait()
+            .unwrap()
+            .entry_count(),
         6
     );
-    assert_eq!(engine.self_join(&points, predicate).count().wait().unwrap().get(), 3);
+    assert_eq!(engine.self_join(&points, predicate.clone()).count().wait().unwrap().get(), 3);
     assert_eq!(
         pollster::block_on(neighbors_on_device(index.self_join()).into_future())
             .unwrap()
@@ -102,10 +105,13 @@ fn nan_in_a_buffer_names_its_row() {
 #[test]
 fn what_a_result_on_the_device_cannot_be() {
     let (points, predicate) = (Points::cloud(4, 10, 2).vectors(), Euclidean.within(1.0));
-    let with_distances = SETUPS[1].engine.self_join(&points, predicate).distances();
+    let with_distances = SETUPS[1].engine.self_join(&points, predicate.clone()).distances();
     assert_error(neighbors_on_device(with_distances).wait(), ErrorKind::InvalidOption, "distances");
-    let on_cpu =
-        Engine::builder().device(Device::Cpu).build().unwrap().self_join(&points, predicate);
+    let on_cpu = Engine::builder()
+        .device(Device::Cpu)
+        .build()
+        .unwrap()
+        .self_join(&points, predicate.clone());
     assert_error(neighbors_on_device(on_cpu).wait(), ErrorKind::NoDevice, "CPU");
 }
 

@@ -4,7 +4,7 @@ use simjoin::interop::{BufferPoints, FrameReport, FrameSearch, wgpu};
 use simjoin::{ErrorKind, Euclidean};
 
 use crate::bad_input::assert_error;
-use crate::oracle::{Points, distance};
+use crate::oracle::{Metric, Points, distance};
 use crate::setups::SETUPS;
 use crate::shaders::{App, READ_ROWS, Row, VISIT_POINTS};
 
@@ -14,6 +14,7 @@ const ROUNDING: f64 = 1.0 / (1 << 17) as f64;
 struct Stage {
     app: App,
     search: FrameSearch,
+    metric: Metric,
 }
 
 impl Stage {
@@ -21,6 +22,7 @@ impl Stage {
         let engine = &SETUPS[3].engine;
         Self {
             app: App::of(engine),
+            metric: Metric::Euclidean,
             search: FrameSearch::builder(dimensions, points)
                 .neighbor_capacity(neighbors)
                 .build(engine)
@@ -41,9 +43,11 @@ impl Stage {
         let layout = BufferPoints::new(&buffer, points.len(), points.dimensions)
             .offset(4)
             .stride(4 * points.dimensions as u64 + 4);
-        self.app.submit(|encoder| {
-            self.search.record(encoder, layout, Euclidean.within(radius)).unwrap()
-        });
+        let predicate = match self.metric {
+            Metric::Boxed(_, lengths) => Euclidean.within(radius).periodic(lengths),
+            _ => Euclidean.within(radius),
+        };
+        self.app.submit(|encoder| self.search.record(encoder, layout, predicate).unwrap());
         FrameReport::from_bytes(bytemuck::cast_slice(&self.app.read(self.search.report_buffer())))
             .unwrap()
     }
@@ -62,7 +66,7 @@ impl Stage {
         let report = self.frame(points, radius);
         assert!(report.finished() && !report.overflowed());
         for rows in [self.listed(points.len() + 3), self.visited(VISIT_POINTS, points.len() + 3)] {
-            assert_eq!(check_rows(&rows, points, radius), 0);
+            assert_eq!(check_rows_under(self.metric, &rows, points, radius), 0);
             assert!(
                 rows.iter().map(|row| row.ids.len() as u64).sum::<u64>()
                     <= report.needed_capacity()
@@ -74,17 +78,25 @@ impl Stage {
 
 /// Every true neighbour is there unless the row is short, and nothing far. Returns the short rows.
 fn check_rows(rows: &[Row], points: &Points, radius: f64) -> usize {
+    check_rows_under(Metric::Euclidean, rows, points, radius)
+}
+
+fn check_rows_under(metric: Metric, rows: &[Row], points: &Points, radius: f64) -> usize {
+    let of_box = match metric {
+        Metric::Boxed(_, lengths) => distance(lengths, &[0.0; 3]) * ROUNDING / 4.0,
+        _ => 0.0,
+    };
     for (own, row) in rows.iter().enumerate() {
         let within = |limit: f64| -> Vec<u32> {
             let is_near = |&other: &usize| {
                 own < points.len()
                     && other != own
-                    && distance(points.row(own), points.row(other)) <= limit
+                    && metric.between(points.row(own), points.row(other)) <= limit
             };
             (0..points.len()).filter(is_near).map(|id| id as u32).collect()
         };
         let (required, allowed, mut ids) =
-            (within(radius), within(radius * (1.0 + ROUNDING)), row.ids.clone());
+            (within(radius), within(radius * (1.0 + ROUNDING) + of_box), row.ids.clone());
         ids.sort_unstable();
         assert!(
             ids.is_sorted_by(|a, b| a < b)
@@ -163,7 +175,7 @@ fn an_overflow_flags_short_rows_and_says_what_was_needed() {
 
 #[test]
 fn two_frames_in_one_submission_keep_their_own_parameters() {
-    let (points, Stage { app, mut search }) =
+    let (points, Stage { app, mut search, .. }) =
         (Points::new((0..300).map(f64::from), 1), Stage::new(1, 300, 5000));
     let buffer = app.storage(&points.values.iter().map(|&value| value as f32).collect::<Vec<_>>());
     let (reader, mut lengths) = (app.reader(search.rows().unwrap(), READ_ROWS), Vec::new());
@@ -248,7 +260,7 @@ fn mistakes_are_errors_and_record_nothing() {
     );
     assert_error(FrameReport::from_bytes(&[0; 4]), ErrorKind::InvalidInput, "too few");
 
-    let Stage { app, mut search } = Stage::new(2, 10, 0);
+    let Stage { app, mut search, .. } = Stage::new(2, 10, 0);
     let (buffer, uniform) =
         (app.storage(&[0.0f32; 60]), app.buffer(&[0.0f32; 60], wgpu::BufferUsages::UNIFORM));
     let destroyed = app.storage(&[0.0f32; 60]);
@@ -276,7 +288,36 @@ fn mistakes_are_errors_and_record_nothing() {
 fn a_frame_past_its_candidate_limit_is_reported_as_unfinished() {
     let engine = &SETUPS[3].engine;
     let builder = FrameSearch::builder(2, 500).neighbor_capacity(250_000).candidate_limit(300);
-    let mut stage = Stage { app: App::of(engine), search: builder.build(engine).unwrap() };
+    let mut stage = Stage {
+        metric: Metric::Euclidean,
+        app: App::of(engine),
+        search: builder.build(engine).unwrap(),
+    };
     assert!(!stage.frame(&Points::new([0.5; 2 * 301], 2), 0.1).finished());
     stage.check(&Points::new([0.5; 2 * 300], 2), 0.1);
+}
+
+#[test]
+fn a_periodic_box_may_change_from_frame_to_frame() {
+    let mut stage = Stage::new(3, 200, 50_000);
+    let points = Points::cloud(9, 200, 3);
+    let boxes: [(&[f64], f64, f64); 6] = [
+        (&[1.0; 3], 1.0, 0.25),
+        (&[0.7, 0.0, 0.3], -3.0, 0.2),
+        (&[0.1, 1e-3, 0.13], 1e4, 0.03),
+        (&[1.0; 3], 1.0, 0.8),
+        (&[0.5, 0.5, 0.5], 2.0, 40.0),
+        (&[0.0; 3], 1.0, 0.2),
+    ];
+    for (lengths, spread, radius) in boxes {
+        stage.metric = Metric::Boxed(&Metric::Euclidean, lengths);
+        stage.check(&points.clone().map(|value| value * spread).into_f32(), radius);
+    }
+    // Some pairs lie exactly half of the box apart, and some points on its walls.
+    stage.metric = Metric::Boxed(&Metric::Euclidean, &[4.0; 3]);
+    stage.check(&points.clone().map(|value| (value * 12.0).floor() - 4.0), 2.0);
+    assert_eq!(
+        stage.frame(&Points::new([1e12, 0.0, 0.0, -1e-30, 0.0, 0.0], 3), 1.0).skipped_points(),
+        1
+    );
 }

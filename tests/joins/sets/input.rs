@@ -67,7 +67,8 @@ fn an_index_answers_any_threshold() {
             let predicate =
                 k.into_iter().fold(Dice.at_least(f64::from(p) / 10.0), |it, k| it.nearest(k));
             for algorithm in [Algorithm::Auto, Algorithm::Prefixes, Algorithm::GroupJoin] {
-                let join = index.with_predicate(predicate).join(&queries).algorithm(algorithm);
+                let join =
+                    index.with_predicate(predicate.clone()).join(&queries).algorithm(algorithm);
                 oracle::expected(&all[..50], Some(&all), Wanted::Dice(p, 10), k)
                     .check_pairs(setup, join);
             }

@@ -41,13 +41,14 @@ fn start<M: Measure>(
     k: Option<usize>,
     indexed: bool,
 ) -> Join<'static> {
-    let predicate = k.map_or(predicate, |k| predicate.nearest(k));
-    let index = indexed.then(|| engine.index(right.unwrap_or(left), predicate).wait().unwrap());
+    let predicate = k.into_iter().fold(predicate, Predicate::nearest);
+    let index =
+        indexed.then(|| engine.index(right.unwrap_or(left), predicate.clone()).wait().unwrap());
     match (index, right) {
         (Some(index), Some(_)) => index.join(left),
         (Some(index), None) => index.self_join(),
-        (None, Some(right)) => engine.join(left, right, predicate),
-        (None, None) => engine.self_join(left, predicate),
+        (None, Some(right)) => engine.join(left, right, predicate.clone()),
+        (None, None) => engine.self_join(left, predicate.clone()),
     }
 }
 

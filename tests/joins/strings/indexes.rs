@@ -31,7 +31,10 @@ fn an_index_outlives_its_input_and_answers_any_predicate() {
             for algorithm in [Algorithm::Auto, Algorithm::Segments] {
                 expected.check_pairs(
                     setup,
-                    index.with_predicate(predicate).join(&strings(&queries)).algorithm(algorithm),
+                    index
+                        .with_predicate(predicate.clone())
+                        .join(&strings(&queries))
+                        .algorithm(algorithm),
                 );
             }
         }

@@ -39,8 +39,10 @@ impl Case<Levenshtein> {
             Wanted::ANY_SIMILARITY => Levenshtein.most_similar(k.unwrap()),
             Wanted::AtLeast(p, q) => Levenshtein.at_least(f64::from(p) / f64::from(q)),
         };
-        let (predicate, is_metric) =
-            (k.map_or(predicate, |k| predicate.nearest(k)), matches!(wanted, Wanted::Within(_)));
+        let (predicate, is_metric) = (
+            k.into_iter().fold(predicate, Predicate::nearest),
+            matches!(wanted, Wanted::Within(_)),
+        );
         Self { left: strings(left), right: right.map(strings), predicate, is_metric, expected }
     }
 }
@@ -70,8 +72,8 @@ impl Case<Hamming> {
 impl<M: Measure> Case<M> {
     pub fn join(&self, engine: &Engine) -> Join<'static> {
         match &self.right {
-            Some(right) => engine.join(&self.left, right, self.predicate),
-            None => engine.self_join(&self.left, self.predicate),
+            Some(right) => engine.join(&self.left, right, self.predicate.clone()),
+            None => engine.self_join(&self.left, self.predicate.clone()),
         }
     }
 
@@ -115,7 +117,7 @@ impl<M: Measure> Case<M> {
             // The planner's own choice, through an index.
             let index = setup
                 .engine
-                .index(self.right.as_ref().unwrap_or(&self.left), self.predicate)
+                .index(self.right.as_ref().unwrap_or(&self.left), self.predicate.clone())
                 .wait()
                 .unwrap();
             let join =

@@ -1,73 +1,54 @@
-//! A file of UTF-8 with an item on each line. A blank line keeps its number, and holds no item.
+//! Lines, which end in LF, CRLF or CR.
 
-use std::fmt::Display;
-use std::path::Path;
-
-use crate::failure::{Failure, Outcome};
-use crate::output::Labels;
-
-pub struct TextFile<'p> {
-    path: &'p Path,
-    text: String,
-}
-
-pub struct Lines<'l> {
-    path: &'l Path,
-    pub texts: Vec<&'l str>,
-    /// From 0; `None` if no line before the last text is blank.
-    pub numbers: Option<Vec<u32>>,
-}
-
-impl<'p> TextFile<'p> {
-    pub fn read(path: &'p Path) -> Outcome<Self> {
-        Self::decode(path, std::fs::read(path).map_err(|cause| Failure::in_file(path, cause))?)
-    }
-
-    pub fn decode(path: &'p Path, bytes: Vec<u8>) -> Outcome<Self> {
-        let text = String::from_utf8(bytes).map_err(|error| {
-            let (good, bad) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
-            let line = 1 + good.iter().filter(|&&byte| byte == b'\n').count();
-            Failure::in_file(
-                path,
-                format!("line {line} is not UTF-8: it has the byte {:#04x}", bad[0]),
-            )
-        })?;
-        Ok(Self { path, text })
-    }
-
-    pub fn lines(&self) -> Outcome<Lines<'_>> {
-        let (mut texts, mut numbers) = (Vec::new(), None);
-        let text = self.text.strip_prefix('\u{feff}').unwrap_or(&self.text);
-        for (number, line) in text.lines().enumerate().filter(|(_, line)| !line.is_empty()) {
-            let number = u32::try_from(number)
-                .map_err(|_| Failure::in_file(self.path, "it has too many lines for 32-bit ids"))?;
-            if number as usize != texts.len() {
-                numbers.get_or_insert_with(|| Vec::from_iter(0..texts.len() as u32)).push(number);
-            }
-            texts.push(line);
-        }
-        Ok(Lines { path: self.path, texts, numbers })
+/// The length of the line ending at `at`; 0 if there is none.
+#[inline]
+pub fn ending_at(text: &[u8], at: usize) -> usize {
+    match text.get(at) {
+        Some(b'\r') => 1 + usize::from(text.get(at + 1) == Some(&b'\n')),
+        Some(b'\n') => 1,
+        _ => 0,
     }
 }
 
-impl Lines<'_> {
-    pub fn labels(&self) -> Labels<'_> {
-        Labels::of_lines(self.numbers.as_deref())
+/// The line that holds the byte `at`, counted from 1.
+pub fn line_at(text: &[u8], at: usize) -> usize {
+    1 + (0..at).filter(|&at| ending_at(text, at) == 1).count()
+}
+
+pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end =
+            text.bytes().position(|byte| byte == b'\n' || byte == b'\r').unwrap_or(text.len());
+        let line = (!text.is_empty()).then(|| &text[..end]);
+        text = &text[end + ending_at(text.as_bytes(), end)..];
+        line
+    })
+}
+
+/// The line, from 1, on which each row starts. It lists only the rows that do not follow the last.
+#[derive(Default)]
+pub struct LineMap(Vec<(usize, usize)>);
+
+impl LineMap {
+    /// For a row on every line.
+    pub fn plain() -> Self {
+        Self(vec![(0, 1)])
     }
 
-    /// The library's `error`, with the line in place of the row.
-    pub fn refusal(&self, error: &simjoin::Error) -> Failure {
-        match error.row() {
-            Some(row) => {
-                self.failure(row, error.to_string().trim_start_matches(&format!("row {row} ")))
-            }
-            None => Failure::in_file(self.path, error),
+    #[inline]
+    pub fn note(&mut self, row: usize, line: usize) {
+        if self.0.last().is_none_or(|&(known, its_line)| its_line + (row - known) != line) {
+            self.0.push((row, line));
         }
     }
 
-    /// Names the line of an item as an editor does, from 1.
-    pub fn failure(&self, item: usize, problem: impl Display) -> Failure {
-        let number = self.numbers.as_ref().map_or(item, |numbers| numbers[item] as usize);
-        Failure::in_file(self.path, format!("line {} {problem}", number + 1))
+    /// Adds `later`, whose rows and lines come after so many.
+    pub fn append(&mut self, later: &Self, (rows, lines): (usize, usize)) {
+        later.0.iter().for_each(|&(row, line)| self.note(rows + row, lines + line));
+    }
+
+    pub fn line_of(&self, row: usize) -> Option<usize> {
+        let (known, line) = self.0[..self.0.partition_point(|&(known, _)| known <= row)].last()?;
+        Some(line + (row - known))
     }
 }

@@ -5,7 +5,8 @@ use std::io::{BufRead, Read};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use rayon::prelude::*;
 
-use super::{Contents, Numbers, Problem};
+use super::Problem;
+use super::vectors::{Contents, Numbers};
 
 const CHUNK_BYTES: usize = 1 << 20;
 const TOO_MANY: &str = "the header promises more values than a file can hold";
@@ -18,7 +19,8 @@ struct Array<R> {
     column_major: bool,
 }
 
-pub fn read(mut reader: impl BufRead) -> Result<Contents, Problem> {
+/// `size` is that of the whole file, if it is known.
+pub fn read(mut reader: impl BufRead, size: Option<u64>) -> Result<Contents, Problem> {
     if reader.fill_buf()?.is_empty() {
         return Err("the file is truncated: it is empty".into());
     }
@@ -48,6 +50,10 @@ pub fn read(mut reader: impl BufRead) -> Result<Contents, Problem> {
         )
     };
     let DType::Plain(number) = &dtype else { return Err(unsupported().into()) };
+    let promised = rows.saturating_mul(columns).saturating_mul(number.size_field());
+    if size.is_some_and(|size| size < promised) {
+        return Err(format!("the file is truncated: it is smaller than the {rows} × {columns} values that its header promises").into());
+    }
     let array = Array {
         reader,
         rows: rows.try_into()?,
@@ -71,7 +77,7 @@ pub fn read(mut reader: impl BufRead) -> Result<Contents, Problem> {
         (TypeChar::Uint, 8) => Numbers::U64(array.values(u64::from_ne_bytes)?),
         _ => return Err(unsupported().into()),
     };
-    Ok(Contents { numbers, dimensions: Some(columns.try_into()?), labels: None })
+    Ok(Contents::of(numbers, Some(columns.try_into()?)))
 }
 
 /// npyz multiplies the shape out unchecked, so the numbers in the header's tuple are tried first.
@@ -108,6 +114,8 @@ impl<R: Read> Array<R> {
             values.try_reserve(wanted)?;
             values.extend(elements.iter().map(|&bytes| decode(bytes)));
         }
+        // Only at its end does gzip check its sum.
+        std::io::copy(&mut self.reader, &mut std::io::sink())?;
         if !self.column_major {
             return Ok(values);
         }

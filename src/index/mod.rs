@@ -1,8 +1,13 @@
 //! An index that is built once and joined with often.
 
+mod file;
+
+use std::sync::Arc;
+
+use crate::driver::Query;
 use crate::join::{Delivery, Execution};
 use crate::measure::Family;
-use crate::{Engine, Join, Measure, Predicate, Task};
+use crate::{Engine, Join, Measure, Predicate, Result, Task};
 
 /// Items that are ready to be joined with. It owns them, and is cheap to clone.
 ///
@@ -25,6 +30,7 @@ pub struct Index<M: Measure> {
     engine: Engine,
     index: <M::Family as Family<M>>::Index,
     predicate: Predicate<M>,
+    metadata: Arc<[u8]>,
 }
 
 impl<M: Measure> Index<M> {
@@ -33,41 +39,46 @@ impl<M: Measure> Index<M> {
         items: &M::Items<'a>,
         predicate: Predicate<M>,
     ) -> Task<'a, Self> {
-        let (owner, items) = (engine.clone(), items.clone());
+        let items = items.clone();
+        Self::ready(engine, move |engine| {
+            let index = M::Family::index(&items, &predicate)?;
+            Ok(Self { engine, index, predicate, metadata: Arc::default() })
+        })
+    }
+
+    /// Builds what the predicate needs of the index that `make` gives.
+    fn ready<'a>(
+        engine: &Engine,
+        make: impl FnOnce(Engine) -> Result<Self> + Send + 'a,
+    ) -> Task<'a, Self> {
+        let owner = engine.clone();
         Task::new(engine, move |abandoned| {
             Box::pin(async move {
-                let index = Self {
-                    engine: owner,
-                    index: M::Family::index(&items, predicate.threshold)?,
-                    predicate,
-                };
-                let execution =
-                    Execution::new(index.self_join().cancel_on(&abandoned), Delivery::Collected);
+                let index = make(owner)?;
+                let join = Join::new(&index.engine, index.own_query()).cancel_on(&abandoned);
+                let execution = Execution::new(join, Delivery::Collected);
                 execution.run(|driver| Box::pin(async move { driver.prepare() })).await?;
                 Ok(index)
             })
         })
     }
 
+    /// A self-join that stands for any join with the index.
+    fn own_query(&self) -> Box<dyn Query> {
+        let Predicate { threshold, k } = self.predicate.clone();
+        M::Family::query_index(None, &self.index, M::Family::for_any_queries(threshold), k)
+    }
+
     /// Joins each of `queries`, on the left, with the indexed items, on the right.
     pub fn join<'a>(&self, queries: &M::Items<'a>) -> Join<'a> {
-        Join::new(
-            &self.engine,
-            M::Family::query_index(
-                Some(queries),
-                &self.index,
-                self.predicate.threshold,
-                self.predicate.k,
-            ),
-        )
+        let Predicate { threshold, k } = self.predicate.clone();
+        Join::new(&self.engine, M::Family::query_index(Some(queries), &self.index, threshold, k))
     }
 
     /// Joins the indexed items with themselves.
     pub fn self_join(&self) -> Join<'static> {
-        Join::new(
-            &self.engine,
-            M::Family::query_index(None, &self.index, self.predicate.threshold, self.predicate.k),
-        )
+        let Predicate { threshold, k } = self.predicate.clone();
+        Join::new(&self.engine, M::Family::query_index(None, &self.index, threshold, k))
     }
 
     /// The same index under another threshold.
@@ -78,6 +89,22 @@ impl<M: Measure> Index<M> {
     #[must_use]
     pub fn with_predicate(&self, predicate: Predicate<M>) -> Self {
         Self { predicate, ..self.clone() }
+    }
+
+    /// What its joins look for.
+    pub fn predicate(&self) -> &Predicate<M> {
+        &self.predicate
+    }
+
+    /// The same index with bytes of yours, such as the items' names, which are saved with it.
+    #[must_use]
+    pub fn with_metadata(&self, metadata: impl Into<Arc<[u8]>>) -> Self {
+        Self { metadata: metadata.into(), ..self.clone() }
+    }
+
+    /// Those bytes; none unless they were set.
+    pub fn metadata(&self) -> &[u8] {
+        &self.metadata
     }
 
     /// The indexed items.

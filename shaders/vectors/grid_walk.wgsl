@@ -1,0 +1,35 @@
+// A thread's walk over its query's candidates in a work item. Queries come in key order, so
+// neighbouring threads read the same points.
+//
+// The includer defines `meet(at, sum)`, for each candidate that is not surely out.
+
+#include sinks/items.wgsl
+#include vectors/grid_query.wgsl
+
+var<private> item: Item;
+
+fn begin_query(invocation: Invocation) -> u32 {
+    item = item_of(invocation);
+    select_query(item.tile * GROUP_SIZE + invocation.lane);
+    locate_query();
+    return measure_query();
+}
+
+fn walk() {
+    var to_skip = item.skip;
+    var to_take = item.take;
+    for (var row = first_row(); row < ROWS && to_take > 0u; row++) {
+        let range = row_range(row);
+        let skipped = min(to_skip, range.y - range.x);
+        let start = range.x + skipped;
+        let end = start + min(to_take, range.y - start);
+        to_skip -= skipped;
+        to_take -= end - start;
+        for (var at = start; at < end; at++) {
+            let sum = sum_to(at);
+            if sum <= thresholds.possible {
+                meet(at, sum);
+            }
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! The commands and their flags.
+
+mod shared;
+pub mod values;
+
+use std::path::PathBuf;
+
+use clap::builder::Resettable;
+use clap::{Arg, ArgGroup, Args, Parser, Subcommand, ValueEnum};
+pub use shared::{Decimal, Delimiter, Delivery, Header, Output, Run, Tables, TextForm};
+use simjoin::Device;
+use values::{count, edits, least_count, period, radius, share, similarity};
+
+use crate::failure::{Failure, Outcome};
+
+/// Exact similarity joins on any GPU.
+#[derive(Parser)]
+#[command(name = "simjoin", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print all pairs of vectors within a radius, as CSV
+    #[command(group = ArgGroup::new("threshold").args(["radius", "min_similarity", "radii", "radius_column", "count_at"]).required(true).multiple(true))]
+    Radius(Box<VectorJoin>),
+    /// Print each vector's K nearest, as CSV
+    Knn(Box<Knn>),
+    /// Print the pairs of lines that few edits turn into each other, as CSV
+    #[command(group = ArgGroup::new("wanted").args(["max_distance", "min_similarity", "k"]).required(true).multiple(true))]
+    Strings(Box<StringJoin>),
+    /// Print the pairs of lines that share enough tokens, as CSV
+    Sets(Box<SetJoin>),
+    /// Print each vector's cluster by DBSCAN, as CSV; -1 is noise
+    #[command(mut_args = without_a_right_side)]
+    Dbscan(Box<Dbscan>),
+    /// List the devices that --device can name
+    Devices,
+    /// Check a GPU and its driver against the CPU, in a few seconds
+    Selftest {
+        /// gpu, or part of a name that `simjoin devices` lists
+        #[arg(long, default_value = "auto", hide_default_value = true)]
+        device: Device,
+    },
+}
+
+#[derive(Args)]
+pub struct Knn {
+    #[command(flatten)]
+    pub nearest: Nearest,
+    #[command(flatten)]
+    pub join: VectorJoin,
+}
+
+#[derive(Args)]
+pub struct Nearest {
+    /// The most neighbours of each query
+    #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
+    pub k: usize,
+    /// Print parameters for --algorithm hybrid, to give to --tune, and no pairs
+    #[arg(long)]
+    pub calibrate: bool,
+}
+
+#[derive(Args)]
+pub struct VectorJoin {
+    /// The queries: a table, .parquet, .npy, .fvecs or .bvecs, or hex lines under hamming; - is standard input
+    pub left: PathBuf,
+    /// The vectors to search; without it, LEFT is joined with itself
+    pub right: Option<PathBuf>,
+    /// The greatest distance that matches, as a number or a ratio such as 2/3
+    #[arg(long, value_name = "R", value_parser = radius, allow_hyphen_values = true)]
+    #[arg(group = "reach")]
+    pub radius: Option<f64>,
+    /// A radius for each query: a file with one column of numbers
+    #[arg(long, group = "reach", value_name = "FILE", conflicts_with = "save_index")]
+    pub radii: Option<PathBuf>,
+    /// A radius for each query: a column of LEFT
+    #[arg(long, group = "reach", value_name = "A", conflicts_with = "save_index")]
+    pub radius_column: Option<String>,
+    /// The least cosine similarity that matches, from -1 to 1
+    #[arg(long, group = "reach", value_name = "S", value_parser = similarity, allow_hyphen_values = true)]
+    pub min_similarity: Option<f64>,
+    #[command(flatten)]
+    pub space: Space,
+    #[command(flatten, next_help_heading = "Tables")]
+    pub tables: Tables,
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: Output,
+    #[command(flatten)]
+    pub delivery: Delivery,
+    #[command(flatten, next_help_heading = "Engine")]
+    pub run: Run,
+}
+
+#[derive(Args)]
+pub struct Space {
+    /// How distance is measured [default: euclidean; cosine under --min-similarity]
+    #[arg(long, value_name = "M")]
+    pub metric: Option<Metric>,
+    /// A periodic box: a length for each axis, or 0 to leave it open
+    #[arg(long, value_name = "L,L,..", value_delimiter = ',', value_parser = period, allow_hyphen_values = true)]
+    pub period: Vec<f64>,
+    /// For haversine, in the unit of the distances [default: the Earth's 6371.0088 km]
+    #[arg(long, value_name = "R", value_parser = radius)]
+    pub sphere_radius: Option<f64>,
+}
+
+#[derive(Args)]
+pub struct Dbscan {
+    /// The vectors, in any format that `radius` reads
+    pub data: PathBuf,
+    /// The greatest distance between neighbours
+    #[arg(long, value_name = "R", value_parser = radius, allow_hyphen_values = true)]
+    pub radius: f64,
+    /// The least count of a core point's neighbours, itself included
+    #[arg(long, value_name = "M", value_parser = least_count, allow_hyphen_values = true)]
+    pub min_points: usize,
+    #[command(flatten)]
+    pub space: Space,
+    #[command(flatten, next_help_heading = "Tables")]
+    pub tables: Tables,
+    #[command(flatten, next_help_heading = "Output")]
+    pub delivery: Delivery,
+    #[command(flatten, next_help_heading = "Engine")]
+    pub run: Run,
+}
+
+/// Hides the flags for RIGHT, and refuses them.
+fn without_a_right_side(flag: Arg) -> Arg {
+    match flag.get_id().as_str().starts_with("right_") {
+        true => flag.requires(Resettable::Reset).conflicts_with("data").hide(true),
+        false => flag,
+    }
+}
+
+#[derive(Args)]
+pub struct StringJoin {
+    /// The queries: one string a line, or in the --columns of a table or .parquet; - is standard input
+    pub left: PathBuf,
+    /// The strings to search; without it, LEFT is joined with itself
+    pub right: Option<PathBuf>,
+    /// The most edits that match
+    #[arg(long, value_name = "D", value_parser = edits, allow_hyphen_values = true)]
+    #[arg(conflicts_with = "min_similarity")]
+    pub max_distance: Option<u32>,
+    /// The least value of 1 - distance / longer length that matches, as a number or a ratio such as 2/3
+    #[arg(long, value_name = "S", value_parser = share, allow_hyphen_values = true)]
+    pub min_similarity: Option<f64>,
+    /// Only each query's K best; by distance, unless there is a --min-similarity
+    #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
+    pub k: Option<usize>,
+    #[command(flatten)]
+    pub form: TextForm,
+    #[command(flatten, next_help_heading = "Tables")]
+    pub tables: Tables,
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: Output,
+    #[command(flatten)]
+    pub delivery: Delivery,
+    #[command(flatten, next_help_heading = "Engine")]
+    pub run: Run,
+}
+
+#[derive(Args)]
+pub struct SetJoin {
+    /// The queries: one set a line, as tokens between white space, or in the --columns of a table or .parquet
+    pub left: PathBuf,
+    /// The sets to search; without it, LEFT is joined with itself
+    pub right: Option<PathBuf>,
+    /// The least similarity that matches, as a number or a ratio such as 2/3; for overlap, a count
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    pub threshold: String,
+    /// Only each query's K best
+    #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
+    pub k: Option<usize>,
+    /// How similarity is measured
+    #[arg(long, default_value = "jaccard")]
+    pub measure: SetMeasure,
+    /// A line's tokens are its runs of Q characters, spaces included
+    #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u32).range(1..))]
+    pub qgrams: Option<u32>,
+    #[command(flatten)]
+    pub form: TextForm,
+    #[command(flatten, next_help_heading = "Tables")]
+    pub tables: Tables,
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: Output,
+    #[command(flatten)]
+    pub delivery: Delivery,
+    #[command(flatten, next_help_heading = "Engine")]
+    pub run: Run,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SetMeasure {
+    Jaccard,
+    Cosine,
+    Dice,
+    Overlap,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Metric {
+    Euclidean,
+    Manhattan,
+    Chebyshev,
+    Cosine,
+    Haversine,
+    Angular,
+    Hamming,
+}
+
+pub fn parse() -> Outcome<Command> {
+    use clap::error::ErrorKind::{
+        DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion,
+    };
+    Arguments::try_parse().map(|arguments| arguments.command).map_err(|error| {
+        if matches!(
+            error.kind(),
+            DisplayHelp | DisplayVersion | DisplayHelpOnMissingArgumentOrSubcommand
+        ) {
+            error.exit();
+        }
+        let text = error.to_string();
+        let is_cause = |part: &&str| !part.starts_with("Usage:") && !part.starts_with("For more");
+        let cause: Vec<_> =
+            text.trim_start_matches("error: ").split("\n\n").filter(is_cause).collect();
+        Failure::Usage(format!("{} (see --help)", cause.join("; ").trim()))
+    })
+}

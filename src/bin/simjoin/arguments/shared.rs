@@ -1,0 +1,175 @@
+//! The flags that the commands share.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use clap::{Args, ValueEnum};
+use simjoin::{Algorithm, Device, Engine, Join, Tuning};
+
+use super::values::{ratio, size};
+use crate::failure::{Failure, Outcome};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Header {
+    Yes,
+    No,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Delimiter {
+    #[value(alias = ",")]
+    Comma,
+    #[value(alias = ";")]
+    Semicolon,
+    #[value(aliases = ["\t", "\\t"])]
+    Tab,
+    #[value(alias = " ")]
+    Space,
+    #[value(alias = "|")]
+    Bar,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Decimal {
+    #[value(alias = ".")]
+    Point,
+    #[value(alias = ",")]
+    Comma,
+}
+
+#[derive(Args)]
+pub struct Tables {
+    /// The columns to compare, by name; under --header no, by number from 1
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub columns: Vec<String>,
+    /// The column to print in place of row numbers
+    #[arg(long, value_name = "A")]
+    pub id_column: Option<String>,
+    /// As --columns, for RIGHT where it differs
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "right")]
+    pub right_columns: Vec<String>,
+    /// As --id-column, for RIGHT where it differs
+    #[arg(long, value_name = "A", requires = "right")]
+    pub right_id_column: Option<String>,
+    /// Whether a row names the columns [default: yes if one above the numbers holds none]
+    #[arg(long)]
+    pub header: Option<Header>,
+    /// What parts the cells [default: what fits the first rows]
+    #[arg(long)]
+    pub delimiter: Option<Delimiter>,
+    /// The decimal mark [default: the one that the numbers show]
+    #[arg(long, value_name = "MARK")]
+    pub decimal: Option<Decimal>,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct TextForm {
+    /// Compare texts as they are, and not in Unicode's composed form, NFC
+    #[arg(long)]
+    pub no_normalize: bool,
+    /// Compare texts with their case folded
+    #[arg(long)]
+    pub ignore_case: bool,
+    #[arg(skip)]
+    pub qgrams: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// Print only the number of pairs
+    #[arg(long, group = "summary")]
+    pub count: bool,
+    /// Print the number of pairs within each of these distances, or at least at each similarity
+    #[arg(long, group = "summary", value_name = "R,R,..", value_delimiter = ',', value_parser = ratio)]
+    pub count_at: Vec<f64>,
+    /// Print each row with the lowest row that a chain of matches links it to
+    #[arg(long, group = "summary")]
+    pub groups: bool,
+    /// Save an index of LEFT, to give in place of a later RIGHT or LEFT, and print nothing
+    #[arg(long, group = "summary", value_name = "FILE", conflicts_with_all = ["right", "out", "stats"])]
+    pub save_index: Option<PathBuf>,
+    /// Add each pair's distance, or its similarity
+    #[arg(long, conflicts_with = "summary")]
+    pub distances: bool,
+    /// Stream pairs in any order, in bounded memory
+    #[arg(long)]
+    pub unordered: bool,
+}
+
+impl Output {
+    pub fn streams(&self) -> bool {
+        self.unordered && !self.count && !self.groups && self.count_at.is_empty()
+    }
+
+    pub fn check(&self, has_right: bool, is_directed: bool) -> Outcome {
+        if self.groups && (has_right || is_directed) {
+            return Err(Failure::Usage(
+                "--groups takes one input and one threshold, with no RIGHT and no -k".into(),
+            ));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Delivery {
+    /// Write to FILE, which appears whole or not at all; as .parquet, .npy or .gz if it is called so
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// End standard error with one line of statistics, as JSON
+    #[arg(long)]
+    pub stats: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// auto, cpu, gpu, or part of a name that `simjoin devices` lists
+    #[arg(long, default_value = "auto")]
+    device: Device,
+    /// An algorithm to force, such as nested-loop, grid, lc or ppjoin; the manual lists them
+    #[arg(long, value_name = "NAME", default_value = "auto")]
+    algorithm: Algorithm,
+    /// Parameters to force, such as grid-axes=3,sort-cells=no; the manual lists them
+    #[arg(long, value_name = "NAME=VALUE,..")]
+    tune: Option<Tuning>,
+    /// The device budget, such as 64MiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<u64>,
+    /// The largest result to collect [default: half of the available memory]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_result: Option<u64>,
+    /// Use no optional GPU feature
+    #[arg(long)]
+    no_optional_features: bool,
+    /// Join once untimed, then N times into memory, and report the median time
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub repeat: Option<u32>,
+    #[arg(skip)]
+    engine: OnceLock<Engine>,
+}
+
+impl Run {
+    pub fn tuned<'a>(&self, join: Join<'a>) -> Join<'a> {
+        join.algorithm(self.algorithm).tuning(self.tune.clone().unwrap_or_default())
+    }
+
+    /// The same one each time.
+    pub fn engine(&self) -> Outcome<Engine> {
+        if let Some(engine) = self.engine.get() {
+            return Ok(engine.clone());
+        }
+        let mut builder = Engine::builder().device(self.device.clone());
+        if let Some(bytes) = self.memory {
+            builder = builder.device_budget(bytes);
+        }
+        if let Some(bytes) = self.max_result {
+            builder = builder.host_limit(bytes);
+        }
+        if self.no_optional_features {
+            builder = builder.no_optional_features();
+        }
+        let engine = builder.build()?;
+        Ok(self.engine.get_or_init(|| engine).clone())
+    }
+}

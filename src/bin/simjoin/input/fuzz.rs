@@ -1,0 +1,89 @@
+//! Feeds the readers damaged files. They may refuse any, and must not panic or hang.
+//! `SIMJOIN_FUZZ_ROUNDS` sets how many each gets.
+
+use fastrand::Rng;
+
+use super::selection::Selection;
+use super::vectors::Numbers;
+use super::{Rows, bits, lines, npy, source, vecs};
+
+pub fn rounds() -> impl Iterator<Item = Rng> {
+    let rounds =
+        std::env::var("SIMJOIN_FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
+    (0..rounds).map(Rng::with_seed)
+}
+
+/// A few cuts, copies, changed bytes and inserted `pieces`.
+pub fn damage(bytes: &[u8], pieces: &[&str], random: &mut Rng) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    for _ in 0..random.usize(1..5) {
+        let start = random.usize(..=bytes.len());
+        let span = start..bytes.len().min(start + random.usize(..9));
+        match random.u8(..6) {
+            0 => drop(bytes.drain(span)),
+            1 => drop(bytes.splice(start..start, bytes[span].to_vec())),
+            2 => bytes[span].iter_mut().take(1).for_each(|byte| *byte = random.u8(..)),
+            3 if random.u8(..4) == 0 => bytes.truncate(start),
+            _ => drop(bytes.splice(start..start, pieces[random.usize(..pieces.len())].bytes())),
+        }
+    }
+    bytes
+}
+
+#[test]
+fn arrays_hold_no_more_than_their_bytes() {
+    let header = "{'descr': '<f4', 'fortran_order': True, 'shape': (3, 2), }\n";
+    let array =
+        [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes(), &[1; 24]].concat();
+    let rows = [[2, 0, 0, 0], [1; 4], [1; 4]].concat().repeat(3);
+    let pieces = ["9", "99999999999", "0", ",", "(", "-", "u", ">", "\0\0\0", "\x7f"];
+    let mut accepted = 0;
+    for mut random in rounds() {
+        let bytes = damage(&array, &pieces, &mut random);
+        let size = random.bool().then_some(bytes.len() as u64);
+        if let Ok(contents) = npy::read(&bytes[..], size) {
+            assert!(contents.numbers.into_floats().len() <= bytes.len());
+            accepted += 1;
+        }
+        let bytes = damage(&rows, &pieces, &mut random);
+        if let Ok((values, Some(dimensions))) = vecs::read(&bytes, f32::from_le_bytes) {
+            assert_eq!(4 * (values.len() + values.len() / dimensions), bytes.len());
+            _ = Numbers::F32(values).vectors(dimensions);
+        }
+    }
+    assert!(accepted > 0);
+}
+
+#[test]
+fn lines_keep_every_other_character() {
+    let pieces = ["\r", "\n", "\r\n", "\u{feff}", "é", "0x", " "];
+    let wide: Vec<u8> = "\u{feff}00ff\r\nfe01".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for mut random in rounds() {
+        let seed = if random.bool() { &b"00ff\n0xFE01\r\n\nabcd"[..] } else { &wide };
+        let Ok(text) = source::decode(damage(seed, &pieces, &mut random)) else { continue };
+        let found: Vec<&str> = lines::lines(&text).collect();
+        assert_eq!(
+            found,
+            text.replace("\r\n", "\n").replace('\r', "\n").lines().collect::<Vec<_>>()
+        );
+        if let Ok((bytes, Some(width))) = bits::from_hex(&found, &Rows::default()) {
+            assert_eq!(bytes.len(), width * found.len());
+        }
+    }
+}
+
+#[test]
+fn parquet() {
+    let file = include_bytes!("../../../../tests/cli/files/places.parquet");
+    let columns = ["position".to_owned(), "x".to_owned()];
+    let selection =
+        Selection { columns: &columns, id_column: Some("name"), ..Selection::default() };
+    assert!(super::parquet::Table::read(file.to_vec(), selection).unwrap().vectors().is_ok());
+    for mut random in rounds().step_by(10) {
+        let mut bytes = file.to_vec();
+        bytes[random.usize(..file.len())] = random.u8(..);
+        if let Ok(table) = super::parquet::Table::read(bytes, selection) {
+            assert!(table.vectors().is_err() || table.cells().len() == 3);
+        }
+    }
+}

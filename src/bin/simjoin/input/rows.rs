@@ -1,0 +1,102 @@
+//! What the items of an input are called: in the output, and in an error.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::Problem;
+use super::lines::LineMap;
+use crate::failure::Failure;
+
+/// The cells of an id column.
+pub enum Names {
+    Texts(Vec<String>),
+    Integers(Vec<i64>),
+}
+
+#[derive(Default)]
+pub struct Rows {
+    pub file: PathBuf,
+    pub len: usize,
+    /// The row of each item, if some rows are blank and so hold none.
+    pub of_items: Option<Vec<u32>>,
+    pub names: Option<Names>,
+    pub lines: LineMap,
+}
+
+impl Rows {
+    #[inline]
+    pub fn of_item(&self, id: u32) -> u32 {
+        self.of_items.as_ref().map_or(id, |rows| rows[id as usize])
+    }
+
+    /// Drops the items that are blank. Their rows keep their numbers.
+    pub fn leave_out<T>(
+        &mut self,
+        items: &mut Vec<T>,
+        is_blank: impl Fn(&T) -> bool,
+    ) -> Result<(), Problem> {
+        self.len = items.len();
+        u32::try_from(self.len).map_err(|_| "it has too many rows for 32-bit ids")?;
+        if items.iter().any(&is_blank) {
+            let filled = (0..).zip(items.iter()).filter(|(_, item)| !is_blank(item));
+            self.of_items = Some(filled.map(|(row, _)| row).collect());
+            items.retain(|item| !is_blank(item));
+        }
+        Ok(())
+    }
+
+    /// The library's `error`, with the item's place in the file.
+    pub fn refusal(&self, error: &simjoin::Error) -> Failure {
+        match error.row() {
+            Some(id) => {
+                let message = error.to_string();
+                self.failure(id as u32, message.trim_start_matches(&format!("row {id} ")))
+            }
+            None => Failure::in_file(&self.file, error),
+        }
+    }
+
+    pub fn failure(&self, id: u32, problem: impl Display) -> Failure {
+        let row = self.of_item(id) as usize;
+        let place = match self.lines.line_of(row) {
+            Some(line) => format!("line {line}"),
+            None => format!("row {row}"),
+        };
+        Failure::in_file(&self.file, format!("{place} {problem}"))
+    }
+
+    /// What an index file keeps of them.
+    pub fn to_json(&self) -> Value {
+        let names = self.names.as_ref().map(|names| match names {
+            Names::Texts(texts) => json!({ "texts": texts }),
+            Names::Integers(integers) => json!({ "integers": integers }),
+        });
+        json!({ "len": self.len, "of_items": self.of_items, "names": names })
+    }
+
+    /// For an index of so many `items`. `None` if `json` does not fit them.
+    pub fn from_json(file: &Path, json: &Value, items: usize) -> Option<Self> {
+        let mut rows = Self { file: file.to_owned(), len: items, ..Self::default() };
+        if json.is_null() {
+            return Some(rows);
+        }
+        rows.len = u32::try_from(json["len"].as_u64()?).ok()? as usize;
+        rows.of_items = serde_json::from_value(json["of_items"].clone()).ok()?;
+        let names = |kind: &str| json["names"].get(kind).cloned();
+        rows.names = match (names("texts"), names("integers")) {
+            (Some(texts), _) => Some(Names::Texts(serde_json::from_value(texts).ok()?)),
+            (_, Some(integers)) => Some(Names::Integers(serde_json::from_value(integers).ok()?)),
+            _ => None,
+        };
+        let names_fit = rows.names.as_ref().is_none_or(|names| match names {
+            Names::Texts(texts) => texts.len() == rows.len,
+            Names::Integers(integers) => integers.len() == rows.len,
+        });
+        let items_fit = rows.of_items.as_ref().map_or(rows.len == items, |of_items| {
+            of_items.len() == items && of_items.iter().all(|&row| (row as usize) < rows.len)
+        });
+        (names_fit && items_fit).then_some(rows)
+    }
+}

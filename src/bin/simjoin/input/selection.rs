@@ -1,0 +1,121 @@
+//! Which columns of a table to read.
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::Problem;
+use crate::arguments::{Decimal, Delimiter, Header, Tables};
+
+#[derive(Clone, Copy, Default)]
+pub struct Selection<'s> {
+    /// None stands for all the others.
+    pub columns: &'s [String],
+    pub id_column: Option<&'s str>,
+    pub radius_column: Option<&'s str>,
+    /// Whether they were asked of this very file, and do not just follow from the other.
+    pub is_own: bool,
+    pub header: Option<Header>,
+    pub delimiter: Option<Delimiter>,
+    pub decimal: Option<Decimal>,
+}
+
+/// The numbers of the selected columns.
+pub struct Places {
+    pub values: Vec<usize>,
+    pub id: Option<usize>,
+    pub radius: Option<usize>,
+}
+
+impl<'s> Selection<'s> {
+    /// For the left side and the right.
+    pub fn of_sides(tables: &'s Tables, radius_column: Option<&'s str>) -> [Self; 2] {
+        let left = Self {
+            columns: &tables.columns,
+            id_column: tables.id_column.as_deref(),
+            radius_column,
+            is_own: true,
+            header: tables.header,
+            delimiter: tables.delimiter,
+            decimal: tables.decimal,
+        };
+        let (columns, id_column) = (&tables.right_columns[..], tables.right_id_column.as_deref());
+        let right = Self {
+            columns: if columns.is_empty() { left.columns } else { columns },
+            id_column: id_column.or(left.id_column),
+            radius_column: None,
+            is_own: !columns.is_empty() || id_column.is_some(),
+            ..left
+        };
+        [left, right]
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'s str> {
+        self.columns.iter().map(String::as_str).chain(self.id_column).chain(self.radius_column)
+    }
+
+    pub fn picks(&self) -> bool {
+        self.names().next().is_some()
+    }
+
+    /// For a format that has no columns.
+    pub fn refuse(&self, what: &str) -> Result<(), Problem> {
+        if self.is_own && self.picks() {
+            return Err(format!("{what} has no named columns to pick").into());
+        }
+        Ok(())
+    }
+
+    /// Among columns with these `names`; with none, they go by their numbers from 1.
+    pub fn places(&self, names: &[String], width: usize) -> Result<Places, Problem> {
+        let place = |name: &str| -> Result<usize, Problem> {
+            match called(names, name)[..] {
+                [at] => Ok(at),
+                [] if names.is_empty() => {
+                    let number = name.parse::<usize>().ok().filter(|it| (1..=width).contains(it));
+                    let problem = || {
+                        format!(
+                            "with no header, a column goes by its number from 1 to {width}, not by `{name}`"
+                        )
+                    };
+                    Ok(number.ok_or_else(problem)? - 1)
+                }
+                [] => {
+                    Err(format!("no column is called `{name}`; there are {}", listing(names))
+                        .into())
+                }
+                _ => Err(format!("several columns are called `{name}`").into()),
+            }
+        };
+        let [id, radius] =
+            [self.id_column, self.radius_column].map(|name| name.map(place).transpose());
+        let (id, radius) = (id?, radius?);
+        let values: Vec<usize> = match self.columns {
+            [] => (0..width).filter(|&at| ![id, radius].contains(&Some(at))).collect(),
+            picked => picked.iter().map(|name| place(name)).collect::<Result<_, _>>()?,
+        };
+        // Such a column is most often a data frame's row numbers.
+        if self.columns.is_empty()
+            && values.iter().any(|&at| names.get(at).is_some_and(String::is_empty))
+        {
+            return Err("a column has no name; pick the ones to compare with --columns".into());
+        }
+        if values.is_empty() {
+            return Err("there is no column left to compare".into());
+        }
+        Ok(Places { values, id, radius })
+    }
+}
+
+/// The places of `wanted` among `names`; failing that, of names that differ only in case or form.
+pub fn called(names: &[impl AsRef<str>], wanted: &str) -> Vec<usize> {
+    let places = |is_it: &dyn Fn(&str) -> bool| -> Vec<usize> {
+        (0..names.len()).filter(|&at| is_it(names[at].as_ref())).collect()
+    };
+    let loose = |name: &str| name.trim().nfc().collect::<String>().to_lowercase();
+    let (exact, wanted) = (places(&|name| name == wanted.trim()), loose(wanted));
+    if exact.is_empty() { places(&|name| loose(name) == wanted) } else { exact }
+}
+
+fn listing(names: &[String]) -> String {
+    let shown: Vec<_> = names.iter().take(12).map(|name| super::excerpt(name)).collect();
+    shown.join(", ") + if names.len() > shown.len() { " and more" } else { "" }
+}

@@ -1,0 +1,107 @@
+//! Cuts a delimited text into rows of cells. Quotes work as in RFC 4180; a cell that goes on after
+//! its closing quote was never quoted, and stays as it is.
+
+use std::borrow::Cow;
+
+use crate::arguments::Delimiter;
+use crate::input::lines::{ending_at, line_at};
+
+pub type Cells<'t> = Vec<Cow<'t, str>>;
+
+#[derive(Debug)]
+pub struct UnclosedQuote;
+
+pub struct Records<'t> {
+    text: &'t str,
+    /// A line ending where there is none.
+    delimiter: u8,
+    /// Where the next row starts, and the line endings before it.
+    pub at: usize,
+    pub endings: usize,
+}
+
+impl<'t> Records<'t> {
+    pub fn new(text: &'t str, delimiter: Delimiter, at: usize) -> Self {
+        let delimiter = match delimiter {
+            Delimiter::Tab => b'\t',
+            Delimiter::Semicolon => b';',
+            Delimiter::Comma => b',',
+            Delimiter::Bar => b'|',
+            Delimiter::Space => b' ',
+            Delimiter::None => b'\n',
+        };
+        Self { text, delimiter, at, endings: 0 }
+    }
+
+    /// Reads the row that starts here. Its cells are trimmed.
+    pub fn read(&mut self, cells: &mut Cells<'t>) -> Result<(), UnclosedQuote> {
+        let bytes = self.text.as_bytes();
+        cells.clear();
+        loop {
+            let start = self.after_padding(self.at);
+            let quoted = match bytes.get(start) {
+                Some(b'"') => self.quoted(start)?,
+                _ => None,
+            };
+            cells.push(quoted.unwrap_or_else(|| self.bare(start)));
+            if self.delimiter == b' ' {
+                self.at = self.after_padding(self.at);
+            }
+            let ending = ending_at(bytes, self.at);
+            if ending > 0 || self.at == bytes.len() {
+                (self.at, self.endings) = (self.at + ending, self.endings + 1);
+                return Ok(());
+            }
+            self.at += usize::from(self.delimiter != b' ');
+        }
+    }
+
+    #[inline]
+    fn after_padding(&self, at: usize) -> usize {
+        let is_padding = |&&byte: &&u8| byte == b' ' || (byte == b'\t' && self.delimiter != b'\t');
+        at + self.text.as_bytes()[at..].iter().take_while(is_padding).count()
+    }
+
+    #[inline]
+    fn ends_cell(&self, byte: u8) -> bool {
+        byte == self.delimiter
+            || (byte <= b'\r'
+                && (byte == b'\n' || byte == b'\r' || (byte == b'\t' && self.delimiter == b' ')))
+    }
+
+    #[inline]
+    fn bare(&mut self, start: usize) -> Cow<'t, str> {
+        let rest = &self.text.as_bytes()[start..];
+        self.at = start + rest.iter().position(|&byte| self.ends_cell(byte)).unwrap_or(rest.len());
+        self.text[start..self.at].trim().into()
+    }
+
+    fn quoted(&mut self, start: usize) -> Result<Option<Cow<'t, str>>, UnclosedQuote> {
+        let (bytes, mut end) = (self.text.as_bytes(), start + 1);
+        loop {
+            end += self.text[end..].find('"').ok_or(UnclosedQuote)?;
+            if bytes.get(end + 1) != Some(&b'"') {
+                break;
+            }
+            end += 2;
+        }
+        let after = if self.delimiter == b' ' { end + 1 } else { self.after_padding(end + 1) };
+        if bytes.get(after).is_some_and(|&byte| !self.ends_cell(byte)) {
+            return Ok(None);
+        }
+        let inner = &self.text[start + 1..end];
+        (self.at, self.endings) =
+            (after, self.endings + line_at(inner.as_bytes(), inner.len()) - 1);
+        Ok(Some(match inner.trim() {
+            plain if !plain.contains(['"', '\r']) => plain.into(),
+            escaped => {
+                escaped.replace("\"\"", "\"").replace("\r\n", "\n").replace('\r', "\n").into()
+            }
+        }))
+    }
+}
+
+/// The cells up to the last that is not empty.
+pub fn filled_len(cells: &Cells) -> usize {
+    cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+}

@@ -1,0 +1,30 @@
+//! Owned vectors, and what the joins on them have built.
+
+use std::sync::{Arc, OnceLock};
+
+use super::condition::{Condition, Repeats};
+use super::layout::Layout;
+use super::view::Lens;
+use super::{Vectors, packed};
+use crate::base::error::Result;
+
+#[derive(Clone)]
+pub struct VectorIndex {
+    pub vectors: Vectors<'static>,
+    pub(super) kept: Arc<Kept>,
+}
+
+#[derive(Default)]
+pub struct Kept {
+    /// The one that the first join chose.
+    pub layout: OnceLock<(Lens, Arc<Layout>)>,
+    pub packed: OnceLock<Arc<packed::Kept>>,
+}
+
+impl VectorIndex {
+    pub fn new(vectors: &Vectors, condition: &Condition, k: Option<usize>) -> Result<Self> {
+        condition.check(vectors.dimensions())?;
+        let lens = condition.lens(if k.is_some() { Repeats::Merged } else { Repeats::Forbidden });
+        Ok(Self { vectors: vectors.to_shared()?.seen_through(&lens)?, kept: Arc::default() })
+    }
+}

@@ -1,0 +1,113 @@
+//! The part of an index file that holds vectors.
+
+use std::sync::Arc;
+
+use super::condition::{Condition, Repeats};
+use super::frame::Frame;
+use super::metric::Criterion;
+use super::table::Values;
+use super::{VectorIndex, Vectors, packed};
+use crate::base::error::Result;
+use crate::base::stored::{Reader, Writer, damaged};
+use crate::packed::{Shelf, Structures};
+
+impl Condition {
+    pub fn write<'w>(&'w self, writer: &mut Writer<'w>) {
+        writer.number((self.criterion.sign() < 0.0).into());
+        writer.float(self.criterion.threshold());
+        if let Criterion::Arc(sphere, _) = self.criterion {
+            writer.number(sphere.latitude_axis as u64);
+            writer.float(sphere.radius);
+        }
+        for array in [&self.period, &self.own_radii] {
+            writer.number(array.is_some().into());
+            writer.array(array.as_deref().unwrap_or_default());
+        }
+    }
+
+    /// `kind` is any criterion of the measure.
+    pub fn read(reader: &mut Reader, kind: Criterion) -> Result<Self> {
+        let (is_similarity, threshold) = (reader.number()? != 0, reader.float()?);
+        let mut criterion = match kind {
+            Criterion::CosineWithin(_) if is_similarity => Criterion::CosineAtLeast(threshold),
+            _ => kind.at_rank(threshold),
+        };
+        if let Criterion::Arc(sphere, _) = &mut criterion {
+            (sphere.latitude_axis, sphere.radius) =
+                (usize::from(reader.number()? != 0), reader.float()?);
+        }
+        let mut optional = || {
+            let (is_there, array) = (reader.number()? != 0, reader.array::<f64>()?);
+            Result::Ok(is_there.then(|| Arc::from(array)))
+        };
+        let (period, own_radii) = (optional()?, optional()?);
+        let condition = Self { criterion, period, own_radii: None };
+        Ok(match own_radii {
+            Some(radii) if criterion.sign() > 0.0 => condition.for_each(radii),
+            _ => condition,
+        })
+    }
+}
+
+impl VectorIndex {
+    pub fn write<'w>(&'w self, condition: &Condition, writer: &mut Writer<'w>) {
+        writer.number(self.vectors.dimensions() as u64);
+        let values = self.vectors.plain_table().values;
+        writer.number(match values {
+            Values::F32(_) => 0,
+            Values::F64(_) => 1,
+            Values::F16(_) => 2,
+            Values::I8(_) => 3,
+            Values::U8(_) => 4,
+        });
+        super::table::with_slice!(values, values => writer.array(values));
+
+        let lens = condition.lens(Repeats::Impossible);
+        let kept = self.kept.packed.get().filter(|kept| kept.lens == lens);
+        writer.number(kept.is_some().into());
+        if let Some(kept) = kept {
+            writer.float(kept.reach);
+            let (axes, centres): (Vec<u64>, Vec<f64>) =
+                kept.frame.axes.iter().map(|&(axis, centre)| (axis as u64, centre)).unzip();
+            writer.copy(&axes);
+            writer.copy(&centres);
+            kept.shelf.structures.write(writer);
+        }
+    }
+
+    pub fn read(reader: &mut Reader, condition: &Condition, k: Option<usize>) -> Result<Self> {
+        let dimensions = reader.small()?;
+        let vectors = match reader.number()? {
+            0 => Vectors::shared(reader.array::<f32>()?, dimensions),
+            1 => Vectors::shared(reader.array::<f64>()?, dimensions),
+            2 => Vectors::shared_f16_bits(reader.array::<u16>()?, dimensions),
+            3 => Vectors::shared(reader.array::<i8>()?, dimensions),
+            4 => Vectors::shared(reader.array::<u8>()?, dimensions),
+            _ => Err(damaged("its numbers are of an unknown type")),
+        }?;
+        let index = Self::new(&vectors, condition, k)?;
+        if reader.number()? != 0 {
+            let (frame, reach) = read_frame(reader, index.vectors.table().dimensions)?;
+            let shelf = Arc::new(Shelf::of_index(Structures::read(reader, vectors.len() as u32)?));
+            let lens = condition.lens(Repeats::Impossible);
+            _ = index.kept.packed.set(Arc::new(packed::Kept { lens, frame, reach, shelf }));
+        }
+        Ok(index)
+    }
+}
+
+/// With its reach. The structures' distances are those of records in it.
+fn read_frame(reader: &mut Reader, dimensions: usize) -> Result<(Frame, f64)> {
+    let (reach, axes, centres) = (reader.float()?, reader.array::<u64>()?, reader.array::<f64>()?);
+    let mut sorted = axes.clone();
+    sorted.sort_unstable();
+    let is_sound = (1e-71..1e71).contains(&reach)
+        && sorted.into_iter().eq(0..dimensions as u64)
+        && centres.len() == dimensions
+        && centres.iter().all(|centre| centre.fract() == 0.0 && centre.abs() < 1e140);
+    if !is_sound {
+        return Err(damaged("its frame does not fit its vectors"));
+    }
+    let axes = axes.into_iter().map(|axis| axis as usize).zip(centres).collect();
+    Ok((Frame { scale: Frame::scale_for(reach), axes }, reach))
+}

@@ -1,0 +1,73 @@
+//! `--save-index`, and an index file in place of an input.
+
+use crate::Desk;
+use crate::formats::gzip;
+
+#[test]
+fn an_index_answers_as_its_file_did() {
+    let desk = Desk::new();
+    desk.put("table", "id,x,y\np,0,0\nq,9,1\nr,3,4\n").put("point", "3,3\n");
+    desk.put("words", "Tale\n\ntall tale\nTALL\n")
+        .put("typed", "taLe\n")
+        .put("hashes", "00\nff\n01\n");
+    let cases = [
+        (
+            "radius",
+            "table",
+            "point",
+            "--radius 5",
+            " --id-column id --algorithm lc",
+            " --right-id-column id",
+        ),
+        (
+            "knn",
+            "table",
+            "point",
+            "-k 1 --metric manhattan",
+            " --columns x,y",
+            " --right-columns x,y",
+        ),
+        ("radius", "hashes", "hashes", "--radius 1 --metric hamming", "", ""),
+        (
+            "strings",
+            "words",
+            "typed",
+            "--max-distance 1",
+            " --ignore-case --algorithm sss",
+            " --ignore-case",
+        ),
+        (
+            "sets",
+            "words",
+            "typed",
+            "--threshold 0.4",
+            " --qgrams 2 --ignore-case",
+            " --qgrams 2 --ignore-case",
+        ),
+    ];
+    for (command, data, queries, predicate, saving, plain) in cases {
+        desk.run(&format!("{command} {data} {predicate}{saving} --save-index saved")).prints("");
+        desk.put("packed", gzip(&std::fs::read(desk.path("saved")).unwrap()));
+        let (alone, joined) = (
+            desk.run(&format!("{command} {data} {predicate}{saving}")).out,
+            desk.run(&format!("{command} {queries} {data} {predicate}{plain}")).out,
+        );
+        assert!(alone.lines().count() > 1 && joined.lines().count() > 1, "{command}");
+        desk.run(&format!("{command} saved {predicate}")).prints(&alone);
+        desk.run(&format!("{command} {queries} packed {predicate}")).prints(&joined);
+    }
+    desk.run("sets typed saved --threshold 1 --qgrams 3").fails(1, "saved without this --qgrams");
+    desk.run("sets saved --threshold 1 --measure dice").fails(1, "measure jaccard, not dice");
+    let whole = std::fs::read(desk.path("saved")).unwrap();
+    desk.put("saved", &whole[..whole.len() - 1])
+        .run("sets saved --threshold 1")
+        .fails(1, "truncated");
+}
+
+/// It was written by the first release, and is never written again.
+#[test]
+fn a_stored_index_keeps_its_ids_and_form() {
+    let desk = Desk::new();
+    desk.put("saved", include_bytes!("files/names.v1.sjx")).put("typed", "ZOE\u{308}\n");
+    desk.run("strings typed saved --max-distance 0").prints("left,right\n0,k3\n");
+}

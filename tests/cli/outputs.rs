@@ -1,0 +1,72 @@
+//! The formats of `--out`, what a spreadsheet makes of ids, and a full disk.
+
+use std::io::Read;
+
+use crate::formats::PAIRS;
+use crate::{Desk, Ran};
+
+const TABLE: &str = "name,x,y\nAsh,0,0\nBirch,9,1\nCedar,3,4\n";
+
+#[test]
+fn npy_parquet_and_gzip() {
+    let desk = Desk::new();
+    let read = |name| std::fs::read(desk.path(name)).unwrap();
+    desk.put("a", TABLE);
+    for flags in ["", " --unordered"] {
+        let run =
+            |more: &str| desk.run(&format!("radius a --columns x,y --radius 5{flags} {more}"));
+        run("--out pairs.npy").prints("");
+        let bytes = read("pairs.npy");
+        let array = npyz::NpyFile::new(&bytes[..]).unwrap();
+        assert_eq!(array.shape(), [1, 2]);
+        assert_eq!(array.into_vec::<i64>().unwrap(), [0, 2]);
+
+        run("--distances --out pairs.npy").prints("");
+        let bytes = read("pairs.npy");
+        let descr = npyz::NpyFile::new(&bytes[..]).unwrap().dtype().descr();
+        assert!(
+            descr.contains("('distance', '<f8')")
+                && bytes.ends_with(&[0, 2, 5f64.to_bits()].map(u64::to_le_bytes).concat())
+        );
+
+        run("--distances --id-column name --out pairs.parquet").prints("");
+        desk.run("radius pairs.parquet a --columns distance --id-column right --right-columns y --right-id-column name --radius 1 --distances")
+            .prints("left,right,distance\nCedar,Cedar,1.0\n");
+
+        run("--distances --out pairs.csv.gz").prints("");
+        let mut text = String::new();
+        flate2::read::MultiGzDecoder::new(&read("pairs.csv.gz")[..])
+            .read_to_string(&mut text)
+            .unwrap();
+        assert_eq!(text, PAIRS);
+    }
+    desk.run("radius a --id-column name --radius 5 --out ids.npy").fails(2, "no ids of text");
+    desk.run("radius a --id-column name --radius 0 --out none.parquet").prints("");
+    desk.run("strings none.parquet --max-distance 1").prints("left,right\n");
+}
+
+#[test]
+fn ids_never_become_formulas() {
+    let desk = Desk::new();
+    desk.put("a", "id,x\n=1+1,0\n+49,1\n-2,2\n-2+3,3\n@A1,4\n\"=A(\"\"b\"\",c)\",5\nd;=e,6\n");
+    desk.run("dbscan a --id-column id --radius 0 --min-points 2")
+        .prints("row,cluster\n'=1+1,-1\n'+49,-1\n-2,-1\n'-2+3,-1\n'@A1,-1\n\"'=A(\"\"b\"\",c)\",-1\n\"d;=e\",-1\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error_and_leaves_no_file() {
+    let desk = Desk::new();
+    desk.put("a", (0..400).map(|at| format!("{at}\n")).collect::<String>());
+    for flag in ["--out pairs.csv", "--out pairs.npy", "--out pairs.parquet", "--save-index index"]
+    {
+        let mut limited = std::process::Command::new("sh");
+        let script = format!("ulimit -f 1; exec \"$0\" radius a --radius 99 {flag}");
+        Ran::of(
+            limited.args(["-c", &script, env!("CARGO_BIN_EXE_simjoin")]).current_dir(desk.path("")),
+        )
+        .fails(1, "too large");
+        assert_eq!(std::fs::read_dir(desk.path("")).unwrap().count(), 1);
+    }
+    desk.run("radius a --radius 99 --out /dev/full").fails(1, "No space left");
+}
