@@ -29,5 +29,5 @@ pub use job::{
     Side, Stages,
 };
 pub use ledger::{Ledger, Span, WorkItem};
-pub use query::{Copies, Outline, Query, Strategy, Survey, Workload};
+pub use query::{Bound, Copies, Outline, Query, Strategy, Survey, Workload};
 pub use run::{Delivery, Driver, Placement};

@@ -8,6 +8,7 @@ use super::Job;
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::ratio::Ratio;
 use crate::base::tuning::{Filter, Wishes};
 use crate::gpu::Gpu;
 
@@ -68,10 +69,27 @@ pub struct Outline {
     pub is_self_join: bool,
     /// Whether it has a k, or a threshold for each query.
     pub is_directed: bool,
-    /// The loosest.
+    pub bound: Bound,
+}
+
+/// A predicate's threshold; the loosest, if each query has its own.
+#[derive(Clone, Copy)]
+pub struct Bound {
     pub threshold: f64,
     /// 1 for a distance, and −1 for a similarity.
     pub sign: f64,
+    /// Whether a threshold of this kind stands for the nearest ratio.
+    pub is_ratio: bool,
+}
+
+impl Bound {
+    /// The value of a pair that lies exactly at `threshold`.
+    pub fn meaning(self, threshold: f64) -> f64 {
+        match Ratio::least_similarity(threshold) {
+            Ok(ratio) if self.is_ratio => f64::from(ratio.numerator) / f64::from(ratio.denominator),
+            _ => threshold,
+        }
+    }
 }
 
 /// The items of a self-join, for telling which are copies of each other.

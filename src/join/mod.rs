@@ -16,7 +16,7 @@ use crate::base::runtime::Coroutine;
 use crate::base::tuning::Wishes;
 pub(crate) use crate::driver::Delivery;
 use crate::driver::outputs::Format;
-use crate::driver::{Driver, Outline, Query};
+use crate::driver::{Driver, Query};
 use crate::{
     Algorithm, Cancellation, Count, Counts, Engine, Neighbors, Pairs, Plan, Progress, Totals,
     Tuning,
@@ -110,7 +110,8 @@ impl<'a> Join<'a> {
     }
 
     /// For each of `thresholds`, the number of pairs whose distance is at most that, or whose
-    /// similarity is at least that, in one pass. Differences between them are a histogram.
+    /// similarity is at least that, in one pass. Differences between them are a histogram. The join's
+    /// own threshold sets the cost, so make it the widest of these.
     ///
     /// ```
     /// use simjoin::{Engine, Euclidean, Vectors};
@@ -123,8 +124,9 @@ impl<'a> Join<'a> {
     ///
     /// The task fails if one of them is NaN, or takes in more than the join's own threshold.
     pub fn count_at(self, thresholds: &[f64]) -> Task<'a, Totals> {
-        let (thresholds, Outline { threshold, sign, .. }) =
-            (thresholds.to_vec(), self.query.outline());
+        let bound = self.query.outline().bound;
+        let (threshold, sign) = (bound.meaning(bound.threshold), bound.sign);
+        let thresholds: Vec<f64> = thresholds.iter().map(|&it| bound.meaning(it)).collect();
         Task::new(&self.engine.clone(), move |abandoned| {
             Box::pin(async move {
                 let is_beyond = |other: &&f64| other.is_nan() || sign * **other > sign * threshold;

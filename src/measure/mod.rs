@@ -7,7 +7,7 @@ mod vectors;
 
 use crate::base::error::Result;
 use crate::base::stored::{Reader, Writer};
-use crate::driver::Query;
+use crate::driver::{Bound, Query};
 pub use sets::{Dice, Jaccard, Overlap, SetCosine};
 pub use spheres::{Angular, Haversine};
 pub use strings::{Hamming, Levenshtein};
@@ -33,6 +33,8 @@ pub trait Family<M: Measure>: Copy + std::fmt::Debug {
     type Index: Clone + Send + Sync;
 
     fn index(items: &M::Items<'_>, predicate: &Predicate<M>) -> Result<Self::Index>;
+
+    fn bound(threshold: &Self::Threshold) -> Bound;
 
     fn items(index: &Self::Index) -> &M::Items<'static>;
 
@@ -87,6 +89,22 @@ impl<M: Measure> Predicate<M> {
     #[must_use]
     pub fn nearest(self, k: usize) -> Self {
         Self { k: Some(k), ..self }
+    }
+
+    /// The greatest distance or the least similarity that matches. Where each query has its own, it
+    /// is the loosest.
+    pub fn threshold(&self) -> f64 {
+        M::Family::bound(&self.threshold).threshold
+    }
+
+    /// Whether that, and each of the join's [`distances`](crate::Join::distances), is a similarity.
+    pub fn is_similarity(&self) -> bool {
+        M::Family::bound(&self.threshold).sign < 0.0
+    }
+
+    /// The most matches of each query, if only the [nearest](Self::nearest) are wanted.
+    pub fn k(&self) -> Option<usize> {
+        self.k
     }
 
     pub(crate) fn query<'a>(

@@ -4,7 +4,7 @@
 use super::{Family, Measure, Predicate};
 use crate::base::error::Result;
 use crate::base::stored::{Reader, Writer};
-use crate::driver::Query;
+use crate::driver::{Bound, Query};
 use crate::sets::{Kind, SetIndex, SetQuery, Sets, Threshold};
 
 /// The share of two [`Sets`]' tokens that both have: o ÷ (a + b − o).
@@ -90,6 +90,10 @@ impl<M: OnSets> Family<M> for SetFamily {
 
     fn index(items: &M::Items<'_>, _: &Predicate<M>) -> Result<SetIndex> {
         SetIndex::new(items)
+    }
+
+    fn bound(threshold: &Threshold) -> Bound {
+        threshold.bound()
     }
 
     fn items(index: &SetIndex) -> &M::Items<'static> {

@@ -84,3 +84,19 @@ impl Angular {
 }
 
 distances!(Haversine "haversine" Criterion::Arc(EARTH, 0.0), Angular "angular" Criterion::Arc(SKY, 0.0));
+
+macro_rules! measures {
+    ($($measure:ident)*) => {$(
+        impl Predicate<$measure> {
+            /// The measure with its order of columns and its sphere, as a loaded index has them.
+            pub fn measure(&self) -> $measure {
+                let Criterion::Arc(sphere, _) = self.threshold.criterion else {
+                    unreachable!("this measure makes no other criterion")
+                };
+                $measure(sphere)
+            }
+        }
+    )*};
+}
+
+measures!(Haversine Angular);

@@ -3,7 +3,7 @@
 use super::{Family, Measure, Predicate};
 use crate::base::error::Result;
 use crate::base::stored::{Reader, Writer};
-use crate::driver::Query;
+use crate::driver::{Bound, Query};
 use crate::strings::{Bits, StringIndex, StringItems, StringQuery, Strings, Threshold};
 
 /// The edit distance between [`Strings`]: the fewest insertions, deletions and substitutions of
@@ -93,6 +93,10 @@ macro_rules! families {
 
             fn index(items: &<$measure as Measure>::Items<'_>, _: &Predicate<$measure>) -> Result<Self::Index> {
                 Ok(StringIndex::new(StringItems::shared(items)?, Default::default()))
+            }
+
+            fn bound(threshold: &Threshold) -> Bound {
+                threshold.bound()
             }
 
             fn items(index: &Self::Index) -> &$items<'static> {

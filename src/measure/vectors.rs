@@ -1,11 +1,9 @@
 //! The measures on vectors.
 
-use std::sync::Arc;
-
 use super::{Family, Measure, Predicate};
 use crate::base::error::Result;
 use crate::base::stored::{Reader, Writer};
-use crate::driver::Query;
+use crate::driver::{Bound, Query};
 use crate::vectors::{Condition, Criterion, Norm, VectorIndex, VectorQuery, Vectors};
 
 /// The straight-line distance between [`Vectors`]: √Σδ², in f64, summed in axis order, unfused.
@@ -43,8 +41,8 @@ macro_rules! distances {
             /// Pairs whose distance is at most the query's own radius: `radii` has one for each left
             /// item. Such a join is directed, like one for the nearest: in a self-join, a pair may be
             /// in the row of one of its items or in both, and every output has it once for each.
-            pub fn within_each(self, radii: impl Into<std::sync::Arc<[f64]>>) -> $crate::Predicate<Self> {
-                $crate::Predicate { threshold: self.within(0.0).threshold.for_each(radii.into()), k: None }
+            pub fn within_each(self, radii: impl AsRef<[f64]>) -> $crate::Predicate<Self> {
+                $crate::Predicate { threshold: self.within(0.0).threshold.for_each(radii.as_ref().into()), k: None }
             }
         }
 
@@ -76,9 +74,14 @@ macro_rules! norms {
             /// coordinate is wrapped into [0, L), and a difference Δ counts as min(|Δ|, L − |Δ|). A pair
             /// matches once, however large the radius.
             #[must_use]
-            pub fn periodic(mut self, lengths: impl Into<Arc<[f64]>>) -> Self {
-                self.threshold.period = Some(lengths.into());
+            pub fn periodic(mut self, lengths: impl AsRef<[f64]>) -> Self {
+                self.threshold.period = Some(lengths.as_ref().into());
                 self
+            }
+
+            /// Those lengths, if there is a box.
+            pub fn period(&self) -> Option<&[f64]> {
+                self.threshold.period.as_deref()
             }
         }
 
@@ -131,6 +134,10 @@ impl<M: OnVectors> Family<M> for VectorFamily {
 
     fn index(items: &M::Items<'_>, predicate: &Predicate<M>) -> Result<VectorIndex> {
         VectorIndex::new(items, &predicate.threshold, predicate.k)
+    }
+
+    fn bound(condition: &Condition) -> Bound {
+        condition.bound()
     }
 
     fn items(index: &VectorIndex) -> &M::Items<'static> {

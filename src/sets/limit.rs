@@ -2,6 +2,7 @@
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::ratio::Ratio;
+use crate::driver::Bound;
 use crate::gpu::shader_struct;
 
 /// More than a few roundings in f32, and a square root's.
@@ -43,6 +44,12 @@ impl Kind {
 /// As the caller gave it.
 #[derive(Clone, Copy, Debug)]
 pub struct Threshold(pub Kind, pub f64);
+
+impl Threshold {
+    pub fn bound(self) -> Bound {
+        Bound { threshold: self.1, sign: -1.0, is_ratio: self.0 != Kind::Overlap }
+    }
+}
 
 shader_struct! {
     /// `sets/limit.wgsl` explains the fields.

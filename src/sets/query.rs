@@ -144,7 +144,7 @@ impl Copies for &SetQuery<'_> {
 impl Query for SetQuery<'_> {
     fn outline(&self) -> Outline {
         let (is_self_join, is_directed) = (self.left.is_none(), self.k.is_some());
-        Outline { is_self_join, is_directed, threshold: self.threshold.1, sign: -1.0 }
+        Outline { is_self_join, is_directed, bound: self.threshold.bound() }
     }
 
     fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {

@@ -3,6 +3,7 @@
 use crate::base::error::Result;
 use crate::base::ratio::Ratio;
 use crate::base::stored::{Reader, Writer, damaged};
+use crate::driver::Bound;
 use crate::gpu::shader_struct;
 
 /// No string is longer, nor any distance greater. f32 holds every count up to it.
@@ -18,6 +19,16 @@ pub enum Threshold {
 }
 
 impl Threshold {
+    pub fn bound(self) -> Bound {
+        let (threshold, sign) = match self {
+            Self::Within(u32::MAX) => (f64::INFINITY, 1.0),
+            Self::Within(edits) => (edits.into(), 1.0),
+            Self::AtLeast(least) => (least, -1.0),
+            Self::AnySimilarity => (0.0, -1.0),
+        };
+        Bound { threshold, sign, is_ratio: sign < 0.0 }
+    }
+
     pub fn write(self, writer: &mut Writer) {
         let (kind, value) = match self {
             Self::Within(edits) => (0, edits.into()),

@@ -63,18 +63,8 @@ impl<'a, T: StringItems<'a>> Copies for &StringQuery<'a, T> {
 
 impl<'a, T: StringItems<'a>> Query for StringQuery<'a, T> {
     fn outline(&self) -> Outline {
-        let (threshold, sign) = match self.threshold {
-            Threshold::Within(u32::MAX) => (f64::INFINITY, 1.0),
-            Threshold::Within(edits) => (edits.into(), 1.0),
-            Threshold::AtLeast(least) => (least, -1.0),
-            Threshold::AnySimilarity => (0.0, -1.0),
-        };
-        Outline {
-            is_self_join: self.left.is_none(),
-            is_directed: self.k.is_some(),
-            threshold,
-            sign,
-        }
+        let (is_self_join, is_directed) = (self.left.is_none(), self.k.is_some());
+        Outline { is_self_join, is_directed, bound: self.threshold.bound() }
     }
 
     fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {

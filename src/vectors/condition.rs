@@ -6,6 +6,7 @@ use super::metric::Criterion;
 use super::periodic::PeriodicBox;
 use super::view::Lens;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::driver::Bound;
 
 #[derive(Clone, Debug)]
 pub struct Condition {
@@ -37,6 +38,14 @@ impl Condition {
     pub fn for_each(self, radii: Arc<[f64]>) -> Self {
         let criterion = self.criterion.at_rank(radii.iter().copied().fold(0.0, f64::max));
         Self { criterion, own_radii: Some(radii), ..self }
+    }
+
+    pub fn bound(&self) -> Bound {
+        Bound {
+            threshold: self.criterion.threshold(),
+            sign: self.criterion.sign(),
+            is_ratio: false,
+        }
     }
 
     pub fn check(&self, dimensions: usize) -> Result<()> {

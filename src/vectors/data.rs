@@ -94,6 +94,10 @@ impl<'a> Vectors<'a> {
                 "{values} values are not a whole number of rows of {dimensions}"
             )));
         }
+        // Planning takes memory for each axis, which no data would then vouch for.
+        if values == 0 && dimensions > 1 << 20 {
+            return Err(invalid(format!("an empty input cannot have {dimensions} dimensions")));
+        }
         let len = checked_rows(values / dimensions)?;
         Ok(Self { storage: store(source, dimensions)?, dimensions, len, view: None })
     }

@@ -1,6 +1,6 @@
 //! Owned vectors, and what the joins on them have built.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::condition::{Condition, Repeats};
 use super::layout::Layout;
@@ -18,7 +18,8 @@ pub struct VectorIndex {
 pub struct Kept {
     /// The one that the first join chose.
     pub layout: OnceLock<(Lens, Arc<Layout>)>,
-    pub packed: OnceLock<Arc<packed::Kept>>,
+    /// That of the last such join.
+    pub packed: Mutex<Option<Arc<packed::Kept>>>,
 }
 
 impl VectorIndex {

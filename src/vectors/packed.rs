@@ -15,6 +15,7 @@ use super::{Vectors, index};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime::lock;
 use crate::base::tuning::{Filter, Wishes};
 use crate::driver::{Rows, Side, Survey};
 use crate::gpu::compose::Variant;
@@ -33,7 +34,7 @@ shader_struct! {
     }
 }
 
-/// What an index keeps of its first such join: the frame, and the layouts in it.
+/// What an index keeps of such a join: the frame, and the layouts in it.
 pub struct Kept {
     pub lens: Lens,
     pub frame: Frame,
@@ -73,9 +74,9 @@ pub fn survey<'s>(
     let (left, right) = (left.map(read).transpose()?, read(right)?);
     let dimensions = right.table().dimensions;
     let radii = criterion.radii(dimensions);
-    let suits = |kept: &&Arc<Kept>| kept.lens == lens && radii.outer <= kept.reach;
-    let kept = match index.and_then(|index| index.packed.get()).filter(suits) {
-        Some(kept) => kept.clone(),
+    let suits = |kept: &Arc<Kept>| kept.lens == lens && radii.outer <= kept.reach;
+    let kept = match index.and_then(|index| lock(&index.packed).clone()).filter(suits) {
+        Some(kept) => kept,
         None => {
             let sides: Vec<_> =
                 left.iter().chain([&right]).map(|it| Points::Host(it.table())).collect();
@@ -85,7 +86,7 @@ pub fn survey<'s>(
             Arc::new(Kept { lens, frame, reach, shelf: Arc::default() })
         }
     };
-    index.inspect(|index| _ = index.packed.set(kept.clone()));
+    index.inspect(|index| *lock(&index.packed) = Some(kept.clone()));
 
     let own_radii = condition.own_radii.clone();
     let least = own_radii.as_ref().map(|radii| radii.iter().copied().fold(f64::INFINITY, f64::min));

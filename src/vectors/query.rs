@@ -68,13 +68,8 @@ impl<'a> VectorQuery<'a> {
 
 impl Query for VectorQuery<'_> {
     fn outline(&self) -> Outline {
-        let Condition { criterion, own_radii, .. } = &self.condition;
-        Outline {
-            is_self_join: self.left.is_none(),
-            is_directed: self.k.is_some() || own_radii.is_some(),
-            threshold: criterion.threshold(),
-            sign: criterion.sign(),
-        }
+        let is_directed = self.k.is_some() || self.condition.own_radii.is_some();
+        Outline { is_self_join: self.left.is_none(), is_directed, bound: self.condition.bound() }
     }
 
     fn survey(

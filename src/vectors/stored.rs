@@ -8,6 +8,7 @@ use super::metric::Criterion;
 use super::table::Values;
 use super::{VectorIndex, Vectors, packed};
 use crate::base::error::Result;
+use crate::base::runtime::lock;
 use crate::base::stored::{Reader, Writer, damaged};
 use crate::packed::{Shelf, Structures};
 
@@ -63,7 +64,7 @@ impl VectorIndex {
         super::table::with_slice!(values, values => writer.array(values));
 
         let lens = condition.lens(Repeats::Impossible);
-        let kept = self.kept.packed.get().filter(|kept| kept.lens == lens);
+        let kept = lock(&self.kept.packed).clone().filter(|kept| kept.lens == lens);
         writer.number(kept.is_some().into());
         if let Some(kept) = kept {
             writer.float(kept.reach);
@@ -90,7 +91,7 @@ impl VectorIndex {
             let (frame, reach) = read_frame(reader, index.vectors.table().dimensions)?;
             let shelf = Arc::new(Shelf::of_index(Structures::read(reader, vectors.len() as u32)?));
             let lens = condition.lens(Repeats::Impossible);
-            _ = index.kept.packed.set(Arc::new(packed::Kept { lens, frame, reach, shelf }));
+            *lock(&index.kept.packed) = Some(Arc::new(packed::Kept { lens, frame, reach, shelf }));
         }
         Ok(index)
     }

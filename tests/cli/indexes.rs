@@ -71,3 +71,15 @@ fn a_stored_index_keeps_its_ids_and_form() {
     desk.put("saved", include_bytes!("files/names.v1.sjx")).put("typed", "ZOE\u{308}\n");
     desk.run("strings typed saved --max-distance 0").prints("left,right\n0,k3\n");
 }
+
+#[test]
+fn an_index_brings_its_box_and_its_order_of_columns() {
+    let desk = Desk::new();
+    desk.put("ring", "0.5\n9.5\n")
+        .run("radius ring --radius 1 --period 10 --save-index saved")
+        .prints("");
+    desk.run("radius saved --radius 1 --count").prints("1\n");
+    desk.run("radius saved --radius 1 --count --period 0").prints("0\n");
+    desk.put("stars", include_bytes!("../joins/files/f32.v1.sjx"));
+    desk.run("radius stars --radius 1 --metric angular").fails(1, "longitude first");
+}

@@ -109,6 +109,8 @@ fn sets_keep_their_vocabulary_and_tokeniser() {
 
     let loaded =
         Engine::new().load_index::<Jaccard>("tests/joins/files/qgrams.v1.sjx").wait().unwrap();
+    let saved = loaded.predicate();
+    assert_eq!((saved.threshold(), saved.is_similarity(), saved.k()), (0.4, true, None));
     let typed = loaded.items().tokenize(&["new", &texts[7]]).unwrap();
     let best = loaded.with_predicate(Jaccard.at_least(1.0)).join(&typed).pairs().wait().unwrap();
     assert_eq!(best.iter().collect::<Vec<_>>(), [(1, 7)]);

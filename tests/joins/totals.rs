@@ -79,6 +79,10 @@ fn strings_and_sets() {
         assert_eq!(edits.wait().unwrap().as_slice(), [1, 3, 6, 0]);
         let shares = engine.self_join(&sets, Jaccard.at_least(0.2)).count_at(&[0.2, 0.5, 0.6]);
         assert_eq!(shares.wait().unwrap().as_slice(), [6, 3, 1]);
+        let tenths = Sets::new(&[Vec::from_iter(0..7), Vec::from_iter(0..10)]).unwrap();
+        let rounded =
+            engine.self_join(&tenths, Jaccard.at_least(0.1 * 3.0)).count_at(&[0.3, 0.1 * 7.0]);
+        assert_eq!(rounded.wait().unwrap().as_slice(), [1, 1]);
     }
 }
 

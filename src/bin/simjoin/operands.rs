@@ -85,6 +85,11 @@ where
         Ok(operands)
     }
 
+    /// The one that the searched items were saved with, if they came from an index file.
+    pub fn saved_predicate(&self) -> Option<&Predicate<M>> {
+        self.index.as_ref().map(Index::predicate)
+    }
+
     /// Of the left side and the right.
     pub fn rows(&self) -> [&Rows; 2] {
         [&self.queries.as_ref().unwrap_or(&self.searched).rows, &self.searched.rows]

@@ -88,31 +88,46 @@ fn under(space: &Space, files: Files, reach: Reach, request: &Request) -> Outcom
         metric,
         usual_dimensions: if on_sphere { 2 } else { space.period.len().max(1) },
     };
-    macro_rules! join {
-        ($measure:expr $(, $periodic:ident)?) => {
-            reading.join(|reach| {
-                let predicate = match reach.own_radii {
-                    Some(radii) => $measure.within_each(radii),
-                    None => $measure.within(reach.radius),
-                };
-                $(let predicate = if space.period.is_empty() { predicate } else { predicate.$periodic(&space.period[..]) };)?
-                predicate
+    macro_rules! reaching {
+        ($measure:expr, $reach:expr) => {
+            $reach.own_radii.map_or($measure.within($reach.radius), |it| $measure.within_each(it))
+        };
+    }
+    // What no flag says of the space is as an index file has it.
+    macro_rules! boxed {
+        ($norm:ident) => {
+            reading.join(|reach, saved: Option<&Predicate<$norm>>| {
+                let given = Some(&space.period[..]).filter(|lengths| !lengths.is_empty());
+                let period = given.or(saved.and_then(|saved| saved.period()));
+                Ok(period.into_iter().fold(reaching!($norm, reach), Predicate::<$norm>::periodic))
             })
         };
     }
+    let other_order = || {
+        Failure::Error(
+            "the index holds longitude first, and the command line reads latitude first".into(),
+        )
+    };
     match (metric, reading.reach.min_similarity) {
-        (_, Some(least)) => reading.join(|_| Cosine.at_least(least)),
-        (Metric::Euclidean, _) => join!(Euclidean, periodic),
-        (Metric::Manhattan, _) => join!(Manhattan, periodic),
-        (Metric::Chebyshev, _) => join!(Chebyshev, periodic),
-        (Metric::Cosine, _) => join!(Cosine),
-        (Metric::Haversine, _) => {
-            join!(
-                Haversine::lat_lon()
-                    .sphere_radius(space.sphere_radius.unwrap_or(Haversine::EARTH_RADIUS_KM))
-            )
-        }
-        (Metric::Angular, _) => join!(Angular::dec_ra()),
+        (_, Some(least)) => reading.join(|_, _| Ok(Cosine.at_least(least))),
+        (Metric::Euclidean, _) => boxed!(Euclidean),
+        (Metric::Manhattan, _) => boxed!(Manhattan),
+        (Metric::Chebyshev, _) => boxed!(Chebyshev),
+        (Metric::Cosine, _) => reading.join(|reach, _| Ok(reaching!(Cosine, reach))),
+        (Metric::Haversine, _) => reading.join(|reach, saved: Option<&Predicate<Haversine>>| {
+            let measure = saved.map_or(Haversine::lat_lon(), |saved| saved.measure());
+            if measure.sphere_radius(Haversine::EARTH_RADIUS_KM) != Haversine::lat_lon() {
+                return Err(other_order());
+            }
+            let measure = space.sphere_radius.map_or(measure, |it| measure.sphere_radius(it));
+            Ok(reaching!(measure, reach))
+        }),
+        (Metric::Angular, _) => reading.join(|reach, saved: Option<&Predicate<Angular>>| {
+            if saved.is_some_and(|saved| saved.measure() != Angular::dec_ra()) {
+                return Err(other_order());
+            }
+            Ok(reaching!(Angular::dec_ra(), reach))
+        }),
         (Metric::Hamming, _) => {
             let Reading { files, reach, .. } = reading;
             if reach.own_radii.is_some() || files.selections[0].radius_column.is_some() {
@@ -135,7 +150,10 @@ struct Reading<'r> {
 }
 
 impl Reading<'_> {
-    fn join<M>(self, predicate: impl FnOnce(Reach) -> Predicate<M>) -> Outcome
+    fn join<M>(
+        self,
+        predicate: impl FnOnce(Reach, Option<&Predicate<M>>) -> Outcome<Predicate<M>>,
+    ) -> Outcome
     where
         M: Measure<Items<'static> = Vectors<'static>>,
     {
@@ -146,7 +164,7 @@ impl Reading<'_> {
             reach.own_radii = contents.radii.take().or(reach.own_radii.take());
             Ok(contents.into_input(usual_dimensions))
         })?;
-        request.join(&operands, predicate(reach))
+        request.join(&operands, predicate(reach, operands.saved_predicate())?)
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8};
 use flate2::bufread::MultiGzDecoder;
+use rayon::prelude::*;
 
 use super::Problem;
 use super::lines::line_at;
@@ -14,6 +15,7 @@ use crate::failure::{Failure, Outcome};
 
 /// Enough for any format's signature, and for the shape in a .npy header.
 const PEEKED_BYTES: u64 = 4096;
+const SHARE_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -77,8 +79,10 @@ impl Source {
     }
 
     pub fn bytes(&mut self) -> Result<Vec<u8>, Problem> {
+        if let Some(size) = self.size.filter(|&size| size > SHARE_BYTES as u64) {
+            return read_on_all_cores(&self.name, size.try_into()?);
+        }
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(self.size.unwrap_or(0).try_into()?)?;
         self.stream.read_to_end(&mut bytes).map_err(|cause| match cause.kind() {
             io::ErrorKind::UnexpectedEof => "the gzip file is truncated".into(),
             _ => Problem::from(cause),
@@ -96,6 +100,18 @@ impl Source {
 
 pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
+}
+
+/// Fresh pages cost more than the copies that fill them.
+fn read_on_all_cores(path: &Path, size: usize) -> Result<Vec<u8>, Problem> {
+    let mut bytes =
+        bytemuck::allocation::try_zeroed_vec(size).map_err(|()| "it does not fit in memory")?;
+    bytes.par_chunks_mut(SHARE_BYTES).enumerate().try_for_each(|(number, share)| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start((number * SHARE_BYTES) as u64))?;
+        file.read_exact(share)
+    })?;
+    Ok(bytes)
 }
 
 /// The first bytes, and a stream that still starts with them.

@@ -12,6 +12,7 @@ use std::borrow::Cow;
 use body::{Body, Fault, Reading};
 use heading::Heading;
 use numbers::Evidence;
+use rayon::prelude::*;
 use records::Cells;
 
 use super::Problem;
@@ -53,13 +54,15 @@ fn read_numbers_in_pieces(
         ids.extend(places.id.map(|column| cells[column].to_string()));
         Ok(())
     })?;
-    let (mut values, mut radii, mut ids) = Gathered::default();
-    values.try_reserve_exact(body.rows * places.values.len())?;
+    let (mut values, mut radii, mut ids) =
+        (vec![0.0; body.rows * places.values.len()], Vec::new(), Vec::new());
+    let (mut rest, mut copies) = (&mut values[..], Vec::new());
     for (_, more) in body.pieces {
-        values.extend(more.0);
+        copies.extend(rest.split_off_mut(..more.0.len()).zip(Some(more.0)));
         radii.extend(more.1);
         ids.extend(more.2);
     }
+    copies.into_par_iter().for_each(|(room, piece)| room.copy_from_slice(&piece));
     Ok(Contents {
         column_names: places
             .values

@@ -56,9 +56,33 @@ pub fn is_number(cell: &str) -> bool {
 /// The cell's value, or what it holds in its place.
 #[inline]
 pub fn value(cell: &str, mark: Decimal) -> Result<f64, String> {
+    short_value(cell.as_bytes(), mark).map_or_else(|| any_value(cell, mark), Ok)
+}
+
+/// With up to 15 digits, they and the power of ten are exact in f64, so their quotient rounds once.
+#[inline]
+fn short_value(cell: &[u8], mark: Decimal) -> Option<f64> {
+    const POWERS: [f64; 15] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    let (sign, unsigned) = cell.strip_prefix(b"-").map_or((1.0, cell), |rest| (-1.0, rest));
+    if unsigned.len() > POWERS.len() || !unsigned.first()?.is_ascii_digit() {
+        return None;
+    }
+    let (mark, mut digits, mut decimals) =
+        (if mark == Decimal::Point { b'.' } else { b',' }, 0, None);
+    for (at, &byte) in (1..).zip(unsigned) {
+        match byte {
+            b'0'..=b'9' => digits = 10 * digits + i64::from(byte - b'0'),
+            _ if byte == mark && decimals.is_none() => decimals = Some(unsigned.len() - at),
+            _ => return None,
+        }
+    }
+    Some(sign * digits as f64 / POWERS[decimals.unwrap_or(0)])
+}
+
+fn any_value(cell: &str, mark: Decimal) -> Result<f64, String> {
     match read(cell, mark) {
         Some(value) if value != 0.0 && value.abs() < (1u64 << 53) as f64 => Ok(value),
-        Some(value) if cell.len() == 1 => Ok(value),
         Some(value) => checked(cell, mark, value),
         None if cell.is_empty() => Err("no value".into()),
         None if is_number(cell) => {
@@ -137,6 +161,29 @@ impl Evidence {
             (None, [Some(_), None]) if !(is_continental && has_integers) => Ok(Decimal::Point),
             (None, [None, Some(_)]) if is_continental && !has_integers => Ok(Decimal::Comma),
             (None, [_, Some(cell)] | [Some(cell), _]) => Err(cell),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_numbers_read_as_the_standard_parser_reads_them() {
+        for mut random in crate::input::fuzz::rounds() {
+            let digits = |random: &mut fastrand::Rng| {
+                (0..random.usize(1..10)).map(|_| random.digit(10)).collect::<String>()
+            };
+            let cell = format!(
+                "{}{}.{}",
+                ["", "-"][random.usize(..2)],
+                digits(&mut random),
+                digits(&mut random)
+            );
+            let expected = Ok(cell.parse::<f64>().unwrap().to_bits());
+            assert_eq!(value(&cell, Decimal::Point).map(f64::to_bits), expected, "{cell}");
+            assert_eq!(value(&cell.replace('.', ","), Decimal::Comma).map(f64::to_bits), expected);
         }
     }
 }

@@ -73,7 +73,12 @@ impl<'t> Records<'t> {
     fn bare(&mut self, start: usize) -> Cow<'t, str> {
         let rest = &self.text.as_bytes()[start..];
         self.at = start + rest.iter().position(|&byte| self.ends_cell(byte)).unwrap_or(rest.len());
-        self.text[start..self.at].trim().into()
+        let cell = &self.text[start..self.at];
+        let is_trim = [cell.bytes().next(), cell.bytes().next_back()]
+            .iter()
+            .flatten()
+            .all(u8::is_ascii_graphic);
+        if is_trim { cell } else { cell.trim() }.into()
     }
 
     fn quoted(&mut self, start: usize) -> Result<Option<Cow<'t, str>>, UnclosedQuote> {
