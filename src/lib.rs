@@ -65,7 +65,7 @@ pub use base::control::{Cancellation, Progress};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::labels::{ClusterParts, Clusters, Groups};
 pub use base::results::{Count, Counts, NeighborParts, Neighbors, PairParts, Pairs, Totals};
-pub use base::stats::{QuerySplit, Stats};
+pub use base::stats::{DeviceLoad, QuerySplit, Stats};
 pub use base::tuning::{Filter, Intersection, Tuning};
 pub use engine::{Device, Engine, EngineBuilder};
 pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};

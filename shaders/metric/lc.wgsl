@@ -2,7 +2,8 @@
 // it queues that bucket, unless its ball is too far or an earlier one contains the query's.
 //
 // A cluster is `counts.x` items in a row, its centre first. The table holds the covering radii, and
-// `counts.y` allows the early stop.
+// the lowest bit of `counts.y` allows the early stop. If its other bits are not 0, the centres have
+// been compared already: each query has that many words in the plan, with a bit for each cluster.
 
 #include metric/one_query.wgsl
 
@@ -24,6 +25,14 @@ fn begin(item: Item, lane: u32) {
 }
 
 fn visit(cluster: u32) {
+    let route_words = packed.counts.y >> 1u;
+    if route_words != 0u {
+        let at = query * route_words + cluster / 32u;
+        if ((pairing[packed.plan + at / 4u][at % 4u] >> (cluster % 32u)) & 1u) != 0u {
+            members = vec2u(max(cluster * packed.counts.x, window.x), min((cluster + 1u) * packed.counts.x, window.y));
+        }
+        return;
+    }
     let radius = bitcast<f32>(table_word(cluster));
     let distance = distance_between(query, packed.right_len + cluster, beyond(radius));
     evaluations++;

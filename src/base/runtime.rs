@@ -89,6 +89,11 @@ pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     })
 }
 
+/// A short wait, for a thread that watches several devices.
+pub fn doze() {
+    std::thread::sleep(std::time::Duration::from_micros(20));
+}
+
 /// Locks state that stays valid through a panic.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -35,7 +35,43 @@ pub struct Stats {
     pub(crate) skipped_block_pairs: u64,
     pub(crate) peak_device_bytes: u64,
     pub(crate) split: QuerySplit,
+    pub(crate) loads: Vec<DeviceLoad>,
     stage_seconds: [f64; STAGE_NAMES.len()],
+}
+
+/// What one GPU did of a join.
+#[derive(Clone, Debug, Default)]
+pub struct DeviceLoad {
+    pub(crate) name: String,
+    pub(crate) batches: u64,
+    pub(crate) seconds: f64,
+    failure: Option<String>,
+}
+
+impl DeviceLoad {
+    pub(crate) fn of(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// The adapter's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The batches that it computed.
+    pub fn batches(&self) -> u64 {
+        self.batches
+    }
+
+    /// The sum of their times: each from its start, or the end of the one before, until the host saw it end.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+
+    /// Why the other devices took over its work, if they did.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
+    }
 }
 
 /// Where a search for nearest neighbours answered its queries.
@@ -71,11 +107,32 @@ impl Stats {
         self.split
     }
 
+    /// Each GPU that the join was given, in the engine's order; none on the CPU.
+    pub fn device_loads(&self) -> &[DeviceLoad] {
+        &self.loads
+    }
+
+    /// The mean of the devices' [seconds](DeviceLoad::seconds) over the greatest: 1 if all worked
+    /// equally long, or if there are none.
+    pub fn load_balance(&self) -> f64 {
+        let seconds = self.loads.iter().map(DeviceLoad::seconds);
+        let most = seconds.clone().fold(0.0, f64::max);
+        if most > 0.0 { seconds.sum::<f64>() / self.loads.len() as f64 / most } else { 1.0 }
+    }
+
+    pub(crate) fn load_of(&mut self, device: usize) -> Option<&mut DeviceLoad> {
+        self.loads.get_mut(device)
+    }
+
+    pub(crate) fn note_failure(&mut self, device: usize, cause: &dyn std::fmt::Display) {
+        self.load_of(device).into_iter().for_each(|load| load.failure = Some(cause.to_string()));
+    }
+
     pub(crate) fn seconds_in(&self, stage: Stage) -> f64 {
         self.stage_seconds[stage as usize]
     }
 
-    /// The adapter's name, or `cpu`.
+    /// The adapter's name, or `cpu`; several have ` + ` between them.
     pub fn device(&self) -> &str {
         &self.device
     }
@@ -146,7 +203,7 @@ impl Stats {
         self.skipped_block_pairs
     }
 
-    /// The most that the engine held on the device during the join, pools and other joins included.
+    /// The most that the engine held on any one device during the join, pools and other joins included.
     pub fn peak_device_bytes(&self) -> u64 {
         self.peak_device_bytes
     }

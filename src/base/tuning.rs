@@ -66,6 +66,7 @@ pub struct Tuning {
     pub(crate) bucket_size: Option<usize>,
     pub(crate) random_centers: Option<bool>,
     pub(crate) early_stop: Option<bool>,
+    pub(crate) routes_queries: Option<bool>,
     pub(crate) alpha: Option<f64>,
     pub(crate) most_pivots: Option<usize>,
     pub(crate) key_segments: Option<usize>,
@@ -162,6 +163,12 @@ impl Tuning {
     /// Whether a search ends at a cluster whose ball contains the query's. The default is on.
     pub fn lc_early_stop(self, on: bool) -> Self {
         Self { early_stop: Some(on), ..self }
+    }
+
+    /// On several devices, which get the clusters in turn: whether the centres are compared first, so
+    /// that a query goes only to the devices whose clusters it needs. By default each goes to all.
+    pub fn lc_route_queries(self, on: bool) -> Self {
+        Self { routes_queries: Some(on), ..self }
     }
 
     /// SSS's α, above 0 and up to 1: pivots lie this share of the diameter apart. The default is 0.4.

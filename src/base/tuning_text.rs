@@ -122,6 +122,7 @@ parameters! {
     "lc-bucket-size" => bucket_size,
     "lc-random-centers" => random_centers,
     "lc-early-stop" => early_stop,
+    "lc-route-queries" => routes_queries,
     "sss-alpha" => alpha,
     "sss-max-pivots" => most_pivots,
     "segments-per-key" => key_segments,

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, OnceLock};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::gpu::memory::Evictable;
-use crate::sinks::Coverage;
 
 #[derive(Clone)]
 pub enum Rows {
@@ -141,28 +140,4 @@ pub struct BlockPair<'b> {
     pub keep: Keep,
     /// The block meets itself, and a query's candidates are only the items after it in the index.
     pub later_only: bool,
-}
-
-impl<'b> BlockPair<'b> {
-    /// The block pairs that cover a join once. `coverage` is that of a self-join, or `None`.
-    pub fn all(
-        left: &'b [Block],
-        right: &'b [Block],
-        coverage: Option<Coverage>,
-    ) -> impl Iterator<Item = Self> {
-        let halved = coverage == Some(Coverage::HalfPairs);
-        let keep = match coverage {
-            None | Some(Coverage::HalfPairs) => Keep::All,
-            Some(Coverage::WholeRows) => Keep::Others,
-            Some(Coverage::UpperRows) => Keep::Greater,
-        };
-        (0..left.len()).flat_map(move |row| {
-            (if halved { row } else { 0 }..right.len()).map(move |column| Self {
-                left: &left[row],
-                right: &right[column],
-                keep,
-                later_only: halved && row == column,
-            })
-        })
-    }
 }

@@ -25,7 +25,7 @@ impl Driver<'_> {
         format: Format,
         spare: Option<Buffer>,
     ) -> Result<DeviceRows> {
-        let share = self.share.as_ref().expect("a result on the device forces the device");
+        let share = self.shares.first().expect("a result on the device forces the device");
         let (gpu, job, meter, rows) =
             (share.gpu.clone(), self.job, self.meter, self.all_rows().end);
         let allocator = Allocator::new(&gpu, meter);

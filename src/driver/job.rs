@@ -10,9 +10,9 @@ use crate::base::stats::Meter;
 use crate::gpu::Recorder;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
-use crate::sinks::Detail;
 use crate::sinks::best_rows::BestRows;
 use crate::sinks::nearest::Ranking;
+use crate::sinks::{Detail, KthIds};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -37,6 +37,27 @@ impl BlockBytes {
             largest_buffer: self.largest_buffer.max(other.largest_buffer),
         }
     }
+}
+
+/// Which right blocks a query needs.
+#[derive(Clone, Copy)]
+pub enum Routing<'r> {
+    /// Those within the threshold.
+    Within,
+    /// The nearest one.
+    Home,
+    /// The others that lie within its k-th nearest so far.
+    Beyond(&'r KthIds<'r>),
+}
+
+pub type Routes = Vec<Option<Vec<u32>>>;
+
+/// An index in parts, one for each device.
+pub struct Deal {
+    pub left: Arc<[Block]>,
+    pub right: Arc<[Block]>,
+    /// The queries of each part, unless those are all of `left`.
+    pub routed: Option<Vec<Vec<Block>>>,
 }
 
 /// Two inputs, a predicate and an algorithm.
@@ -103,6 +124,22 @@ pub trait Job: Send + Sync {
 
     fn too_far_apart(&self, left: &Block, right: &Block) -> bool;
 
+    /// For each of `right`, the queries of `left` that need it; `None` where that is most of them, or
+    /// where the job cannot tell. The flag says whether `left` has met a block of its own.
+    fn route(&self, _left: &Block, _right: &[&Block], _routing: (Routing, bool)) -> Option<Routes> {
+        None
+    }
+
+    /// Divides the index of the one right block among several devices, if its algorithm does that.
+    fn deal(
+        &self,
+        _left: &dyn Fn() -> Result<Arc<[Block]>>,
+        _right: &Block,
+        _devices: &[Allocator],
+    ) -> Option<Result<Deal>> {
+        None
+    }
+
     fn block_bytes(&self, block_len: u32) -> BlockBytes;
 
     /// The most items of a block on the CPU.
@@ -168,11 +205,7 @@ pub trait Lists: Nearest {
 
     /// In a periodic box: the search of each image that may hold something nearer for some of
     /// `rows`, with those queries. `kth` gives the last id of a row that is full.
-    fn images(
-        &self,
-        rows: Range<u32>,
-        kth: &(dyn Fn(u32) -> Option<u32> + Sync),
-    ) -> Result<Vec<ImageSearch<'_>>>;
+    fn images(&self, rows: Range<u32>, kth: &KthIds) -> Vec<ImageSearch<'_>>;
 
     /// Must precede any work on the host, since the items may be in a caller's buffer.
     fn bring_to_host(&self, control: &Control) -> Result<()>;

@@ -69,7 +69,10 @@ pub struct Ledger {
     /// Items that were looked at and did not fit their batch; the last is next.
     put_back: Vec<WorkItem>,
     to_rerun: VecDeque<Vec<WorkItem>>,
-    in_flight: Vec<Arc<Batch>>,
+    /// Each with the number of the lane that has it.
+    in_flight: Vec<(usize, Arc<Batch>)>,
+    served: usize,
+    wants_sample: bool,
     committed_weight: f64,
 }
 
@@ -102,6 +105,8 @@ impl Ledger {
             put_back: Vec::new(),
             to_rerun: VecDeque::new(),
             in_flight: Vec::new(),
+            served: 0,
+            wants_sample: true,
             committed_weight: 0.0,
         }
     }
@@ -129,10 +134,27 @@ impl Ledger {
     }
 
     pub fn is_done(&self) -> bool {
-        self.next.0 == self.total_items
-            && self.put_back.is_empty()
-            && self.to_rerun.is_empty()
-            && self.in_flight.is_empty()
+        !self.has_more() && self.in_flight.is_empty()
+    }
+
+    /// Whether there may be a batch to issue.
+    pub fn has_more(&self) -> bool {
+        self.next.0 < self.total_items || !self.put_back.is_empty() || !self.to_rerun.is_empty()
+    }
+
+    /// Whether `lane` has a batch in flight.
+    pub fn awaits(&self, lane: usize) -> bool {
+        self.in_flight.iter().any(|&(holder, _)| holder == lane)
+    }
+
+    /// The next batches are for `lane`.
+    pub fn serve(&mut self, lane: usize) {
+        self.served = lane;
+    }
+
+    /// For a lane that knows already what a batch yields.
+    pub fn skip_sample(&mut self) {
+        self.wants_sample = false;
     }
 
     /// The next batch: a rerun, else the sample, else new items within both limits.
@@ -142,7 +164,7 @@ impl Ledger {
                 self.put_back.extend(items.drain(most_items.min(items.len())..));
                 items
             }
-            None if self.stride.is_none() => {
+            None if std::mem::take(&mut self.wants_sample) => {
                 let light = SAMPLED_WEIGHT / (self.candidates / self.total_items.max(1)).max(1);
                 self.sample(
                     light
@@ -155,7 +177,7 @@ impl Ledger {
         };
         let weight = items.iter().map(|&item| self.weight(item)).sum();
         let batch = (!items.is_empty()).then(|| Arc::new(Batch { items, weight }))?;
-        self.in_flight.push(batch.clone());
+        self.in_flight.push((self.served, batch.clone()));
         Some(batch)
     }
 
@@ -190,9 +212,10 @@ impl Ledger {
         true
     }
 
-    /// Takes back everything in flight, from a device that has failed.
-    pub fn recall(&mut self) {
-        self.to_rerun.extend(self.in_flight.drain(..).map(|batch| batch.items.clone()));
+    /// Takes back what a lane had in flight when its device failed.
+    pub fn recall(&mut self, lane: usize) {
+        let recalled = self.in_flight.extract_if(.., |(holder, _)| *holder == lane);
+        self.to_rerun.extend(recalled.map(|(_, batch)| batch.items.clone()));
     }
 
     fn rerun(&mut self, batch: &Arc<Batch>, items: &[WorkItem], piece_len: usize) {
@@ -201,7 +224,7 @@ impl Ledger {
     }
 
     fn land(&mut self, batch: &Arc<Batch>) {
-        self.in_flight.retain(|other| !Arc::ptr_eq(other, batch));
+        self.in_flight.retain(|(_, other)| !Arc::ptr_eq(other, batch));
     }
 
     fn weight(&self, item: WorkItem) -> f64 {
@@ -298,7 +321,7 @@ mod tests {
                 let requeued = match fate {
                     2 => ledger.split(&batch, 3),
                     3 => ledger.shorten(&batch),
-                    4 => { ledger.recall(); true }
+                    4 => { ledger.recall(0); true }
                     _ => false,
                 };
                 if !requeued {

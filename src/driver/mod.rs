@@ -3,6 +3,7 @@
 mod blocks;
 pub mod clustering;
 mod cpu_lane;
+mod crew;
 mod device_output;
 mod histogram;
 mod job;
@@ -15,6 +16,7 @@ mod pacer;
 mod query;
 mod ring;
 mod run;
+mod schedule;
 mod share;
 pub mod streams;
 #[cfg(test)]
@@ -25,8 +27,8 @@ pub use blocks::{Block, BlockPair, Keep, Partitions, Rows};
 pub use cpu_lane::RunBuffer;
 pub use device_output::DeviceRows;
 pub use job::{
-    Approach, BlockBytes, Chunk, CpuSearch, GpuSearch, ImageSearch, Job, Lists, Nearest, Rounds,
-    Side, Stages,
+    Approach, BlockBytes, Chunk, CpuSearch, Deal, GpuSearch, ImageSearch, Job, Lists, Nearest,
+    Rounds, Routes, Routing, Side, Stages,
 };
 pub use ledger::{Ledger, Span, WorkItem};
 pub use query::{Bound, Copies, Outline, Query, Strategy, Survey, Workload};

@@ -130,7 +130,7 @@ impl Driver<'_> {
     ) -> Result<Neighbors> {
         nearest.bring_to_host(self.control)?;
         let meter = self.meter;
-        let mut sink = meter.time(Stage::Collect, || {
+        let sink = meter.time(Stage::Collect, || {
             NearestRows::new(nearest, rows.clone(), nearest.k(), format.distances)
         })?;
         if nearest.k() > 0 {
@@ -143,7 +143,7 @@ impl Driver<'_> {
                 self.first_round(nearest, rows.clone(), first.clone(), &sink)?;
             }
             self.redo(nearest, first.end..span.end, &sink)?;
-            let images = meter.time(Stage::Index, || nearest.images(rows, &sink.kth_ids()))?;
+            let images = meter.time(Stage::Index, || nearest.images(rows, &|id| sink.kth_id(id)));
             for (image, queries) in images {
                 self.image_round(&*image, queries, span.end, &sink)?;
             }
@@ -155,7 +155,7 @@ impl Driver<'_> {
     /// Answers the queries that a device has left unsettled.
     fn redo(&mut self, nearest: &dyn Lists, span: Range<f64>, sink: &NearestRows) -> Result<()> {
         let mut unsettled = sink.take_unsettled();
-        if let Some(job) = nearest.second_chance(&unsettled).filter(|_| self.share.is_some()) {
+        if let Some(job) = nearest.second_chance(&unsettled).filter(|_| self.is_on_gpu()) {
             let outcome = self.with_share_for(&*job, |driver| {
                 driver.round((&*job, true), None, (span.start..span.start, 0), sink)
             });
@@ -179,7 +179,7 @@ impl Driver<'_> {
     ) -> Result<()> {
         let (len, job) = (queries.len() as u64, image.only(queries, false));
         let round = |driver: &mut Self| {
-            let on_gpu = driver.share.is_some() && !image.splits();
+            let on_gpu = driver.is_on_gpu() && !image.splits();
             driver.meter.update(|stats| match on_gpu {
                 true => stats.split.gpu_queries += len,
                 false => stats.split.cpu_queries += len,
@@ -200,7 +200,7 @@ impl Driver<'_> {
         span: Range<f64>,
         sink: &NearestRows,
     ) -> Result<()> {
-        let (meter, on_gpu) = (self.meter, self.share.is_some());
+        let (meter, on_gpu) = (self.meter, self.is_on_gpu());
         let count = |[gpu, cpu]: [usize; 2]| {
             meter.update(|stats| {
                 stats.split.gpu_queries += gpu as u64;

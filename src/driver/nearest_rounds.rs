@@ -35,9 +35,9 @@ impl Driver<'_> {
                 pass(self)?;
             }
         }
-        meter.update(|stats| match self.share {
-            Some(_) => stats.split.gpu_queries += rows.len() as u64,
-            None => stats.split.cpu_queries += rows.len() as u64,
+        meter.update(|stats| match self.is_on_gpu() {
+            true => stats.split.gpu_queries += rows.len() as u64,
+            false => stats.split.cpu_queries += rows.len() as u64,
         });
         let found = meter.time(Stage::Collect, || best.finish(format.distances))?;
         Ok(Neighbors { stats: meter.snapshot(), ..found })

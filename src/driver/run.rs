@@ -1,21 +1,19 @@
-//! The loop that every join runs: block pair by block pair, batch by batch.
+//! A join's devices, its passes and its progress.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cpu_lane::CpuLane;
-use super::ledger::Batch;
-use super::pacer::Pacer;
-use super::ring::{Ring, SlotSize};
+use super::crew::Crew;
+use super::schedule::{Blocks, Schedule};
 use super::share::Share;
-use super::{Approach, BlockPair, Job, Ledger, Nearest, Side};
+use super::{Approach, Job, Nearest, Routing, Side};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime;
 use crate::base::stats::{Meter, Stage};
 use crate::gpu::Gpu;
 use crate::gpu::memory::Allocator;
-use crate::sinks::{Coverage, Found, Sink};
+use crate::sinks::{Coverage, Sink};
 
 /// Where a join's result goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,46 +27,19 @@ pub enum Delivery {
 #[derive(Clone)]
 pub enum Placement {
     Cpu,
-    /// A failure of the device is the caller's to see.
-    Gpu(Arc<Gpu>),
+    /// The others finish what one fails to. A failure of the last is the caller's to see.
+    Gpus(Vec<Arc<Gpu>>),
     /// The CPU finishes whatever the device fails to.
     GpuThenCpu(Arc<Gpu>),
 }
 
-/// Turns batches into committed matches, on one device.
-pub(super) trait Lane: Send {
-    /// Moves the work on, and commits at most one batch.
-    fn step(&mut self, work: &mut Work) -> Result<()>;
-}
-
-/// The state of one block pair, which outlives any lane.
-pub(super) struct Work<'w> {
-    pub ledger: Ledger,
-    pub pacer: &'w mut Pacer,
-    pub sink: &'w mut dyn Sink,
-    meter: &'w Meter,
-    /// The part of the pass that this block pair is taken to be.
-    span: Range<f64>,
-    /// The matches of the pass so far.
-    matches: &'w mut u64,
-    sink_failed: bool,
-}
-
-impl Work<'_> {
-    pub fn commit(&mut self, batch: &Arc<Batch>, found: &Found) -> Result<()> {
-        self.ledger.commit(batch);
-        *self.matches += found.matches;
-        self.meter.update(|stats| stats.batches += 1);
-        let expected = (*self.matches as f64 / self.fraction_of_pass()) as u64;
-        let committed = self.meter.time(Stage::Collect, || {
-            self.sink.expect(expected)?;
-            self.sink.commit(found)
-        });
-        committed.inspect_err(|_| self.sink_failed = true)
-    }
-
-    fn fraction_of_pass(&self) -> f64 {
-        between(&self.span, self.ledger.fraction_done())
+impl Placement {
+    pub fn gpus(&self) -> &[Arc<Gpu>] {
+        match self {
+            Self::Cpu => &[],
+            Self::Gpus(gpus) => gpus,
+            Self::GpuThenCpu(gpu) => std::slice::from_ref(gpu),
+        }
     }
 }
 
@@ -76,7 +47,8 @@ pub struct Driver<'d> {
     pub(super) job: &'d dyn Job,
     pub(super) meter: &'d Meter,
     pub(super) control: &'d Control<'d>,
-    pub(super) share: Option<Share>,
+    /// None on the CPU.
+    pub(super) shares: Vec<Share>,
     may_fall_back: bool,
     delivery: Delivery,
     reported: f64,
@@ -91,15 +63,47 @@ impl<'d> Driver<'d> {
         delivery: Delivery,
     ) -> Result<Self> {
         let may_fall_back = matches!(placement, Placement::GpuThenCpu(_));
-        let mut driver =
-            Self { job, meter, control, share: None, may_fall_back, delivery, reported: 0.0 };
-        if let Placement::Gpu(gpu) | Placement::GpuThenCpu(gpu) = placement {
-            match Share::lease(gpu, job, delivery, control) {
-                Ok(share) => driver.share = Some(share),
-                Err(error) => driver.fall_back(error)?,
+        let mut driver = Self {
+            job,
+            meter,
+            control,
+            shares: Vec::new(),
+            may_fall_back,
+            delivery,
+            reported: 0.0,
+        };
+        driver.lease(placement.gpus(), job).or_else(|error| driver.fall_back(error))?;
+        Ok(driver)
+    }
+
+    /// Divides each device's memory for `job`. One that is too small is left out, unless all are.
+    fn lease(&mut self, gpus: &[Arc<Gpu>], job: &dyn Job) -> Result<()> {
+        self.shares.clear();
+        for (at, gpu) in gpus.iter().enumerate() {
+            match Share::lease(gpu.clone(), job, (self.delivery, gpus.len() > 1), self.control) {
+                Ok(share) => self.shares.push(share),
+                Err(error)
+                    if is_of_a_device(&error) && (at + 1 < gpus.len() || self.is_on_gpu()) =>
+                {
+                    self.meter.update(|stats| stats.note_failure(gpu.number, &error));
+                }
+                Err(error) => return Err(error),
             }
         }
-        Ok(driver)
+        Share::agree(&mut self.shares);
+        Ok(())
+    }
+
+    pub(super) fn is_on_gpu(&self) -> bool {
+        !self.shares.is_empty()
+    }
+
+    pub(super) fn share_of(&self, gpu: &Gpu) -> Option<&Share> {
+        self.shares.iter().find(|share| std::ptr::eq(&*share.gpu, gpu))
+    }
+
+    fn gpus(&self) -> Vec<Arc<Gpu>> {
+        self.shares.iter().map(|share| share.gpu.clone()).collect()
     }
 
     /// One pass: gives `sink` every match of the left `rows`. It is the `span` of the progress.
@@ -150,59 +154,41 @@ impl<'d> Driver<'d> {
         if rows.is_empty() || job.len(Side::Right) == 0 {
             return Ok(());
         }
-        let blocks =
-            |side, rows| meter.time(Stage::Index, || job.blocks(side, rows, self.block_len()));
-        let right = blocks(Side::Right, 0..job.len(Side::Right))?;
-        let halves_itself =
-            job.is_mutual() && !job.has_listed_queries() && rows == (0..job.len(Side::Right));
-        let left = if halves_itself { right.clone() } else { blocks(Side::Left, rows)? };
-
-        let coverage = match sink.demand().0 {
-            _ if !job.is_mutual() => job.is_self_join().then_some(Coverage::WholeRows),
-            // Such a part was halved when its queries were listed.
-            Coverage::HalfPairs if job.has_listed_queries() => None,
-            demanded => Some(demanded),
+        let (gpus, block_len) = (self.gpus(), self.block_len());
+        let devices: Vec<_> = gpus.iter().map(|gpu| Allocator::new(gpu, meter)).collect();
+        let blocks = meter.time(Stage::Index, || {
+            Blocks::new(job, (rows, block_len), sink.demand().0, &devices)
+        })?;
+        let schedule = |routing: Routing| {
+            meter.time(Stage::Index, || blocks.schedule(job, routing, block_len))
         };
-        let all_pairs = || BlockPair::all(&left, &right, coverage);
-        let is_near = |pair: &BlockPair| !job.too_far_apart(pair.left, pair.right);
-        let near_count = all_pairs().filter(is_near).count();
-        meter
-            .update(|stats| stats.skipped_block_pairs += (all_pairs().count() - near_count) as u64);
-
-        let (mut pacer, mut matches) = (Pacer::default(), 0);
-        for (number, pair) in all_pairs().filter(is_near).enumerate() {
-            self.control.check()?;
-            let gpu = self.share.as_ref().map(|share| share.gpu.clone());
-            let (mut lane, ledger) = self.open(job, pair, gpu.as_deref(), sink)?;
-            let part = number as f64 / near_count as f64..(number + 1) as f64 / near_count as f64;
-            let (pacer, matches) = (&mut pacer, &mut matches);
-            let mut work =
-                Work { ledger, pacer, sink, meter, span: part, matches, sink_failed: false };
-            while !work.ledger.is_done() {
-                self.control.check()?;
-                if let Err(error) = lane.step(&mut work) {
-                    if work.sink_failed {
-                        return Err(error);
-                    }
-                    drop(lane);
-                    self.fall_back(error)?;
-                    work.ledger.recall();
-                    *work.pacer = Pacer::default();
-                    lane = Box::new(CpuLane::new(
-                        job.on_cpu(pair, meter)?,
-                        meter,
-                        work.sink.demand().1,
-                    ));
-                }
-                self.report(between(&span, work.fraction_of_pass()));
-                self.pause().await;
-            }
-            meter.update(|stats| {
-                stats.block_pairs += 1;
-                stats.candidates += work.ledger.candidates();
-            });
+        if job.nearest().is_none() || !blocks.are_several() {
+            return self
+                .work_through(job, (schedule(Routing::Within), blocks.are_pinned()), span, sink)
+                .await;
         }
-        Ok(())
+        // What a query finds in its own block rules most of the others out.
+        let middle = between(&span, 0.7);
+        self.work_through(job, (schedule(Routing::Home), false), span.start..middle, sink).await?;
+        let beyond = match sink.kth_ids() {
+            Some(kth) => schedule(Routing::Beyond(&*kth)),
+            None => schedule(Routing::Beyond(&|_| None)),
+        };
+        self.work_through(job, (beyond, false), middle..span.end, sink).await
+    }
+
+    async fn work_through(
+        &mut self,
+        job: &dyn Job,
+        (schedule, is_pinned): (Schedule<'_>, bool),
+        span: Range<f64>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        self.meter.update(|stats| stats.skipped_block_pairs += schedule.skipped as u64);
+        let gpus = self.gpus();
+        Crew::new((job, self.meter), &gpus, schedule.groups(), is_pinned)
+            .run(self, span, sink)
+            .await
     }
 
     /// A whole pass of another `job` on the same items, on this driver's device if `on_gpu`. It
@@ -216,60 +202,33 @@ impl<'d> Driver<'d> {
     ) -> Result<()> {
         let mut other =
             Driver::new(job, Placement::Cpu, self.meter, self.control, Delivery::Collected)?;
-        (other.share, other.reported) = (self.share.take_if(|_| on_gpu), self.reported);
+        if on_gpu {
+            other.shares.append(&mut self.shares);
+        }
+        other.reported = self.reported;
         let outcome = pollster::block_on(other.pass(rows, span, sink));
-        (self.share, self.reported) = (other.share.or(self.share.take()), other.reported);
+        self.shares.append(&mut other.shares);
+        self.reported = other.reported;
         outcome
     }
 
-    /// Runs `work` with the device's memory divided for another `job`.
+    /// Runs `work` with the devices' memory divided for another `job`.
     pub(super) fn with_share_for(
         &mut self,
         job: &dyn Job,
         work: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let Some(gpu) = self.share.take().map(|share| share.gpu) else { return work(self) };
-        let outcome =
-            Share::lease(gpu.clone(), job, self.delivery, self.control).and_then(|share| {
-                self.share = Some(share);
-                work(self)
+        let mut gpus = self.gpus();
+        let outcome = self.lease(&gpus, job).and_then(|()| {
+            let leased = self.gpus();
+            let outcome = work(self);
+            gpus.retain(|gpu| {
+                self.share_of(gpu).is_some() || !leased.iter().any(|it| Arc::ptr_eq(it, gpu))
             });
-        self.share = None;
-        match Share::lease(gpu, self.job, self.delivery, self.control) {
-            Ok(share) => self.share = Some(share),
-            Err(error) => self.fall_back(error)?,
-        }
+            outcome
+        });
+        self.lease(&gpus, self.job).or_else(|error| self.fall_back(error))?;
         outcome
-    }
-
-    fn open<'l>(
-        &mut self,
-        job: &'l dyn Job,
-        pair: BlockPair<'l>,
-        gpu: Option<&'l Gpu>,
-        sink: &mut dyn Sink,
-    ) -> Result<(Box<dyn Lane + 'l>, Ledger)>
-    where
-        'd: 'l,
-    {
-        let (meter, detail) = (self.meter, sink.demand().1);
-        if let (Some(gpu), Some(share)) = (gpu, &self.share) {
-            let allocator = Allocator::new(gpu, meter);
-            let opened =
-                job.on_gpu(pair, allocator, share.spare_bytes).and_then(|(search, ledger)| {
-                    let size = SlotSize::for_work(ledger.candidates(), ledger.total_items())
-                        .min(share.largest_slot);
-                    let ring = || Ring::new(allocator, (job, search, pair.keep), size, sink);
-                    Ok((Box::new(meter.time(Stage::Search, ring)?) as Box<dyn Lane>, ledger))
-                });
-            match opened {
-                Ok(opened) => return Ok(opened),
-                Err(error) => self.fall_back(error)?,
-            }
-        }
-        let search = job.on_cpu(pair, meter)?;
-        let ledger = meter.time(Stage::Index, || search.ledger());
-        Ok((Box::new(CpuLane::new(search, meter, detail)), ledger))
     }
 
     /// Builds the right side's blocks ahead of any join.
@@ -288,9 +247,15 @@ impl<'d> Driver<'d> {
         for block in job.blocks(Side::Right, 0..len, self.block_len())?.iter() {
             self.control.check()?;
             self.set_running(true);
-            let allocator = self.share.as_ref().map(|share| Allocator::new(&share.gpu, self.meter));
-            if let Err(error) = job.prepare(block, allocator, self.meter) {
-                return self.fall_back(error).and_then(|()| self.prepare_blocks(job));
+            if !self.is_on_gpu() {
+                job.prepare(block, None, self.meter)?;
+            }
+            for gpu in self.gpus() {
+                if let Err(error) =
+                    job.prepare(block, Some(Allocator::new(&gpu, self.meter)), self.meter)
+                {
+                    return self.lose(&gpu, error).and_then(|()| self.prepare_blocks(job));
+                }
             }
         }
         Ok(())
@@ -306,33 +271,44 @@ impl<'d> Driver<'d> {
     }
 
     fn set_running(&mut self, running: bool) {
-        if let Some(share) = &mut self.share {
-            share.lease.set_running(running);
-        }
+        self.shares.iter_mut().for_each(|share| share.lease.set_running(running));
     }
 
     /// Only a join that has succeeded reports 1.
-    fn report(&mut self, fraction: f64) {
+    pub(super) fn report(&mut self, fraction: f64) {
         self.reported = self.reported.max(fraction.min(0.999));
         self.control.report(self.reported);
     }
 
     pub(super) fn block_len(&self) -> u32 {
-        self.share.as_ref().map_or_else(|| self.job.host_block_len(), |share| share.block_len)
+        self.shares.first().map_or_else(|| self.job.host_block_len(), |share| share.block_len)
+    }
+
+    /// Goes on without a device that has failed, if anything can take its place.
+    pub(super) fn lose(&mut self, gpu: &Gpu, error: Error) -> Result<()> {
+        if self.shares.len() < 2 || !is_of_a_device(&error) {
+            return self.fall_back(error);
+        }
+        tracing::warn!(%error, device = gpu.adapter.name(), "going on without a device");
+        self.meter.update(|stats| stats.note_failure(gpu.number, &error));
+        self.shares.retain(|share| !std::ptr::eq(&*share.gpu, gpu));
+        Ok(())
     }
 
     /// Leaves the device for the CPU if `error` is the device's and that is allowed.
     pub(super) fn fall_back(&mut self, error: Error) -> Result<()> {
-        if !self.may_fall_back
-            || !matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::BudgetTooSmall)
-        {
+        if !self.may_fall_back || !is_of_a_device(&error) {
             return Err(error);
         }
         tracing::warn!(%error, "finishing on the CPU");
         self.meter.update(|stats| stats.fallback = Some(error.to_string()));
-        (self.share, self.may_fall_back) = (None, false);
+        (self.shares, self.may_fall_back) = (Vec::new(), false);
         Ok(())
     }
+}
+
+fn is_of_a_device(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::DeviceFault | ErrorKind::BudgetTooSmall)
 }
 
 pub(super) fn between(span: &Range<f64>, fraction: f64) -> f64 {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::ring::SlotSize;
-use super::{Delivery, Job, Side};
+use super::{Delivery, Job, Side, Workload};
 use crate::base::budget::Lease;
 use crate::base::control::Control;
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
@@ -17,19 +17,24 @@ pub struct Share {
     pub largest_slot: SlotSize,
     /// What the ring and the blocks leave.
     pub spare_bytes: u64,
+    /// Whether the inputs take several blocks.
+    pub is_tight: bool,
 }
 
 impl Share {
     pub fn lease(
         gpu: Arc<Gpu>,
         job: &dyn Job,
-        delivery: Delivery,
+        (delivery, is_one_of_several): (Delivery, bool),
         control: &Control,
     ) -> Result<Self> {
         let lens = [job.len(Side::Left), job.len(Side::Right)];
         let longest = lens[0].max(lens[1]).max(1);
         let streaming = delivery == Delivery::Streamed;
-        let meets_itself = job.is_mutual() && !streaming && super::nearest::takes_all_rows(job);
+        let meets_itself = job.is_mutual()
+            && !streaming
+            && !is_one_of_several
+            && super::nearest::takes_all_rows(job);
         // Two blocks are resident at a time, and one is being built. A self-join in one block needs
         // no second, unless it takes its rows in parts.
         let blocks_need = |block_len: u32| {
@@ -51,7 +56,10 @@ impl Share {
         // Small batches cost less than several blocks do.
         let spare = lease.bytes().saturating_sub(blocks_need(longest));
         let least_spare = (lease.bytes() / 16).max(4 << 20).min(lease.bytes() / 3);
-        let ring_room = if spare >= least_spare { spare } else { lease.bytes() / 3 };
+        // In few dimensions a block meets little but itself, so it may as well be small.
+        let Workload { item_words, lookups, .. } = job.workload();
+        let fifteenths = if item_words <= 4.0 && lookups > 0.0 { 9 } else { 5 };
+        let ring_room = if spare >= least_spare { spare } else { lease.bytes() / 15 * fifteenths };
         let largest_slot = useful_slot.with_ring_in(ring_room);
         let room = lease.bytes() - largest_slot.ring_bytes();
         let fits = |len| {
@@ -72,6 +80,13 @@ impl Share {
             if fits(middle as u32) { block_len = middle } else { too_long = middle }
         }
         let spare_bytes = room.saturating_sub(blocks_need(block_len as u32));
-        Ok(Self { gpu, lease, block_len: block_len as u32, largest_slot, spare_bytes })
+        let (block_len, is_tight) = (block_len as u32, block_len < longest.into());
+        Ok(Self { gpu, lease, block_len, largest_slot, spare_bytes, is_tight })
+    }
+
+    /// Devices work on the same blocks, which have to fit the smallest.
+    pub fn agree(shares: &mut [Self]) {
+        let block_len = shares.iter().map(|share| share.block_len).min().unwrap_or(0);
+        shares.iter_mut().for_each(|share| share.block_len = block_len);
     }
 }

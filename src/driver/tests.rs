@@ -198,7 +198,8 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
             }
         }
     }
-    let forced = pairs(&query, &walking(3), Mishap::DeviceFails(3), Placement::Gpu(gpu), true);
+    let forced =
+        pairs(&query, &walking(3), Mishap::DeviceFails(3), Placement::Gpus(vec![gpu]), true);
     assert_eq!(forced.unwrap_err().kind(), ErrorKind::DeviceFault);
 }
 
@@ -215,7 +216,8 @@ fn walks_that_a_driver_cuts_short_are_noticed_and_split() {
     let gpu = Arc::new(open(&Request::default()).unwrap());
     let caps_loops = gpu.adapter.driver().contains("llvmpipe Mesa 22");
 
-    let found = pairs(&query, &walking(1), Mishap::LongWalks, Placement::Gpu(gpu), true).unwrap();
+    let found =
+        pairs(&query, &walking(1), Mishap::LongWalks, Placement::Gpus(vec![gpu]), true).unwrap();
     assert_eq!(sorted(&found), (1..=100).map(|at| (0, 1000 * at - 1)).collect::<Vec<_>>());
     assert!(found.stats().retries() > 0 || !caps_loops);
 }

@@ -1,45 +1,12 @@
 //! An engine's options.
 
-use std::convert::Infallible;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use super::{Engine, Shared};
+use super::{Device, Engine, Shared};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::runtime::Workers;
 use crate::gpu::adapters::{PowerPreference, Request};
-
-/// Where an engine runs its joins.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Device {
-    /// A hardware GPU for joins that earn it, and the CPU for the rest and if the GPU fails.
-    ///
-    /// The environment variable `SIMJOIN_DEVICE` replaces this choice, and no other.
-    #[default]
-    Auto,
-    /// The CPU engine.
-    Cpu,
-    /// The best adapter, a software one included. It never falls back.
-    Gpu,
-    /// The best adapter whose name contains this text, in any case. It never falls back.
-    Named(String),
-}
-
-/// Reads `auto`, `cpu` or `gpu`, and takes anything else as part of an adapter's name.
-impl FromStr for Device {
-    type Err = Infallible;
-
-    fn from_str(text: &str) -> Result<Self, Infallible> {
-        Ok(match text.trim().to_lowercase().as_str() {
-            "auto" | "" => Self::Auto,
-            "cpu" => Self::Cpu,
-            "gpu" => Self::Gpu,
-            _ => Self::Named(text.trim().to_owned()),
-        })
-    }
-}
 
 /// Sets up an [`Engine`].
 ///
@@ -71,7 +38,7 @@ impl EngineBuilder {
         self
     }
 
-    /// The most device memory for indexes, pools, staging and all running joins together.
+    /// The most memory of each device for indexes, pools, staging and all running joins together.
     ///
     /// On a discrete GPU the default is a quarter of its memory, up to 8 GiB, or 2 GiB where the back
     /// end does not tell. On any other it is 512 MiB. The least is 1 MiB. Larger
@@ -122,7 +89,7 @@ impl EngineBuilder {
     pub fn build(self) -> Result<Engine> {
         self.request.budget.map_or(Ok(()), Budget::check_limit)?;
         let engine = self.build_lazily();
-        if matches!(engine.0.device, Device::Gpu | Device::Named(_)) {
+        if !matches!(engine.0.device, Device::Auto | Device::Cpu) {
             engine.0.gpu()?;
         }
         Ok(engine)
@@ -144,15 +111,13 @@ impl EngineBuilder {
 
     pub(super) fn build_lazily(self) -> Engine {
         let device = self.chosen_device();
-        let name = if let Device::Named(name) = &device { Some(name.clone()) } else { None };
-        let request = Request { name, ..self.request };
-        let (host_limit, workers) = (self.host_limit, self.workers);
+        let Self { request, host_limit, workers, .. } = self;
         Engine(Arc::new(Shared {
             device,
             request,
             host_limit,
             workers,
-            gpu: Default::default(),
+            gpus: Default::default(),
             forwent: Default::default(),
         }))
     }

@@ -41,15 +41,16 @@ impl Shared {
         // A trial of the hybrid is there to time a GPU.
         let urge = if wishes.trial_stride.is_some() { f64::INFINITY } else { saving };
         let (placement, device_reason) = self.place(urge, stays_on_device)?;
-        let (device, choice) = match &placement {
-            Placement::Cpu => ("cpu", on_cpu),
-            Placement::Gpu(gpu) | Placement::GpuThenCpu(gpu) => {
-                (gpu.adapter.name(), choose_on(gpu, strategies, wishes, control))
+        let (device, choice) = match placement.gpus() {
+            [] => ("cpu".into(), on_cpu),
+            gpus => {
+                let names: Vec<_> = gpus.iter().map(|gpu| gpu.adapter.name()).collect();
+                (names.join(" + "), choose_on(gpus, strategies, wishes, control))
             }
         };
-        let choice = choice.ok_or_else(|| refusal(device, wishes))?;
+        let choice = choice.ok_or_else(|| refusal(&device, wishes))?;
         let on_gpu = !matches!(placement, Placement::Cpu);
-        let plan = Plan { device: device.into(), on_gpu, device_reason, choice };
+        let plan = Plan { device, on_gpu, device_reason, choice };
         Ok(Decision { plan, placement, forgone: saving.max(0.0) })
     }
 
@@ -61,13 +62,14 @@ impl Shared {
 
     /// `saving` is the seconds by which an open GPU would beat the CPU.
     fn place(&self, saving: f64, stays_on_device: bool) -> Result<(Placement, String)> {
-        let is_open = self.gpu.get().is_some() || self.request.given.is_some();
+        let is_open = self.gpus.get().is_some() || self.request.given.is_some();
         let (placement, reason) = match self.device {
-            _ if stays_on_device => (Placement::Gpu(self.gpu()?), "the result stays on the GPU"),
+            _ if stays_on_device => {
+                (Placement::Gpus(vec![self.gpu()?]), "the result stays on the GPU")
+            }
             Device::Cpu => (Placement::Cpu, "the CPU was asked for"),
-            Device::Gpu | Device::Named(_) => (Placement::Gpu(self.gpu()?), "a GPU was asked for"),
             #[cfg(test)]
-            Device::Auto if self.open_gpu().is_some_and(|gpu| gpu.faults.is_preferred()) => {
+            Device::Auto if self.open_gpus().iter().any(|gpu| gpu.faults.is_preferred()) => {
                 (Placement::GpuThenCpu(self.gpu()?), "a test prefers the GPU")
             }
             Device::Auto if plan::gpu_pays(saving, is_open, *lock(&self.forwent)) => {
@@ -80,19 +82,22 @@ impl Shared {
                 }
             }
             Device::Auto => (Placement::Cpu, "the join is too small for a GPU"),
+            _ => (Placement::Gpus(self.gpus()?), "a GPU was asked for"),
         };
         Ok((placement, reason.into()))
     }
 }
 
+/// One strategy serves all of them.
 fn choose_on(
-    gpu: &Arc<Gpu>,
+    gpus: &[Arc<Gpu>],
     strategies: &[Strategy],
     wishes: &Wishes,
     control: &Control,
 ) -> Option<Choice> {
     // A stream has half of the budget, and its ring, two blocks and their staging share that.
-    let most_bytes = (gpu.budget.limit() / 16).min(gpu.binding_limit);
+    let most_bytes =
+        gpus.iter().map(|gpu| (gpu.budget.limit() / 16).min(gpu.binding_limit)).min()?;
     let choose = |has_matrices| {
         plan::choose(
             strategies,
@@ -100,12 +105,14 @@ fn choose_on(
             Rates::gpu(rayon::current_num_threads(), has_matrices, most_bytes),
         )
     };
-    let (plain, best) = (choose(false), choose(gpu.matrix_units.is_some())?);
+    let (plain, best) = (choose(false), choose(gpus.iter().all(|gpu| gpu.matrix_units.is_some()))?);
     let gains =
         plain.as_ref().is_none_or(|plain| plain.seconds - best.seconds > LEAST_MATRIX_SAVING);
     if best.strategy.filter == Filter::Matrices
         && gains
-        && has_sound_matrices(gpu, best.strategy.work.compared_words as usize, control)
+        && gpus
+            .iter()
+            .all(|gpu| has_sound_matrices(gpu, best.strategy.work.compared_words as usize, control))
     {
         return Some(best);
     }

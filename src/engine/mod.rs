@@ -2,15 +2,17 @@
 
 mod builder;
 mod decision;
+mod device;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::Result;
 use crate::base::runtime::Workers;
 use crate::gpu::Gpu;
-use crate::gpu::adapters::{self, Request};
+use crate::gpu::adapters::Request;
 use crate::{Index, Join, Measure, Predicate, Task};
-pub use builder::{Device, EngineBuilder};
+pub use builder::EngineBuilder;
+pub use device::Device;
 
 /// Runs joins. Clones share the device, its compiled kernels and its budget, so keep one.
 ///
@@ -35,7 +37,7 @@ pub(crate) struct Shared {
     request: Request,
     pub host_limit: Option<u64>,
     pub workers: Workers,
-    gpu: OnceLock<Result<Arc<Gpu>>>,
+    gpus: OnceLock<Result<Vec<Arc<Gpu>>>>,
     /// The seconds that a GPU would have saved so far, had it been open.
     forwent: Mutex<f64>,
 }
@@ -79,16 +81,14 @@ impl Engine {
         Index::build(self, items, predicate)
     }
 
-    /// The device memory that the engine holds now, in use or pooled.
+    /// The device memory that the engine holds now, in use or pooled, on all of its devices.
     pub fn device_bytes(&self) -> u64 {
-        self.0.open_gpu().map_or(0, |gpu| gpu.allocated_bytes())
+        self.0.open_gpus().iter().map(|gpu| gpu.allocated_bytes()).sum()
     }
 
     /// Gives back all device memory that no running join needs. Indexes upload again on next use.
     pub fn trim(&self) {
-        if let Some(gpu) = self.0.open_gpu() {
-            gpu.trim();
-        }
+        self.0.open_gpus().iter().for_each(|gpu| gpu.trim());
     }
 }
 
@@ -105,17 +105,17 @@ impl std::fmt::Debug for Engine {
 }
 
 impl Shared {
+    /// The first, on which buffers and frames are.
     pub fn gpu(&self) -> Result<Arc<Gpu>> {
-        if self.device == Device::Cpu {
-            return Err(Error::new(
-                ErrorKind::NoDevice,
-                "this needs a GPU, and the engine is set to the CPU",
-            ));
-        }
-        self.gpu.get_or_init(|| adapters::open(&self.request).map(Arc::new)).clone()
+        Ok(self.gpus()?[0].clone())
     }
 
-    fn open_gpu(&self) -> Option<&Arc<Gpu>> {
-        self.gpu.get()?.as_ref().ok()
+    /// At least one.
+    pub fn gpus(&self) -> Result<Vec<Arc<Gpu>>> {
+        self.gpus.get_or_init(|| self.device.open(&self.request)).clone()
+    }
+
+    pub fn open_gpus(&self) -> &[Arc<Gpu>] {
+        self.gpus.get().and_then(|gpus| gpus.as_deref().ok()).unwrap_or_default()
     }
 }

@@ -102,6 +102,8 @@ fn ranked(preference: PowerPreference) -> Vec<(wgpu::Adapter, Adapter)> {
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub name: Option<String>,
+    /// In [`adapters`].
+    pub number: Option<usize>,
     pub preference: PowerPreference,
     pub default_limits: bool,
     pub no_optional_features: bool,
@@ -122,9 +124,14 @@ pub fn open(request: &Request) -> Result<Gpu> {
             Err(request.refusal(&[&gpu.adapter]))
         };
     }
-    let found = ranked(request.preference);
+    let found = ranked(if request.number.is_some() {
+        PowerPreference::default()
+    } else {
+        request.preference
+    });
+    let wanted = request.number.map_or(&found[..], |at| found.get(at..=at).unwrap_or_default());
     let mut failure = None;
-    for (adapter, description) in found.iter().filter(|(_, adapter)| request.accepts(adapter)) {
+    for (adapter, description) in wanted.iter().filter(|(_, adapter)| request.accepts(adapter)) {
         let with_matrices =
             !request.no_optional_features && adapter.features().contains(matrices::FEATURES);
         let descriptor = |with_matrices| wgpu::DeviceDescriptor {
@@ -180,8 +187,11 @@ impl Request {
 
     fn refusal(&self, found: &[&Adapter]) -> Error {
         let names = found.iter().map(|adapter| adapter.name()).collect::<Vec<_>>().join(", ");
-        let message = match &self.name {
-            Some(name) if !found.is_empty() => {
+        let message = match (&self.name, self.number) {
+            (_, Some(number)) if !found.is_empty() => {
+                format!("there is no gpu:{number}; from 0, there are {names}")
+            }
+            (Some(name), _) if !found.is_empty() => {
                 format!("no adapter's name contains `{name}`; found {names}")
             }
             _ => "found no GPU adapter, not even a software one".to_owned(),

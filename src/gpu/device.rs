@@ -26,6 +26,8 @@ pub struct Gpu {
     pub(super) kernels: Kernels,
     pub(super) pool: Arc<Pool>,
     pub adapter: Adapter,
+    /// Its place among the engine's devices.
+    pub number: usize,
     pub budget: Arc<Budget>,
     pub matrix_units: Option<MatrixUnits>,
     /// The largest buffer that a kernel can bind.
@@ -83,6 +85,7 @@ impl Gpu {
             kernels: Kernels::default(),
             pool: Pool::new(budget),
             adapter,
+            number: 0,
             budget: Budget::new(budget),
             matrix_units: None,
             binding_limit: limits
@@ -95,6 +98,10 @@ impl Gpu {
             #[cfg(test)]
             faults: Default::default(),
         })
+    }
+
+    pub fn numbered(self, number: usize) -> Self {
+        Self { number, ..self }
     }
 
     /// Runs wgpu calls, and returns their first error. Uncaptured, it would be a panic.
@@ -125,16 +132,19 @@ impl Gpu {
             // A waiting poll holds a lock that `present` and other threads need, so each wait is brief.
             let (submission_index, timeout) =
                 (submission.cloned(), Some(Duration::from_micros(500)));
-            // No error scope: it would capture the errors of the caller's callbacks, which run here.
-            match unpanicked(|| {
-                self.device.poll(wgpu::PollType::Wait { submission_index, timeout })
-            })? {
-                Ok(_) | Err(wgpu::PollError::Timeout) => {}
-                Err(cause) => return Err(Error::device_fault(cause)),
+            self.poll(wgpu::PollType::Wait { submission_index, timeout }, stopwatch)?;
+        }
+    }
+
+    /// Fails if the answer that was `asked` for is overdue.
+    pub(super) fn poll(&self, how: wgpu::PollType, asked: Stopwatch) -> Result<()> {
+        // No error scope: it would capture the errors of the caller's callbacks, which run here.
+        match unpanicked(|| self.device.poll(how))? {
+            Ok(_) | Err(wgpu::PollError::Timeout) if asked.seconds() <= HANG_SECONDS => Ok(()),
+            Ok(_) | Err(wgpu::PollError::Timeout) => {
+                Err(Error::device_fault(format!("no answer in {HANG_SECONDS} s")))
             }
-            if stopwatch.seconds() > HANG_SECONDS {
-                return Err(Error::device_fault(format!("no answer in {HANG_SECONDS} s")));
-            }
+            Err(cause) => Err(Error::device_fault(cause)),
         }
     }
 

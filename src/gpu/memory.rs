@@ -49,9 +49,18 @@ pub fn allocated_size(bytes: u64) -> u64 {
 
 type Contents = Mutex<Option<Arc<dyn Any + Send + Sync>>>;
 
-/// A device copy that the pool may free whenever no join is using it.
+/// A copy on each of an engine's devices, which its pool may free whenever no join is using it.
 #[derive(Default)]
-pub struct Evictable(Arc<Contents>);
+pub struct Evictable(Mutex<Vec<Arc<Contents>>>);
+
+impl Evictable {
+    fn on(&self, gpu: &Gpu) -> Arc<Contents> {
+        let mut copies = lock(&self.0);
+        let len = copies.len().max(gpu.number + 1);
+        copies.resize_with(len, Arc::default);
+        copies[gpu.number].clone()
+    }
+}
 
 pub struct Pool {
     limit: u64,
@@ -221,14 +230,15 @@ impl<'g> Allocator<'g> {
         home: &Evictable,
         build: impl FnOnce() -> Result<T>,
     ) -> Result<Arc<T>> {
-        let present = lock(&home.0).clone().and_then(|copy| copy.downcast().ok());
+        let home = home.on(self.gpu);
+        let present = lock(&home).clone().and_then(|copy| copy.downcast().ok());
         let copy = match present {
             Some(copy) => copy,
             None => Arc::new(build()?),
         };
         // If another join built one meanwhile, that one goes when the join is done with it.
-        *lock(&home.0) = Some(copy.clone());
-        let entry = Arc::downgrade(&home.0);
+        *lock(&home) = Some(copy.clone());
+        let entry = Arc::downgrade(&home);
         let mut state = lock(&self.gpu.pool.state);
         state.copies.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&entry));
         state.copies.push(entry);

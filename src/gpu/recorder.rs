@@ -7,6 +7,7 @@ use super::memory::{Allocator, Buffer, Role};
 use super::transfer::Mapping;
 use super::{Gpu, Kernel, shader_struct};
 use crate::base::error::{Error, Result};
+use crate::base::runtime::Stopwatch;
 
 /// Workgroups in one row of a dispatch. WebGPU guarantees 65,535 rows, and short ones waste less.
 pub const ROW_OF_GROUPS: u32 = 1 << 10;
@@ -125,6 +126,13 @@ pub struct StatusBuffers {
 pub struct Pending {
     mapping: Mapping,
     groups: u32,
+}
+
+impl Pending {
+    /// Whether reading it would not wait.
+    pub fn has_ended(&self, gpu: &Gpu, submitted: Stopwatch) -> Result<bool> {
+        gpu.has_mapped(&self.mapping, submitted)
+    }
 }
 
 impl StatusBuffers {

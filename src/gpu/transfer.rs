@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::Gpu;
 use super::memory::{Allocator, Buffer, Role};
 use crate::base::error::{Error, Result};
+use crate::base::runtime::Stopwatch;
 
 /// What one thread prepares at a time: it stays in its cache, and goes out in one copy.
 const PIECE_BYTES: usize = 64 << 10;
@@ -67,6 +68,12 @@ impl Gpu {
             buffer.raw.map_async(mode, ..bytes, move |mapped| _ = signal.set(mapped.is_ok()))
         })?;
         Ok(Mapping { outcome, submission, bytes })
+    }
+
+    pub(super) fn has_mapped(&self, mapping: &Mapping, asked: Stopwatch) -> Result<bool> {
+        self.poll(wgpu::PollType::Poll, asked)
+            .map(|()| mapping.outcome.get().is_some())
+            .or_else(|error| mapping.outcome.get().map(|_| true).ok_or(error))
     }
 
     pub fn wait(&self, mapping: &Mapping) -> Result<()> {

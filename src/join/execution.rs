@@ -3,7 +3,7 @@
 use super::Join;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
-use crate::base::stats::{Meter, Stage};
+use crate::base::stats::{DeviceLoad, Meter, Stage};
 use crate::driver::{Delivery, Driver};
 
 pub struct Execution<'a> {
@@ -34,7 +34,11 @@ impl<'a> Execution<'a> {
         })?;
         engine.record(&decision);
         // Any scratch that the survey used is still in the pool.
-        let held = join.engine.device_bytes();
+        let gpus = decision.placement.gpus();
+        let held = engine.open_gpus().iter().map(|gpu| gpu.allocated_bytes()).max().unwrap_or(0);
+        meter.update(|stats| {
+            stats.loads = gpus.iter().map(|gpu| DeviceLoad::of(gpu.adapter.name())).collect()
+        });
         meter.update(|stats| stats.peak_device_bytes = held);
         meter.update(|stats| {
             let plan = &decision.plan;

@@ -1,5 +1,7 @@
 //! Measures distances within a block for the builder of an index, on a device if there is one.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
@@ -38,11 +40,16 @@ pub fn scratch_bytes(len: u32) -> u64 {
 struct OnDevice<'g> {
     allocator: Allocator<'g>,
     kernel: Kernel,
-    records: Buffer,
+    left: Buffer,
+    /// Unless it is the same.
+    right: Option<Buffer>,
+    strides: [u32; 2],
     measure: Buffer,
     places: Buffer,
     distances: Buffer,
     at_once: usize,
+    /// Beside all of the right places.
+    most_rows: usize,
 }
 
 pub struct Gauge<'g, S> {
@@ -54,22 +61,8 @@ pub struct Gauge<'g, S> {
 
 impl<'g, S: MetricSpace> Gauge<'g, S> {
     pub fn new(space: &'g S, records: Records, site: Site<'g>) -> Result<Self> {
-        let on_device = |allocator: Allocator<'g>| {
-            let room = distances_at_once(records.len);
-            let steps =
-                records.heads().par_iter().map(|&head| space.free_steps(head).min(MOST_STEPS));
-            let usual_steps = steps.map(|steps| steps as usize).sum::<usize>() / records.len.max(1);
-            Result::Ok(OnDevice {
-                allocator,
-                kernel: allocator.gpu.kernel(space.complete(variant()))?,
-                records: upload([records.quads(), &[]], allocator)?,
-                measure: allocator.uniform_words(&space.uniform(&records, &records))?,
-                places: allocator.words((records.len.min(room) + MOST_ROWS) as u64)?,
-                distances: allocator.words(room as u64)?,
-                at_once: room.min(STEPS_AT_ONCE / usual_steps.max(1)),
-            })
-        };
-        Ok(Self { device: site.device.map(on_device).transpose()?, space, records, site })
+        let device = site.device.map(|allocator| OnDevice::new(space, [&records; 2], allocator));
+        Ok(Self { device: device.transpose()?, space, records, site })
     }
 
     pub fn len(&self) -> u32 {
@@ -93,7 +86,7 @@ impl<'g, S: MetricSpace> Gauge<'g, S> {
             let step = (device.at_once / from.len()).max(1);
             for (first, some) in (0..).step_by(step).zip(places.chunks(step)) {
                 self.site.control.check()?;
-                device.measure(self.len(), from, some, |distances| {
+                device.measure(from, some, |distances| {
                     let rows =
                         rows.par_chunks_mut(places.len()).zip(distances.par_chunks(some.len()));
                     rows.for_each(|(row, part)| row[first..][..some.len()].copy_from_slice(part));
@@ -115,23 +108,71 @@ impl<'g, S: MetricSpace> Gauge<'g, S> {
     }
 }
 
-impl OnDevice<'_> {
-    fn measure(
-        &self,
-        len: u32,
-        from: &[u32],
-        places: &[u32],
-        read: impl FnOnce(&[f32]),
-    ) -> Result<()> {
-        let counts = [from.len() as u32, places.len() as u32, 0, 0];
-        let packed =
-            PackedUniform { left_stride: len, right_stride: len, counts, ..Zeroable::zeroed() };
+/// Gives `each` the distances from some of `queries` on the left, which start at the place that it
+/// gets, to every record on the right.
+pub fn between(
+    space: &impl MetricSpace,
+    sides @ [_, right]: [&Records; 2],
+    queries: Range<u32>,
+    site: Site,
+    mut each: impl FnMut(u32, &[f32]),
+) -> Result<()> {
+    let device = site.device.map(|allocator| OnDevice::new(space, sides, allocator)).transpose()?;
+    let places: Vec<u32> = (0..right.len as u32).collect();
+    let step =
+        device.as_ref().map_or(MOST_ROWS, |it| (it.at_once / places.len()).clamp(1, it.most_rows));
+    for first in queries.clone().step_by(step) {
+        site.control.check()?;
+        let from: Vec<u32> = (first..queries.end).take(step).collect();
+        let mut rows = vec![-1.0; from.len() * places.len()];
+        if let Some(device) = device.as_ref().filter(|device| device.at_once >= places.len()) {
+            device.measure(&from, &places, |distances| rows.copy_from_slice(distances))?;
+        }
+        rows.par_chunks_mut(places.len()).zip(from).for_each(|(row, from)| {
+            for (distance, &place) in row.iter_mut().zip(&places).filter(|(it, _)| **it < 0.0) {
+                space.distances(sides, from, &[place], FAR, std::slice::from_mut(distance));
+            }
+        });
+        each(first, &rows);
+    }
+    Ok(())
+}
+
+impl<'g> OnDevice<'g> {
+    fn new(
+        space: &impl MetricSpace,
+        [left, right]: [&Records; 2],
+        allocator: Allocator<'g>,
+    ) -> Result<Self> {
+        let (len, is_alone) = (left.len.max(right.len), std::ptr::eq(left, right));
+        let room = distances_at_once(len);
+        let steps = left.heads().par_iter().map(|&head| space.free_steps(head).min(MOST_STEPS));
+        let usual_steps = steps.map(|steps| steps as usize).sum::<usize>() / left.len.max(1);
+        let uploaded = |records: &Records| upload([records.quads(), &[]], allocator);
+        Ok(Self {
+            allocator,
+            kernel: allocator.gpu.kernel(space.complete(variant()))?,
+            left: uploaded(left)?,
+            right: (!is_alone).then(|| uploaded(right)).transpose()?,
+            strides: [left.len as u32, right.len as u32],
+            measure: allocator.uniform_words(&space.uniform(left, right))?,
+            places: allocator.words((len.min(room) + MOST_ROWS) as u64)?,
+            distances: allocator.words(room as u64)?,
+            at_once: room.min(STEPS_AT_ONCE / usual_steps.max(1)),
+            most_rows: len.min(room).saturating_sub(right.len) + MOST_ROWS,
+        })
+    }
+
+    fn measure(&self, from: &[u32], places: &[u32], read: impl FnOnce(&[f32])) -> Result<()> {
+        let (counts, [left_stride, right_stride]) =
+            ([from.len() as u32, places.len() as u32, 0, 0], self.strides);
+        let packed = PackedUniform { left_stride, right_stride, counts, ..Zeroable::zeroed() };
         let (packed, distances) = (self.allocator.uniform(&packed)?, counts[0] * counts[1]);
         self.allocator.gpu.write(&self.places, bytemuck::cast_slice(&[from, places].concat()))?;
         let buffers = [
-            ("left", &self.records),
-            ("right", &self.records),
-            ("pairing", &self.records),
+            ("left", &self.left),
+            ("right", self.right.as_ref().unwrap_or(&self.left)),
+            ("pairing", &self.left),
             ("packed", &packed),
             ("measure", &self.measure),
             ("places", &self.places),

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::MetricSpace;
 use super::gauge::{self, Gauge, MOST_ROWS};
+use super::lc_dealing::route_words;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::base::sampling::scramble;
@@ -15,7 +16,8 @@ use crate::base::tuning::{self, Tuning};
 use crate::driver::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::packed::{
-    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Recipe, Search, Site, Tiles, queueing,
+    Candidate, Dealer, Meeting, Method, MethodBytes, Packed, Quad, Recipe, Search, Site, Tiles,
+    queueing,
 };
 
 /// The paper's best for words.
@@ -35,9 +37,10 @@ pub fn variant() -> Variant {
 
 pub struct Clusters {
     /// A bucket and its centre.
-    size: u32,
+    pub(super) size: u32,
     random_centres: bool,
-    early_stop: bool,
+    pub(super) early_stop: bool,
+    pub(super) routes_queries: bool,
 }
 
 impl Clusters {
@@ -49,7 +52,23 @@ impl Clusters {
             size: bucket as u32 + 1,
             random_centres: tuning.random_centers.unwrap_or(false),
             early_stop: tuning.early_stop.unwrap_or(true),
+            routes_queries: tuning.routes_queries.unwrap_or(false),
         })
+    }
+
+    /// Of the ids cluster by cluster, and their covering radii.
+    pub(super) fn packed(
+        &self,
+        space: &impl MetricSpace,
+        mut ids: Vec<u32>,
+        radii: &[f32],
+    ) -> Result<Packed> {
+        let (len, centres) =
+            (ids.len() as u32, ids.iter().step_by(self.size as usize).copied().collect::<Vec<_>>());
+        ids.extend(centres);
+        let mut table = vec![[0; 4]; radii.len().div_ceil(4)];
+        table.as_flattened_mut()[..radii.len()].copy_from_slice(bytemuck::cast_slice(radii));
+        Ok(Packed { len, table, ..Packed::plain(space.pack(Side::Right, &ids)?) })
     }
 
     /// The next centres, as numbers in `rest`. Each is the item of a pool with the greatest sum of
@@ -165,7 +184,9 @@ impl<S: MetricSpace> Method<S> for Clusters {
     fn bytes(&self, space: &S, len: u32) -> MethodBytes {
         let clusters = len.div_ceil(self.size);
         let index = space.record_bytes(clusters) + 4 * u64::from(clusters) + 16;
-        MethodBytes { index, building: gauge::scratch_bytes(len), ..MethodBytes::default() }
+        let plan =
+            if self.routes_queries { 4 * u64::from(len) * route_words(clusters) as u64 } else { 0 };
+        MethodBytes { index, plan, building: gauge::scratch_bytes(len), ..MethodBytes::default() }
     }
 
     fn recipe(&self) -> Option<Recipe> {
@@ -175,20 +196,17 @@ impl<S: MetricSpace> Method<S> for Clusters {
     fn build(&self, space: &S, ids: &[u32], site: Site) -> Result<Packed> {
         let gauge = Gauge::new(space, space.pack(Side::Right, ids)?, site)?;
         let (order, radii) = self.cluster(&gauge)?;
-        let centres = order.iter().step_by(self.size as usize);
-        let ids: Vec<u32> = order.iter().chain(centres).map(|&place| gauge.id(place)).collect();
+        let ids = order.into_iter().map(|place| gauge.id(place)).collect();
         drop(gauge);
-        let mut table = vec![[0; 4]; radii.len().div_ceil(4)];
-        table.as_flattened_mut()[..radii.len()].copy_from_slice(bytemuck::cast_slice(&radii));
-        Ok(Packed {
-            len: order.len() as u32,
-            table,
-            ..Packed::plain(space.pack(Side::Right, &ids)?)
-        })
+        self.packed(space, ids, &radii)
     }
 
     fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {
         Box::new(ClusterSearch { clusters: self, space, meeting })
+    }
+
+    fn dealer(&self) -> Option<&dyn Dealer<S>> {
+        Some(self)
     }
 }
 
@@ -247,6 +265,14 @@ impl<S: MetricSpace> Search for ClusterSearch<'_, S> {
     }
 
     fn counts(&self) -> Quad {
-        self.space.slack().after([self.clusters.size, self.clusters.early_stop.into()])
+        let route_words = self.meeting.left.host_tables.get(1).map_or(0, |words| words[0]);
+        self.space
+            .slack()
+            .after([self.clusters.size, route_words << 1 | u32::from(self.clusters.early_stop)])
+    }
+
+    /// The bits of routed queries. The host ignores them, and compares the centres again.
+    fn plan(&self) -> &[Quad] {
+        self.meeting.left.host_tables.first().map_or(&[], |routes| routes.as_chunks().0)
     }
 }

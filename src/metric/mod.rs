@@ -3,6 +3,7 @@
 
 pub mod gauge;
 pub mod lc;
+mod lc_dealing;
 mod space;
 pub mod sss;
 

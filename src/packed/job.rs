@@ -8,14 +8,15 @@ use rayon::prelude::*;
 use super::host::HostSearch;
 use super::shelf::Layout;
 use super::space::OF_A_QUERY;
-use super::{Meeting, Packed, Site, Space, Stage, device};
+use super::{Dealer, Meeting, Packed, Site, Space, Stage, device};
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::runtime::lock;
 use crate::base::stats::{self, Meter};
 use crate::driver::{
-    Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Nearest, Partitions, Rows,
-    Side, Workload,
+    Block, BlockBytes, BlockPair, CpuSearch, Deal, GpuSearch, Job, Ledger, Nearest, Partitions,
+    Rows, Side, Workload,
 };
 use crate::gpu::memory::Allocator;
 
@@ -107,14 +108,69 @@ impl<S: Space> PackedJob<'_, S> {
             || self.host_bytes(space, longest) <= HOST_BYTES;
         let (structures, recipe) =
             (&self.layout.structures, method.recipe().filter(|_| !block.is_queries));
+        let is_new = !block.has_host_copy();
         let build = || match recipe.and_then(|recipe| structures.restore(recipe, space, ids)) {
             Some(restored) => restored,
             None if block.is_queries => space.pack(Side::Left, ids).map(Packed::plain),
             None => method.build(space, ids, Site { device, control: &self.control }),
         };
         let packed = meter.time(stats::Stage::Index, || block.host_copy(keep, build))?;
-        recipe.inspect(|&recipe| structures.note(recipe, &packed));
+        recipe.filter(|_| is_new).inspect(|&recipe| structures.note(recipe, &packed));
         Ok(packed)
+    }
+
+    fn deal_by(
+        &self,
+        dealer: &dyn Dealer<S>,
+        left: Arc<[Block]>,
+        right: &Block,
+        devices: &[Allocator],
+    ) -> Result<Deal> {
+        // The driver times all of this.
+        let (space, meter) = (&self.stage.space, &Meter::default());
+        let whole = self.packed(right, Some(devices[0]), meter)?;
+        let block = |packed: Packed, is_queries| {
+            let mut block = Block::new(Rows::List(packed.ids()), Vec::new());
+            block.is_queries = is_queries;
+            block.host_copy(true, || Ok(packed)).map(|_| block)
+        };
+        let known = lock(&self.layout.dealt).clone();
+        let right = match known
+            .filter(|(of, parts)| Arc::ptr_eq(of, &whole) && parts.len() == devices.len())
+        {
+            Some((_, parts)) => parts,
+            None => dealer
+                .deal(space, &whole, devices.len())?
+                .into_iter()
+                .map(|part| block(part, false))
+                .collect::<Result<_>>()?,
+        };
+        *lock(&self.layout.dealt) = Some((whole.clone(), right.clone()));
+        if !dealer.routes_queries() {
+            return Ok(Deal { left, right, routed: None });
+        }
+        let sites: Vec<_> = devices
+            .iter()
+            .map(|&device| Site { device: Some(device), control: &self.control })
+            .collect();
+        let mut routed: Vec<Vec<Block>> = right.iter().map(|_| Vec::new()).collect();
+        for queries in left.iter() {
+            let meeting = Meeting {
+                left: self.packed(queries, None, meter)?,
+                right: whole.clone(),
+                later_only: false,
+            };
+            let centres = meeting.right.records.len as u64 - u64::from(whole.len);
+            devices[0].meter.update(|stats| {
+                *stats.evaluations.get_or_insert(0) += centres * u64::from(meeting.left.len)
+            });
+            for (blocks, part) in
+                routed.iter_mut().zip(dealer.route(space, &meeting, right.len(), &sites)?)
+            {
+                blocks.extend((part.len > 0).then(|| block(part, true)).transpose()?);
+            }
+        }
+        Ok(Deal { left, right, routed: Some(routed) })
     }
 
     fn meeting(
@@ -185,7 +241,17 @@ impl<S: Space> Job for PackedJob<'_, S> {
     }
 
     fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
-        self.stage.space.too_far_apart(&left.bounds, &right.bounds)
+        !right.bounds.is_empty() && self.stage.space.too_far_apart(&left.bounds, &right.bounds)
+    }
+
+    fn deal(
+        &self,
+        left: &dyn Fn() -> Result<Arc<[Block]>>,
+        right: &Block,
+        devices: &[Allocator],
+    ) -> Option<Result<Deal>> {
+        let dealer = self.stage.method.dealer()?;
+        Some(left().and_then(|left| self.deal_by(dealer, left, right, devices)))
     }
 
     fn block_bytes(&self, block_len: u32) -> BlockBytes {

@@ -24,6 +24,10 @@ pub struct Packed {
 }
 
 impl Packed {
+    pub fn ids(&self) -> Vec<u32> {
+        self.records.heads()[..self.len as usize].iter().map(|head| head[0]).collect()
+    }
+
     pub fn plain(records: Records) -> Self {
         Self { len: records.len as u32, records, table: Vec::new(), host_tables: Vec::new() }
     }
@@ -100,6 +104,27 @@ pub trait Method<S>: Display + Send + Sync {
     fn build(&self, space: &S, ids: &[u32], site: Site) -> Result<Packed>;
 
     fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's>;
+
+    /// If several devices each take a part of its index, and not all a copy.
+    fn dealer(&self) -> Option<&dyn Dealer<S>> {
+        None
+    }
+}
+
+pub trait Dealer<S>: Sync {
+    /// `whole` in up to `count` parts.
+    fn deal(&self, space: &S, whole: &Packed, count: usize) -> Result<Vec<Packed>>;
+
+    fn routes_queries(&self) -> bool;
+
+    /// For each of `count` parts of the meeting's right block, those of its queries that need it.
+    fn route(
+        &self,
+        space: &S,
+        meeting: &Meeting,
+        count: usize,
+        sites: &[Site],
+    ) -> Result<Vec<Packed>>;
 }
 
 /// How a search gives queries to workgroups.

@@ -19,7 +19,7 @@ mod survey;
 
 pub use device::{PackedUniform, queueing, upload};
 pub use method::{
-    Candidate, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles,
+    Candidate, Dealer, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles,
 };
 pub use nearest::Rankable;
 pub use records::{Chunk, Quad, Records, Shape};

@@ -2,18 +2,22 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::Structures;
+use super::{Packed, Structures};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
-use crate::driver::{Partitions, Rows};
+use crate::driver::{Block, Partitions, Rows};
 
 /// The layouts hold at most so many times the items. A search for the nearest may use four.
 const MOST_COPIES: usize = 5;
+
+/// A block, and its parts for several devices.
+type Dealt = (Arc<Packed>, Arc<[Block]>);
 
 /// Some of the right side's rows, in blocks that one method has built.
 pub struct Layout {
     pub rows: Rows,
     pub blocks: Partitions,
+    pub dealt: Mutex<Option<Dealt>>,
     pub is_of_index: bool,
     pub structures: Arc<Structures>,
     method: String,
@@ -51,6 +55,7 @@ impl Shelf {
             None => Arc::new(Layout {
                 rows: rows()?,
                 blocks: Partitions::default(),
+                dealt: Mutex::default(),
                 is_of_index: self.is_of_index,
                 structures: self.structures.clone(),
                 method,

@@ -68,7 +68,7 @@ impl EngineBuilder {
         let (roomy, reference) =
             (builder.clone().build()?, Engine::builder().device(Device::Cpu).build()?);
         let gpu = roomy.0.gpu()?;
-        let mut tight = builder.device_budget(1 << 20);
+        let mut tight = builder.device(Device::Gpu).device_budget(1 << 20);
         tight.request.given = Some((gpu.device.clone(), gpu.queue.clone()));
         let tight = tight.build()?;
         let on_vectors = vectors::CHECKS

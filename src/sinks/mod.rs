@@ -131,10 +131,17 @@ impl Detail {
     }
 }
 
+/// Gives the last id of a query's row of nearest neighbours, once that is full.
+pub type KthIds<'s> = dyn Fn(u32) -> Option<u32> + Sync + 's;
+
 pub trait Sink: Send {
     fn demand(&self) -> (Coverage, Detail);
 
     fn on_device(&mut self) -> Option<&mut dyn DeviceSink> {
+        None
+    }
+
+    fn kth_ids(&self) -> Option<Box<KthIds<'_>>> {
         None
     }
 

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rayon::prelude::*;
 
 use super::rows::offsets_of;
-use super::{Coverage, Detail, Found, Part, Run, Sink};
+use super::{Coverage, Detail, Found, KthIds, Part, Run, Sink};
 use crate::base::column;
 use crate::base::error::{Error, Result};
 use crate::base::results::Neighbors;
@@ -128,15 +128,17 @@ impl<'s> NearestRows<'s> {
         rows
     }
 
-    /// Gives the last id of each row that is full, by its left id.
-    pub fn kth_ids(&mut self) -> impl Fn(u32) -> Option<u32> + Sync {
-        let rows = &*self;
-        move |left_id| {
-            let row = (left_id - rows.first_row) as usize;
-            // SAFETY: all k of the row are written, and no thread writes while `self` is borrowed.
-            (rows.lens[row].load(Ordering::Acquire) as usize == rows.k)
-                .then(|| unsafe { *rows.ids.1.add((row + 1) * rows.k - 1) })
-        }
+    /// The last id of a row that is full. A thread that writes the row meanwhile fails.
+    pub fn kth_id(&self, left_id: u32) -> Option<u32> {
+        let row = (left_id - self.first_row) as usize;
+        let (len, k) = (&self.lens[row], self.k as u32);
+        (k > 0).then(|| {
+            len.compare_exchange(k, CLAIMED, Ordering::Acquire, Ordering::Relaxed).ok()
+        })??;
+        // SAFETY: this thread has claimed the row, all k of which are written.
+        let id = unsafe { *self.ids.1.add((row + 1) * self.k - 1) };
+        len.store(k, Ordering::Release);
+        Some(id)
     }
 
     pub fn finish(self) -> Result<Neighbors> {
@@ -215,6 +217,10 @@ impl<'s> NearestRows<'s> {
 impl Sink for &NearestRows<'_> {
     fn demand(&self) -> (Coverage, Detail) {
         (Coverage::WholeRows, Detail::Ids)
+    }
+
+    fn kth_ids(&self) -> Option<Box<KthIds<'_>>> {
+        Some(Box::new(|left_id| self.kth_id(left_id)))
     }
 
     fn commit(&mut self, found: &Found) -> Result<()> {

@@ -11,16 +11,20 @@ use crate::base::error::Result;
 
 /// Pairs copied in one step. Runs are short, so a fixed step that overshoots beats an exact loop.
 const STEP: usize = 16;
+/// A small batch has less than a page for each core, so pages are faulted in for this many pairs.
+const TOUCHED_AT_ONCE: usize = 1 << 22;
 
 pub struct PairSink {
     columns: [Vec<u32>; 2],
     self_join: bool,
     expected: usize,
+    /// The pairs whose pages are faulted in.
+    touched: usize,
 }
 
 impl PairSink {
     pub fn new(self_join: bool) -> Self {
-        Self { columns: Default::default(), self_join, expected: 0 }
+        Self { columns: Default::default(), self_join, expected: 0, touched: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -29,6 +33,7 @@ impl PairSink {
 
     /// Takes the left and right ids appended so far.
     pub fn take(&mut self) -> [Vec<u32>; 2] {
+        self.touched = 0;
         let mut columns = std::mem::take(&mut self.columns);
         for column in columns.iter_mut().filter(|column| column.capacity() / 2 > column.len()) {
             column.shrink_to_fit();
@@ -43,9 +48,16 @@ impl PairSink {
         for column in self.columns.iter_mut().filter(|column| column.capacity() < needed) {
             column::reserve(column, generous).or_else(|_| column::reserve(column, needed))?;
         }
-        self.columns
-            .par_iter_mut()
-            .for_each(|column| column::touch(&mut column.spare_capacity_mut()[..added]));
+        if needed > self.touched {
+            let (len, room) =
+                (self.len(), self.columns[0].capacity().min(self.columns[1].capacity()));
+            let end = needed.max((len + TOUCHED_AT_ONCE).min(self.expected).min(room));
+            let fresh = self.touched.max(len) - len..end - len;
+            self.columns
+                .par_iter_mut()
+                .for_each(|column| column::touch(&mut column.spare_capacity_mut()[fresh.clone()]));
+            self.touched = end;
+        }
         Ok(())
     }
 }

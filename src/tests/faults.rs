@@ -15,7 +15,7 @@ use crate::{
 
 const RADIUS: f64 = 0.2;
 const PERIOD: f64 = 1.375;
-const K: usize = 4;
+pub(super) const K: usize = 4;
 const POINTS: u32 = 500;
 const HASHES: u32 = 160;
 const DIFFERING_BITS: u32 = 3;
@@ -96,7 +96,7 @@ fn buffer(gpu: &Gpu) -> wgpu::Buffer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Output {
+pub(super) enum Output {
     Stream,
     TiledStream,
     IndexedRows,
@@ -146,7 +146,7 @@ fn stream_rows(join: Join, found: &mut Rows) -> Result<Stats> {
 }
 
 /// Adds entries to `found` as they arrive, so that it shows what stands after an error.
-fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
+pub(super) fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
     let (points, predicate) = (Vectors::shared(coordinates(), 2)?, Euclidean.within(RADIUS));
     match output {
         Output::Stream | Output::TiledStream => {
@@ -228,6 +228,22 @@ fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<Stats> {
     }
 }
 
+pub(super) fn expected(output: Output) -> Rows {
+    match output {
+        Output::Nearest(_) => nearest_oracle(),
+        Output::Hashes(_, k) => hash_oracle(k, DIFFERING_BITS),
+        Output::Sets(_) => hash_oracle(None, 16 - SHARED_TOKENS),
+        Output::Periodic(k) => periodic_oracle(k),
+        Output::Summaries => {
+            let mut on_cpu = Vec::new();
+            run(output, &Engine::builder().device(Device::Cpu).build().unwrap(), &mut on_cpu)
+                .unwrap();
+            on_cpu
+        }
+        _ => oracle(),
+    }
+}
+
 /// Lets the fault strike at its first occasion, then at a later one, until the join has no more.
 fn sweep(fault: Fault, stride: usize) {
     let runs = [
@@ -249,26 +265,14 @@ fn sweep(fault: Fault, stride: usize) {
         (Device::Auto, Output::Summaries),
     ];
     for (device, output) in runs {
-        let expected = match output {
-            Output::Nearest(_) => nearest_oracle(),
-            Output::Hashes(_, k) => hash_oracle(k, DIFFERING_BITS),
-            Output::Sets(_) => hash_oracle(None, 16 - SHARED_TOKENS),
-            Output::Periodic(k) => periodic_oracle(k),
-            Output::Summaries => {
-                let mut on_cpu = Vec::new();
-                run(output, &Engine::builder().device(Device::Cpu).build().unwrap(), &mut on_cpu)
-                    .unwrap();
-                on_cpu
-            }
-            _ => oracle(),
-        };
+        let expected = expected(output);
         let (mut engine, mut gpu) = open(device.clone());
         // These have few submissions.
         let stride = if matches!(output, Output::Nearest(_) | Output::Sets(Algorithm::Prefixes)) {
             1
         } else if matches!(output, Output::Periodic(_) | Output::Summaries) {
             // And these have many.
-            stride + 2
+            2 * stride + 3
         } else {
             stride
         };

@@ -2,4 +2,5 @@
 
 mod buffers;
 mod faults;
+mod lost_devices;
 mod portability;

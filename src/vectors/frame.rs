@@ -69,6 +69,10 @@ impl Frame {
         let mut worst = if table.is_derived { Precision::Lossless } else { Precision::Lattice };
         for (first, records) in range.step_by(group).zip(records.chunks_mut(group * words)) {
             let ids = (first..first + records.len() / words).map(|at| rows.id(at));
+            if let Rows::List(ids) = rows {
+                // Listed rows lie all over the input.
+                ids[first..].iter().skip(group).take(group).for_each(|&id| table.prefetch(id));
+            }
             for (id, scaled) in ids.clone().zip(scaled.chunks_exact_mut(words)) {
                 let (span, scale) = (table.span(id), table.row_scale(id) * self.scale);
                 with_slice!(table.values, values => {

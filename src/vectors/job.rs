@@ -16,12 +16,13 @@ use super::layout::{Layout, host_block_len};
 use super::margin::Margin;
 use super::metric::{Criterion, Radii};
 use super::periodic::Image;
+use super::routes::Router;
 use super::tiles::{Sketcher, Tiling};
 use crate::base::error::Result;
 use crate::base::stats::{Meter, Stage};
 use crate::driver::{
-    Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Partitions, Rows, Side, Span,
-    Workload,
+    Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, Job, Ledger, Partitions, Routes, Routing,
+    Rows, Side, Span, Workload,
 };
 use crate::gpu::memory::Allocator;
 
@@ -108,8 +109,8 @@ impl<'j> RadiusJob<'j> {
     }
 
     /// A job for each image of a periodic box that some of `rows` reach.
-    fn images(&self, rows: &Rows, halved: bool) -> Result<Vec<Self>> {
-        let Some(period) = self.left.imaged_box() else { return Ok(Vec::new()) };
+    fn images(&self, rows: &Rows, halved: bool) -> Vec<Self> {
+        let Some(period) = self.left.imaged_box() else { return Vec::new() };
         let (table, criterion) = (*self.left.table(), period.blurring(self.criterion));
         let reach = criterion.radii(table.dimensions).outer;
         let job = |Image { shift, queries }| Self {
@@ -118,7 +119,7 @@ impl<'j> RadiusJob<'j> {
             queries: Queries { listed: Some(Arc::new(queries)), ..self.queries.clone() },
             ..self.afresh()
         };
-        Ok(period.images((&table.given, rows), halved, |_| reach)?.into_iter().map(job).collect())
+        period.images((&table.given, rows), halved, |_| reach).into_iter().map(job).collect()
     }
 
     pub fn spans(
@@ -171,11 +172,11 @@ impl Job for RadiusJob<'_> {
             let bands: Vec<Band> = self.queries.bands.iter().map(|(band, _)| *band).collect();
             for (band, ids) in self.queries.bands.iter().zip(bands::members(&bands, radii, rows)?) {
                 let job = self.of_band(band, ids.clone());
-                let images = job.images(&Rows::List(ids), false)?;
+                let images = job.images(&Rows::List(ids), false);
                 parts.extend([job].into_iter().chain(images));
             }
         } else {
-            parts = self.images(&Rows::Range(rows), halved)?;
+            parts = self.images(&Rows::Range(rows), halved);
         }
         Ok(parts.into_iter().map(|part| Box::new(part) as Box<dyn Job>).collect())
     }
@@ -246,6 +247,12 @@ impl Job for RadiusJob<'_> {
 
     fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
         blocks::least_distance(self.criterion.norm(), left, right) > self.radii().outer
+    }
+
+    fn route(&self, left: &Block, right: &[&Block], _: (Routing, bool)) -> Option<Routes> {
+        let (Points::Host(table), Points::Host(_)) = (&self.left, &self.right) else { return None };
+        let reach = self.radii().outer;
+        Some(Router { table, norm: self.criterion.norm(), left, right }.within(|_| reach, false))
     }
 
     fn block_bytes(&self, block_len: u32) -> BlockBytes {

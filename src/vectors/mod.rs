@@ -21,6 +21,7 @@ pub mod packed;
 mod periodic;
 mod profile;
 mod query;
+mod routes;
 mod scalar;
 mod sphere;
 mod stored;

@@ -10,8 +10,7 @@ use rayon::prelude::*;
 
 use super::margin::Margin;
 use super::metric::{Blur, Criterion, Norm};
-use super::table::Given;
-use crate::base::column;
+use super::table::{Exact, Given, with_slice};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::driver::Rows;
 
@@ -19,6 +18,7 @@ use crate::driver::Rows;
 const MOST_IMAGED_AXES: usize = 4;
 /// With more, a record's rounding could bring two images together.
 const MOST_IMAGED_DIMENSIONS: usize = 4096;
+const SHARE: usize = 1 << 12;
 
 #[derive(Debug, PartialEq)]
 pub struct PeriodicBox {
@@ -111,13 +111,17 @@ impl PeriodicBox {
 
     /// The `len` rows inside the box, unless they are there already.
     pub fn wrapped(&self, given: &Given, len: u32) -> Result<Option<Vec<f64>>> {
-        let is_inside = |id: u32| {
-            let holds = |(axis, &length): (usize, &f64)| {
-                length == 0.0 || (0.0..length).contains(&given.get(id, axis))
-            };
-            self.lengths.iter().enumerate().all(holds)
-        };
-        if (0..len).into_par_iter().with_min_len(1 << 14).all(is_inside) {
+        // Whole rows, in loops without branches.
+        let ends: Vec<[f64; 2]> = self
+            .lengths
+            .iter()
+            .map(|&it| if it > 0.0 { [0.0, it] } else { [f64::MIN, f64::MAX] })
+            .collect();
+        let ends = ends.repeat(SHARE.div_ceil(ends.len()));
+        let is_inside = with_slice!(given.values, values => values.par_chunks(ends.len()).with_min_len(16).all(|share| {
+            share.iter().zip(&ends).fold(true, |all, (value, [low, high])| all & (*low <= value.wide()) & (value.wide() < *high))
+        }));
+        if is_inside {
             return Ok(None);
         }
         let wrap = |value: f64, axis: usize| match self.lengths[axis] {
@@ -143,7 +147,7 @@ impl PeriodicBox {
         (wrapped, rows): (&Given, &Rows),
         halved: bool,
         reach_of: impl Fn(u32) -> f64 + Sync,
-    ) -> Result<Vec<Image<'_>>> {
+    ) -> Vec<Image<'_>> {
         // Two bits for each axis.
         let walls_near = |at: usize| {
             let (id, mut walls) = (rows.id(at), 0u8);
@@ -155,20 +159,25 @@ impl PeriodicBox {
             }
             walls
         };
-        let walls = column::generate(rows.len(), walls_near)?;
-        let near = walls.par_iter().enumerate().with_min_len(1 << 16).filter(|(_, it)| **it != 0);
-        let near: Vec<(u32, u8)> = near.map(|(at, &walls)| (rows.id(at), walls)).collect();
+        let near_in = |first: usize| {
+            let walls =
+                (first..rows.len().min(first + SHARE)).map(|at| (rows.id(at), walls_near(at)));
+            walls.filter(|&(_, walls)| walls != 0).collect::<Vec<_>>()
+        };
+        let near: Vec<Vec<(u32, u8)>> =
+            (0..rows.len()).into_par_iter().step_by(SHARE).map(near_in).collect();
         let image = |(number, shift)| {
             let digits = digits(number).take(self.imaged.len());
             let is_wanted =
                 digits.clone().find(|&digit| digit > 0).is_some_and(|it| it == 1 || !halved);
             let needed =
                 (0..).zip(digits).fold(0, |all, (place, digit)| all | (digit as u8) << (2 * place));
-            let queries = near.iter().filter(|(_, walls)| walls & needed == needed).map(|it| it.0);
+            let queries =
+                near.iter().flatten().filter(|(_, walls)| walls & needed == needed).map(|it| it.0);
             is_wanted.then(|| Image { shift, queries: queries.collect() })
         };
         let images = self.shifts.par_chunks(self.lengths.len()).enumerate().filter_map(image);
-        Ok(images.filter(|image| !image.queries.is_empty()).collect())
+        images.filter(|image| !image.queries.is_empty()).collect()
     }
 }
 

@@ -111,6 +111,25 @@ impl<'t> Table<'t> {
         self.shift.map_or(value, |shift| value + shift[axis])
     }
 
+    /// Starts loading a row.
+    #[inline(always)]
+    pub fn prefetch(&self, id: u32) {
+        with_slice!(self.values, values => column::prefetch(values.as_ptr().wrapping_add(self.span(id).start)));
+    }
+
+    /// As [`get`](Self::get) on each axis.
+    #[inline(always)]
+    pub fn read(&self, id: u32, point: &mut [f64]) {
+        let scale = self.row_scale(id);
+        with_slice!(self.values, values => {
+            point.iter_mut().zip(&values[self.span(id)]).for_each(|(to, value)| *to = value.wide() * scale);
+        });
+        point
+            .iter_mut()
+            .zip(self.shift.unwrap_or_default())
+            .for_each(|(value, shift)| *value += shift);
+    }
+
     /// Whether a copy in f32 would be larger than the values.
     pub fn is_narrow(&self) -> bool {
         !matches!(self.values, Values::F32(_) | Values::F64(_))

@@ -154,3 +154,20 @@ fn parquet_columns_of_numbers_lists_and_texts() {
         .run("radius a --radius 1")
         .fails(1, "truncated or damaged");
 }
+
+#[test]
+fn a_large_array_is_mapped_or_converted() {
+    let (desk, rows) = (Desk::new(), 2_200_000);
+    let values: Vec<f64> = (0..rows).map(f64::from).collect();
+    desk.put("point", "2199999.5\n");
+    // The data is aligned, misaligned, and in the other byte order.
+    for (descr, padding) in [("<f8", 6), ("<f8", 3), (">f8", 6)] {
+        let to_bytes = if descr == "<f8" { f64::to_le_bytes } else { f64::to_be_bytes };
+        let data: Vec<u8> = values.iter().copied().flat_map(to_bytes).collect();
+        let file = npy(descr, false, &format!("({rows},{:padding$})", ""), &data);
+        assert_eq!((file.len() - data.len()).is_multiple_of(8), padding == 6);
+        desk.put("a.npy", file)
+            .run("radius point a.npy --radius 1 --device cpu")
+            .prints("left,right\n0,2199999\n");
+    }
+}

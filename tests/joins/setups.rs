@@ -18,8 +18,12 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(name: &'static str, builder: EngineBuilder, budget: u64) -> Self {
+        Self::on(Device::Gpu, name, builder, budget)
+    }
+
+    pub fn on(device: Device, name: &'static str, builder: EngineBuilder, budget: u64) -> Self {
         let engine = builder
-            .device(Device::Gpu)
+            .device(device)
             .device_budget(budget)
             .build()
             .expect("the tests need an adapter");
@@ -60,12 +64,14 @@ pub static SETUPS: LazyLock<[Setup; 5]> = LazyLock::new(|| {
     ]
 });
 
-/// All of them; or, to try many adapters in little time, the one that `SIMJOIN_TEST_SETUP` names.
+/// All of them; or, to try many adapters in little time, those that `SIMJOIN_TEST_SETUP` names, with `|` between.
 pub fn table_setups() -> Vec<&'static Setup> {
     let wanted = std::env::var("SIMJOIN_TEST_SETUP").ok();
     let setups: Vec<_> = SETUPS
         .iter()
-        .filter(|setup| wanted.as_ref().is_none_or(|name| name == setup.name))
+        .filter(|setup| {
+            wanted.as_ref().is_none_or(|names| names.split('|').any(|it| it == setup.name))
+        })
         .collect();
     assert!(!setups.is_empty(), "no setup is called {wanted:?}");
     setups

@@ -51,10 +51,10 @@ fn main() -> ExitCode {
 
 fn list_devices() -> Outcome {
     let mut lines = String::new();
-    for adapter in simjoin::adapters() {
+    for (number, adapter) in simjoin::adapters().iter().enumerate() {
         let kind = format!("{:?}", adapter.kind()).to_lowercase();
-        lines +=
-            &format!("{}: {kind}, {}, {}\n", adapter.name(), adapter.backend(), adapter.driver());
+        let (name, backend, driver) = (adapter.name(), adapter.backend(), adapter.driver());
+        lines += &format!("{name}: {kind}, {backend}, {driver} (gpu:{number})\n");
     }
     lines += &format!("cpu: {} threads\n", rayon::current_num_threads());
     print(&lines)

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use simjoin::{Progress, Stats};
+use simjoin::{DeviceLoad, Progress, Stats};
 
 const STEPS: u64 = 1000;
 /// A join that ends sooner never draws, so that small jobs do not flicker.
@@ -37,11 +37,21 @@ impl Summary {
         if let Some(cause) = stats.fallback() {
             _ = writeln!(std::io::stderr(), "simjoin: finished on the CPU, because {cause}");
         }
+        for load in stats.device_loads() {
+            if let Some(cause) = load.failure() {
+                _ = writeln!(
+                    std::io::stderr(),
+                    "simjoin: finished without {}, because {cause}",
+                    load.name()
+                );
+            }
+        }
         if !as_json {
             return;
         }
         let stages: serde_json::Map<_, _> =
             stats.stage_seconds().map(|(name, seconds)| (name.into(), seconds.into())).collect();
+        let load = |load: &DeviceLoad| serde_json::json!({ "name": load.name(), "batches": load.batches(), "seconds": load.seconds() });
         let json = serde_json::json!({
             "device": stats.device(),
             "algorithm": stats.algorithm().name(),
@@ -61,6 +71,8 @@ impl Summary {
             "retries": stats.retries(),
             "block_pairs": stats.block_pairs(),
             "skipped_block_pairs": stats.skipped_block_pairs(),
+            "device_loads": stats.device_loads().iter().map(load).collect::<Vec<_>>(),
+            "load_balance": stats.load_balance(),
             "stage_seconds": stages,
         });
         _ = writeln!(std::io::stderr(), "{json}");

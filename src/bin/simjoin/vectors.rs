@@ -187,8 +187,12 @@ fn put_latitude_first(contents: &mut Contents, metric: Metric) -> Result<(), Str
                 "the columns look swapped: haversine reads latitude, then longitude; say --columns {second},{first}"
             ));
         }
-        (Metric::Angular, Numbers::F64(values)) => values.chunks_mut(2).for_each(<[f64]>::reverse),
-        (Metric::Angular, Numbers::F32(values)) => values.chunks_mut(2).for_each(<[f32]>::reverse),
+        (Metric::Angular, Numbers::F64(values)) => {
+            values.to_mut().chunks_mut(2).for_each(<[f64]>::reverse)
+        }
+        (Metric::Angular, Numbers::F32(values)) => {
+            values.to_mut().chunks_mut(2).for_each(<[f32]>::reverse)
+        }
         _ => {}
     }
     Ok(())

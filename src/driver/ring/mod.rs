@@ -5,8 +5,8 @@ mod slot;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::crew::{Lane, Work};
 use super::ledger::Batch;
-use super::run::{Lane, Work};
 use super::{GpuSearch, Job, Keep, Stages};
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
@@ -46,6 +46,8 @@ pub struct Ring<'r> {
     /// What the kernels write, and how much of that comes back to the host.
     details: (Detail, Detail),
     keep: Keep,
+    /// Since the last batch was seen to end.
+    idle: Stopwatch,
     free: Vec<Slot>,
     computing: VecDeque<Computing>,
     copying: VecDeque<Copying>,
@@ -84,6 +86,7 @@ impl<'r> Ring<'r> {
             size,
             details: (detail, if sink.on_device().is_some() { Detail::Total } else { detail }),
             keep,
+            idle: Stopwatch::start(),
             free: Vec::new(),
             computing: VecDeque::new(),
             copying: VecDeque::new(),
@@ -134,7 +137,14 @@ impl<'r> Ring<'r> {
             return Ok(());
         };
         let (gpu, waited) = (self.allocator.gpu, Stopwatch::start());
-        let requeued = match slot.status(gpu, pending)? {
+        let status = slot.status(gpu, pending)?;
+        let seconds = submitted
+            .seconds()
+            .min(std::mem::replace(&mut self.idle, Stopwatch::start()).seconds());
+        self.allocator.meter.update(|stats| {
+            stats.load_of(gpu.number).into_iter().for_each(|load| load.seconds += seconds)
+        });
+        let requeued = match status {
             None => {
                 work.pacer.observe_unfinished(batch.weight);
                 work.ledger.shorten(&batch)
@@ -188,6 +198,7 @@ impl<'r> Ring<'r> {
                 if self.details.0 == Detail::SortedIds { LONGEST_SORTED } else { 1 };
             meter.update(|stats| {
                 stats.gpu_batches += 1;
+                stats.load_of(gpu.number).into_iter().for_each(|load| load.batches += 1);
                 stats.refinements += u64::from(status.refinements);
                 stats.add_evaluations(status.evaluations());
                 stats.rechecks += status.doubts();
@@ -212,6 +223,16 @@ fn share_out<'f>(runs: &'f [Run], ids: &'f [u32]) -> Vec<Part<'f>> {
 }
 
 impl Lane for Ring<'_> {
+    fn is_ready(&mut self, work: &mut Work) -> Result<bool> {
+        let (gpu, meter) = (self.allocator.gpu, self.allocator.meter);
+        meter.time(Stage::Search, || {
+            self.launch(work)?;
+            self.computing
+                .front()
+                .map_or(Ok(true), |oldest| oldest.pending.has_ended(gpu, oldest.submitted))
+        })
+    }
+
     fn step(&mut self, work: &mut Work) -> Result<()> {
         let meter = self.allocator.meter;
         meter.time(Stage::Search, || {

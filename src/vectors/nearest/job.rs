@@ -14,10 +14,11 @@ use crate::base::stats::{Meter, Stage};
 use crate::base::tuning::Filter;
 use crate::driver::{
     Approach, Block, BlockBytes, BlockPair, CpuSearch, GpuSearch, ImageSearch, Job, Ledger, Lists,
-    Nearest, Rows, Side, Span, Workload,
+    Nearest, Routes, Routing, Rows, Side, Span, Workload,
 };
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::{Allocator, Buffer};
+use crate::sinks::KthIds;
 use crate::sinks::nearest::{Ranked, Ranking, keep_first};
 use crate::vectors::blocks;
 use crate::vectors::gpu::DeviceBlock;
@@ -28,6 +29,7 @@ use crate::vectors::method::{Method, Shape};
 use crate::vectors::metric::{Criterion, Norm};
 use crate::vectors::periodic::Image;
 use crate::vectors::query::Sides;
+use crate::vectors::routes::Router;
 use crate::vectors::table::{Exact, with_slice};
 
 /// Fewer unsettled queries than this go straight to the CPU.
@@ -77,6 +79,14 @@ impl NearestJob<'_> {
     /// An estimate, for a right block of `len` points.
     pub fn candidates_a_query(&self, len: u32) -> u64 {
         ((self.work.candidates / f64::from(self.points()[0].len())) as u64).clamp(1, len.into())
+    }
+
+    /// The greatest rank that can still enter a query's row.
+    fn farthest(&self, id: u32, kth: &KthIds) -> f64 {
+        let threshold = self
+            .own_radii
+            .map_or(self.sign() * self.criterion.threshold(), |radii| radii[id as usize]);
+        kth(id).map_or(threshold, |last| self.sign() * self.distance(id, last))
     }
 
     fn suits_a_gpu(&self) -> bool {
@@ -142,6 +152,20 @@ impl Job for NearestJob<'_> {
     fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
         let radius = self.criterion.radii(self.points()[0].dimensions()).outer;
         blocks::least_distance(self.criterion.norm(), left, right) > radius
+    }
+
+    fn route(
+        &self,
+        left: &Block,
+        right: &[&Block],
+        (routing, is_home): (Routing, bool),
+    ) -> Option<Routes> {
+        let [Points::Host(table), Points::Host(_)] = &self.points() else { return None };
+        let router = Router { table, norm: self.criterion.norm(), left, right };
+        let Routing::Beyond(kth) = routing else { return Some(router.homes()) };
+        let reach =
+            |id| self.criterion.at_rank(self.farthest(id, kth)).radii(table.dimensions).outer;
+        Some(router.within(reach, !is_home))
     }
 
     fn block_bytes(&self, block_len: u32) -> BlockBytes {
@@ -297,20 +321,12 @@ impl Lists for NearestJob<'_> {
         Some(Box::new(Self { layout, queries, extra_entries: LONGER_LISTS, ..self.clone() }))
     }
 
-    fn images(
-        &self,
-        rows: Range<u32>,
-        kth: &(dyn Fn(u32) -> Option<u32> + Sync),
-    ) -> Result<Vec<ImageSearch<'_>>> {
+    fn images(&self, rows: Range<u32>, kth: &KthIds) -> Vec<ImageSearch<'_>> {
         let [left, _] = self.points();
         let is_trial = self.hybrid.is_some_and(|hybrid| hybrid.is_trial());
-        let Some(period) = left.imaged_box().filter(|_| !is_trial) else { return Ok(Vec::new()) };
+        let Some(period) = left.imaged_box().filter(|_| !is_trial) else { return Vec::new() };
         let criterion = period.blurring(self.criterion);
-        let farthest = |id: u32| match (kth(id), self.own_radii) {
-            (Some(last), _) => self.distance(id, last),
-            (None, Some(radii)) => radii[id as usize],
-            (None, None) => criterion.threshold(),
-        };
+        let farthest = |id| self.farthest(id, kth);
         let reach = |id| criterion.at_rank(farthest(id)).radii(left.dimensions()).outer;
         let search = |Image { shift, queries }| {
             let radius = queries.par_iter().map(|&id| farthest(id)).reduce(|| 0.0, f64::max);
@@ -320,8 +336,8 @@ impl Lists for NearestJob<'_> {
                 queries,
             )
         };
-        let images = period.images((&left.table().given, &Rows::Range(rows)), false, reach)?;
-        Ok(images.into_iter().map(search).collect())
+        let images = period.images((&left.table().given, &Rows::Range(rows)), false, reach);
+        images.into_iter().map(search).collect()
     }
 
     fn bring_to_host(&self, control: &Control) -> Result<()> {

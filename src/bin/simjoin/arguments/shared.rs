@@ -124,7 +124,7 @@ pub struct Delivery {
 
 #[derive(Args)]
 pub struct Run {
-    /// auto, cpu, gpu, or part of a name that `simjoin devices` lists
+    /// auto, cpu, gpu, all, gpu:N or part of a name that `simjoin devices` lists; or several with + between
     #[arg(long, default_value = "auto")]
     device: Device,
     /// An algorithm to force, such as nested-loop, grid, lc or ppjoin; the manual lists them

@@ -7,7 +7,7 @@ use simjoin::Bits;
 use super::selection::Selection;
 use super::source::{Format, Source};
 use super::texts;
-use super::vectors::{Contents, Numbers};
+use super::vectors::{Contents, Numbers, Values};
 use super::{Input, Rows};
 use crate::arguments::TextForm;
 use crate::failure::Outcome;
@@ -22,7 +22,7 @@ pub fn read(mut source: Source, selection: Selection) -> Outcome<Input<Bits<'sta
     } else {
         let Contents { numbers, dimensions, rows, .. } = Contents::read(&mut source, selection)?;
         let (bytes, word_bytes) = match numbers {
-            Numbers::U8(words) => (words, 1),
+            Numbers::U8(words) => (words.into_owned(), 1),
             Numbers::I8(words) => bytes_of(words, i8::to_be_bytes),
             Numbers::U32(words) => bytes_of(words, u32::to_be_bytes),
             Numbers::I32(words) => bytes_of(words, i32::to_be_bytes),
@@ -66,9 +66,9 @@ pub(super) fn from_hex(lines: &[impl AsRef<str>], rows: &Rows) -> Outcome<Packed
     Ok((bytes, width.map(|digits| digits.div_ceil(2))))
 }
 
-fn bytes_of<T, const SIZE: usize>(
-    words: Vec<T>,
+fn bytes_of<T: Copy, const SIZE: usize>(
+    words: Values<T>,
     to_bytes: fn(T) -> [u8; SIZE],
 ) -> (Vec<u8>, usize) {
-    (words.into_iter().flat_map(to_bytes).collect(), SIZE)
+    (words.iter().copied().flat_map(to_bytes).collect(), SIZE)
 }

@@ -41,14 +41,14 @@ fn arrays_hold_no_more_than_their_bytes() {
     for mut random in rounds() {
         let bytes = damage(&array, &pieces, &mut random);
         let size = random.bool().then_some(bytes.len() as u64);
-        if let Ok(contents) = npy::read(&bytes[..], size) {
+        if let Ok(contents) = npy::read(&bytes[..], size, None) {
             assert!(contents.numbers.into_floats().len() <= bytes.len());
             accepted += 1;
         }
         let bytes = damage(&rows, &pieces, &mut random);
         if let Ok((values, Some(dimensions))) = vecs::read(&bytes, f32::from_le_bytes) {
             assert_eq!(4 * (values.len() + values.len() / dimensions), bytes.len());
-            _ = Numbers::F32(values).vectors(dimensions);
+            _ = Numbers::F32(values.into()).vectors(dimensions);
         }
     }
     assert!(accepted > 0);

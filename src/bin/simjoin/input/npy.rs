@@ -6,21 +6,26 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use rayon::prelude::*;
 
 use super::Problem;
-use super::vectors::{Contents, Numbers};
+use super::vectors::{Contents, Numbers, Values};
 
 const CHUNK_BYTES: usize = 1 << 20;
 const TOO_MANY: &str = "the header promises more values than a file can hold";
 
 struct Array<R> {
     reader: R,
+    mapped: Option<&'static [u8]>,
     rows: usize,
     columns: usize,
     swapped: bool,
     column_major: bool,
 }
 
-/// `size` is that of the whole file, if it is known.
-pub fn read(mut reader: impl BufRead, size: Option<u64>) -> Result<Contents, Problem> {
+/// `size` is that of the whole file, if it is known. Values that need no change stay in `mapped`.
+pub fn read(
+    mut reader: impl BufRead,
+    size: Option<u64>,
+    mapped: Option<&'static [u8]>,
+) -> Result<Contents, Problem> {
     if reader.fill_buf()?.is_empty() {
         return Err("the file is truncated: it is empty".into());
     }
@@ -54,7 +59,14 @@ pub fn read(mut reader: impl BufRead, size: Option<u64>) -> Result<Contents, Pro
     if size.is_some_and(|size| size < promised) {
         return Err(format!("the file is truncated: it is smaller than the {rows} × {columns} values that its header promises").into());
     }
+    // The header's length follows its version, in two bytes or in four.
+    let data = mapped.and_then(|file| match *file.get(6..12)? {
+        [1, _, low, high, ..] => file.get(10 + usize::from(u16::from_le_bytes([low, high]))..),
+        [_, _, a, b, c, d] => file.get(12 + u32::from_le_bytes([a, b, c, d]) as usize..),
+        _ => None,
+    });
     let array = Array {
+        mapped: data.and_then(|data| data.get(..promised.try_into().ok()?)),
         reader,
         rows: rows.try_into()?,
         columns: columns.try_into()?,
@@ -92,12 +104,18 @@ fn shape_overflows(start: &[u8]) -> bool {
 
 impl<R: Read> Array<R> {
     /// The values, row after row. Memory grows with the data that arrives, not with the header's word.
-    fn values<T: Copy + Send + Sync, const SIZE: usize>(
+    fn values<T: bytemuck::Pod + Send + Sync, const SIZE: usize>(
         mut self,
         decode: impl Fn([u8; SIZE]) -> T,
-    ) -> Result<Vec<T>, Problem> {
+    ) -> Result<Values<T>, Problem> {
         let (rows, columns) = (self.rows, self.columns);
         let len = rows.checked_mul(columns).ok_or(TOO_MANY)?;
+        let is_as_wanted =
+            SIZE == size_of::<T>() && (SIZE == 1 || !self.swapped) && !self.column_major;
+        if let Some(Ok(values)) = self.mapped.filter(|_| is_as_wanted).map(bytemuck::try_cast_slice)
+        {
+            return Ok(values.into());
+        }
         let (mut values, mut chunk) = (Vec::new(), Vec::with_capacity(CHUNK_BYTES));
         while values.len() < len {
             let wanted = (len - values.len()).min(CHUNK_BYTES / SIZE);
@@ -117,13 +135,13 @@ impl<R: Read> Array<R> {
         // Only at its end does gzip check its sum.
         std::io::copy(&mut self.reader, &mut std::io::sink())?;
         if !self.column_major {
-            return Ok(values);
+            return Ok(values.into());
         }
         let mut by_rows = Vec::new();
         by_rows.try_reserve_exact(len)?;
         by_rows.par_extend(
             (0..len).into_par_iter().map(|at| values[at % columns * rows + at / columns]),
         );
-        Ok(by_rows)
+        Ok(by_rows.into())
     }
 }

@@ -15,6 +15,7 @@ use crate::failure::{Failure, Outcome};
 
 /// Enough for any format's signature, and for the shape in a .npy header.
 const PEEKED_BYTES: u64 = 4096;
+const LEAST_MAPPED_BYTES: u64 = 16 << 20;
 const SHARE_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,6 +89,18 @@ impl Source {
             _ => Problem::from(cause),
         })?;
         Ok(bytes)
+    }
+
+    /// A large plain file where it lies, so that it takes no memory but the system's cache.
+    pub fn mapped(&self) -> Option<&'static [u8]> {
+        let file = self
+            .size
+            .filter(|&size| size >= LEAST_MAPPED_BYTES)
+            .and_then(|_| File::open(&self.name).ok())?;
+        // SAFETY: the manual says that an input must not change while a command runs. Any bytes are
+        // valid numbers, and `--out` replaces a file by a rename, which leaves this one as it is.
+        let mapping = unsafe { memmap2::Mmap::map(&file) }.ok()?;
+        Some(Box::leak(Box::new(mapping)))
     }
 
     pub fn text(&mut self) -> Result<String, Problem> {

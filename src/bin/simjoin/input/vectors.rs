@@ -1,5 +1,7 @@
 //! Vectors, from whichever format.
 
+use std::borrow::Cow;
+
 use simjoin::Vectors;
 
 use super::rows::Rows;
@@ -8,18 +10,21 @@ use super::source::{Format, Source};
 use super::{Input, Problem, npy, parquet, table, vecs};
 use crate::failure::Outcome;
 
+/// Borrowed ones lie in a mapped file.
+pub type Values<T> = Cow<'static, [T]>;
+
 /// Values keep their type, for the library to check and, if it must, to convert.
 pub enum Numbers {
     /// The bits of each value.
-    F16(Vec<u16>),
-    I8(Vec<i8>),
-    U8(Vec<u8>),
-    F32(Vec<f32>),
-    F64(Vec<f64>),
-    I32(Vec<i32>),
-    U32(Vec<u32>),
-    I64(Vec<i64>),
-    U64(Vec<u64>),
+    F16(Values<u16>),
+    I8(Values<i8>),
+    U8(Values<u8>),
+    F32(Values<f32>),
+    F64(Values<f64>),
+    I32(Values<i32>),
+    U32(Values<u32>),
+    I64(Values<i64>),
+    U64(Values<u64>),
 }
 
 impl Numbers {
@@ -39,15 +44,17 @@ impl Numbers {
 
     pub fn into_floats(self) -> Vec<f64> {
         match self {
-            Self::F16(bits) => bits.into_iter().map(|it| half::f16::from_bits(it).into()).collect(),
-            Self::I8(values) => values.into_iter().map(f64::from).collect(),
-            Self::U8(values) => values.into_iter().map(f64::from).collect(),
-            Self::F32(values) => values.into_iter().map(f64::from).collect(),
-            Self::F64(values) => values,
-            Self::I32(values) => values.into_iter().map(f64::from).collect(),
-            Self::U32(values) => values.into_iter().map(f64::from).collect(),
-            Self::I64(values) => values.into_iter().map(|it| it as f64).collect(),
-            Self::U64(values) => values.into_iter().map(|it| it as f64).collect(),
+            Self::F16(bits) => {
+                bits.iter().copied().map(|it| half::f16::from_bits(it).into()).collect()
+            }
+            Self::I8(values) => values.iter().copied().map(f64::from).collect(),
+            Self::U8(values) => values.iter().copied().map(f64::from).collect(),
+            Self::F32(values) => values.iter().copied().map(f64::from).collect(),
+            Self::F64(values) => values.into_owned(),
+            Self::I32(values) => values.iter().copied().map(f64::from).collect(),
+            Self::U32(values) => values.iter().copied().map(f64::from).collect(),
+            Self::I64(values) => values.iter().copied().map(|it| it as f64).collect(),
+            Self::U64(values) => values.iter().copied().map(|it| it as f64).collect(),
         }
     }
 }
@@ -80,14 +87,17 @@ impl Contents {
         match source.format {
             Format::Text => table::read_numbers(&source.text()?, selection),
             Format::Parquet => parquet::Table::read(source.bytes()?, selection)?.vectors(),
-            Format::Npy => npy::read(&mut source.stream, source.size),
+            Format::Npy => {
+                let mapped = source.mapped();
+                npy::read(&mut source.stream, source.size, mapped)
+            }
             Format::Fvecs => {
                 let (values, dimensions) = vecs::read(&source.bytes()?, f32::from_le_bytes)?;
-                Ok(Self::of(Numbers::F32(values), dimensions))
+                Ok(Self::of(Numbers::F32(values.into()), dimensions))
             }
             Format::Bvecs => {
                 let (values, dimensions) = vecs::read(&source.bytes()?, u8::from_le_bytes)?;
-                Ok(Self::of(Numbers::U8(values), dimensions))
+                Ok(Self::of(Numbers::U8(values.into()), dimensions))
             }
             Format::Index => Err("it is an index, and numbers are wanted here".into()),
         }

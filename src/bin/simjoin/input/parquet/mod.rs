@@ -105,11 +105,11 @@ impl Table {
             if self.columns.iter().all(|column| matches!(column.values, Values::F32(_))) {
                 let values = interleave(&self.columns, |value| value as f32)?;
                 let len = values.len();
-                (Numbers::F32(values), len)
+                (Numbers::F32(values.into()), len)
             } else {
                 let values = interleave(&self.columns, |value| value)?;
                 let len = values.len();
-                (Numbers::F64(values), len)
+                (Numbers::F64(values.into()), len)
             };
         Ok(Contents {
             column_names: self.columns.iter().map(|column| column.name.clone()).collect(),

@@ -35,7 +35,7 @@ fn read_numbers_in_pieces(
     piece_bytes: usize,
 ) -> Result<Contents, Problem> {
     let Some(heading) = Heading::find(text, selection)? else {
-        return Ok(Contents::of(Numbers::F64(Vec::new()), None));
+        return Ok(Contents::of(Numbers::F64(Vec::new().into()), None));
     };
     let places = selection.places(&heading.names, heading.width)?;
     let columns: Vec<usize> = places.values.iter().copied().chain(places.radius).collect();
@@ -75,7 +75,7 @@ fn read_numbers_in_pieces(
             lines: body.lines,
             ..Rows::default()
         },
-        ..Contents::of(Numbers::F64(values), Some(places.values.len()))
+        ..Contents::of(Numbers::F64(values.into()), Some(places.values.len()))
     })
 }
 

@@ -1,0 +1,110 @@
+//! A List of Clusters on several devices, by the two strategies of Barrientos et al.
+//!
+//! The clusters are dealt out in turn. Any of them in their order are again such a list, so in one
+//! stage each device searches its own for every query. In two stages, the devices first share the
+//! queries and compare them with all centres, which stops each search at the first ball that contains
+//! it. A query then goes only where it has clusters left, with a bit for each.
+
+use rayon::prelude::*;
+
+use super::lc::Clusters;
+use super::{MetricSpace, gauge};
+use crate::base::error::Result;
+use crate::driver::Side;
+use crate::packed::{Dealer, Meeting, Packed, Site};
+
+/// The words of one query's bits for so many clusters.
+pub fn route_words(clusters: u32) -> usize {
+    clusters.div_ceil(32) as usize
+}
+
+impl<S: MetricSpace> Dealer<S> for Clusters {
+    fn deal(&self, space: &S, whole: &Packed, count: usize) -> Result<Vec<Packed>> {
+        let (ids, size) = (whole.ids(), self.size as usize);
+        let radii: &[f32] = bytemuck::cast_slice(&whole.table_words()[..ids.len().div_ceil(size)]);
+        let part = |first: usize| {
+            let order: Vec<u32> =
+                ids.chunks(size).skip(first).step_by(count).flatten().copied().collect();
+            self.packed(
+                space,
+                order,
+                &radii[first..].iter().step_by(count).copied().collect::<Vec<_>>(),
+            )
+        };
+        (0..count.min(radii.len())).map(part).collect()
+    }
+
+    fn routes_queries(&self) -> bool {
+        self.routes_queries
+    }
+
+    fn route(
+        &self,
+        space: &S,
+        meeting: &Meeting,
+        count: usize,
+        sites: &[Site],
+    ) -> Result<Vec<Packed>> {
+        let (queries, whole, slack) = (meeting.left.len, &meeting.right, space.slack());
+        let centres: Vec<u32> =
+            whole.records.heads()[whole.len as usize..].iter().map(|head| head[0]).collect();
+        let radii: &[f32] = bytemuck::cast_slice(&whole.table_words()[..centres.len()]);
+        let words = route_words(centres.len().div_ceil(count) as u32);
+        let mark = |query: u32, distances: &[f32], bits: &mut [u32]| {
+            let reach = space.reach(meeting, query);
+            for (cluster, (&distance, &radius)) in distances.iter().zip(radii).enumerate() {
+                let (part, own) = (cluster % count, cluster / count);
+                bits[part * words + own / 32] |=
+                    u32::from(distance <= slack.beyond(radius, reach)) << (own % 32);
+                if self.early_stop && radius > slack.beyond(distance, reach) {
+                    break;
+                }
+            }
+        };
+
+        let (centres, row) = (space.pack(Side::Right, &centres)?, count * words);
+        let (mut bits, share) =
+            (vec![0; queries as usize * row], (queries as usize).div_ceil(sites.len()));
+        let on_site = |(number, (bits, &site)): (usize, (&mut [u32], &Site))| {
+            let first = (number * share) as u32;
+            let own = first..first + (bits.len() / row) as u32;
+            gauge::between(
+                space,
+                [&meeting.left.records, &centres],
+                own,
+                site,
+                |start, distances| {
+                    let rows = bits[(start - first) as usize * row..]
+                        .par_chunks_mut(row)
+                        .zip(distances.par_chunks(radii.len()));
+                    rows.enumerate().for_each(|(at, (bits, distances))| {
+                        mark(start + at as u32, distances, bits)
+                    });
+                },
+            )
+        };
+        bits.par_chunks_mut(share * row)
+            .zip(sites)
+            .enumerate()
+            .with_max_len(1)
+            .try_for_each(on_site)?;
+
+        let queries_of = |part: usize| {
+            let own = bits
+                .chunks(row)
+                .map(|bits| &bits[part * words..][..words])
+                .zip(meeting.left.records.heads());
+            let (routes, ids): (Vec<&[u32]>, Vec<u32>) = own
+                .filter(|(bits, _)| bits.iter().any(|&word| word != 0))
+                .map(|(bits, head)| (bits, head[0]))
+                .unzip();
+            let mut routes = routes.concat();
+            routes.resize(routes.len().next_multiple_of(4), 0);
+            Ok(Packed {
+                host_tables: vec![routes, vec![words as u32]],
+                ..Packed::plain(space.pack(Side::Left, &ids)?)
+            })
+        };
+        (0..count).map(queries_of).collect()
+    }
+}
