@@ -1,0 +1,129 @@
+//! The engine, and the adapters that it can open.
+
+use std::io::Cursor;
+
+use pyo3::prelude::*;
+use simjoin::{Device, PowerPreference};
+
+use crate::arrays::Held;
+use crate::errors::OrRaise;
+use crate::index::Index;
+use crate::items::Items;
+use crate::join::Join;
+use crate::measures::{Description, Exposed, for_measure};
+use crate::watch;
+
+#[pyclass(frozen, module = "simjoin._native")]
+pub struct Engine(simjoin::Engine);
+
+/// The fields of the package's `Options`.
+#[derive(FromPyObject)]
+struct Options {
+    device: String,
+    low_power: bool,
+    device_budget: Option<u64>,
+    host_limit: Option<u64>,
+    optional_features: bool,
+    default_limits: bool,
+    threads: Option<usize>,
+}
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn new(py: Python<'_>, options: Options) -> PyResult<Self> {
+        let device = options.device.parse::<Device>();
+        let device =
+            device.map_err(|it| pyo3::exceptions::PyValueError::new_err(it.to_string()))?;
+        let mut builder = simjoin::Engine::builder().device(device);
+        if options.low_power {
+            builder = builder.power_preference(PowerPreference::LowPower);
+        }
+        if let Some(bytes) = options.device_budget {
+            builder = builder.device_budget(bytes);
+        }
+        if let Some(bytes) = options.host_limit {
+            builder = builder.host_limit(bytes);
+        }
+        if !options.optional_features {
+            builder = builder.no_optional_features();
+        }
+        if options.default_limits {
+            builder = builder.default_limits();
+        }
+        if let Some(threads) = options.threads {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+            let pool = pool.map_err(std::io::Error::other)?;
+            builder = builder.thread_pool(move |work| pool.install(work));
+        }
+        py.detach(|| builder.build()).or_raise().map(Self)
+    }
+
+    fn join(
+        &self,
+        left: Option<Bound<'_, Items>>,
+        right: &Items,
+        predicate: &Bound<'_, PyAny>,
+    ) -> PyResult<Join> {
+        let (left, predicate) = (left.as_ref().map(Bound::get), Description::of(predicate)?);
+        for_measure!(&*predicate.measure, join(&self.0, left, right, &predicate))
+    }
+
+    fn index(&self, items: &Items, predicate: &Bound<'_, PyAny>) -> PyResult<Index> {
+        let (py, predicate) = (predicate.py(), Description::of(predicate)?);
+        for_measure!(&*predicate.measure, index(py, &self.0, items, &predicate))
+    }
+
+    fn read_index(&self, measure: &str, file: &Bound<'_, PyAny>) -> PyResult<Index> {
+        let (py, file) = (file.py(), Held::new(file)?);
+        for_measure!(measure, read_index(py, &self.0, file))
+    }
+
+    fn device_bytes(&self, py: Python<'_>) -> u64 {
+        py.detach(|| self.0.device_bytes())
+    }
+
+    fn trim(&self, py: Python<'_>) {
+        py.detach(|| self.0.trim());
+    }
+}
+
+fn join<M: Exposed>(
+    engine: &simjoin::Engine,
+    left: Option<&Items>,
+    right: &Items,
+    predicate: &Description,
+) -> PyResult<Join> {
+    let (right, predicate) = (M::unwrap(right)?, predicate.predicate::<M>());
+    Ok(Join(match left {
+        Some(left) => engine.join(M::unwrap(left)?, right, predicate),
+        None => engine.self_join(right, predicate),
+    }))
+}
+
+fn index<M: Exposed>(
+    py: Python<'_>,
+    engine: &simjoin::Engine,
+    items: &Items,
+    predicate: &Description,
+) -> PyResult<Index> {
+    watch::finish(py, engine.index::<M>(M::unwrap(items)?, predicate.predicate())).map(Index::new)
+}
+
+fn read_index<M: Exposed>(
+    py: Python<'_>,
+    engine: &simjoin::Engine,
+    file: Held<u8>,
+) -> PyResult<Index> {
+    watch::finish(py, engine.read_index::<M>(Cursor::new(file))).map(Index::new)
+}
+
+/// The name, kind, back end and driver of each.
+#[pyfunction]
+pub fn adapters(py: Python<'_>) -> Vec<[String; 4]> {
+    let describe = |it: &simjoin::Adapter| {
+        let kind = format!("{:?}", it.kind()).to_lowercase();
+        [it.name(), &kind, it.backend(), it.driver()].map(str::to_owned)
+    };
+    py.detach(|| simjoin::adapters().iter().map(describe).collect())
+}

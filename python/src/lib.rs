@@ -1,0 +1,30 @@
+//! `simjoin._native`: the private module under the Python package, which checks shapes and types.
+
+#![warn(clippy::undocumented_unsafe_blocks)]
+
+mod arrays;
+mod engine;
+mod errors;
+mod index;
+mod items;
+mod join;
+mod measures;
+mod outputs;
+mod texts;
+mod watch;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<engine::Engine>()?;
+    module.add_class::<index::Index>()?;
+    module.add_class::<items::Items>()?;
+    module.add_class::<join::Batches>()?;
+    module.add_class::<join::Join>()?;
+    module.add_class::<texts::Texts>()?;
+    module.add_class::<watch::Cancellation>()?;
+    module.add_function(wrap_pyfunction!(arrays::widen, module)?)?;
+    module.add_function(wrap_pyfunction!(engine::adapters, module)?)
+}
