@@ -1,0 +1,78 @@
+"""Exact similarity joins on any GPU, or on the CPU.
+
+>>> import simjoin
+>>> points = [[0, 0], [3, 4], [9, 9]]
+>>> pairs = simjoin.Engine().self_join(points, simjoin.Euclidean.within(5)).pairs()
+>>> pairs.left, pairs.right
+(array([0]), array([1]))
+
+`simjoin.sklearn` and `simjoin.dask` need those packages, and are imported on their own.
+"""
+
+from . import _native
+from ._engine import Adapter, Engine, adapters
+from ._errors import CancelledError, DeviceError
+from ._index import Index
+from ._items import Bits, Sets, Strings, Vectors
+from ._join import Batches, Join
+from ._kdtree import KDTree
+from ._measures import (
+    Angular,
+    Chebyshev,
+    Cosine,
+    Dice,
+    Euclidean,
+    Hamming,
+    Haversine,
+    Jaccard,
+    Levenshtein,
+    Manhattan,
+    Measure,
+    Overlap,
+    Predicate,
+    SetCosine,
+)
+from ._native import Cancellation
+from ._results import Clusters, Count, Counts, Groups, Neighbors, Pairs, Plan, Stats, Totals
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "Adapter",
+    "Angular",
+    "Batches",
+    "Bits",
+    "Cancellation",
+    "CancelledError",
+    "Chebyshev",
+    "Clusters",
+    "Cosine",
+    "Count",
+    "Counts",
+    "DeviceError",
+    "Dice",
+    "Engine",
+    "Euclidean",
+    "Groups",
+    "Hamming",
+    "Haversine",
+    "Index",
+    "Jaccard",
+    "Join",
+    "KDTree",
+    "Levenshtein",
+    "Manhattan",
+    "Measure",
+    "Neighbors",
+    "Overlap",
+    "Pairs",
+    "Plan",
+    "Predicate",
+    "SetCosine",
+    "Sets",
+    "Stats",
+    "Strings",
+    "Totals",
+    "Vectors",
+    "adapters",
+]

@@ -1,0 +1,69 @@
+"""An index that is built once and joined with often."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._join import Join
+from ._measures import Predicate, checked
+
+if TYPE_CHECKING:
+    from ._engine import Engine
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Index:
+    """Items that are ready to be joined with. `Engine.index` builds it, and it can be pickled."""
+
+    _handle: _native.Index
+    _engine: "Engine"
+    #: What its joins look for.
+    predicate: Predicate
+
+    def join(self, queries: object) -> Join:
+        """Joins each of `queries`, on the left, with the indexed items, on the right."""
+        left = self.predicate.measure._items._of(queries)
+        return Join(self._handle.join(left), (len(left), len(self)))
+
+    def self_join(self) -> Join:
+        """Joins the indexed items with themselves."""
+        return Join(self._handle.join(None), (len(self), len(self)))
+
+    def with_predicate(self, predicate: Predicate) -> "Index":
+        """The same index under any other threshold or k of its measure."""
+        own, other = self.predicate.measure.name, checked(predicate).measure.name
+        if other != own:
+            raise ValueError(f"the index is for the measure {own}, not {other}")
+        return replace(self, _handle=self._handle.with_predicate(predicate), predicate=predicate)
+
+    def with_metadata(self, metadata: bytes) -> "Index":
+        """The same index with bytes of yours, which are saved with it."""
+        return replace(self, _handle=self._handle.with_metadata(metadata))
+
+    @property
+    def metadata(self) -> bytes:
+        """Those bytes; none unless they were set."""
+        return self._handle.metadata()
+
+    @property
+    def items(self) -> Any:
+        """The indexed `Vectors`, `Strings`, `Bits` or `Sets`."""
+        return self.predicate.measure._items._wrap(self._handle.items())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a file for `Engine.load_index`. It appears whole or not at all."""
+        self._handle.save(os.fspath(path))
+
+    def __len__(self) -> int:
+        return len(self._handle.items())
+
+    def __repr__(self) -> str:
+        return f"<Index of {len(self)} rows for {self.predicate.measure.name}>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpickle, (self._engine, self._handle.to_bytes())
+
+
+def _unpickle(engine: "Engine", file: bytes) -> Index:
+    return engine._read_index(file)

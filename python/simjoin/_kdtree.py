@@ -1,0 +1,249 @@
+"""A stand-in for `scipy.spatial.KDTree`."""
+
+import math
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._checks import numbers, real, whole
+from ._engine import Engine, Options, shared_engine
+from ._index import Index
+from ._items import Vectors
+from ._join import Join
+from ._measures import Chebyshev, Euclidean, Manhattan, Norm, Predicate
+from ._results import Neighbors, left_ids
+
+NORMS = {1.0: Manhattan, 2.0: Euclidean, math.inf: Chebyshev}
+ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
+SPARSE_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array")
+
+
+class KDTree:
+    """The arguments and results of `scipy.spatial.KDTree`, for p = 1, 2 and ∞.
+
+    Answers are exact, which meets any `eps`, and ties go to the lower index. `leafsize`,
+    `compact_nodes`, `balanced_tree` and `workers` only tune SciPy's speed; here the engine plans
+    that itself. `engine` is the only argument that SciPy lacks.
+    """
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        leafsize: int = 10,
+        compact_nodes: bool = True,
+        copy_data: bool = False,
+        balanced_tree: bool = True,
+        boxsize: ArrayLike | None = None,
+        *,
+        engine: Engine | None = None,
+    ) -> None:
+        given = numbers(data, "data")
+        self.data = given.astype(np.float64, order="C", copy=bool(copy_data))
+        self.leafsize = whole(leafsize, "leafsize", least=1)
+        self._engine = engine or shared_engine(Options())
+        self._open()
+        self.n, self.m = self.data.shape
+        self.mins = self.data.min(axis=0) if self.n else np.zeros(self.m)
+        self.maxes = self.data.max(axis=0) if self.n else np.zeros(self.m)
+        self.boxsize: NDArray[np.float64] | None = None
+        if boxsize is not None:
+            box = np.broadcast_to(numbers(boxsize, "boxsize"), self.m).astype(np.float64)
+            if not np.all((box == 0) | ((self.mins >= 0) & (self.maxes < box))):
+                raise ValueError("the data must lie in the periodic box, from 0 and below boxsize")
+            self.boxsize = box
+
+    def query(
+        self,
+        x: ArrayLike,
+        k: int | ArrayLike = 1,
+        eps: float = 0.0,
+        p: float = 2.0,
+        distance_upper_bound: float = math.inf,
+        workers: int = 1,
+    ) -> tuple[Any, Any]:
+        """The distances and indices of the nearest, below the bound; padded with ∞ and `n`."""
+        points, shape = self._queries(x)
+        norm, bound = _norm(p, eps, workers), real(distance_upper_bound, "distance_upper_bound")
+        wanted = numbers(k, "k")
+        if wanted.ndim > 1 or wanted.size == 0 or np.any((wanted < 1) | (wanted % 1 != 0)):
+            raise ValueError(f"k must be an integer from 1, or a list of them, not {k!r}")
+        most = int(wanted.max())
+        radius = bound if bound == math.inf else math.nextafter(max(bound, 0.0), 0.0)
+        found = self._index(norm.within(radius).nearest(most)).join(points)
+        rows = found.neighbors(distances=True)
+        assert rows.distances is not None
+        if wanted.ndim == 0 and bound > 0 and len(rows.ids) == len(points) * most:
+            distances, indices = rows.distances, rows.ids
+        else:
+            ranks = wanted.astype(np.int64) - 1 if wanted.ndim else np.arange(most)
+            places = rows.offsets[:-1, None] + ranks
+            places[(places >= rows.offsets[1:, None]) | (bound <= 0)] = -1
+            distances = np.append(rows.distances, math.inf)[places]
+            indices = np.append(rows.ids, self.n)[places]
+        if wanted.ndim or most > 1:
+            shape += (len(wanted) if wanted.ndim else most,)
+        if not shape:
+            return distances.item(), indices.item()
+        return distances.reshape(shape), indices.reshape(shape)
+
+    def query_ball_point(
+        self,
+        x: ArrayLike,
+        r: ArrayLike,
+        p: float = 2.0,
+        eps: float = 0.0,
+        workers: int = 1,
+        return_sorted: bool | None = None,
+        return_length: bool = False,
+    ) -> Any:
+        """The indices within `r` of each point, as lists; or how many they are."""
+        points, shape = self._queries(x)
+        norm, radii = _norm(p, eps, workers), numbers(r, "r")
+        if radii.ndim == 0:
+            predicate = norm.within(radii.item())
+        else:
+            predicate = norm.within_each(np.broadcast_to(radii, shape).reshape(-1))
+        join = self._index(predicate).join(points)
+        if return_length:
+            return join.counts().values.reshape(shape)[()]
+        lists = _lists(join.neighbors(unordered=return_sorted is False))
+        return np.fromiter(lists, object, len(lists)).reshape(shape)[()]
+
+    def query_ball_tree(
+        self, other: "KDTree", r: float, p: float = 2.0, eps: float = 0.0
+    ) -> list[list[int]]:
+        """For each point of this tree, the indices of those of `other` within `r`."""
+        return _lists(self._join(other, _norm(p, eps).within(r)).neighbors())
+
+    def query_pairs(
+        self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
+    ) -> Any:
+        """The pairs (i, j) within `r`, with i < j, as a `set` or an `ndarray`."""
+        if output_type not in ("set", "ndarray"):
+            raise ValueError(f"no output type is called {output_type!r}")
+        pairs = self._index(_norm(p, eps).within(r)).self_join().pairs()
+        if output_type == "set":
+            return set(zip(pairs.left_u32.tolist(), pairs.right_u32.tolist(), strict=True))
+        return np.stack([pairs.left_u32, pairs.right_u32], axis=1, dtype=np.intp)
+
+    def count_neighbors(
+        self,
+        other: "KDTree",
+        r: ArrayLike,
+        p: float = 2.0,
+        weights: ArrayLike | tuple[ArrayLike | None, ArrayLike | None] | None = None,
+        cumulative: bool = True,
+    ) -> Any:
+        """The pairs within each radius, or between each and the last; or their total weight."""
+        given = numbers(r, "r").astype(np.float64)
+        radii = given.reshape(-1)
+        if given.ndim > 1:
+            raise ValueError(f"r must be one radius or a list of them, not the shape {given.shape}")
+        if not cumulative and np.any(radii[1:] < radii[:-1]):
+            raise ValueError("r must not fall unless the counts are cumulative")
+        join = self._join(other, _norm(p).within(radii.max(initial=0.0)))
+        if not isinstance(weights, tuple):
+            if weights is not None and other is not self:
+                raise ValueError("two different trees need a tuple of weights")
+            weights = (weights, weights)
+        totals: NDArray[Any]
+        if all(side is None for side in weights):
+            totals = join.count_at(radii).values
+            totals = totals if cumulative else np.diff(totals, prepend=0)
+        else:
+            ours, theirs = weights
+            order = np.argsort(radii, kind="stable")
+            totals = _weigh(join, radii[order], self._weights(ours), other._weights(theirs))
+            totals[order] = totals.cumsum() if cumulative else totals.copy()
+        return totals if given.ndim else totals[0].item()
+
+    def sparse_distance_matrix(
+        self, other: "KDTree", max_distance: float, p: float = 2.0, output_type: str = "dok_matrix"
+    ) -> Any:
+        """The distances up to `max_distance`, as a sparse matrix, a `dict` or an `ndarray`."""
+        if output_type not in (*SPARSE_TYPES, "dict", "ndarray"):
+            raise ValueError(f"no output type is called {output_type!r}")
+        pairs = self._join(other, _norm(p).within(max_distance)).pairs(distances=True)
+        if output_type in SPARSE_TYPES:
+            import scipy.sparse
+
+            layout, interface = output_type.split("_")
+            return getattr(scipy.sparse, f"coo_{interface}")(pairs.to_sparse()).asformat(layout)
+        entries = np.empty(len(pairs), ENTRY)
+        entries["i"], entries["j"], entries["v"] = pairs.left_u32, pairs.right_u32, pairs.distances
+        return entries if output_type == "ndarray" else {(i, j): v for i, j, v in entries.tolist()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: it for name, it in vars(self).items() if name not in ("_points", "_indexes")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._open()
+
+    def _open(self) -> None:
+        self._points = Vectors(self.data)
+        self._indexes: dict[tuple[str, bool], Index] = {}
+
+    def _index(self, predicate: Predicate) -> Index:
+        """Keeps one index for the nearest and one for a radius, under each norm."""
+        if self.boxsize is not None:
+            predicate = predicate.periodic(self.boxsize)
+        key, radius = (predicate.measure.name, predicate.k is None), predicate.threshold
+        index = self._indexes.get(key)
+        # An index for a radius serves those down to half of it.
+        if index is None or not (predicate.k or radius <= index.predicate.threshold <= 2 * radius):
+            index = self._indexes[key] = self._engine.index(self._points, predicate)
+        return index.with_predicate(predicate)
+
+    def _join(self, other: "KDTree", predicate: Predicate) -> Join:
+        if not isinstance(other, KDTree):
+            raise TypeError(f"other must be a simjoin.KDTree, not {type(other)}")
+        boxes = [
+            [0.0] * it.m if it.boxsize is None else it.boxsize.tolist() for it in (self, other)
+        ]
+        if boxes[0] != boxes[1]:
+            raise ValueError("both trees need the same dimensions and boxsize")
+        return other._index(predicate).join(self._points)
+
+    def _queries(self, x: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
+        points = numbers(x, "x")
+        if points.shape[-1:] != (self.m,):
+            raise ValueError(
+                f"x must hold vectors of length {self.m}, and has shape {points.shape}"
+            )
+        return points.reshape(-1, self.m), points.shape[:-1]
+
+    def _weights(self, weights: ArrayLike | None) -> NDArray[np.float64]:
+        values = np.ones(self.n) if weights is None else numbers(weights, "weights")
+        if values.shape != (self.n,):
+            raise ValueError(f"{self.n} points need as many weights, not the shape {values.shape}")
+        return values.astype(np.float64)
+
+
+def _norm(p: float, eps: float = 0.0, workers: int = 1) -> Norm:
+    if not real(eps, "eps") >= 0:
+        raise ValueError(f"eps must be 0 or more, not {eps}")
+    if whole(workers, "workers", least=-1) == 0:
+        raise ValueError("workers must be -1, or 1 or more")
+    if real(p, "p") not in NORMS:
+        raise ValueError(f"p must be 1, 2 or infinity, not {p}")
+    return NORMS[p]
+
+
+def _lists(rows: Neighbors) -> list[list[int]]:
+    ids = rows.ids_u32.tolist()
+    return [ids[start:end] for start, end in pairwise(rows.offsets.tolist())]
+
+
+def _weigh(
+    join: Join, radii: NDArray[np.float64], left: NDArray[np.float64], right: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The weight of the pairs between each of the rising radii and the last."""
+    totals = np.zeros(len(radii) + 1)
+    for rows in join.neighbor_batches(distances=True):
+        assert rows.distances is not None
+        products = left[left_ids(rows)] * right[rows.ids_u32]
+        totals += np.bincount(radii.searchsorted(rows.distances), products, len(totals))
+    return totals[:-1]

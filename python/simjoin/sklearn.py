@@ -1,0 +1,123 @@
+"""Stand-ins for scikit-learn's neighbour transformers, whose graphs feed `metric="precomputed"`."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._checks import whole
+from ._engine import Options, shared_engine
+from ._measures import Chebyshev, Cosine, Euclidean, Haversine, Manhattan, Predicate, VectorDistance
+from ._results import left_ids
+
+__all__ = ["KNeighborsTransformer", "RadiusNeighborsTransformer"]
+
+_NORMS = {1.0: Manhattan, 2.0: Euclidean, math.inf: Chebyshev}
+_METRICS: dict[str, VectorDistance] = {
+    **dict.fromkeys(["euclidean", "l2"], Euclidean),
+    **dict.fromkeys(["manhattan", "cityblock", "l1"], Manhattan),
+    **dict.fromkeys(["chebyshev", "infinity"], Chebyshev),
+    "cosine": Cosine,
+    "haversine": Haversine.lat_lon().sphere_radius(1.0),
+}
+
+
+class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    mode: str
+    metric: str
+    p: float
+    device: str
+
+    @abstractmethod
+    def _predicate(self, measure: VectorDistance) -> Predicate: ...
+
+    def fit(self, X: ArrayLike, y: object = None) -> "_Transformer":
+        """Indexes the rows of `X`. `y` is there for pipelines."""
+        if self.mode not in ("distance", "connectivity"):
+            raise ValueError(f"mode must be 'distance' or 'connectivity', not {self.mode!r}")
+        measure = _NORMS.get(self.p) if self.metric == "minkowski" else _METRICS.get(self.metric)
+        if measure is None:
+            raise ValueError(
+                f"the metric must be minkowski with p = 1, 2 or inf, or one of {list(_METRICS)}, "
+                f"not {self.metric!r} with p = {self.p}"
+            )
+        points = self._points(X, reset=True)
+        self._index = shared_engine(Options(self.device)).index(points, self._predicate(measure))
+        self.n_samples_fit_ = self._n_features_out = len(points)
+        return self
+
+    def transform(self, X: ArrayLike) -> Any:
+        """A CSR graph from the rows of `X` to the fitted ones, each row from the nearest on."""
+        check_is_fitted(self)
+        points = self._points(X, reset=False)
+        predicate = self._predicate(self._index.predicate.measure)  # type: ignore[arg-type]
+        if (predicate.k or 0) > self.n_samples_fit_:
+            raise ValueError(
+                f"Expected n_neighbors <= n_samples_fit, but {predicate.k} neighbors are needed "
+                f"and n_samples_fit = {self.n_samples_fit_}"
+            )
+        join = self._index.with_predicate(predicate).join(points)
+        rows = join.neighbors(distances=self.mode == "distance")
+        ids, values = rows.ids, rows.distances
+        if values is None:
+            values = np.ones(len(ids))
+        elif predicate.k is None:
+            order = np.lexsort((values, left_ids(rows)))
+            ids, values = ids[order], values[order]
+        wants_array = get_config().get("sparse_interface") == "sparray"
+        graph = sparse.csr_array if wants_array else sparse.csr_matrix
+        return graph((values, ids, rows.offsets), shape=rows.shape)
+
+    def _points(self, X: ArrayLike, reset: bool) -> NDArray[Any]:
+        # The index borrows its points, so it gets a copy.
+        points: NDArray[Any] = validate_data(
+            self, X, reset=reset, dtype=[np.float64, np.float32], order="C", copy=reset
+        )
+        return np.degrees(points, dtype=np.float64) if self.metric == "haversine" else points
+
+
+class KNeighborsTransformer(_Transformer):
+    """The graph of each row's `n_neighbors` nearest. In the mode `distance` a row has one more,
+    since each fitted row is its own neighbour. Ties go to the lower index.
+    """
+
+    def __init__(
+        self,
+        *,
+        mode: str = "distance",
+        n_neighbors: int = 5,
+        metric: str = "minkowski",
+        p: float = 2,
+        device: str = "auto",
+    ) -> None:
+        self.mode, self.n_neighbors = mode, n_neighbors
+        self.metric, self.p, self.device = metric, p, device
+
+    def _predicate(self, measure: VectorDistance) -> Predicate:
+        k = whole(self.n_neighbors, "n_neighbors", least=1)
+        return measure.nearest(k + (self.mode == "distance"))
+
+
+class RadiusNeighborsTransformer(_Transformer):
+    """The graph of the rows within `radius` of each."""
+
+    def __init__(
+        self,
+        *,
+        mode: str = "distance",
+        radius: float = 1.0,
+        metric: str = "minkowski",
+        p: float = 2,
+        device: str = "auto",
+    ) -> None:
+        self.mode, self.radius = mode, radius
+        self.metric, self.p, self.device = metric, p, device
+
+    def _predicate(self, measure: VectorDistance) -> Predicate:
+        return measure.within(self.radius)
