@@ -1,0 +1,7 @@
+import pytest
+import simjoin
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return simjoin.Engine("cpu")

@@ -1,0 +1,196 @@
+"""Joins over two workers on loopback, against the same join in one process."""
+
+import os
+import signal
+from dataclasses import replace
+from functools import partial
+
+import dask
+import dask.array
+import dask.bag
+import numpy as np
+import oracle
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import simjoin
+import simjoin.dask
+from distributed import Client, LocalCluster
+from oracle import assert_same, columns
+from simjoin import Cosine, Euclidean, Hamming, Haversine, Jaccard, Levenshtein, Manhattan, Sets
+from simjoin.dask import _blocks, _bounds, _tasks
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def by(key, items):
+    return (
+        items[np.argsort(key(items))] if isinstance(items, np.ndarray) else sorted(items, key=key)
+    )
+
+
+def first_axis(points):
+    return points[:, 0]
+
+
+POINTS, LATTICE = by(first_axis, oracle.points(300)), by(first_axis, oracle.lattice(300))
+DIRECTIONS = by(lambda it: np.arctan2(*it.T), oracle.points(300, 2) - 0.5)
+TOWNS = by(lambda it: it[:, 1], oracle.towns(3000)[::10])
+WORDS = by(len, oracle.words(300, longest=12))
+BASKETS = by(lambda it: len(set(it)), oracle.baskets(300))
+HASHES = by(lambda it: np.bitwise_count(it).sum(axis=1), oracle.hashes(300))
+CASES = {
+    "radius": (POINTS, Euclidean.within(0.1)),
+    "box": (POINTS * 1.2, Manhattan.within(0.2).periodic([1.2, 1, 0])),
+    "nearest": (LATTICE, Euclidean.nearest(5)),
+    "short rows": (LATTICE, simjoin.Chebyshev.within(1).nearest(20)),
+    "cosine": (DIRECTIONS, Cosine.at_least(0.99)),
+    "nearest by cosine": (DIRECTIONS, Cosine.nearest(3)),
+    "haversine": (TOWNS, Haversine.lat_lon().within(200)),
+    "angular": (TOWNS[:, ::-1], simjoin.Angular.ra_dec().nearest(2)),
+    "edits": (WORDS, Levenshtein.within(2)),
+    "similar words": (WORDS, Levenshtein.at_least(0.7).nearest(3)),
+    "hamming": (HASHES, Hamming.within(2)),
+    "jaccard": (BASKETS, Jaccard.at_least(0.6)),
+    "dice": ([[f"t{token}" for token in it] for it in BASKETS], simjoin.Dice.at_least(0.7)),
+    "set cosine": (BASKETS, simjoin.SetCosine.at_least(0.7).nearest(2)),
+    "overlap": (BASKETS, simjoin.Overlap.at_least(7)),
+}
+
+
+def cut(items):
+    return [items[:70], items[:0], items[70:72], items[72:150], items[150:220], items[220:]]
+
+
+def assert_written(result, pairs, is_nearest=False):
+    table = pq.read_table(result.path)
+    found = [column.to_numpy() for column in table.columns]
+    assert found[0].dtype == found[1].dtype == np.int64
+    order = np.arange(len(table)) if is_nearest else np.lexsort(found[1::-1])
+    assert_same([it[order] for it in found], [it for it in columns(pairs) if it is not None])
+    assert result.pairs == len(pairs)
+    assert list(result.path.parent.iterdir()) == [result.path]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_self_join_equals_one_process_and_skips_blocks(client, engine, tmp_path, case):
+    items, predicate = CASES[case]
+    out = tmp_path / "out"
+    result = simjoin.dask.self_join(cut(items), predicate, out, distances=True, client=client)
+    assert_written(result, engine.self_join(items, predicate).pairs(distances=True), predicate.k)
+    assert result.pairs > 0 and result.skipped_block_pairs > 0
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_no_pair_costs_less_than_its_blocks_bound(engine, tmp_path, case):
+    items, predicate = CASES[case]
+    loosest = replace(predicate, k=None, threshold=1e-9 if predicate.is_similarity else np.inf)
+    loosest = replace(loosest, threshold=1) if case == "overlap" else loosest
+    parts = [items[at : at + size] for at in range(0, 300, 37) for size in (1, 12)]
+    boxes = [_blocks.stage(part, tmp_path / "block", predicate, None).box for part in parts]
+    blocks = [(part, box) for part, box in zip(parts, boxes, strict=True) if box]
+    for left, a in blocks:
+        for right, b in blocks:
+            values = engine.join(left, right, loosest).pairs(distances=True).distances
+            assert np.all(_bounds.sign(predicate) * values >= _bounds.least_cost(a, b, predicate))
+
+
+@pytest.mark.parametrize("case", ["radius", "nearest", "edits", "jaccard"])
+def test_two_collections_equal_one_process(client, engine, tmp_path, case):
+    items, predicate = CASES[case]
+    if isinstance(items, np.ndarray):
+        left = dask.array.from_array(items[::3], chunks=(40, 1))
+        right = [client.scatter(items[:100]), dask.delayed(np.copy)(items[100:])]
+    else:
+        left = dask.bag.from_sequence(items[::3], npartitions=2)
+        right = [pa.array(items[:100]), pa.array(items)[100:]]
+    result = simjoin.dask.join(left, right, predicate, tmp_path / "out", client=client)
+    assert_written(result, engine.join(items[::3], items, predicate).pairs(), predicate.k)
+
+
+def test_texts_are_cut_into_sets_on_the_workers(client, engine, tmp_path):
+    bigrams, predicate = partial(Sets.qgrams, q=2), Jaccard.at_least(0.6)
+    parts = [WORDS[:150], pa.array(WORDS[150:])]
+    result = simjoin.dask.self_join(
+        parts, predicate, tmp_path / "o", tokenize=bigrams, client=client
+    )
+    assert_written(result, engine.self_join(bigrams(WORDS), predicate).pairs())
+
+
+def test_no_match_still_gives_a_table(client, engine, tmp_path):
+    predicate = Euclidean.within(0)
+    result = simjoin.dask.self_join(cut(POINTS), predicate, tmp_path / "out", client=client)
+    assert_written(result, engine.self_join(POINTS, predicate).pairs())
+
+
+def test_workers_of_one_host_get_different_devices(client, engine, tmp_path):
+    predicate, parts = Euclidean.within(0.3), np.array_split(POINTS, 6)
+    out, devices = tmp_path / "out", ["cpu", "gpu"]
+    result = simjoin.dask.self_join(parts, predicate, out, client=client, device=devices)
+    assert_written(result, engine.self_join(POINTS, predicate).pairs())
+    assert len(result.devices) == 2 and "cpu" in result.devices
+
+
+def test_ids_pass_32_bits(client, tmp_path):
+    predicate = Euclidean.within(1)
+    block = _blocks.stage(np.zeros((2, 1)), tmp_path / "block", predicate, None)
+    block, job = (
+        replace(block, first_id=2**40),
+        _tasks.Job(predicate, False, None, tmp_path, {}, "cpu"),
+    )
+    client.submit(_tasks.join_within, job, block, block, tmp_path / "part").result()
+    assert pq.read_table(tmp_path / "part").to_pylist() == [{"left": 2**40, "right": 2**40 + 1}]
+
+
+@pytest.mark.parametrize(
+    ("parts", "predicate", "detail"),
+    [
+        ([[[0.0]], [[1.0], [np.nan]]], Euclidean.within(1), "left-1: row 1"),
+        ([[[1.0]], [[0.0]]], Cosine.within(1), "left-1: row 0"),
+        ([[[0, 0]], [[91, 0]]], Haversine.lat_lon().within(1), "left-1: row 0"),
+        ([[[0]], [[9, 9]]], Euclidean.within(1), "dimensions"),
+        ([[[1]], [["a"]]], Jaccard.at_least(1), "tokens"),
+        ([[[0]]], Euclidean.within_each([1]), "each query"),
+    ],
+)
+def test_a_failure_leaves_nothing(client, tmp_path, parts, predicate, detail):
+    with pytest.raises(ValueError, match=detail):
+        simjoin.dask.self_join(parts, predicate, tmp_path / "out", client=client)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_folder_in_use_is_refused(tmp_path):
+    (tmp_path / "precious").touch()
+    with pytest.raises(FileExistsError):
+        simjoin.dask.self_join([POINTS], Euclidean.within(1), tmp_path)
+
+
+def test_a_worker_that_dies_mid_join_costs_no_pair_and_repeats_none(client, engine, tmp_path):
+    marker = tmp_path / "killed"
+
+    def die_once_in_the_third_file():
+        write, writes = pq.ParquetWriter.write_table, []
+
+        def write_and_die(self, table):
+            write(self, table)
+            writes.append(table)
+            if len(writes) == 3:
+                try:
+                    marker.touch(exist_ok=False)
+                except FileExistsError:
+                    return
+                os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+
+        pq.ParquetWriter.write_table = write_and_die
+
+    client.run(die_once_in_the_third_file)
+    workers, predicate = set(client.run(os.getpid).values()), Euclidean.within(0.5)
+    parts, out = np.array_split(POINTS, 7), tmp_path / "results/out"
+    result = simjoin.dask.self_join(parts, predicate, out, distances=True, client=client)
+    assert marker.exists() and len(workers - set(client.run(os.getpid).values())) == 1
+    assert_written(result, engine.self_join(POINTS, predicate).pairs(distances=True))
