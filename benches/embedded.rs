@@ -41,7 +41,7 @@ fn main() -> Outcome<()> {
         ] {
             let (seconds, rows) = median(&device, replaces, |last| {
                 let task = match last {
-                    Some(last) => interop::neighbors_replacing(join.clone(), last),
+                    Some(last) => interop::neighbors_on_device_reusing(join.clone(), last),
                     None => interop::neighbors_on_device(join.clone()),
                 };
                 Ok(task.wait()?)
@@ -82,11 +82,11 @@ fn main() -> Outcome<()> {
         let report = FrameReport::from_bytes(&copy.get_mapped_range(..)?)?;
         if !report.finished()
             || report.overflowed()
-            || (capacity > 0 && report.needed_capacity() < entries as u64)
+            || (capacity > 0 && report.needed_capacity() < entries)
         {
             return Err(format!("a bad frame: {report:?}").into());
         }
-        print(name, report.needed_capacity(), seconds, "");
+        print(name, report.needed_capacity() as u64, seconds, "");
     }
     Ok(())
 }

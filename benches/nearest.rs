@@ -50,7 +50,7 @@ fn main() -> Outcome<()> {
         }
         let (algorithm, tuning) = way.split_once(':').unwrap_or((way, ""));
         let (engine, algorithm) = match algorithm {
-            "plain" => (builder.clone().no_optional_features().build()?, "auto"),
+            "plain" => (builder.clone().optional_features(false).build()?, "auto"),
             _ => (usual.clone(), algorithm),
         };
         let (seconds, rows) = median(|| {
@@ -113,8 +113,8 @@ fn print(way: &str, seconds: f64, entries: u64, stats: &Stats) {
         r#"{{"output": "{way}", "results": {entries}, "seconds": {seconds:.4}, "algorithm": "{}", "batches": {}, "on_cpu": {}, "redone": {}, "peak_device_bytes": {}{}}}"#,
         stats.algorithm(),
         stats.batches(),
-        stats.split().cpu_queries(),
-        stats.split().redone_queries(),
+        stats.cpu_queries(),
+        stats.redone_queries(),
         stats.peak_device_bytes(),
         stages.collect::<String>(),
     );

@@ -65,12 +65,12 @@ pub use base::control::{Cancellation, Progress};
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::labels::{ClusterParts, Clusters, Groups};
 pub use base::results::{Count, Counts, NeighborParts, Neighbors, PairParts, Pairs, Totals};
-pub use base::stats::{DeviceLoad, QuerySplit, Stats};
-pub use base::tuning::{Filter, Intersection, Tuning};
+pub use base::stats::{DeviceLoad, Stats};
+pub use base::tuning::{Filter, Tuning, VerifyKernel};
 pub use engine::{Device, Engine, EngineBuilder};
 pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};
 pub use index::Index;
-pub use join::{BatchStream, Batches, Join, Task};
+pub use join::{BatchStream, Batches, Join, Task, TaskFuture};
 pub use measure::{
     Angular, Chebyshev, Cosine, Dice, Euclidean, Hamming, Haversine, Jaccard, Levenshtein,
     Manhattan, Measure, Overlap, Predicate, SetCosine,

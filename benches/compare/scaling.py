@@ -32,7 +32,7 @@ class Scaling(Jobs):
         """Opens one GPU several times. Its batches then take turns, so only the balance is real."""
         english = self.work / "english"
         words.write("english", self.data, english)
-        clusters = f"strings {english} --max-distance 1 --algorithm lc --tune lc-route-queries"
+        clusters = f"strings {english} --max-distance 1 --algorithm lc --tuning lc-route-queries"
         skewed = self.data_set("exponential-1000000-16")
         for name, command in [
             ("exponential, 1M x 16", f"radius {skewed} --radius 0.04"),
@@ -48,7 +48,8 @@ class Scaling(Jobs):
                     [it["batches"] for it in stats["device_loads"]],
                 )
                 print(
-                    f"{name:22} {count} devices {stats['seconds']:6.3f} s {stats['results']:9} pairs,",
+                    f"{name:22} {count} devices {stats['seconds']:6.3f} s",
+                    f"{stats['results']:9} pairs,",
                     f"{stats['distance_evaluations']} distances, batches {batches},",
                     f"balance {balance:.2f}, projected speed-up {count * balance:.1f}",
                 )

@@ -15,14 +15,14 @@ from token_sets import SET_WORKLOADS, SetWorkload
 FAST_PATHS = ["signatures", "prefixes"]
 PIPELINES = ["allpairs", "ppjoin", "groupjoin"]
 PIPELINE_TUNINGS = [
-    "ppjoin --tune verify-kernel=per-query",
+    "ppjoin --tuning verify-kernel=per-query",
     *(
-        f"ppjoin --tune verify-kernel={kernel},verify-team={team}"
+        f"ppjoin --tuning verify-kernel={kernel},verify-threads-per-query={team}"
         for kernel in ["per-candidate", "path"]
         for team in [8, 32, 128]
     ),
-    "ppjoin --tune verify-chunk=262144",
-    "groupjoin --tune verify-groups-on-cpu=yes",
+    "ppjoin --tuning verify-max-candidates=262144",
+    "groupjoin --tuning verify-groups-on-cpu=yes",
 ]
 
 

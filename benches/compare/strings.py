@@ -16,9 +16,9 @@ from words import EDIT_WORKLOADS, EditWorkload
 TIMED = "--unordered --repeat 3"
 PAPERS_WAYS = [
     "nested-loop",
-    "lc --tune lc-bucket-size=32",
-    "sss --tune sss-alpha=0.5",
-    "sss --tune sss-max-pivots=1",
+    "lc --tuning lc-bucket-size=32",
+    "sss --tuning sss-alpha=0.5",
+    "sss --tuning sss-max-pivots=1",
     "signatures",
     "segments",
 ]

@@ -12,8 +12,8 @@ import numpy as np
 from ours import Programs
 from workloads import load
 
-WALK = "--algorithm grid --tune filter=per-query"
-LOOP = "--algorithm nested-loop --tune"
+WALK = "--algorithm grid --tuning filter=per-query"
+LOOP = "--algorithm nested-loop --tuning"
 
 # For each data set and radius, the flags of each way to join it.
 WAYS = {
@@ -34,9 +34,9 @@ WAYS = {
         f"{LOOP} filter=matrices",
         "--algorithm directory",
     ],
-    ("embeddings-300000-384", 0.62): ["--tune short-circuit=no", ""],
-    ("correlated-1000000-128", 0.2): ["--tune rotate=no", ""],
-    ("clusters-500000-32", 1.3): ["--no-optional-features --tune filter=differences", ""],
+    ("embeddings-300000-384", 0.62): ["--tuning short-circuit=no", ""],
+    ("correlated-1000000-128", 0.2): ["--tuning rotate-axes=no", ""],
+    ("clusters-500000-32", 1.3): ["--no-optional-features --tuning filter=differences", ""],
 }
 
 

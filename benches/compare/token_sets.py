@@ -46,6 +46,8 @@ def documents() -> Iterator[list[str]]:
 
 def write(data_set: str, folder: Path | None, path: Path) -> bool:
     """Writes a set a line; False if it needs a real data set that is not in `folder`."""
+    if folder and (folder / f"{data_set}.txt").exists():
+        return words.write(data_set, folder, path)
     if data_set == "documents":
         rows = documents()
     elif not words.write("english" if data_set == "trigrams" else data_set, folder, path):

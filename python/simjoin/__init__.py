@@ -14,7 +14,7 @@ from ._engine import Adapter, Engine, adapters
 from ._errors import CancelledError, DeviceError
 from ._index import Index
 from ._items import Bits, Sets, Strings, Vectors
-from ._join import Batches, Join
+from ._join import Batches, Join, Progress
 from ._kdtree import KDTree
 from ._measures import (
     Angular,
@@ -33,7 +33,18 @@ from ._measures import (
     SetCosine,
 )
 from ._native import Cancellation
-from ._results import Clusters, Count, Counts, Groups, Neighbors, Pairs, Plan, Stats, Totals
+from ._results import (
+    Clusters,
+    Count,
+    Counts,
+    DeviceLoad,
+    Groups,
+    Neighbors,
+    Pairs,
+    Plan,
+    Stats,
+    Totals,
+)
 
 __version__ = _native.VERSION
 
@@ -50,6 +61,7 @@ __all__ = [
     "Count",
     "Counts",
     "DeviceError",
+    "DeviceLoad",
     "Dice",
     "Engine",
     "Euclidean",
@@ -68,6 +80,7 @@ __all__ = [
     "Pairs",
     "Plan",
     "Predicate",
+    "Progress",
     "SetCosine",
     "Sets",
     "Stats",

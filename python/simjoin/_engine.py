@@ -22,8 +22,9 @@ class Options:
     device_budget: int | None = None
     host_limit: int | None = None
     optional_features: bool = True
-    default_limits: bool = False
+    webgpu_limits: bool = False
     threads: int | None = None
+    kernel_cache: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.device, str):
@@ -49,8 +50,9 @@ class Engine:
         device_budget: The most bytes to hold on the device.
         host_limit: The most bytes of a collected result; unless set, half of the available memory.
         optional_features: Whether to use such features as subgroups and matrix units.
-        default_limits: Whether to open the device with WebGPU's default limits.
+        webgpu_limits: Whether to open the device with WebGPU's default limits.
         threads: The size of a pool of this engine's own; unless set, joins share all cores.
+        kernel_cache: A folder that keeps compiled kernels for later processes.
     """
 
     def __init__(
@@ -61,11 +63,13 @@ class Engine:
         device_budget: int | None = None,
         host_limit: int | None = None,
         optional_features: bool = True,
-        default_limits: bool = False,
+        webgpu_limits: bool = False,
         threads: int | None = None,
+        kernel_cache: str | os.PathLike[str] | None = None,
     ) -> None:
-        limits = (device_budget, host_limit, optional_features, default_limits, threads)
-        self._options = Options(device, power_preference, *limits)
+        limits = (device_budget, host_limit, optional_features, webgpu_limits, threads)
+        folder = None if kernel_cache is None else os.fspath(kernel_cache)
+        self._options = Options(device, power_preference, *limits, folder)
         self._handle = _native.Engine(self._options)
 
     def self_join(self, items: object, predicate: Predicate) -> Join:
@@ -81,8 +85,13 @@ class Engine:
         queries, items = map(checked(predicate).measure._items._of, (left, right))
         return Join(self._handle.join(queries, items, predicate), (len(queries), len(items)))
 
-    def index(self, items: object, predicate: Predicate) -> Index:
-        """Builds an index to join with many times. It keeps a borrowed array, not a copy."""
+    def index(self, items: object, predicate: Predicate, *, copy: bool = True) -> Index:
+        """Builds an index to join with many times.
+
+        Unless `copy` is off, it copies a plain array, so that later writes to that do not reach it.
+        """
+        if copy and isinstance(items, np.ndarray):
+            items = items.copy()
         native = checked(predicate).measure._items._of(items)
         return Index(self._handle.index(native, predicate), self, predicate)
 

@@ -15,7 +15,7 @@ Kind = TypeVar("Kind", bound="Items")
 class Items:
     _handle: _native.Items
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Any, /) -> None:
         raise NotImplementedError
 
     @classmethod
@@ -45,7 +45,7 @@ class Vectors(Items):
     or a join or an index of it, is in use.
     """
 
-    def __init__(self, values: ArrayLike) -> None:
+    def __init__(self, values: ArrayLike, /) -> None:
         array = _checks.numbers(values, "vectors")
         if array.ndim != 2:
             raise ValueError(f"vectors need the shape (rows, dimensions), not {array.shape}")
@@ -67,7 +67,7 @@ class Bits(Items):
     Integers are borrowed, as for `Vectors`. Both sides of a join need one size of integer.
     """
 
-    def __init__(self, values: ArrayLike) -> None:
+    def __init__(self, values: ArrayLike, /) -> None:
         words = packed_words(values)
         self._handle = _native.Items.bits(words.reshape(-1), words.shape[1])
 
@@ -98,7 +98,7 @@ class Strings(Items):
     They are compared as given: nothing is normalised, and case counts.
     """
 
-    def __init__(self, values: Iterable[str]) -> None:
+    def __init__(self, values: Iterable[str], /) -> None:
         self._handle = _native.Items.strings(_texts(values))
 
     def __getitem__(self, row: int) -> str:
@@ -111,7 +111,7 @@ class Sets(Items):
     The tokens are all strings, or all integers from 0 below 2³². Repeated ones count once.
     """
 
-    def __init__(self, values: Iterable[Iterable[int] | Iterable[str]]) -> None:
+    def __init__(self, values: Iterable[Iterable[int] | Iterable[str]], /) -> None:
         column = _arrow.as_column(values)
         if column is None:
             rows = token_lists(values)

@@ -12,7 +12,17 @@ from ._errors import CancelledError
 from ._results import Clusters, Count, Counts, Groups, Neighbors, Pairs, Plan, Stats, Totals
 
 Batch = TypeVar("Batch")
-Progress = Callable[[float], object]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a join has come."""
+
+    #: The share of the work that is done. It never falls, and is 1 when the join has succeeded.
+    fraction: float
+
+
+Report = Callable[[float], object]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,28 +38,28 @@ class Join:
 
     _handle: _native.Join
     _shape: tuple[int, int]
-    _progress: Progress | None = None
+    _progress: Report | None = None
 
-    def algorithm(self, name: str) -> "Join":
+    def algorithm(self, name: str, /) -> "Join":
         """Forces an algorithm, such as `grid` or `nested-loop`. The result stays the same."""
         return replace(self, _handle=self._handle.algorithm(name))
 
-    def tuning(self, parameters: str) -> "Join":
+    def tuning(self, parameters: str, /) -> "Join":
         """Forces parameters of the algorithms, as in `grid-axes=2,sort-cells=no`."""
         return replace(self, _handle=self._handle.tuning(parameters))
 
-    def cancel_on(self, token: _native.Cancellation) -> "Join":
+    def cancel_on(self, token: _native.Cancellation, /) -> "Join":
         """Ends the join with `CancelledError` once `token` is cancelled."""
         return replace(self, _handle=self._handle.cancel_on(token))
 
-    def on_progress(self, callback: Progress) -> "Join":
-        """Calls `callback` with the share that is done, on the thread that waits for the join.
+    def on_progress(self, callback: Callable[[Progress], object], /) -> "Join":
+        """Calls `callback` now and then, on the thread that waits for the join.
 
         An exception from it ends the join.
         """
         if not callable(callback):
             raise TypeError(f"the callback must be callable, not {callback!r}")
-        return replace(self, _progress=callback)
+        return replace(self, _progress=lambda fraction: callback(Progress(fraction)))
 
     def plan(self) -> Plan:
         """What will run, and why."""
@@ -132,7 +142,7 @@ class Batches(Iterator[Batch]):
     """
 
     def __init__(
-        self, native: _native.Batches, convert: Callable[..., Batch], progress: Progress | None
+        self, native: _native.Batches, convert: Callable[..., Batch], progress: Report | None
     ) -> None:
         self._handle, self._convert, self._progress = native, convert, progress
         self._has_failed = False

@@ -194,7 +194,7 @@ class KDTree:
         index = self._indexes.get(key)
         # An index for a radius serves those down to half of it.
         if index is None or not (predicate.k or radius <= index.predicate.threshold <= 2 * radius):
-            index = self._indexes[key] = self._engine.index(self._points, predicate)
+            index = self._indexes[key] = self._engine.index(self._points, predicate, copy=False)
         return index.with_predicate(predicate)
 
     def _join(self, other: "KDTree", predicate: Predicate) -> Join:

@@ -38,7 +38,7 @@ class Predicate:
         """Of each query's matches, only the `k` best. Ties go to the lower id."""
         return replace(self, k=whole(k, "k", least=1))
 
-    def periodic(self, lengths: ArrayLike) -> "Predicate":
+    def periodic(self, lengths: ArrayLike, /) -> "Predicate":
         """The same in a periodic box, with a length for each axis; 0 leaves an axis open."""
         if not isinstance(self.measure, Norm):
             raise ValueError(f"the measure {self.measure.name} has no periodic box")
@@ -54,11 +54,11 @@ def checked(predicate: Predicate) -> Predicate:
 class VectorDistance(Measure):
     _items = Vectors
 
-    def within(self, radius: float) -> Predicate:
+    def within(self, radius: float, /) -> Predicate:
         """Pairs whose distance is at most `radius`."""
         return Predicate(self, real(radius, "the radius"))
 
-    def within_each(self, radii: ArrayLike) -> Predicate:
+    def within_each(self, radii: ArrayLike, /) -> Predicate:
         """Pairs whose distance is at most the query's own radius. Such a join is directed."""
         own = floats(radii, "the radii")
         return Predicate(self, float(own.max(initial=0.0)), radii=own)
@@ -73,7 +73,7 @@ class Norm(VectorDistance):
 
 
 class Similarity(Measure):
-    def at_least(self, similarity: float) -> Predicate:
+    def at_least(self, similarity: float, /) -> Predicate:
         """Pairs whose similarity is at least that. The join's distances are then similarities."""
         return Predicate(self, real(similarity, "the similarity"), is_similarity=True)
 
@@ -83,7 +83,7 @@ class VectorCosine(VectorDistance, Similarity):
 
 
 class Earth(VectorDistance):
-    def sphere_radius(self, radius: float) -> "Earth":
+    def sphere_radius(self, radius: float, /) -> "Earth":
         """On a sphere of this radius, whose unit distances then have."""
         return replace(self, _sphere_radius=real(radius, "the sphere's radius"))
 
@@ -119,7 +119,7 @@ class Angular:
 
 
 class WholeDistance(Measure):
-    def within(self, distance: int) -> Predicate:
+    def within(self, distance: int, /) -> Predicate:
         """Pairs that differ by at most so many edits or bits."""
         return Predicate(self, whole(distance, "the distance", bits=32))
 
@@ -149,7 +149,7 @@ class SetSimilarity(Similarity):
 class SharedTokens(Measure):
     _items = Sets
 
-    def at_least(self, tokens: int) -> Predicate:
+    def at_least(self, tokens: int, /) -> Predicate:
         """Pairs that share at least so many tokens. The join's distances are those counts."""
         return Predicate(self, whole(tokens, "the overlap", least=1, bits=32), is_similarity=True)
 

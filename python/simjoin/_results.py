@@ -4,7 +4,7 @@ The engine's ids have 32 bits. An attribute that ends in `_u32` is that very mem
 is an int64 copy, made when it is first read.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native import widen
+
+
+@dataclass(frozen=True)
+class DeviceLoad:
+    """What one GPU did of a join."""
+
+    name: str
+    batches: int
+    seconds: float
+    #: Why the other devices took over its work, if they did.
+    failure: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +48,13 @@ class Stats:
     redone_queries: int
     stage_seconds: dict[str, float]
     seconds: float
+    load_balance: float
+    _loads: list[tuple[str, int, float, str | None]] = field(repr=False)
+
+    @property
+    def device_loads(self) -> list[DeviceLoad]:
+        """Each GPU that the join was given; none on the CPU."""
+        return [DeviceLoad(*load) for load in self._loads]
 
 
 @dataclass(frozen=True)
@@ -47,7 +65,7 @@ class Plan:
     uses_gpu: bool
     algorithm: str
     estimated_candidates: int
-    _text: str
+    _text: str = field(repr=False)
 
     def __str__(self) -> str:
         return self._text

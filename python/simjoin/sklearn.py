@@ -75,9 +75,8 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return graph((values, ids, rows.offsets), shape=rows.shape)
 
     def _points(self, X: ArrayLike, reset: bool) -> NDArray[Any]:
-        # The index borrows its points, so it gets a copy.
         points: NDArray[Any] = validate_data(
-            self, X, reset=reset, dtype=[np.float64, np.float32], order="C", copy=reset
+            self, X, reset=reset, dtype=[np.float64, np.float32], order="C"
         )
         return np.degrees(points, dtype=np.float64) if self.metric == "haversine" else points
 

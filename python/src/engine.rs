@@ -1,6 +1,7 @@
 //! The engine, and the adapters that it can open.
 
 use std::io::Cursor;
+use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use simjoin::{Device, PowerPreference};
@@ -24,7 +25,8 @@ struct Options {
     device_budget: Option<u64>,
     host_limit: Option<u64>,
     optional_features: bool,
-    default_limits: bool,
+    webgpu_limits: bool,
+    kernel_cache: Option<PathBuf>,
     threads: Option<usize>,
 }
 
@@ -32,10 +34,10 @@ struct Options {
 impl Engine {
     #[new]
     fn new(py: Python<'_>, options: Options) -> PyResult<Self> {
-        let device = options.device.parse::<Device>();
-        let device =
-            device.map_err(|it| pyo3::exceptions::PyValueError::new_err(it.to_string()))?;
-        let mut builder = simjoin::Engine::builder().device(device);
+        let mut builder = simjoin::Engine::builder()
+            .device(options.device.parse::<Device>().or_raise()?)
+            .optional_features(options.optional_features)
+            .webgpu_limits(options.webgpu_limits);
         if options.low_power {
             builder = builder.power_preference(PowerPreference::LowPower);
         }
@@ -45,11 +47,8 @@ impl Engine {
         if let Some(bytes) = options.host_limit {
             builder = builder.host_limit(bytes);
         }
-        if !options.optional_features {
-            builder = builder.no_optional_features();
-        }
-        if options.default_limits {
-            builder = builder.default_limits();
+        if let Some(folder) = options.kernel_cache {
+            builder = builder.kernel_cache(folder);
         }
         if let Some(threads) = options.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();

@@ -66,7 +66,7 @@ impl Items {
     fn integer_sets(tokens: &Bound<'_, PyAny>, offsets: &Bound<'_, PyAny>) -> PyResult<Self> {
         let (py, tokens, offsets) =
             (tokens.py(), Held::<u32>::new(tokens)?, Held::<u64>::new(offsets)?);
-        Self::validate(py, Data::Sets, || Sets::shared(tokens, offsets))
+        Self::validate(py, Data::Sets, || Sets::shared_offsets(tokens, offsets))
     }
 
     #[staticmethod]

@@ -24,10 +24,13 @@ pub fn fields<'py>(py: Python<'py>, stats: &Stats) -> PyResult<Bound<'py, PyDict
     }
     copy!(stats => device plan fallback candidates refinements distance_evaluations rechecks);
     copy!(stats => batches gpu_batches retries block_pairs skipped_block_pairs);
-    copy!(stats => peak_device_bytes seconds);
-    copy!(stats.split() => gpu_queries cpu_queries redone_queries);
+    copy!(stats => peak_device_bytes seconds load_balance);
+    copy!(stats => gpu_queries cpu_queries redone_queries);
     fields.set_item("algorithm", stats.algorithm().name())?;
     fields.set_item("stage_seconds", stats.stage_seconds().into_py_dict(py)?)?;
+    let loads = stats.device_loads().iter();
+    let loads = loads.map(|it| (it.name(), it.batches(), it.seconds(), it.failure()));
+    fields.set_item("_loads", loads.collect::<Vec<_>>())?;
     Ok(fields)
 }
 
@@ -46,7 +49,7 @@ outputs! {
     Count: |it, py| it.get();
     Totals: |it, py| array(py, it.into_vec());
     Counts: |it, py| array(py, it.into_vec());
-    Groups: |it, py| array(py, it.into_vec());
+    Groups: |it, py| array(py, it.into_labels());
     Clusters: |it, py| {
         let (count, parts) = (it.count(), it.into_parts());
         (array(py, parts.labels), array(py, parts.is_core), count)

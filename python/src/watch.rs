@@ -99,7 +99,9 @@ pub fn finish<T: Send + 'static>(py: Python<'_>, task: Task<'static, T>) -> PyRe
     let (mut future, waker) =
         (task.into_future(), Waker::from(Arc::new(Unpark(thread::current()))));
     loop {
-        if let Poll::Ready(outcome) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+        if let Poll::Ready(outcome) =
+            std::pin::Pin::new(&mut future).poll(&mut Context::from_waker(&waker))
+        {
             return outcome.or_raise();
         }
         py.detach(|| thread::park_timeout(INTERVAL));

@@ -62,8 +62,9 @@ def test_an_exception_from_the_callback_ends_the_stream_for_good(engine):
 
 
 def test_progress_rises_to_one(engine):
-    shares = []
-    engine.self_join(oracle.points(5000), Euclidean.within(0.1)).on_progress(shares.append).pairs()
+    steps = []
+    engine.self_join(oracle.points(5000), Euclidean.within(0.1)).on_progress(steps.append).pairs()
+    shares = [progress.fraction for progress in steps]
     assert shares == sorted(shares) and shares[-1] == 1
 
 
@@ -71,3 +72,10 @@ def test_a_closed_stream_ends_early(engine):
     with engine.self_join(np.zeros((100_000, 1)), Euclidean.within(0)).batches() as batches:
         assert 0 < len(next(batches)) < 100_000 * 99_999 // 2
     assert list(batches) == [] and batches.stats.batches > 0
+
+
+def test_several_devices_report_their_loads(tmp_path):
+    engine = simjoin.Engine("gpu+gpu", kernel_cache=tmp_path)
+    count = engine.self_join(np.zeros((3000, 1)), Euclidean.within(0)).count()
+    assert count == 3000 * 2999 // 2 and 0 < count.stats.load_balance <= 1
+    assert sum(load.batches for load in count.stats.device_loads) == count.stats.gpu_batches > 0

@@ -73,7 +73,7 @@ def assert_written(result, pairs, is_nearest=False):
     assert found[0].dtype == found[1].dtype == np.int64
     order = np.arange(len(table)) if is_nearest else np.lexsort(found[1::-1])
     assert_same([it[order] for it in found], [it for it in columns(pairs) if it is not None])
-    assert result.pairs == len(pairs)
+    assert result.count == len(pairs)
     assert list(result.path.parent.iterdir()) == [result.path]
 
 
@@ -83,7 +83,7 @@ def test_a_self_join_equals_one_process_and_skips_blocks(client, engine, tmp_pat
     out = tmp_path / "out"
     result = simjoin.dask.self_join(cut(items), predicate, out, distances=True, client=client)
     assert_written(result, engine.self_join(items, predicate).pairs(distances=True), predicate.k)
-    assert result.pairs > 0 and result.skipped_block_pairs > 0
+    assert result.count > 0 and result.skipped_block_pairs > 0
 
 
 @pytest.mark.parametrize("case", CASES)

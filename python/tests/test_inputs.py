@@ -173,3 +173,12 @@ def test_the_package_needs_only_numpy():
         "assert not {'scipy', 'sklearn', 'pyarrow', 'dask'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_index_copies_an_array_unless_told_not_to(engine):
+    points = np.array([[0.0], [5.0]])
+    index = engine.index(points, Euclidean.nearest(1))
+    borrowing = engine.index(points, Euclidean.nearest(1), copy=False)
+    points[0] = 1
+    assert index.join([[0]]).pairs(distances=True).distances.tolist() == [0]
+    assert borrowing.join([[0]]).pairs(distances=True).distances.tolist() == [1]

@@ -16,7 +16,6 @@ struct Survivors {
 }
 
 // Which candidates are left out by id.
-const KEEP_ALL = 0u;
 const KEEP_OTHERS = 1u;
 const KEEP_GREATER = 2u;
 

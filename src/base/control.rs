@@ -36,7 +36,7 @@ impl Drop for CancelOnDrop {
 }
 
 /// How far a join has come.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Progress {
     fraction: f64,
 }

@@ -21,7 +21,7 @@ impl Groups {
     }
 
     /// Gives up the labels without a copy.
-    pub fn into_vec(self) -> Vec<u32> {
+    pub fn into_labels(self) -> Vec<u32> {
         self.labels
     }
 

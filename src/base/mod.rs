@@ -17,3 +17,4 @@ pub mod stats;
 pub mod stored;
 pub mod tuning;
 mod tuning_text;
+pub mod whole_file;

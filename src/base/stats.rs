@@ -18,6 +18,8 @@ pub enum Stage {
 const STAGE_NAMES: [&str; 6] = ["plan", "upload", "index", "search", "settle", "collect"];
 
 /// Counters and times of one join. A streamed batch carries the totals so far.
+///
+/// What the counters come to depends on the algorithms, and may change between releases.
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
     pub(crate) device: String,
@@ -40,7 +42,7 @@ pub struct Stats {
 }
 
 /// What one GPU did of a join.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct DeviceLoad {
     pub(crate) name: String,
     pub(crate) batches: u64,
@@ -50,7 +52,7 @@ pub struct DeviceLoad {
 
 impl DeviceLoad {
     pub(crate) fn of(name: &str) -> Self {
-        Self { name: name.into(), ..Self::default() }
+        Self { name: name.into(), batches: 0, seconds: 0.0, failure: None }
     }
 
     /// The adapter's name.
@@ -84,27 +86,20 @@ pub struct QuerySplit {
     pub(crate) seconds: [f64; 3],
 }
 
-impl QuerySplit {
-    /// The queries that the GPU was given.
-    pub fn gpu_queries(&self) -> u64 {
-        self.gpu_queries
-    }
-
-    /// The queries that the CPU was given from the start.
-    pub fn cpu_queries(&self) -> u64 {
-        self.cpu_queries
-    }
-
-    /// The queries whose first answer could not be certified, and that the CPU redid exactly.
-    pub fn redone_queries(&self) -> u64 {
-        self.redone_queries
-    }
-}
-
 impl Stats {
-    /// Where the queries were answered; all zeros unless the join is for nearest neighbours.
-    pub fn split(&self) -> QuerySplit {
-        self.split
+    /// In a join for the nearest, the queries that a GPU was given; otherwise 0.
+    pub fn gpu_queries(&self) -> u64 {
+        self.split.gpu_queries
+    }
+
+    /// Likewise, those that the CPU was given from the start.
+    pub fn cpu_queries(&self) -> u64 {
+        self.split.cpu_queries
+    }
+
+    /// Likewise, those whose first answer could not be certified, and that the CPU redid exactly.
+    pub fn redone_queries(&self) -> u64 {
+        self.split.redone_queries
     }
 
     /// Each GPU that the join was given, in the engine's order; none on the CPU.
@@ -137,7 +132,7 @@ impl Stats {
         &self.device
     }
 
-    /// The algorithm that ran; never [`Algorithm::Auto`].
+    /// The algorithm that ran; [`Algorithm::Auto`] only before a stream has begun.
     pub fn algorithm(&self) -> Algorithm {
         self.algorithm
     }

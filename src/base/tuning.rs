@@ -22,7 +22,7 @@ pub enum Filter {
 /// How a GPU verifies the candidate sets that the CPU has filtered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Intersection {
+pub enum VerifyKernel {
     /// One thread takes a query and all of its candidates.
     PerQuery,
     /// A team holds a query in workgroup memory, and each thread takes some candidates.
@@ -33,10 +33,11 @@ pub enum Intersection {
 
 /// Parameters of the algorithms. The planner sets those that are left alone.
 ///
-/// They change the speed and never the result. Their effect on speed may differ between releases.
+/// They change the speed and never the result. Their effects are outside the compatibility promise: a
+/// later release accepts each, and may ignore it.
 /// As text, such as `grid-axes=3,sort-cells=no`, a tuning can be kept and parsed again.
-/// A join that cannot run as it is told to fails with
-/// [`InvalidOption`](crate::ErrorKind::InvalidOption).
+/// A parameter of one algorithm has no effect when another runs. A value that is out of range, or that
+/// leaves the join no way to run, is an [`InvalidOption`](crate::ErrorKind::InvalidOption).
 ///
 /// ```
 /// use simjoin::{Algorithm, Engine, Euclidean, Tuning, Vectors};
@@ -71,7 +72,7 @@ pub struct Tuning {
     pub(crate) most_pivots: Option<usize>,
     pub(crate) key_segments: Option<usize>,
     pub(crate) signature_bits: Option<usize>,
-    pub(crate) intersection: Option<Intersection>,
+    pub(crate) intersection: Option<VerifyKernel>,
     pub(crate) team_size: Option<usize>,
     pub(crate) chunk_size: Option<usize>,
     pub(crate) groups_on_cpu: Option<bool>,
@@ -105,7 +106,7 @@ impl Tuning {
 
     /// Whether to rotate onto principal axes, for dot products under the nested loop or the
     /// directory, in up to 4,096 dimensions.
-    pub fn rotate(self, on: bool) -> Self {
+    pub fn rotate_axes(self, on: bool) -> Self {
         Self { rotate: Some(on), ..self }
     }
 
@@ -140,12 +141,12 @@ impl Tuning {
     }
 
     /// The GPU threads that share each of the hybrid's queries: from 1 to 128.
-    pub fn hybrid_threads_a_query(self, threads: usize) -> Self {
+    pub fn hybrid_threads_per_query(self, threads: usize) -> Self {
         Self { threads_a_query: Some(threads), least_threads: None, ..self }
     }
 
     /// In place of a fixed number a query: as many as make this many threads in all.
-    pub fn hybrid_least_threads(self, threads: usize) -> Self {
+    pub fn hybrid_min_threads(self, threads: usize) -> Self {
         Self { least_threads: Some(threads), threads_a_query: None, ..self }
     }
 
@@ -192,17 +193,17 @@ impl Tuning {
     }
 
     /// The kernel that verifies for AllPairs, PPJoin and GroupJoin. The default goes by the sets' size.
-    pub fn verify_kernel(self, kernel: Intersection) -> Self {
+    pub fn verify_kernel(self, kernel: VerifyKernel) -> Self {
         Self { intersection: Some(kernel), ..self }
     }
 
     /// The threads of that kernel that share a query: a power of two from 4 to 128.
-    pub fn verify_team(self, threads: usize) -> Self {
+    pub fn verify_threads_per_query(self, threads: usize) -> Self {
         Self { team_size: Some(threads), ..self }
     }
 
     /// The most candidates that go to that kernel at once: 1,024 or more. The budget may allow fewer.
-    pub fn verify_chunk(self, candidates: usize) -> Self {
+    pub fn verify_max_candidates(self, candidates: usize) -> Self {
         Self { chunk_size: Some(candidates), ..self }
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::error::{Error, ErrorKind};
-use super::tuning::{Filter, Intersection, Tuning};
+use super::tuning::{Filter, Tuning, VerifyKernel};
 
 const FILTERS: [(&str, Filter); 4] = [
     ("per-query", Filter::PerQuery),
@@ -13,10 +13,10 @@ const FILTERS: [(&str, Filter); 4] = [
     ("matrices", Filter::Matrices),
 ];
 
-const INTERSECTIONS: [(&str, Intersection); 3] = [
-    ("per-query", Intersection::PerQuery),
-    ("per-candidate", Intersection::PerCandidate),
-    ("path", Intersection::Path),
+const INTERSECTIONS: [(&str, VerifyKernel); 3] = [
+    ("per-query", VerifyKernel::PerQuery),
+    ("per-candidate", VerifyKernel::PerCandidate),
+    ("path", VerifyKernel::Path),
 ];
 
 fn named<T: Copy>(names: &[(&str, T)], text: &str) -> Option<T> {
@@ -65,7 +65,7 @@ value!(
     |own| name_of(&FILTERS, own)
 );
 value!(
-    Intersection,
+    VerifyKernel,
     "per-query, per-candidate or path",
     |text| named(&INTERSECTIONS, text),
     |own| name_of(&INTERSECTIONS, own)
@@ -110,15 +110,15 @@ parameters! {
     "reorder-axes" => reorder_axes,
     "sort-cells" => sort_cells,
     "short-circuit" => short_circuit,
-    "rotate" => rotate,
+    "rotate-axes" => rotate,
     "directory-levels" => directory_levels,
     "directory-fanout" => directory_fanout,
     "filter" => filter,
     "hybrid-beta" => beta,
     "hybrid-gamma" => gamma,
     "hybrid-rho" => rho,
-    "hybrid-threads-a-query" => threads_a_query,
-    "hybrid-least-threads" => least_threads,
+    "hybrid-threads-per-query" => threads_a_query,
+    "hybrid-min-threads" => least_threads,
     "lc-bucket-size" => bucket_size,
     "lc-random-centers" => random_centers,
     "lc-early-stop" => early_stop,
@@ -128,7 +128,7 @@ parameters! {
     "segments-per-key" => key_segments,
     "signature-bits" => signature_bits,
     "verify-kernel" => intersection,
-    "verify-team" => team_size,
-    "verify-chunk" => chunk_size,
+    "verify-threads-per-query" => team_size,
+    "verify-max-candidates" => chunk_size,
     "verify-groups-on-cpu" => groups_on_cpu,
 }

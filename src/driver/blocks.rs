@@ -37,6 +37,8 @@ pub struct Block {
     pub bounds: Vec<[f64; 2]>,
     /// Whether it is only ever on the left, so that it needs no index.
     pub is_queries: bool,
+    /// Whether it is joined once, so that no host copy is worth keeping.
+    is_passing: bool,
     pub device_copy: Evictable,
     host_copy: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
@@ -47,9 +49,14 @@ impl Block {
             rows,
             bounds,
             is_queries: false,
+            is_passing: false,
             device_copy: Evictable::default(),
             host_copy: OnceLock::new(),
         }
+    }
+
+    pub fn passing(rows: Rows) -> Self {
+        Self { is_passing: true, ..Self::new(rows, Vec::new()) }
     }
 
     pub fn has_host_copy(&self) -> bool {
@@ -67,7 +74,7 @@ impl Block {
             return Ok(copy);
         }
         let copy = Arc::new(build()?);
-        if !keep {
+        if !keep || self.is_passing {
             return Ok(copy);
         }
         // If another join built one meanwhile, all use that one, which the device copy may be of.

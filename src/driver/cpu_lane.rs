@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::CpuSearch;
-use super::crew::{Lane, Work};
+use super::lane::{Lane, Work};
 use crate::base::error::Result;
 use crate::base::runtime::Stopwatch;
 use crate::base::stats::{Meter, Stage};

@@ -4,62 +4,22 @@
 //! through a group of pairs. With none left to take, it takes a pair from another's group, and at last
 //! shares another's pair: both then hold its blocks, and draw batches from one ledger.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::cpu_lane::CpuLane;
-use super::ledger::Batch;
+use super::lane::{Lane, Work};
 use super::pacer::Pacer;
 use super::ring::{Ring, SlotSize};
 use super::run::between;
-use super::schedule::Group;
+use super::schedule::{Group, Schedule};
 use super::{BlockPair, Driver, Job, Ledger};
 use crate::base::error::{Error, Result};
 use crate::base::runtime;
 use crate::base::stats::{Meter, Stage};
 use crate::gpu::Gpu;
 use crate::gpu::memory::Allocator;
-use crate::sinks::{Found, Sink};
-
-/// Turns batches into committed matches, on one device.
-pub(super) trait Lane: Send {
-    /// Starts what it can, and tells whether a step would then not have to wait for it.
-    fn is_ready(&mut self, _work: &mut Work) -> Result<bool> {
-        Ok(true)
-    }
-
-    /// Moves the work on, and commits at most one batch.
-    fn step(&mut self, work: &mut Work) -> Result<()>;
-}
-
-/// What a lane works on, which outlives it.
-pub(super) struct Work<'w> {
-    pub ledger: &'w mut Ledger,
-    pub pacer: &'w mut Pacer,
-    pub sink: &'w mut dyn Sink,
-    meter: &'w Meter,
-    /// The part of the round that is done without this block pair, and with it.
-    span: Range<f64>,
-    /// The matches of the round so far.
-    matches: &'w mut u64,
-    sink_failed: bool,
-}
-
-impl Work<'_> {
-    pub fn commit(&mut self, batch: &Arc<Batch>, found: &Found) -> Result<()> {
-        self.ledger.commit(batch);
-        *self.matches += found.matches;
-        self.meter.update(|stats| stats.batches += 1);
-        let expected =
-            (*self.matches as f64 / between(&self.span, self.ledger.fraction_done())) as u64;
-        let committed = self.meter.time(Stage::Collect, || {
-            self.sink.expect(expected)?;
-            self.sink.commit(found)
-        });
-        committed.inspect_err(|_| self.sink_failed = true)
-    }
-}
+use crate::sinks::Sink;
 
 /// A device, or the CPU.
 struct Seat<'c> {
@@ -82,9 +42,11 @@ pub(super) struct Crew<'c> {
     job: &'c dyn Job,
     meter: &'c Meter,
     seats: Vec<Seat<'c>>,
-    groups: VecDeque<Group<'c>>,
-    /// Whether a group stays with the device that took it.
-    is_pinned: bool,
+    schedule: &'c Schedule<'c>,
+    /// The numbers of the groups that no device has taken.
+    untaken: Range<usize>,
+    /// What lost devices have left.
+    returned: Vec<Group<'c>>,
     open: Vec<Open<'c>>,
     opened: usize,
     /// Queries of the finished pairs, and of all.
@@ -101,8 +63,7 @@ impl<'c> Crew<'c> {
     pub fn new(
         (job, meter): (&'c dyn Job, &'c Meter),
         gpus: &'c [Arc<Gpu>],
-        groups: VecDeque<Group<'c>>,
-        is_pinned: bool,
+        schedule: &'c Schedule<'c>,
     ) -> Self {
         let seat = |gpu| Seat {
             gpu,
@@ -117,13 +78,15 @@ impl<'c> Crew<'c> {
             .chain(gpus.is_empty().then_some(None))
             .map(seat)
             .collect();
-        let weights = [0.0, groups.iter().flatten().map(weight).sum()];
+        let untaken = 0..schedule.group_count();
+        let weights = [0.0, schedule.queries() as f64];
         Self {
             job,
             meter,
             seats,
-            groups,
-            is_pinned,
+            schedule,
+            untaken,
+            returned: Vec::new(),
             open: Vec::new(),
             opened: 0,
             weights,
@@ -160,7 +123,8 @@ impl<'c> Crew<'c> {
     }
 
     fn is_done(&self) -> bool {
-        self.groups.is_empty()
+        self.untaken.is_empty()
+            && self.returned.is_empty()
             && self.open.is_empty()
             && self.seats.iter().all(|seat| seat.group.is_empty())
     }
@@ -221,7 +185,7 @@ impl<'c> Crew<'c> {
         let mut known =
             self.open.iter().find(|open| !is_served(open)).map(|open| (open.pair, open.number));
         if known.is_none() && !self.take_work(at) {
-            let may_share = !self.is_pinned && self.job.nearest().is_none();
+            let may_share = !self.schedule.is_pinned() && self.job.nearest().is_none();
             let shared = self.open.iter().find(|open| may_share && open.ledger.has_more());
             let Some(open) = shared else { return Ok(()) };
             known = Some((open.pair, open.number));
@@ -244,11 +208,14 @@ impl<'c> Crew<'c> {
     /// Whether the seat's group has a pair, or has been given one.
     fn take_work(&mut self, at: usize) -> bool {
         while self.seats[at].group.is_empty()
-            && let Some(group) = self.groups.pop_front()
+            && let Some(group) = self
+                .returned
+                .pop()
+                .or_else(|| self.untaken.next().map(|it| self.schedule.group(it)))
         {
             self.seats[at].group = group;
         }
-        if self.seats[at].group.is_empty() && !self.is_pinned {
+        if self.seats[at].group.is_empty() && !self.schedule.is_pinned() {
             let busiest = self.seats.iter_mut().max_by_key(|seat| seat.group.len());
             let taken = busiest.and_then(|seat| seat.group.pop_back());
             self.seats[at].group.extend(taken);
@@ -270,7 +237,8 @@ impl<'c> Crew<'c> {
                 seat.group.push_front(self.open.swap_remove(place).pair);
             }
         }
-        self.groups.extend(Some(std::mem::take(&mut seat.group)).filter(|group| !group.is_empty()));
+        self.returned
+            .extend(Some(std::mem::take(&mut seat.group)).filter(|group| !group.is_empty()));
         Ok(())
     }
 }
@@ -287,7 +255,7 @@ fn open_lane<'l>(
         return Ok((Box::new(CpuLane::new(search, meter, sink.demand().1)), ledger));
     };
     let allocator = Allocator::new(gpu, meter);
-    let (search, ledger) = job.on_gpu(pair, allocator, share.spare_bytes)?;
+    let (search, ledger) = job.on_gpu(pair, allocator, share.spare_bytes, sink.demand().1)?;
     let mut size =
         SlotSize::for_work(ledger.candidates(), ledger.total_items()).min(share.largest_slot);
     // In a full budget, slots of another size would each take the place of those before.

@@ -12,7 +12,7 @@ use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::sinks::best_rows::BestRows;
 use crate::sinks::nearest::Ranking;
-use crate::sinks::{Detail, KthIds};
+use crate::sinks::{self, Detail, KthIds};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -130,6 +130,11 @@ pub trait Job: Send + Sync {
         None
     }
 
+    /// Whether several devices would [`deal`](Self::deal) its index out.
+    fn deals(&self) -> bool {
+        false
+    }
+
     /// Divides the index of the one right block among several devices, if its algorithm does that.
     fn deal(
         &self,
@@ -153,11 +158,13 @@ pub trait Job: Send + Sync {
         0
     }
 
+    /// `detail` is what the kernels will be asked for.
     fn on_gpu(
         &self,
         pair: BlockPair,
         allocator: Allocator,
         spare_bytes: u64,
+        detail: Detail,
     ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)>;
 
     fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>>;
@@ -223,6 +230,7 @@ pub trait Lists: Nearest {
 pub type ImageSearch<'s> = (Box<dyn Lists + 's>, Vec<u32>);
 
 /// What runs on each batch.
+#[derive(Clone)]
 pub enum Stages {
     /// A shader that includes `sinks/runs.wgsl` and leaves that file's constants open; and perhaps
     /// a filter that runs first, on the work items, and lists its survivors for that one.
@@ -234,6 +242,19 @@ pub enum Stages {
     Fed { search: Variant, team: u32 },
     /// Whatever [`GpuSearch::record`] does, for up to so many items.
     Own { most_items: u32 },
+}
+
+impl Stages {
+    /// The filter, the search and the sort of runs, where there are such.
+    pub fn variants(self, detail: Detail) -> [Option<Variant>; 3] {
+        let (filter, search) = match self {
+            Self::Runs { filter, search } => (filter, search),
+            Self::Queued { search, .. } | Self::Fed { search, .. } => (None, search),
+            Self::Own { .. } => return Default::default(),
+        };
+        let sort = (detail == Detail::SortedIds).then(sinks::sorting_variant);
+        [filter, Some(detail.specialise(search)), sort]
+    }
 }
 
 /// What the host has filtered for one batch: the number of probes, a query and the end of its

@@ -7,6 +7,7 @@ mod crew;
 mod device_output;
 mod histogram;
 mod job;
+mod lane;
 mod ledger;
 mod nearest;
 mod nearest_on_device;
@@ -19,8 +20,6 @@ mod run;
 mod schedule;
 mod share;
 pub mod streams;
-#[cfg(test)]
-mod tests;
 pub mod tile_costs;
 
 pub use blocks::{Block, BlockPair, Keep, Partitions, Rows};

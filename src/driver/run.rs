@@ -159,36 +159,30 @@ impl<'d> Driver<'d> {
         let blocks = meter.time(Stage::Index, || {
             Blocks::new(job, (rows, block_len), sink.demand().0, &devices)
         })?;
+        let control = self.control;
         let schedule = |routing: Routing| {
-            meter.time(Stage::Index, || blocks.schedule(job, routing, block_len))
+            meter.time(Stage::Index, || blocks.schedule(job, routing, block_len, control))
         };
         if job.nearest().is_none() || !blocks.are_several() {
-            return self
-                .work_through(job, (schedule(Routing::Within), blocks.are_pinned()), span, sink)
-                .await;
+            return self.work_through(job, schedule(Routing::Within)?, span, sink).await;
         }
         // What a query finds in its own block rules most of the others out.
         let middle = between(&span, 0.7);
-        self.work_through(job, (schedule(Routing::Home), false), span.start..middle, sink).await?;
-        let beyond = match sink.kth_ids() {
-            Some(kth) => schedule(Routing::Beyond(&*kth)),
-            None => schedule(Routing::Beyond(&|_| None)),
-        };
-        self.work_through(job, (beyond, false), middle..span.end, sink).await
+        self.work_through(job, schedule(Routing::Home)?, span.start..middle, sink).await?;
+        let beyond = schedule(Routing::Beyond(&*sink.kth_ids()))?;
+        self.work_through(job, beyond, middle..span.end, sink).await
     }
 
     async fn work_through(
         &mut self,
         job: &dyn Job,
-        (schedule, is_pinned): (Schedule<'_>, bool),
+        schedule: Schedule<'_>,
         span: Range<f64>,
         sink: &mut dyn Sink,
     ) -> Result<()> {
         self.meter.update(|stats| stats.skipped_block_pairs += schedule.skipped as u64);
         let gpus = self.gpus();
-        Crew::new((job, self.meter), &gpus, schedule.groups(), is_pinned)
-            .run(self, span, sink)
-            .await
+        Crew::new((job, self.meter), &gpus, &schedule).run(self, span, sink).await
     }
 
     /// A whole pass of another `job` on the same items, on this driver's device if `on_gpu`. It

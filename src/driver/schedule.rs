@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Block, BlockPair, Deal, Job, Keep, Routing, Rows, Side};
+use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::gpu::memory::Allocator;
 use crate::sinks::Coverage;
@@ -23,15 +24,24 @@ pub struct Blocks {
     right: Arc<[Block]>,
     /// That of a self-join.
     coverage: Option<Coverage>,
-    /// If each right block is for one device: the queries of each, unless those are all.
-    dealt: Option<Option<Vec<Vec<Block>>>>,
+    meets: Meets,
 }
 
-/// The pairs of one round.
+/// Which queries a right block meets.
+enum Meets {
+    /// Any, on any device.
+    Any,
+    /// All, on one device.
+    All,
+    /// Those of its number, on one device.
+    Routed(Vec<Vec<Block>>),
+}
+
+/// The pairs of one round. They may be too many to list, so a group is made when it is taken.
 pub struct Schedule<'b> {
     blocks: &'b Blocks,
     /// For each left block, the right ones that it meets whole.
-    whole: Vec<Vec<u32>>,
+    whole: Vec<Vec<Range<usize>>>,
     /// For each right block, the queries of other blocks that reach into it.
     halos: Vec<Vec<Block>>,
     /// Pairs that lie too far apart.
@@ -60,7 +70,7 @@ impl Blocks {
                     left: queries(len.min(block_len))?,
                     right,
                     coverage,
-                    dealt: None,
+                    meets: Meets::Any,
                 });
             }
             // If a device fails at this, the pass finds out which, and goes on without it.
@@ -69,22 +79,27 @@ impl Blocks {
             {
                 let coverage = coverage
                     .map(|it| if it == Coverage::HalfPairs { Coverage::UpperRows } else { it });
-                return Ok(Self { left, right, coverage, dealt: Some(routed) });
+                return Ok(Self {
+                    left,
+                    right,
+                    coverage,
+                    meets: routed.map_or(Meets::All, Meets::Routed),
+                });
             }
         }
         let meets_itself =
             job.is_mutual() && !job.has_listed_queries() && rows == (0..job.len(Side::Right));
         let left =
             if meets_itself { right.clone() } else { job.blocks(Side::Left, rows, block_len)? };
-        Ok(Self { left, right, coverage, dealt: None })
+        Ok(Self { left, right, coverage, meets: Meets::Any })
     }
 
     pub fn are_several(&self) -> bool {
         self.right.len() > 1
     }
 
-    pub fn are_pinned(&self) -> bool {
-        self.dealt.is_some()
+    fn are_pinned(&self) -> bool {
+        !matches!(self.meets, Meets::Any)
     }
 
     fn are_aligned(&self) -> bool {
@@ -110,15 +125,22 @@ impl Blocks {
 
     /// Each left block whole against each right one that most of its queries need, and in a halo
     /// against the others.
-    pub fn schedule(&self, job: &dyn Job, routing: Routing, block_len: u32) -> Schedule<'_> {
+    pub fn schedule(
+        &self,
+        job: &dyn Job,
+        routing: Routing,
+        block_len: u32,
+        control: &Control,
+    ) -> Result<Schedule<'_>> {
         let of_left = |(number, left): (usize, &Block)| {
+            control.check()?;
             let (own, all) = (self.are_aligned().then_some(number), self.rotation(number));
             let (mut whole, mut others) = (Vec::new(), Vec::new());
             let mut skipped = 0;
             for at in all {
                 match routing {
                     Routing::Beyond(_) if own == Some(at) => {}
-                    _ if own == Some(at) => whole.push(at as u32),
+                    _ if own == Some(at) => whole.push(at),
                     Routing::Home if own.is_some() => {}
                     _ if job.too_far_apart(left, &self.right[at]) => skipped += 1,
                     _ => others.push(at),
@@ -131,14 +153,16 @@ impl Blocks {
             let mut listed = Vec::new();
             for at in others {
                 match routes.next().flatten() {
-                    None => whole.push(at as u32),
+                    None => whole.push(at),
                     Some(ids) if ids.is_empty() => skipped += 1,
                     Some(ids) => listed.push((at, ids)),
                 }
             }
-            (whole, listed, skipped)
+            let runs = whole.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
+            Ok((runs.collect(), listed, skipped))
         };
-        let of_lefts: Vec<_> = self.left.par_iter().enumerate().map(of_left).collect();
+        let of_lefts: Vec<_> =
+            self.left.par_iter().enumerate().map(of_left).collect::<Result<_>>()?;
         let mut schedule =
             Schedule { blocks: self, whole: Vec::new(), halos: Vec::new(), skipped: 0 };
         let mut halos = vec![Vec::new(); self.right.len()];
@@ -147,40 +171,63 @@ impl Blocks {
             schedule.whole.push(whole);
             schedule.skipped += skipped;
         }
-        let block = |ids: &[u32]| Block::new(Rows::List(ids.to_vec()), Vec::new());
+        let block = |ids: &[u32]| Block::passing(Rows::List(ids.to_vec()));
         schedule.halos = halos
             .into_iter()
             .map(|ids| ids.chunks(block_len as usize).map(block).collect())
             .collect();
-        schedule
+        Ok(schedule)
     }
 }
 
 impl Schedule<'_> {
-    pub fn groups<'s>(&'s self) -> VecDeque<Group<'s>> {
-        let blocks @ Blocks { left, right, dealt, .. } = self.blocks;
-        if let Some(routed) = dealt {
-            let group = |(at, shard): (usize, &'s Block)| {
-                let queries =
-                    routed.as_ref().map_or(&left[..], |routed: &Vec<Vec<Block>>| &routed[at][..]);
-                queries.iter().map(|queries| blocks.pair(queries, shard)).collect()
-            };
-            return right.iter().enumerate().map(group).collect();
+    /// Whether a group stays with the device that took it.
+    pub fn is_pinned(&self) -> bool {
+        self.blocks.are_pinned()
+    }
+
+    pub fn group_count(&self) -> usize {
+        let Blocks { left, right, .. } = self.blocks;
+        right.len() + if self.is_pinned() || self.blocks.are_aligned() { 0 } else { left.len() }
+    }
+
+    /// It may be empty.
+    pub fn group(&self, number: usize) -> Group<'_> {
+        let (left, right) = self.numbers_in(number);
+        let whole = left.into_iter().flat_map(|left| {
+            let rights = self.whole[left].iter().cloned().flatten();
+            rights.map(move |at| (&self.blocks.left[left], at))
+        });
+        let listed =
+            right.into_iter().flat_map(|at| self.queries_for(at).iter().map(move |it| (it, at)));
+        whole
+            .chain(listed)
+            .map(|(left, at)| self.blocks.pair(left, &self.blocks.right[at]))
+            .collect()
+    }
+
+    /// Those of all pairs.
+    pub fn queries(&self) -> usize {
+        let of_group =
+            |number| self.group(number).iter().map(|it| it.left.rows.len()).sum::<usize>();
+        (0..self.group_count()).into_par_iter().map(of_group).sum()
+    }
+
+    /// A group has what a left block meets whole, or what is listed for a right one, or both.
+    fn numbers_in(&self, group: usize) -> (Option<usize>, Option<usize>) {
+        match group.checked_sub(self.blocks.left.len()) {
+            _ if self.is_pinned() => (None, Some(group)),
+            _ if self.blocks.are_aligned() => (Some(group), Some(group)),
+            None => (Some(group), None),
+            right => (None, right),
         }
-        let of_left = |(left, rights): (&'s Block, &Vec<u32>)| {
-            rights.iter().map(|&at| blocks.pair(left, &right[at as usize])).collect()
-        };
-        let of_right = |(right, halo): (&'s Block, &'s Vec<Block>)| {
-            halo.iter().map(|queries| blocks.pair(queries, right)).collect()
-        };
-        let mut groups: VecDeque<Group> = left.iter().zip(&self.whole).map(of_left).collect();
-        let halos = right.iter().zip(&self.halos).map(of_right);
-        if blocks.are_aligned() {
-            groups.iter_mut().zip(halos).for_each(|(group, halo): (_, Group)| group.extend(halo));
-        } else {
-            groups.extend(halos);
+    }
+
+    fn queries_for(&self, right: usize) -> &[Block] {
+        match &self.blocks.meets {
+            Meets::Any => &self.halos[right],
+            Meets::All => &self.blocks.left,
+            Meets::Routed(routed) => &routed[right],
         }
-        groups.retain(|group| !group.is_empty());
-        groups
     }
 }

@@ -28,12 +28,13 @@ impl Share {
         (delivery, is_one_of_several): (Delivery, bool),
         control: &Control,
     ) -> Result<Self> {
+        gpu.check_alive()?;
         let lens = [job.len(Side::Left), job.len(Side::Right)];
         let longest = lens[0].max(lens[1]).max(1);
         let streaming = delivery == Delivery::Streamed;
         let meets_itself = job.is_mutual()
             && !streaming
-            && !is_one_of_several
+            && !(is_one_of_several && (job.nearest().is_some() || job.deals()))
             && super::nearest::takes_all_rows(job);
         // Two blocks are resident at a time, and one is being built. A self-join in one block needs
         // no second, unless it takes its rows in parts.

@@ -1,5 +1,6 @@
 //! An engine's options.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::{Device, Engine, Shared};
@@ -11,9 +12,11 @@ use crate::gpu::adapters::{PowerPreference, Request};
 /// Sets up an [`Engine`].
 ///
 /// ```
-/// use simjoin::{Device, Engine};
+/// use simjoin::{Engine, PowerPreference};
 ///
-/// let engine = Engine::builder().device(Device::Cpu).host_limit(1 << 30).build()?;
+/// let modest = Engine::builder().power_preference(PowerPreference::LowPower);
+/// let engine = modest.device_budget(64 << 20).host_limit(1 << 30).build()?;
+/// let portable = Engine::builder().optional_features(false).webgpu_limits(true).build()?;
 /// # Ok::<(), simjoin::Error>(())
 /// ```
 #[derive(Clone, Default)]
@@ -56,15 +59,25 @@ impl EngineBuilder {
         self
     }
 
-    /// Opens the device with no optional feature, such as subgroups or f16.
-    pub fn no_optional_features(mut self) -> Self {
-        self.request.no_optional_features = true;
+    /// Whether to use optional features, such as matrix units. The default is on.
+    pub fn optional_features(mut self, on: bool) -> Self {
+        self.request.no_optional_features = !on;
         self
     }
 
-    /// Opens the device with WebGPU's default limits instead of the adapter's own.
-    pub fn default_limits(mut self) -> Self {
-        self.request.default_limits = true;
+    /// Whether to open the device with WebGPU's default limits, and not the adapter's own.
+    pub fn webgpu_limits(mut self, on: bool) -> Self {
+        self.request.webgpu_limits = on;
+        self
+    }
+
+    /// Keeps compiled kernels in `folder` for later processes, where the back end has a pipeline cache.
+    ///
+    /// That is Vulkan, and it pays if the driver keeps no cache of its own. The driver trusts these
+    /// files, so nobody else should be able to write there. A damaged file is replaced, and a folder
+    /// that cannot be written is no error.
+    pub fn kernel_cache(mut self, folder: impl AsRef<Path>) -> Self {
+        self.request.kernel_cache = Some(folder.as_ref().into());
         self
     }
 
@@ -103,8 +116,9 @@ impl EngineBuilder {
     }
 
     fn chosen_device(&self) -> Device {
-        match (&self.device, std::env::var("SIMJOIN_DEVICE").map(|text| text.parse())) {
-            (Device::Auto, Ok(Ok(overriding))) => overriding,
+        match (&self.device, std::env::var("SIMJOIN_DEVICE")) {
+            // A text that means nothing is a name that no adapter has, which a join then reports.
+            (Device::Auto, Ok(text)) => text.parse().unwrap_or(Device::Named(text)),
             (device, _) => device.clone(),
         }
     }

@@ -95,6 +95,9 @@ fn choose_on(
     wishes: &Wishes,
     control: &Control,
 ) -> Option<Choice> {
+    let is_alive = |gpu: &&Arc<Gpu>| gpu.check_alive().is_ok();
+    let alive: Vec<_> = gpus.iter().filter(is_alive).cloned().collect();
+    let gpus = if alive.is_empty() { gpus } else { &alive };
     // A stream has half of the budget, and its ring, two blocks and their staging share that.
     let most_bytes =
         gpus.iter().map(|gpu| (gpu.budget.limit() / 16).min(gpu.binding_limit)).min()?;

@@ -1,6 +1,5 @@
 //! Which devices an engine takes, and their opening.
 
-use std::convert::Infallible;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -44,20 +43,24 @@ pub enum Device {
 /// Reads `auto`, `cpu`, `gpu`, `all`, a number as in `gpu:1`, and several with `+` between them. It takes
 /// anything else as part of an adapter's name.
 impl FromStr for Device {
-    type Err = Infallible;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, Infallible> {
+    fn from_str(text: &str) -> Result<Self> {
+        let invalid = |what| Error::new(ErrorKind::InvalidOption, format!("`{text}` lacks {what}"));
         Ok(match text.trim().to_lowercase().as_str() {
             "auto" | "" => Self::Auto,
             "cpu" => Self::Cpu,
             "gpu" => Self::Gpu,
             "all" => Self::All,
+            _ if text.split('+').any(|part| part.trim().is_empty()) => {
+                return Err(invalid("a device beside a +"));
+            }
             _ if text.contains('+') => {
-                Self::Several(text.split('+').map(str::parse).collect::<Result<_, _>>()?)
+                Self::Several(text.split('+').map(str::parse).collect::<Result<_>>()?)
             }
             other => match other.strip_prefix("gpu:").map(str::parse) {
-                Some(Ok(number)) => Self::Numbered(number),
-                _ => Self::Named(text.trim().to_owned()),
+                Some(number) => Self::Numbered(number.map_err(|_| invalid("a number"))?),
+                None => Self::Named(text.trim().to_owned()),
             },
         })
     }

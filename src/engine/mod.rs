@@ -87,6 +87,13 @@ impl Engine {
     }
 
     /// Gives back all device memory that no running join needs. Indexes upload again on next use.
+    ///
+    /// ```
+    /// let engine = simjoin::Engine::new();
+    /// engine.trim();
+    /// assert_eq!(engine.device_bytes(), 0);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn trim(&self) {
         self.0.open_gpus().iter().for_each(|gpu| gpu.trim());
     }

@@ -1,9 +1,11 @@
 //! Finding an adapter and opening its device.
 
 use std::panic::catch_unwind;
+use std::path::PathBuf;
 
 use super::Gpu;
 use super::device::unpanicked;
+use super::kernel_cache::{self, KernelCache};
 use super::matrices::{self, MatrixUnits};
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -75,6 +77,13 @@ impl Adapter {
 }
 
 /// The adapters of this machine, fastest kind first.
+///
+/// ```
+/// for adapter in simjoin::adapters() {
+///     println!("{} on {}", adapter.name(), adapter.backend());
+/// }
+/// # Ok::<(), simjoin::Error>(())
+/// ```
 pub fn adapters() -> Vec<Adapter> {
     ranked(PowerPreference::default()).into_iter().map(|(_, adapter)| adapter).collect()
 }
@@ -105,9 +114,10 @@ pub struct Request {
     /// In [`adapters`].
     pub number: Option<usize>,
     pub preference: PowerPreference,
-    pub default_limits: bool,
+    pub webgpu_limits: bool,
     pub no_optional_features: bool,
     pub budget: Option<u64>,
+    pub kernel_cache: Option<PathBuf>,
     /// The caller's device, to use in place of any adapter.
     pub given: Option<(wgpu::Device, wgpu::Queue)>,
     /// The adapter of that device, if the caller named it.
@@ -134,13 +144,17 @@ pub fn open(request: &Request) -> Result<Gpu> {
     for (adapter, description) in wanted.iter().filter(|(_, adapter)| request.accepts(adapter)) {
         let with_matrices =
             !request.no_optional_features && adapter.features().contains(matrices::FEATURES);
+        let mut features = adapter.features() & kernel_cache::FEATURE;
+        if request.kernel_cache.is_none() || request.no_optional_features {
+            features = Default::default();
+        }
         let descriptor = |with_matrices| wgpu::DeviceDescriptor {
             label: Some("simjoin"),
-            required_features: if with_matrices { matrices::FEATURES } else { Default::default() },
+            required_features: if with_matrices { features | matrices::FEATURES } else { features },
             // SAFETY: this accepts that wgpu may check uses of cooperative matrices too little. The
             // one kernel that has them keeps every fragment inside whole panels of its buffers.
             experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
-            required_limits: if request.default_limits {
+            required_limits: if request.webgpu_limits {
                 wgpu::Limits::default()
             } else {
                 adapter.limits()
@@ -182,6 +196,7 @@ impl Request {
         let mut gpu = Gpu::new(device, queue, self.budget)?;
         let adapter = adapter.filter(|_| !self.no_optional_features);
         gpu.matrix_units = adapter.and_then(|adapter| MatrixUnits::of(adapter, &gpu.device));
+        gpu.cache = self.kernel_cache.as_ref().and_then(|folder| KernelCache::open(&gpu, folder));
         Ok(gpu)
     }
 

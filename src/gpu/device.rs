@@ -8,6 +8,7 @@ use super::GROUP_SIZE;
 use super::adapters::Adapter;
 use super::default_budget::default_budget;
 use super::kernel::Kernels;
+use super::kernel_cache::KernelCache;
 use super::matrices::MatrixUnits;
 use super::memory::Pool;
 use crate::base::budget::Budget;
@@ -24,6 +25,9 @@ pub struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub(super) kernels: Kernels,
+    pub(super) cache: Option<KernelCache>,
+    /// Why it is of no more use.
+    loss: OnceLock<Error>,
     pub(super) pool: Arc<Pool>,
     pub adapter: Adapter,
     /// Its place among the engine's devices.
@@ -83,6 +87,8 @@ impl Gpu {
             device,
             queue,
             kernels: Kernels::default(),
+            cache: None,
+            loss: OnceLock::new(),
             pool: Pool::new(budget),
             adapter,
             number: 0,
@@ -139,13 +145,19 @@ impl Gpu {
     /// Fails if the answer that was `asked` for is overdue.
     pub(super) fn poll(&self, how: wgpu::PollType, asked: Stopwatch) -> Result<()> {
         // No error scope: it would capture the errors of the caller's callbacks, which run here.
-        match unpanicked(|| self.device.poll(how))? {
+        let polled = unpanicked(|| self.device.poll(how)).and_then(|polled| match polled {
             Ok(_) | Err(wgpu::PollError::Timeout) if asked.seconds() <= HANG_SECONDS => Ok(()),
             Ok(_) | Err(wgpu::PollError::Timeout) => {
                 Err(Error::device_fault(format!("no answer in {HANG_SECONDS} s")))
             }
             Err(cause) => Err(Error::device_fault(cause)),
-        }
+        });
+        polled.inspect_err(|error| _ = self.loss.set(error.clone()))
+    }
+
+    /// Fails if the device was lost or has hung, so that no later join waits for it again.
+    pub fn check_alive(&self) -> Result<()> {
+        self.loss.get().cloned().map_or(Ok(()), Err)
     }
 
     /// There is no index if the submission failed.

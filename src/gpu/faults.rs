@@ -1,8 +1,10 @@
 //! The seam through which tests make a device fail. It is not compiled into the library.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::compose::Variant;
 use crate::base::runtime::lock;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +22,8 @@ pub struct Faults {
     /// The fault, and how many of its occasions are to pass first.
     armed: Mutex<Option<(Fault, usize)>>,
     preferred: AtomicBool,
+    /// Each kernel that was used, and whether its compilation had begun by then.
+    pub used: Mutex<HashMap<Variant, bool>>,
 }
 
 impl Faults {
@@ -46,6 +50,10 @@ impl Faults {
 
     pub fn is_preferred(&self) -> bool {
         self.preferred.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn note_use(&self, variant: &Variant, was_expected: bool) {
+        lock(&self.used).entry(variant.clone()).or_insert(was_expected);
     }
 
     pub(super) fn strikes(&self, occasion: Fault) -> bool {

@@ -6,8 +6,12 @@ use std::sync::{Arc, Mutex};
 use super::Gpu;
 use super::bindings::Bindings;
 use super::compose::{Composed, Variant};
+use super::kernel_cache::KernelCache;
 use crate::base::error::Result;
 use crate::base::runtime::lock;
+
+/// As much as a main thread has, since a driver's compiler recurses.
+const STACK_BYTES: usize = 8 << 20;
 
 pub type Kernel = Arc<Pipeline>;
 
@@ -21,25 +25,58 @@ pub struct Pipeline {
 pub struct Kernels(Mutex<HashMap<Variant, Arc<Mutex<Option<Kernel>>>>>);
 
 impl Gpu {
-    #[cfg(test)]
     pub fn has_compiled(&self, variant: &Variant) -> bool {
         lock(&self.kernels.0).contains_key(variant)
     }
 
     pub fn kernel(&self, variant: Variant) -> Result<Kernel> {
+        #[cfg(test)]
+        self.faults.note_use(&variant, self.has_compiled(&variant));
+        self.compiled(variant)
+    }
+
+    /// Runs `work`, such as an upload, while other threads compile the kernels that come after it.
+    pub fn while_compiling<T>(
+        &self,
+        variants: impl IntoIterator<Item = Variant>,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        std::thread::scope(|scope| {
+            for variant in variants.into_iter().filter(|variant| !self.has_compiled(variant)) {
+                lock(&self.kernels.0).entry(variant.clone()).or_default();
+                // Whoever needs the kernel compiles it if this fails, and sees why.
+                let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+                _ = thread.spawn_scoped(scope, || _ = self.compiled(variant));
+            }
+            work()
+        })
+    }
+
+    #[cfg(test)]
+    pub fn compiled_count(&self) -> usize {
+        lock(&self.kernels.0).len()
+    }
+
+    fn compiled(&self, variant: Variant) -> Result<Kernel> {
         let entry = lock(&self.kernels.0).entry(variant.clone()).or_default().clone();
         let mut entry = lock(&entry);
         if let Some(kernel) = &*entry {
             return Ok(kernel.clone());
         }
         tracing::debug!(?variant, "compiling");
-        let composed = variant.compose();
-        let kernel = self.guarded(|| compile(&self.device, variant.path, &composed))?;
+        let (composed, cache) =
+            (variant.compose(), self.cache.as_ref().map(KernelCache::pipelines));
+        let kernel = self.guarded(|| compile(&self.device, variant.path, &composed, cache))?;
         Ok(entry.insert(Arc::new(kernel)).clone())
     }
 }
 
-fn compile(device: &wgpu::Device, label: &'static str, composed: &Composed) -> Pipeline {
+fn compile(
+    device: &wgpu::Device,
+    label: &'static str,
+    composed: &Composed,
+    cache: Option<&wgpu::PipelineCache>,
+) -> Pipeline {
     let source = wgpu::ShaderSource::Wgsl(composed.wgsl.as_str().into());
     let checks = wgpu::ShaderRuntimeChecks {
         force_loop_bounding: false,
@@ -71,7 +108,7 @@ fn compile(device: &wgpu::Device, label: &'static str, composed: &Composed) -> P
             constants: &[],
             zero_initialize_workgroup_memory: false,
         },
-        cache: None,
+        cache,
     });
     Pipeline { pipeline, bindings }
 }

@@ -9,6 +9,7 @@ mod device;
 #[cfg(test)]
 pub mod faults;
 mod kernel;
+mod kernel_cache;
 pub mod matrices;
 pub mod memory;
 mod recorder;

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::Gpu;
 use super::memory::{Allocator, Buffer, Role};
+use crate::base::column;
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
 
@@ -179,7 +180,8 @@ impl Allocator<'_> {
                 .guarded(|| buffer.raw.get_mapped_range_mut(..bytes))?
                 .map_err(Error::device_fault)?;
             let mut rest = view.slice(..);
-            let pieces: Vec<_> = split(records, (PIECE_BYTES / record_bytes).max(1))
+            let bytes_each = column::share_of(bytes as usize, PIECE_BYTES).max(PIECE_BYTES / 8);
+            let pieces: Vec<_> = split(records, (bytes_each / record_bytes).max(1))
                 .filter_map(|piece| {
                     Some((Room(rest.split_off(..piece.len() * record_bytes)?), piece))
                 })

@@ -97,9 +97,18 @@ impl<M: Measure> Index<M> {
     }
 
     /// The same index with bytes of yours, such as the items' names, which are saved with it.
+    ///
+    /// ```
+    /// use simjoin::{Engine, Levenshtein, Strings};
+    ///
+    /// let index = Engine::new().index(&Strings::new(&["Oslo"])?, Levenshtein.within(2)).wait()?;
+    /// let named = index.with_metadata("capitals");
+    /// assert_eq!((named.metadata(), named.predicate().threshold()), (&b"capitals"[..], 2.0));
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     #[must_use]
-    pub fn with_metadata(&self, metadata: impl Into<Arc<[u8]>>) -> Self {
-        Self { metadata: metadata.into(), ..self.clone() }
+    pub fn with_metadata(&self, metadata: impl AsRef<[u8]>) -> Self {
+        Self { metadata: metadata.as_ref().into(), ..self.clone() }
     }
 
     /// Those bytes; none unless they were set.

@@ -28,6 +28,18 @@ pub fn visit_variant(dimensions: usize) -> Variant {
 /// buffers behind them and all else in the text are not. Every name in it starts with `simjoin_` or
 /// `Simjoin`. A pipeline made for one result also takes any other of the same kind and dimension.
 ///
+/// ```
+/// use simjoin::interop::{self, FrameSearch, wgpu};
+///
+/// let engine = simjoin::Engine::new();
+/// let search = FrameSearch::builder(3, 1000).neighbor_capacity(50_000).build(&engine)?;
+/// let own = "fn is_lonely(id: u32) -> bool { return simjoin_neighbor_count(id) == 0; }";
+/// let source = wgpu::ShaderSource::Wgsl((search.rows().unwrap().wgsl(1) + own).into());
+/// let (device, _) = interop::device_of(&engine)?;
+/// device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+///
 /// # Rows
 ///
 /// ```wgsl

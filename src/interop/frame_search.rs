@@ -146,6 +146,20 @@ impl std::fmt::Debug for FrameSearch {
 }
 
 /// How a recorded frame went.
+///
+/// ```
+/// use simjoin::interop::{self, FrameReport, FrameSearch, wgpu};
+///
+/// let engine = simjoin::Engine::new();
+/// let (device, queue) = interop::device_of(&engine)?;
+/// let search = FrameSearch::builder(3, 1000).build(&engine)?;
+/// // Record a frame and submit it, and then:
+/// wgpu::util::DownloadBuffer::read_buffer(&device, &queue, &search.report_buffer().slice(..), |bytes| {
+///     assert!(!FrameReport::from_bytes(&bytes.unwrap()).unwrap().overflowed());
+/// });
+/// device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+/// # Ok::<(), simjoin::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct FrameReport(Report);
 
@@ -170,12 +184,13 @@ impl FrameReport {
     /// Whether the lists ran out of room. Rows that lost neighbours are then flagged as short, and
     /// all others are whole.
     pub fn overflowed(&self) -> bool {
-        self.needed_capacity() > self.0.neighbor_capacity.into()
+        self.needed_capacity() > self.0.neighbor_capacity as usize
     }
 
     /// The neighbour capacity that this frame needed; 0 if the search keeps no lists.
-    pub fn needed_capacity(&self) -> u64 {
-        u64::from(self.0.needed[1]) << 32 | u64::from(self.0.needed[0])
+    pub fn needed_capacity(&self) -> usize {
+        let needed = u64::from(self.0.needed[1]) << 32 | u64::from(self.0.needed[0]);
+        needed.try_into().unwrap_or(usize::MAX)
     }
 
     /// The points that were NaN, infinite or too far out.

@@ -38,7 +38,7 @@ pub use wgpu;
 use crate::{Engine, EngineBuilder, Result};
 pub use accessors::Accessors;
 pub use frame_search::{FrameReport, FrameSearch, FrameSearchBuilder};
-pub use neighbors::{DeviceNeighbors, neighbors_on_device, neighbors_replacing};
+pub use neighbors::{DeviceNeighbors, neighbors_on_device, neighbors_on_device_reusing};
 pub use points::BufferPoints;
 
 /// Sets up an engine whose GPU is `device`.
@@ -63,6 +63,16 @@ pub fn useful_features() -> wgpu::Features {
 
 /// As [`engine_on`], for a `device` that was opened on `adapter`. Only an adapter tells which
 /// matrices a device multiplies, so only this engine can use the [`useful_features`].
+///
+/// ```
+/// use simjoin::interop::{self, wgpu};
+///
+/// let instance = wgpu::Instance::default();
+/// let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+/// let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+/// let engine = interop::engine_on_adapter(&adapter, &device, &queue).build()?;
+/// # Ok::<(), simjoin::Error>(())
+/// ```
 pub fn engine_on_adapter(
     adapter: &wgpu::Adapter,
     device: &wgpu::Device,

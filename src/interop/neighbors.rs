@@ -37,7 +37,21 @@ pub fn neighbors_on_device(join: Join<'_>) -> Task<'_, DeviceNeighbors> {
 ///
 /// Submit all work that reads `previous` first: its bind group now sees the new ids. If it has a
 /// clone, or is another engine's, it is left alone.
-pub fn neighbors_replacing(join: Join<'_>, previous: DeviceNeighbors) -> Task<'_, DeviceNeighbors> {
+///
+/// ```
+/// use simjoin::{Engine, Euclidean, Vectors, interop};
+///
+/// let (engine, points) = (Engine::new(), Vectors::new(&[0.0, 1.0, 3.0], 1)?);
+/// let join = |radius| engine.self_join(&points, Euclidean.within(radius));
+/// let wide = interop::neighbors_on_device(join(2.0)).wait()?;
+/// let narrow = interop::neighbors_on_device_reusing(join(1.0), wide).wait()?;
+/// assert_eq!(narrow.entry_count(), 2);
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+pub fn neighbors_on_device_reusing(
+    join: Join<'_>,
+    previous: DeviceNeighbors,
+) -> Task<'_, DeviceNeighbors> {
     start(join, Some(previous))
 }
 

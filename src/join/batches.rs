@@ -61,6 +61,18 @@ impl<'a, T: Send + 'static> Batches<'a, T> {
 
 impl<T: Send + 'static> Batches<'static, T> {
     /// Turns the iterator into a `Stream`, which needs [shared](crate::Vectors::shared) inputs.
+    ///
+    /// ```
+    /// use futures::StreamExt;
+    /// use simjoin::{Engine, Euclidean, Vectors};
+    ///
+    /// let points = Vectors::shared(vec![0.0, 1.0, 9.0], 1)?;
+    /// let mut stream = Engine::new().self_join(&points, Euclidean.within(1.0)).batches().into_stream();
+    /// while let Some(batch) = pollster::block_on(stream.next()) {
+    ///     assert_eq!(batch?.right(), [1]);
+    /// }
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn into_stream(self) -> BatchStream<T> {
         let (meter, guard) = (self.meter.clone(), CancelOnDrop(self.abandoned.clone()));
         let (sender, receiver) = mpsc::channel(0);

@@ -17,6 +17,17 @@ impl<'a> Join<'a> {
     /// join's tuning, and suits later joins on similar data; as text, it can be kept between runs.
     ///
     /// The task fails unless the join is for the [nearest](crate::Predicate::nearest), on a GPU.
+    ///
+    /// ```
+    /// use simjoin::{Algorithm, Device, Engine, Euclidean, Vectors};
+    ///
+    /// let coordinates: Vec<f32> = (0..2000u16).map(|at| f32::from(at).sin()).collect();
+    /// let (engine, points) = (Engine::builder().device(Device::Gpu).build()?, Vectors::new(&coordinates, 2)?);
+    /// let join = engine.self_join(&points, Euclidean.nearest(3)).algorithm(Algorithm::Hybrid);
+    /// let tuning = join.clone().calibrate_hybrid().wait()?;
+    /// assert_eq!(join.tuning(tuning).count().wait()?.get(), 3000);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn calibrate_hybrid(self) -> Task<'a, Tuning> {
         Task::new(&self.engine.clone(), move |abandoned| {
             Box::pin(
@@ -36,7 +47,7 @@ impl<'a> Join<'a> {
         let trial = |beta, gamma| {
             let tuning = self.wishes.tuning.clone().hybrid_beta(beta).hybrid_gamma(gamma);
             let count = self.clone().tuning(tuning.clone().hybrid_rho(TRIAL_RHO)).count().wait()?;
-            Ok((count.stats().split(), tuning))
+            Ok((count.stats().split, tuning))
         };
         // The first run compiles the kernels.
         _ = trial(BETAS[1], GAMMAS[0])?;

@@ -23,7 +23,7 @@ use crate::{
 };
 pub use batches::{BatchStream, Batches};
 pub(crate) use execution::Execution;
-pub use task::Task;
+pub use task::{Task, TaskFuture};
 
 /// A join that has not started. Set its options, then pick an output.
 ///
@@ -82,12 +82,31 @@ impl<'a> Join<'a> {
     }
 
     /// Calls `callback` after each batch, on the thread that drives the join.
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// join.on_progress(|progress| println!("{:.0}%", 100.0 * progress.fraction())).count().wait()?;
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn on_progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'a) -> Self {
         self.control.on_progress = Some(Arc::new(callback));
         self
     }
 
     /// Ends the join with an error once `token` is cancelled.
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// let token = simjoin::Cancellation::new();
+    /// let task = join.cancel_on(&token).count();
+    /// token.cancel();
+    /// assert_eq!(task.wait().unwrap_err().kind(), simjoin::ErrorKind::Cancelled);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn cancel_on(mut self, token: &Cancellation) -> Self {
         self.control.tokens.push(token.clone());
         self
@@ -105,6 +124,14 @@ impl<'a> Join<'a> {
     }
 
     /// The number of matching pairs. It takes no memory for them.
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// assert_eq!(join.count().wait()?.get(), 2);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn count(self) -> Task<'a, Count> {
         self.collect(|driver, _, limit| Box::pin(driver.count(limit)))
     }
@@ -142,16 +169,44 @@ impl<'a> Join<'a> {
     }
 
     /// The number of matches of each left item.
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// assert_eq!(join.counts().wait()?.as_slice(), [1, 2, 1, 0]);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn counts(self) -> Task<'a, Counts> {
         self.collect(|driver, _, limit| Box::pin(driver.counts(limit)))
     }
 
     /// All matching pairs, sorted by left id and then by right id unless [`unordered`](Self::unordered).
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// let columns = join.clone().pairs().wait()?.into_parts();
+    /// assert_eq!((columns.left, columns.right), (vec![0, 1], vec![1, 2]));
+    /// assert_eq!(join.unordered().pairs().wait()?.len(), 2);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn pairs(self) -> Task<'a, Pairs> {
         self.collect(|driver, format, limit| Box::pin(driver.pairs(format, limit)))
     }
 
     /// The matches of each left item, each row sorted by id unless [`unordered`](Self::unordered).
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// let rows = join.neighbors().wait()?;
+    /// assert_eq!(rows.row(1), [0, 2]);
+    /// assert_eq!(rows.into_parts().offsets, [0, 1, 3, 4, 4]);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn neighbors(self) -> Task<'a, Neighbors> {
         self.collect(|driver, format, limit| Box::pin(driver.neighbors(format, limit)))
     }
@@ -164,6 +219,18 @@ impl<'a> Join<'a> {
 
     /// Streams the rows of [`neighbors`](Self::neighbors), each whole and once. A batch holds
     /// consecutive rows and takes about 64 MiB at most, unless one row alone is larger.
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// for batch in join.neighbor_batches() {
+    ///     for (left, matches) in batch?.iter() {
+    ///         assert_eq!(matches.is_empty(), left == 3);
+    ///     }
+    /// }
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn neighbor_batches(self) -> Batches<'a, Neighbors> {
         let (format, limit) = (self.format, self.engine.0.host_limit);
         Batches::new(self, move |driver, mailbox| {

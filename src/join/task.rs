@@ -1,6 +1,7 @@
 //! Work that is waited for, or awaited.
 
 use std::pin::Pin;
+use std::task::{Context, Poll};
 
 use futures::channel::oneshot;
 
@@ -60,15 +61,33 @@ impl<'a, T: Send> Task<'a, T> {
 
 impl<T: Send + 'static> IntoFuture for Task<'static, T> {
     type Output = Result<T>;
-    type IntoFuture = Pin<Box<dyn Future<Output = Result<T>> + Send>>;
+    type IntoFuture = TaskFuture<T>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async move {
+        TaskFuture(Box::pin(async move {
             let _guard = CancelOnDrop(self.abandoned.clone());
             let (sender, receiver) = oneshot::channel();
             runtime::spawn(move || _ = sender.send(Relayed::catch(|| self.wait())))?;
             receiver.await.expect("the thread always sends").unwrap()
-        })
+        }))
+    }
+}
+
+/// A [`Task`] that is being awaited. Dropping it cancels the work.
+#[must_use = "a future does nothing until it is polled"]
+pub struct TaskFuture<T>(Coroutine<'static, Result<T>>);
+
+impl<T> Future for TaskFuture<T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        self.0.as_mut().poll(context)
+    }
+}
+
+impl<T> std::fmt::Debug for TaskFuture<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TaskFuture").finish_non_exhaustive()
     }
 }
 

@@ -14,7 +14,7 @@ pub use strings::{Hamming, Levenshtein};
 pub use vectors::{Chebyshev, Cosine, Euclidean, Manhattan};
 
 /// A way to compare two items. It fixes their type, so a mismatch does not compile.
-pub trait Measure: Copy + std::fmt::Debug + Send + Sync + 'static {
+pub trait Measure: Clone + std::fmt::Debug + Send + Sync + 'static {
     /// The kind of data that this measure compares.
     type Items<'a>: Clone + Send + Sync + 'a;
 
@@ -22,8 +22,7 @@ pub trait Measure: Copy + std::fmt::Debug + Send + Sync + 'static {
     #[doc(hidden)]
     type Family: Family<Self>;
 
-    /// Names it in an index file.
-    #[doc(hidden)]
+    /// Its name in an index file, such as `euclidean`.
     const NAME: &'static str;
 }
 

@@ -21,10 +21,28 @@ use crate::sets::{Kind, SetIndex, SetQuery, Sets, Threshold};
 pub struct Jaccard;
 
 /// Dice's coefficient of two [`Sets`]: 2o ÷ (a + b), for the overlap o and the sizes a and b.
+///
+/// ```
+/// use simjoin::{Dice, Engine, Sets};
+///
+/// let sets = Sets::new(&[vec![1], vec![1, 2, 3, 4]])?;
+/// let pairs = Engine::new().self_join(&sets, Dice.at_least(0.1)).distances().pairs().wait()?;
+/// assert_eq!(pairs.distances(), Some(&[0.4][..]));
+/// # Ok::<(), simjoin::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Dice;
 
 /// The cosine of two [`Sets`]: o ÷ √(ab), for the overlap o and the sizes a and b.
+///
+/// ```
+/// use simjoin::{Engine, SetCosine, Sets};
+///
+/// let sets = Sets::new(&[vec![1], vec![1, 2, 3, 4]])?;
+/// let pairs = Engine::new().self_join(&sets, SetCosine.at_least(0.1)).distances().pairs().wait()?;
+/// assert_eq!(pairs.distances(), Some(&[0.5][..]));
+/// # Ok::<(), simjoin::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SetCosine;
 

@@ -46,6 +46,15 @@ impl Levenshtein {
 
     /// Each query's `k` [nearest](Predicate::nearest) by similarity, however low. The join's
     /// [`distances`](crate::Join::distances) are similarities.
+    ///
+    /// ```
+    /// use simjoin::{Engine, Levenshtein, Strings};
+    ///
+    /// let (typed, names) = (Strings::new(&["Bern"])?, Strings::new(&["Bo", "Bernina"])?);
+    /// let best = Engine::new().join(&typed, &names, Levenshtein.most_similar(1)).neighbors().wait()?;
+    /// assert_eq!(best.row(0), [1]);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
     pub fn most_similar(self, k: usize) -> Predicate<Self> {
         Predicate { threshold: Threshold::AnySimilarity, k: Some(k) }
     }

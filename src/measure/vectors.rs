@@ -22,10 +22,28 @@ use crate::vectors::{Condition, Criterion, Norm, VectorIndex, VectorQuery, Vecto
 pub struct Euclidean;
 
 /// The sum of the differences between [`Vectors`]: Σ|δ|, in f64, summed in axis order.
+///
+/// ```
+/// use simjoin::{Engine, Manhattan, Vectors};
+///
+/// let points = Vectors::new(&[0.0, 0.0, 3.0, 4.0], 2)?;
+/// let pairs = Engine::new().self_join(&points, Manhattan.within(9.0)).distances().pairs().wait()?;
+/// assert_eq!(pairs.distances(), Some(&[7.0][..]));
+/// # Ok::<(), simjoin::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Manhattan;
 
 /// The greatest difference between [`Vectors`] along any axis: max |δ|, in f64.
+///
+/// ```
+/// use simjoin::{Chebyshev, Engine, Vectors};
+///
+/// let points = Vectors::new(&[0.0, 0.0, 3.0, 4.0], 2)?;
+/// let pairs = Engine::new().self_join(&points, Chebyshev.within(9.0)).distances().pairs().wait()?;
+/// assert_eq!(pairs.distances(), Some(&[4.0][..]));
+/// # Ok::<(), simjoin::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Chebyshev;
 

@@ -8,7 +8,6 @@ use rayon::prelude::*;
 
 use super::MetricSpace;
 use super::gauge::{self, Gauge, MOST_ROWS};
-use super::lc_dealing::route_words;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::base::sampling::scramble;
@@ -30,6 +29,11 @@ const POOL: usize = 256;
 const MOST_ROUND_DISTANCES: usize = 1 << 24;
 /// Centres that the host compares together, before it looks for the early stop.
 const CENTRES_AT_ONCE: usize = 16;
+
+/// The words of a routed query's bits for so many clusters.
+pub fn route_words(clusters: u32) -> usize {
+    clusters.div_ceil(32) as usize
+}
 
 pub fn variant() -> Variant {
     queueing("metric/lc.wgsl")
@@ -265,7 +269,7 @@ impl<S: MetricSpace> Search for ClusterSearch<'_, S> {
     }
 
     fn counts(&self) -> Quad {
-        let route_words = self.meeting.left.host_tables.get(1).map_or(0, |words| words[0]);
+        let route_words = self.meeting.left.routes.0;
         self.space
             .slack()
             .after([self.clusters.size, route_words << 1 | u32::from(self.clusters.early_stop)])
@@ -273,6 +277,6 @@ impl<S: MetricSpace> Search for ClusterSearch<'_, S> {
 
     /// The bits of routed queries. The host ignores them, and compares the centres again.
     fn plan(&self) -> &[Quad] {
-        self.meeting.left.host_tables.first().map_or(&[], |routes| routes.as_chunks().0)
+        self.meeting.left.routes.1.as_chunks().0
     }
 }

@@ -7,16 +7,11 @@
 
 use rayon::prelude::*;
 
-use super::lc::Clusters;
+use super::lc::{Clusters, route_words};
 use super::{MetricSpace, gauge};
 use crate::base::error::Result;
 use crate::driver::Side;
 use crate::packed::{Dealer, Meeting, Packed, Site};
-
-/// The words of one query's bits for so many clusters.
-pub fn route_words(clusters: u32) -> usize {
-    clusters.div_ceil(32) as usize
-}
 
 impl<S: MetricSpace> Dealer<S> for Clusters {
     fn deal(&self, space: &S, whole: &Packed, count: usize) -> Result<Vec<Packed>> {
@@ -101,7 +96,7 @@ impl<S: MetricSpace> Dealer<S> for Clusters {
             let mut routes = routes.concat();
             routes.resize(routes.len().next_multiple_of(4), 0);
             Ok(Packed {
-                host_tables: vec![routes, vec![words as u32]],
+                routes: (words as u32, routes),
                 ..Packed::plain(space.pack(Side::Left, &ids)?)
             })
         };

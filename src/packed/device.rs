@@ -12,6 +12,7 @@ use crate::driver::{
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::gpu::{GROUP_SIZE, shader_struct};
+use crate::sinks::Detail;
 
 /// A workgroup compares the candidates in its queue once there are this many.
 const NEARLY_FULL: u32 = 6 * GROUP_SIZE;
@@ -88,12 +89,17 @@ pub fn open<'s, S: Space>(
     host: HostSearch<'s, S>,
     pair: BlockPair,
     allocator: Allocator,
+    detail: Detail,
 ) -> Result<(DeviceSearch<'s, S>, Ledger)> {
     let HostSearch { space, meeting, search, .. } = &host;
-    let blocks = [
-        copy_of(pair.left, &meeting.left, allocator)?,
-        copy_of(pair.right, &meeting.right, allocator)?,
-    ];
+    let counting = search.counting_kernel().map(|kernel| space.complete(kernel));
+    let variants = stages(&host).variants(detail).into_iter().chain([counting.clone()]).flatten();
+    let blocks = allocator.gpu.while_compiling(variants, || {
+        Result::Ok([
+            copy_of(pair.left, &meeting.left, allocator)?,
+            copy_of(pair.right, &meeting.right, allocator)?,
+        ])
+    })?;
     let [packed, measure, pairing] = allocator.meter.time(Stage::Index, || {
         let [left, right] = meeting.sides();
         let of_queries = space.of_queries(left);
@@ -117,9 +123,9 @@ pub fn open<'s, S: Space>(
         ])
     })?;
     let on_device = DeviceSearch { host, blocks, packed, measure, pairing };
-    let HostSearch { space, meeting, search, .. } = &on_device.host;
+    let HostSearch { meeting, search, .. } = &on_device.host;
     let ledger = allocator.meter.time(Stage::Index, || {
-        let spans = match search.counting_kernel().map(|kernel| space.complete(kernel)) {
+        let spans = match counting {
             Some(kernel) => {
                 tile_costs::count_spans(kernel, meeting.left.len, &on_device.buffers(), allocator)?
             }
@@ -130,18 +136,21 @@ pub fn open<'s, S: Space>(
     Ok((on_device, ledger))
 }
 
+fn stages<S: Space>(HostSearch { space, search, .. }: &HostSearch<S>) -> Stages {
+    if let Some(feeding) = search.feeding() {
+        return Stages::Fed { search: search.kernel(), team: feeding.team };
+    }
+    // Each time that the queue is emptied, each query may leave a run.
+    let most_runs: fn(u32) -> u32 = match search.tiles() {
+        Tiles::OneQuery => |take| take / NEARLY_FULL + 1,
+        Tiles::ManyQueries => |take| GROUP_SIZE * (GROUP_SIZE * take / NEARLY_FULL + 1),
+    };
+    Stages::Queued { search: space.complete(search.kernel()), most_runs }
+}
+
 impl<S: Space> GpuSearch for DeviceSearch<'_, S> {
     fn stages(&self) -> Stages {
-        let HostSearch { space, search, .. } = &self.host;
-        if let Some(feeding) = search.feeding() {
-            return Stages::Fed { search: search.kernel(), team: feeding.team };
-        }
-        // Each time that the queue is emptied, each query may leave a run.
-        let most_runs: fn(u32) -> u32 = match search.tiles() {
-            Tiles::OneQuery => |take| take / NEARLY_FULL + 1,
-            Tiles::ManyQueries => |take| GROUP_SIZE * (GROUP_SIZE * take / NEARLY_FULL + 1),
-        };
-        Stages::Queued { search: space.complete(search.kernel()), most_runs }
+        stages(&self.host)
     }
 
     fn feed(&self, items: &[WorkItem]) -> Option<Chunk> {

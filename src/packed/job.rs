@@ -8,20 +8,20 @@ use rayon::prelude::*;
 use super::host::HostSearch;
 use super::shelf::Layout;
 use super::space::OF_A_QUERY;
-use super::{Dealer, Meeting, Packed, Site, Space, Stage, device};
+use super::{Meeting, Packed, Site, Space, Stage, device};
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::runtime::lock;
 use crate::base::stats::{self, Meter};
 use crate::driver::{
     Block, BlockBytes, BlockPair, CpuSearch, Deal, GpuSearch, Job, Ledger, Nearest, Partitions,
     Rows, Side, Workload,
 };
 use crate::gpu::memory::Allocator;
+use crate::sinks::Detail;
 
 /// The host holds a block of this size. Of a larger input, it packs each block when it needs it.
-const HOST_BYTES: u64 = 1280 << 20;
+pub(super) const HOST_BYTES: u64 = 1280 << 20;
 
 pub struct PackedJob<'j, S> {
     pub stage: Stage<'j, S>,
@@ -93,7 +93,7 @@ impl<S: Space> PackedJob<'_, S> {
             .all(|(own, room)| own <= room)
     }
 
-    fn packed(
+    pub(super) fn packed(
         &self,
         block: &Block,
         device: Option<Allocator>,
@@ -102,8 +102,7 @@ impl<S: Space> PackedJob<'_, S> {
         let Stage { space, method, .. } = &self.stage;
         let Rows::List(ids) = &block.rows else { unreachable!("this job lists a block's rows") };
         let longest = self.len(Side::Left).max(self.len(Side::Right));
-        let keep = method.recipe().is_some()
-            || (self.layout.is_of_index && !block.is_queries)
+        let keep = (!block.is_queries && (method.recipe().is_some() || self.layout.is_of_index))
             || ids.len() == longest as usize
             || self.host_bytes(space, longest) <= HOST_BYTES;
         let (structures, recipe) =
@@ -117,60 +116,6 @@ impl<S: Space> PackedJob<'_, S> {
         let packed = meter.time(stats::Stage::Index, || block.host_copy(keep, build))?;
         recipe.filter(|_| is_new).inspect(|&recipe| structures.note(recipe, &packed));
         Ok(packed)
-    }
-
-    fn deal_by(
-        &self,
-        dealer: &dyn Dealer<S>,
-        left: Arc<[Block]>,
-        right: &Block,
-        devices: &[Allocator],
-    ) -> Result<Deal> {
-        // The driver times all of this.
-        let (space, meter) = (&self.stage.space, &Meter::default());
-        let whole = self.packed(right, Some(devices[0]), meter)?;
-        let block = |packed: Packed, is_queries| {
-            let mut block = Block::new(Rows::List(packed.ids()), Vec::new());
-            block.is_queries = is_queries;
-            block.host_copy(true, || Ok(packed)).map(|_| block)
-        };
-        let known = lock(&self.layout.dealt).clone();
-        let right = match known
-            .filter(|(of, parts)| Arc::ptr_eq(of, &whole) && parts.len() == devices.len())
-        {
-            Some((_, parts)) => parts,
-            None => dealer
-                .deal(space, &whole, devices.len())?
-                .into_iter()
-                .map(|part| block(part, false))
-                .collect::<Result<_>>()?,
-        };
-        *lock(&self.layout.dealt) = Some((whole.clone(), right.clone()));
-        if !dealer.routes_queries() {
-            return Ok(Deal { left, right, routed: None });
-        }
-        let sites: Vec<_> = devices
-            .iter()
-            .map(|&device| Site { device: Some(device), control: &self.control })
-            .collect();
-        let mut routed: Vec<Vec<Block>> = right.iter().map(|_| Vec::new()).collect();
-        for queries in left.iter() {
-            let meeting = Meeting {
-                left: self.packed(queries, None, meter)?,
-                right: whole.clone(),
-                later_only: false,
-            };
-            let centres = meeting.right.records.len as u64 - u64::from(whole.len);
-            devices[0].meter.update(|stats| {
-                *stats.evaluations.get_or_insert(0) += centres * u64::from(meeting.left.len)
-            });
-            for (blocks, part) in
-                routed.iter_mut().zip(dealer.route(space, &meeting, right.len(), &sites)?)
-            {
-                blocks.extend((part.len > 0).then(|| block(part, true)).transpose()?);
-            }
-        }
-        Ok(Deal { left, right, routed: Some(routed) })
     }
 
     fn meeting(
@@ -244,6 +189,10 @@ impl<S: Space> Job for PackedJob<'_, S> {
         !right.bounds.is_empty() && self.stage.space.too_far_apart(&left.bounds, &right.bounds)
     }
 
+    fn deals(&self) -> bool {
+        self.stage.method.dealer().is_some()
+    }
+
     fn deal(
         &self,
         left: &dyn Fn() -> Result<Arc<[Block]>>,
@@ -275,13 +224,14 @@ impl<S: Space> Job for PackedJob<'_, S> {
         pair: BlockPair,
         allocator: Allocator,
         _: u64,
+        detail: Detail,
     ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)> {
         let Stage { space, method, .. } = &self.stage;
         let meeting = self.meeting(pair, Some(allocator), allocator.meter)?;
         let search =
             allocator.meter.time(stats::Stage::Index, || method.search(space, meeting.clone()));
         let host = HostSearch { space, meeting, search, keep: pair.keep };
-        let (on_device, ledger) = device::open(host, pair, allocator)?;
+        let (on_device, ledger) = device::open(host, pair, allocator, detail)?;
         Ok((Box::new(on_device), ledger))
     }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Quad, Recipe, Records};
+use super::{Dealer, Quad, Recipe, Records};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
@@ -21,6 +21,8 @@ pub struct Packed {
     pub table: Vec<Quad>,
     /// What only the host reads of the index.
     pub host_tables: Vec<Vec<u32>>,
+    /// Of routed queries: the words of each one's bits for the clusters, and all of those.
+    pub routes: (u32, Vec<u32>),
 }
 
 impl Packed {
@@ -29,7 +31,13 @@ impl Packed {
     }
 
     pub fn plain(records: Records) -> Self {
-        Self { len: records.len as u32, records, table: Vec::new(), host_tables: Vec::new() }
+        Self {
+            len: records.len as u32,
+            records,
+            table: Vec::new(),
+            host_tables: Vec::new(),
+            routes: Default::default(),
+        }
     }
 
     #[inline(always)]
@@ -109,22 +117,6 @@ pub trait Method<S>: Display + Send + Sync {
     fn dealer(&self) -> Option<&dyn Dealer<S>> {
         None
     }
-}
-
-pub trait Dealer<S>: Sync {
-    /// `whole` in up to `count` parts.
-    fn deal(&self, space: &S, whole: &Packed, count: usize) -> Result<Vec<Packed>>;
-
-    fn routes_queries(&self) -> bool;
-
-    /// For each of `count` parts of the meeting's right block, those of its queries that need it.
-    fn route(
-        &self,
-        space: &S,
-        meeting: &Meeting,
-        count: usize,
-        sites: &[Site],
-    ) -> Result<Vec<Packed>>;
 }
 
 /// How a search gives queries to workgroups.

@@ -3,6 +3,7 @@
 //! A [`Space`] is a measure on two inputs: it packs them, and compares records. A [`Method`] is an
 //! algorithm: it orders a block, may index it, and names each query's candidates.
 
+mod dealing;
 mod device;
 mod host;
 mod job;
@@ -17,9 +18,10 @@ mod space;
 mod structures;
 mod survey;
 
+pub use dealing::Dealer;
 pub use device::{PackedUniform, queueing, upload};
 pub use method::{
-    Candidate, Dealer, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles,
+    Candidate, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles,
 };
 pub use nearest::Rankable;
 pub use records::{Chunk, Quad, Records, Shape};

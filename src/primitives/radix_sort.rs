@@ -1,6 +1,6 @@
 //! A stable least-significant-digit radix sort of `u32` keys with `u32` values.
 
-use super::Scan;
+use super::{Scan, scan};
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
@@ -42,6 +42,11 @@ pub struct RadixSort {
 }
 
 impl RadixSort {
+    /// Those of its scan too.
+    pub fn variants() -> impl Iterator<Item = Variant> {
+        variants().into_iter().chain(scan::variants())
+    }
+
     pub fn scratch_bytes(len: u64) -> u64 {
         let counts = 4 * u64::from(DIGITS) * len.div_ceil(TILE.into());
         let passes = u64::from(u32::BITS / DIGIT_BITS) * allocated_size(12);

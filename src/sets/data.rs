@@ -44,6 +44,12 @@ impl<'a> Sets<'a> {
     /// Borrows sets that lie end to end: set `i` is `tokens[offsets[i]..offsets[i + 1]]`. They can be
     /// waited for and iterated, but not awaited.
     ///
+    /// ```
+    /// let baskets = simjoin::Sets::from_offsets(&[4, 7, 9, 7], &[0, 3, 4])?;
+    /// assert_eq!(baskets.len(), 2);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If there is no offset, or they fall or pass the tokens; or as [`new`](Sets::new).
     pub fn from_offsets(tokens: &'a [u32], offsets: &'a [u64]) -> Result<Self> {
@@ -183,15 +189,21 @@ impl Sets<'static> {
             .zip(sets)
             .with_min_len(1024)
             .for_each(|(room, set)| room.copy_from_slice(set.as_ref()));
-        Self::shared(tokens, offsets)
+        Self::shared_offsets(tokens, offsets)
     }
 
     /// As [`from_offsets`](Self::from_offsets), and keeps both owners alive for as long as a join
     /// needs them. Joins on such sets can also be awaited.
     ///
+    /// ```
+    /// let baskets = simjoin::Sets::shared_offsets(vec![4, 7, 9, 7], vec![0, 3, 4])?;
+    /// assert_eq!(baskets.len(), 2);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`from_offsets`](Self::from_offsets).
-    pub fn shared(
+    pub fn shared_offsets(
         tokens: impl AsRef<[u32]> + Send + Sync + 'static,
         offsets: impl AsRef<[u64]> + Send + Sync + 'static,
     ) -> Result<Self> {

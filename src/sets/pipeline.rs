@@ -14,7 +14,7 @@ use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::lock;
-use crate::base::tuning::{self, Intersection, Tuning};
+use crate::base::tuning::{self, Tuning, VerifyKernel};
 use crate::driver::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::packed::{
@@ -29,11 +29,11 @@ const LEAST_SIZE_FOR_PATH: u32 = 2 * MOST_STEPS;
 /// Added to the overlap so far of a candidate that can no longer match.
 const PRUNED: u32 = 1 << 30;
 
-pub fn variant(kernel: Intersection, team: u32) -> Variant {
+pub fn variant(kernel: VerifyKernel, team: u32) -> Variant {
     Variant::of("sets/verify.wgsl")
         .with("TEAM", team)
-        .with("HOLDS", kernel != Intersection::PerQuery)
-        .with("PATH", kernel == Intersection::Path)
+        .with("HOLDS", kernel != VerifyKernel::PerQuery)
+        .with("PATH", kernel == VerifyKernel::Path)
         .with("MOST_STEPS", MOST_STEPS)
 }
 
@@ -41,7 +41,7 @@ pub fn variant(kernel: Intersection, team: u32) -> Variant {
 pub struct Pipeline {
     algorithm: Algorithm,
     limit: Limit,
-    kernel: Intersection,
+    kernel: VerifyKernel,
     feeding: Feeding,
     groups_on_cpu: bool,
 }
@@ -62,9 +62,9 @@ impl Pipeline {
         let chunk =
             tuning::checked(tuning.chunk_size, 1024..=1 << 30, ("a chunk holds", "candidates"))?;
         let by_size = if usual_size < LEAST_SIZE_FOR_PATH {
-            Intersection::PerCandidate
+            VerifyKernel::PerCandidate
         } else {
-            Intersection::Path
+            VerifyKernel::Path
         };
         let (kernel, team) = (
             tuning.intersection.unwrap_or(by_size),
@@ -72,9 +72,9 @@ impl Pipeline {
                 as u32,
         );
         let (team, at_once) = match kernel {
-            Intersection::PerQuery => (1, 1),
-            Intersection::PerCandidate => (team, team),
-            Intersection::Path => (team, team.div_ceil(16)),
+            VerifyKernel::PerQuery => (1, 1),
+            VerifyKernel::PerCandidate => (team, team),
+            VerifyKernel::Path => (team, team.div_ceil(16)),
         };
         let feeding = Feeding { team, at_once, most_candidates: chunk.unwrap_or(usize::MAX) };
         Ok(Self {

@@ -141,8 +141,8 @@ pub trait Sink: Send {
         None
     }
 
-    fn kth_ids(&self) -> Option<Box<KthIds<'_>>> {
-        None
+    fn kth_ids(&self) -> Box<KthIds<'_>> {
+        Box::new(|_| None)
     }
 
     /// Tells the sink how many matches the whole join seems to have.

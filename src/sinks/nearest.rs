@@ -219,8 +219,8 @@ impl Sink for &NearestRows<'_> {
         (Coverage::WholeRows, Detail::Ids)
     }
 
-    fn kth_ids(&self) -> Option<Box<KthIds<'_>>> {
-        Some(Box::new(|left_id| self.kth_id(left_id)))
+    fn kth_ids(&self) -> Box<KthIds<'_>> {
+        Box::new(|left_id| self.kth_id(left_id))
     }
 
     fn commit(&mut self, found: &Found) -> Result<()> {

@@ -149,6 +149,12 @@ impl Bits<'static> {
     /// Keeps `owner`, such as a `Vec` or a mapped file, alive for as long as a join needs it. Joins
     /// on such bits can also be awaited, and an index of them makes no copy.
     ///
+    /// ```
+    /// let hashes = simjoin::Bits::shared(vec![0xf0f0_u64, 0x0f0f], 1)?;
+    /// assert_eq!(hashes.len(), 2);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`new`](Self::new).
     pub fn shared<T: Word>(

@@ -148,6 +148,12 @@ impl Strings<'static> {
     /// Keeps `owner`, such as a `Vec<String>`, alive for as long as a join needs it. Joins on such
     /// strings can also be awaited, and an index of them makes no copy.
     ///
+    /// ```
+    /// let names = simjoin::Strings::shared(vec![String::from("Oslo")])?;
+    /// assert_eq!(names.len(), 1);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`new`](Self::new).
     pub fn shared<S: AsRef<str> + 'static>(

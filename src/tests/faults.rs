@@ -270,7 +270,7 @@ fn sweep(fault: Fault, stride: usize) {
         // These have few submissions.
         let stride = if matches!(output, Output::Nearest(_) | Output::Sets(Algorithm::Prefixes)) {
             1
-        } else if matches!(output, Output::Periodic(_) | Output::Summaries) {
+        } else if matches!(output, Output::Periodic(None) | Output::Summaries) {
             // And these have many.
             2 * stride + 3
         } else {

@@ -1,6 +1,8 @@
 //! Tests that need the crate's insides, and span its layers.
 
 mod buffers;
+mod cold_start;
 mod faults;
 mod lost_devices;
+mod mishaps;
 mod portability;

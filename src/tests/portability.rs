@@ -22,7 +22,7 @@ use crate::vectors::Norm;
 use crate::vectors::gpu::{frames, grid_build, nearest, search, source, tiles, tree};
 use crate::vectors::margin::Margin;
 use crate::vectors::nearest::Curve;
-use crate::{Filter, Intersection, sets, strings, vectors};
+use crate::{Filter, VerifyKernel, sets, strings, vectors};
 
 const LAYOUTS: [Layout; 35] = [
     Status::LAYOUT,
@@ -140,8 +140,8 @@ fn packed_kernels() -> Vec<Variant> {
     let filtering =
         [1, 2, 4, 8].map(signatures::variant).into_iter().chain([sets::prefixes::variant()]);
     let mut all: Vec<_> = filtering.map(sets::space::complete).flat_map(searching).collect();
-    all.extend(searching(sets::pipeline::variant(Intersection::PerQuery, 1)));
-    for kernel in [Intersection::PerCandidate, Intersection::Path] {
+    all.extend(searching(sets::pipeline::variant(VerifyKernel::PerQuery, 1)));
+    for kernel in [VerifyKernel::PerCandidate, VerifyKernel::Path] {
         all.extend(
             [4, 32, 128].map(|team| searching(sets::pipeline::variant(kernel, team))).concat(),
         );

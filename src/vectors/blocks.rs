@@ -19,6 +19,9 @@ use crate::driver::{Block, Rows};
 const SAMPLE_A_BLOCK: usize = 2048;
 const FILL: f64 = 0.92;
 const MOST_SAMPLED_BLOCKS: usize = 4096;
+/// Rows with so many values descend the cuts together.
+const DESCENDING_VALUES: usize = 768;
+const NOWHERE: [f64; 2] = [f64::MAX, f64::MIN];
 
 /// What lies below this value along the axis, or at it with a lower id, goes to the lower blocks.
 #[derive(Clone, Copy, Default)]
@@ -57,29 +60,78 @@ fn divide_by_sample(
     let mut entries: Vec<_> = sample.into_iter().map(|at| (0.0, rows.start + at)).collect();
     let mut cuts = vec![Cut::default(); count - 1];
     find_cuts(table, &mut entries, &mut cuts);
-    let block_of = |at: usize| {
-        let (id, mut first, mut len) = (rows.start + at as u32, 0, count);
-        while len > 1 {
-            let Cut { axis, at } = cuts[first + len / 2 - 1];
-            let value = table.get(id, axis);
-            let is_high = usize::from((value > at.0) | ((value == at.0) & (id >= at.1)));
-            (first, len) = (first + is_high * (len / 2), (len + is_high) / 2);
-        }
-        first as u16
+    let (tree, mut numbers) = (CutTree::new(&cuts), column::zeroed::<u16>(rows.len())?);
+    let share = rows.len().div_ceil(4 * rayon::current_num_threads());
+    let sort_share = |(number, numbers): (usize, &mut [u16])| {
+        tree.sort(table, rows.start + (number * share) as u32, numbers)
     };
-    let numbers = column::generate(rows.len(), block_of)?;
+    let boxes = numbers.par_chunks_mut(share).enumerate().map(sort_share).reduce(Vec::new, united);
     let (mut ids, sizes) =
         group_each(rows.len(), count, |at| (numbers[at].into(), rows.start + at as u32))?;
-    let blocks_of = |ids: &mut [u32]| match ids.len().div_ceil(block_len as usize) {
-        0 => Vec::new(),
-        1 => vec![Block::new(Rows::List(ids.to_vec()), bounds(table, ids))],
-        parts => halve(table, &mut ids.iter().map(|&id| (0.0, id)).collect::<Vec<_>>(), parts),
-    };
-    Ok(column::cut(&mut ids, sizes)
-        .into_par_iter()
-        .flat_map_iter(blocks_of)
-        .collect::<Vec<_>>()
-        .into())
+    let blocks_of =
+        |(ids, bounds): (&mut [u32], &[[f64; 2]])| match ids.len().div_ceil(block_len as usize) {
+            0 => Vec::new(),
+            1 => vec![Block::new(Rows::List(ids.to_vec()), bounds.to_vec())],
+            parts => halve(table, &mut ids.iter().map(|&id| (0.0, id)).collect::<Vec<_>>(), parts),
+        };
+    let blocks =
+        column::cut(&mut ids, sizes).into_par_iter().zip(boxes.par_chunks(table.dimensions));
+    Ok(blocks.flat_map_iter(blocks_of).collect::<Vec<_>>().into())
+}
+
+/// The cuts as a complete binary tree, whose root is node 1. Every row descends equally far.
+struct CutTree {
+    nodes: Vec<Cut>,
+    block_of_leaf: Vec<u16>,
+    blocks: usize,
+}
+
+impl CutTree {
+    fn new(cuts: &[Cut]) -> Self {
+        let (blocks, leaves) = (cuts.len() + 1, (cuts.len() + 1).next_power_of_two());
+        let all_below = Cut { axis: 0, at: (f64::INFINITY, 0) };
+        let (mut nodes, mut spans) = (vec![all_below; leaves], vec![(0, blocks); 2 * leaves]);
+        for node in 1..leaves {
+            let (first, len) = spans[node];
+            spans[2 * node..][..2].fill((first, 1));
+            if len > 1 {
+                nodes[node] = cuts[first + len / 2 - 1];
+                spans[2 * node] = (first, len / 2);
+                spans[2 * node + 1] = (first + len / 2, len - len / 2);
+            }
+        }
+        let block_of_leaf = spans[leaves..].iter().map(|&(first, _)| first as u16).collect();
+        Self { nodes, block_of_leaf, blocks }
+    }
+
+    /// Writes the block of each row from `first_id` on, and returns the blocks' bounds end to end.
+    fn sort(&self, table: &Table, first_id: u32, numbers: &mut [u16]) -> Vec<[f64; 2]> {
+        let (dimensions, leaves) = (table.dimensions, self.nodes.len());
+        let (mut boxes, at_once) =
+            (vec![NOWHERE; self.blocks * dimensions], DESCENDING_VALUES.div_ceil(dimensions));
+        let mut points = vec![0.0; at_once * dimensions];
+        for (first_id, nodes) in
+            (first_id..=u32::MAX).step_by(at_once).zip(numbers.chunks_mut(at_once))
+        {
+            table.read_from(first_id, &mut points[..nodes.len() * dimensions]);
+            nodes.fill(1);
+            // Level by level, so that no step waits for the one before.
+            for _ in 0..leaves.ilog2() {
+                for (at, node) in nodes.iter_mut().enumerate() {
+                    let (cut, id) = (&self.nodes[*node as usize], first_id + at as u32);
+                    let value = points[at * dimensions + cut.axis];
+                    let is_high = if value == cut.at.0 { id >= cut.at.1 } else { value > cut.at.0 };
+                    *node = 2 * *node + u16::from(is_high);
+                }
+            }
+            for (node, point) in nodes.iter_mut().zip(points.chunks_exact(dimensions)) {
+                *node = self.block_of_leaf[*node as usize - leaves];
+                let bounds = &mut boxes[*node as usize * dimensions..][..dimensions];
+                bounds.iter_mut().zip(point).for_each(|(range, &value)| widen(range, [value; 2]));
+            }
+        }
+        boxes
+    }
 }
 
 /// `cuts` are in the order of the blocks that they lie between.
@@ -144,12 +196,9 @@ fn widest_axis(table: &Table, entries: &[(f32, u32)]) -> (usize, f64) {
 }
 
 fn bounds(table: &Table, ids: &[u32]) -> Vec<[f64; 2]> {
-    let empty = || vec![[f64::MAX, f64::MIN]; table.dimensions];
-    let widen = |[low, high]: &mut [f64; 2], [least, most]: [f64; 2]| {
-        (*low, *high) = (low.min(least), high.max(most));
-    };
     let of_share = |ids: &[u32]| {
-        let (mut bounds, mut point) = (empty(), vec![0.0; table.dimensions]);
+        let (mut bounds, mut point) =
+            (vec![NOWHERE; table.dimensions], vec![0.0; table.dimensions]);
         for (at, &id) in ids.iter().enumerate() {
             table.prefetch(ids.get(at + 16).copied().unwrap_or(id));
             table.read(id, &mut point);
@@ -157,10 +206,20 @@ fn bounds(table: &Table, ids: &[u32]) -> Vec<[f64; 2]> {
         }
         bounds
     };
-    ids.par_chunks(4096).map(of_share).reduce(empty, |mut all, more| {
-        all.iter_mut().zip(more).for_each(|(range, more)| widen(range, more));
-        all
-    })
+    ids.par_chunks(4096).map(of_share).reduce(Vec::new, united)
+}
+
+/// No value is NaN, so plain comparisons do, and they are single instructions.
+#[inline(always)]
+fn widen([low, high]: &mut [f64; 2], [least, most]: [f64; 2]) {
+    (*low, *high) =
+        (if least < *low { least } else { *low }, if most > *high { most } else { *high });
+}
+
+fn united(mut all: Vec<[f64; 2]>, more: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
+    all.resize(all.len().max(more.len()), NOWHERE);
+    all.iter_mut().zip(more).for_each(|(range, more)| widen(range, more));
+    all
 }
 
 /// No pair of the blocks is nearer, by the definition: it takes the same steps on differences that

@@ -210,6 +210,12 @@ impl Vectors<'static> {
 
     /// As [`shared`](Self::shared), for the bits of IEEE half-precision values.
     ///
+    /// ```
+    /// let ones = simjoin::Vectors::shared_f16_bits(vec![0x3c00; 6], 3)?;
+    /// assert_eq!(ones.len(), 2);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`new`](Self::new).
     pub fn shared_f16_bits(

@@ -18,6 +18,8 @@ pub const LATTICE: f64 = (1 << 10) as f64;
 
 /// Words of records that are gathered before they are placed together.
 const PACKED_AT_ONCE: usize = 512;
+/// Listed rows lie all over the input, and are asked for this many early.
+const AHEAD: usize = 32;
 
 #[derive(Clone)]
 pub struct Frame {
@@ -67,13 +69,12 @@ impl Frame {
         let mut centres: Vec<f64> = (0..words).map(centre).collect::<Vec<_>>().repeat(group);
         let mut scaled = vec![0.0; centres.len()];
         let mut worst = if table.is_derived { Precision::Lossless } else { Precision::Lattice };
+        let listed = if let Rows::List(ids) = rows { &ids[..] } else { &[] };
         for (first, records) in range.step_by(group).zip(records.chunks_mut(group * words)) {
             let ids = (first..first + records.len() / words).map(|at| rows.id(at));
-            if let Rows::List(ids) = rows {
-                // Listed rows lie all over the input.
-                ids[first..].iter().skip(group).take(group).for_each(|&id| table.prefetch(id));
-            }
+            let mut coming = listed.get(first + AHEAD.min(group)..).unwrap_or_default().iter();
             for (id, scaled) in ids.clone().zip(scaled.chunks_exact_mut(words)) {
+                coming.next().inspect(|&&id| table.prefetch(id));
                 let (span, scale) = (table.span(id), table.row_scale(id) * self.scale);
                 with_slice!(table.values, values => {
                     let row = &values[span];

@@ -25,6 +25,7 @@ use crate::driver::{
     Rows, Side, Span, Workload,
 };
 use crate::gpu::memory::Allocator;
+use crate::sinks::Detail;
 
 /// Coordinates of doubtful pairs that the host holds at a time, of each side.
 const GATHERED_VALUES: usize = 1 << 22;
@@ -285,8 +286,9 @@ impl Job for RadiusJob<'_> {
         pair: BlockPair,
         allocator: Allocator,
         _: u64,
+        detail: Detail,
     ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)> {
-        let (search, ledger) = DeviceSearch::new(self, pair, allocator)?;
+        let (search, ledger) = DeviceSearch::new(self, pair, allocator, detail)?;
         Ok((Box::new(search), ledger))
     }
 

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::metric::Norm;
 use super::table::Table;
+use crate::base::sampling::sampled_ids;
 use crate::driver::{Block, Routes};
 
 /// The queries that show whether a list is worth making.
@@ -15,7 +16,7 @@ const MOST_SHARE: f64 = 0.5;
 const MOST_COPIES: f64 = 4.0;
 const SHARE: usize = 1 << 12;
 /// A block's rows lie all over the input, and are asked for this many early.
-const AHEAD: usize = 16;
+const AHEAD: usize = 32;
 
 pub struct Router<'r> {
     pub table: &'r Table<'r>,
@@ -39,9 +40,9 @@ impl Router<'_> {
     /// Each query goes to the blocks within `reach_of` its id; if it `has_been_home`, not to the nearest.
     pub fn within(&self, reach_of: impl Fn(u32) -> f64 + Sync, has_been_home: bool) -> Routes {
         let rows = &self.left.rows;
-        let sample: Vec<(Vec<f64>, f64)> = (0..rows.len())
-            .step_by(rows.len().div_ceil(SAMPLED))
-            .map(|at| rows.id(at))
+        let sample: Vec<(Vec<f64>, f64)> = sampled_ids(rows.len() as u32, SAMPLED)
+            .into_iter()
+            .map(|at| rows.id(at as usize))
             .map(|id| {
                 (
                     (0..self.table.dimensions).map(|axis| self.table.get(id, axis)).collect(),
@@ -74,7 +75,11 @@ impl Router<'_> {
         let mut lists = self.gather(|point, lists, id| {
             let reach = reach_of(id);
             let is_clear = |&(axis, place, side): &Wall| side * (place - point[axis]) > reach;
-            if walls.as_ref().is_some_and(|walls| walls.iter().all(is_clear)) {
+            // One branch, which is nearly always taken.
+            if walls
+                .as_ref()
+                .is_some_and(|walls| walls.iter().fold(true, |all, it| all & is_clear(it)))
+            {
                 return;
             }
             let home = has_been_home.then(|| self.home(point));

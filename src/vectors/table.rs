@@ -130,6 +130,18 @@ impl<'t> Table<'t> {
             .for_each(|(value, shift)| *value += shift);
     }
 
+    /// The same for as many rows as fit `points`.
+    pub fn read_from(&self, first_id: u32, points: &mut [f64]) {
+        if self.row_scales.is_some() || self.shift.is_some() {
+            let rows = points.chunks_exact_mut(self.dimensions).zip(first_id..);
+            return rows.for_each(|(point, id)| self.read(id, point));
+        }
+        with_slice!(self.values, values => {
+            let values = &values[self.span(first_id).start..];
+            points.iter_mut().zip(values).for_each(|(to, value)| *to = value.wide());
+        });
+    }
+
     /// Whether a copy in f32 would be larger than the values.
     pub fn is_narrow(&self) -> bool {
         !matches!(self.values, Values::F32(_) | Values::F64(_))

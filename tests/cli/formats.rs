@@ -1,6 +1,6 @@
 //! Binary formats, gzip and standard input.
 
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 
 use crate::{Desk, Ran};
 
@@ -157,17 +157,18 @@ fn parquet_columns_of_numbers_lists_and_texts() {
 
 #[test]
 fn a_large_array_is_mapped_or_converted() {
-    let (desk, rows) = (Desk::new(), 2_200_000);
-    let values: Vec<f64> = (0..rows).map(f64::from).collect();
-    desk.put("point", "2199999.5\n");
+    let (desk, rows, dimensions) = (Desk::new(), 4097, 8192);
+    desk.put("point", format!("{}9.5\n", "0,".repeat(dimensions - 1)));
     // The data is aligned, misaligned, and in the other byte order.
     for (descr, padding) in [("<f8", 6), ("<f8", 3), (">f8", 6)] {
-        let to_bytes = if descr == "<f8" { f64::to_le_bytes } else { f64::to_be_bytes };
-        let data: Vec<u8> = values.iter().copied().flat_map(to_bytes).collect();
-        let file = npy(descr, false, &format!("({rows},{:padding$})", ""), &data);
-        assert_eq!((file.len() - data.len()).is_multiple_of(8), padding == 6);
-        desk.put("a.npy", file)
-            .run("radius point a.npy --radius 1 --device cpu")
-            .prints("left,right\n0,2199999\n");
+        let header = npy(descr, false, &format!("({rows}, {dimensions}{:padding$})", ""), &[]);
+        assert_eq!(header.len().is_multiple_of(8), padding == 6);
+        // All but the last value is a hole, which takes no disk.
+        let mut file = std::fs::File::create(desk.path("a.npy")).unwrap();
+        file.write_all(&header).unwrap();
+        file.seek(SeekFrom::Current(8 * (rows * dimensions - 1) as i64)).unwrap();
+        file.write_all(&if descr == "<f8" { 9f64.to_le_bytes() } else { 9f64.to_be_bytes() })
+            .unwrap();
+        desk.run("radius point a.npy --radius 1 --device cpu").prints("left,right\n0,4096\n");
     }
 }

@@ -38,10 +38,10 @@ fn the_most_similar_come_first() {
 #[test]
 fn calibrated_parameters_go_back_in_through_tune() {
     let desk = line();
-    let tuning = desk.run("knn line.csv -k 1 --device gpu --calibrate").out;
+    let tuning = desk.run("knn line.csv -k 1 --device gpu --calibrate-hybrid").out;
     assert!(tuning.contains("rho="), "{tuning}");
     let command =
-        format!("knn line.csv -k 1 --device gpu --algorithm hybrid --tune {}", tuning.trim());
+        format!("knn line.csv -k 1 --device gpu --algorithm hybrid --tuning {}", tuning.trim());
     desk.run(&command).prints("left,right\n0,1\n1,0\n2,1\n3,2\n");
 }
 

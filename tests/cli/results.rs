@@ -150,11 +150,11 @@ fn every_metric_and_a_least_similarity() {
     run("--metric chebyshev --radius 2").prints("left,right,distance\n1,2,2.0\n");
     run("--metric cosine --radius 0.5").prints("left,right,distance\n0,1,0.19999999999999996\n");
     run("--min-similarity 4/5").prints("left,right,similarity\n0,1,0.8\n");
-    run("--metric cosine --min-similarity -0.5 --device gpu --tune filter=products,rotate=yes")
+    run("--metric cosine --min-similarity -0.5 --device gpu --tuning filter=products,rotate-axes=yes")
         .prints("left,right,similarity\n0,1,0.8\n1,2,0.0\n");
     run("--metric manhattan --min-similarity 0.5").fails(2, "only --metric cosine");
     run("--min-similarity 1.5").fails(2, "from -1 to 1");
     run("--min-similarity 0.5 --radius 1").fails(2, "cannot be used with");
-    run("--radius 1 --tune speed=high").fails(2, "no parameter is called");
+    run("--radius 1 --tuning speed=high").fails(2, "no parameter is called");
     desk.run("radius zero.csv --min-similarity 0.5").fails(1, "zero.csv: line 2 holds only zeros");
 }

@@ -53,7 +53,11 @@ fn polling_does_not_block_and_dropping_the_future_cancels() {
             _ = gate.lock().unwrap().recv();
         });
         let mut future = join.neighbors().into_future();
-        assert!(future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        assert!(
+            std::pin::Pin::new(&mut future)
+                .poll(&mut Context::from_waker(Waker::noop()))
+                .is_pending()
+        );
         assert!(reports.recv().unwrap() < 1.0);
         drop(future);
         drop(release);

@@ -186,7 +186,7 @@ fn a_long_chain_in_any_order_is_one_group() {
         .self_join(&Vectors::new(&places, 1).unwrap(), Euclidean.within(1.0))
         .groups()
         .wait();
-    assert!(groups.unwrap().into_vec().iter().all(|&label| label == 0));
+    assert!(groups.unwrap().into_labels().iter().all(|&label| label == 0));
 }
 
 #[test]

@@ -130,7 +130,10 @@ fn strings_and_sets() {
 #[test]
 fn naming_devices() {
     let build = |text: &str| Engine::builder().device(text.parse().unwrap()).build();
-    assert_eq!("GPU:1+all".parse(), Ok(Device::Several(vec![Device::Numbered(1), Device::All])));
+    let several = Device::Several(vec![Device::Numbered(1), Device::All]);
+    assert_eq!("GPU:1+all".parse::<Device>().unwrap(), several);
+    assert_error("gpu:x".parse::<Device>(), ErrorKind::InvalidOption, "a number");
+    assert_error("gpu+".parse::<Device>(), ErrorKind::InvalidOption, "beside a +");
     let join =
         build("all").unwrap().self_join(&Points::cloud(1, 9, 1).vectors(), Euclidean.within(1.0));
     assert!(join.plan().unwrap().device().starts_with(simjoin::adapters()[0].name()));

@@ -119,14 +119,13 @@ impl Expected {
     fn assert_ran_on(&self, setup: &Setup, stats: &Stats, label: &str) {
         assert_eq!(stats.fallback(), None, "{label}");
         assert!(stats.batches() > 0 || self.pairs.is_empty(), "{label}");
-        let split = stats.split();
-        if split.cpu_queries() + split.redone_queries() == 0 || setup.budget.is_none() {
+        if stats.cpu_queries() + stats.redone_queries() == 0 || setup.budget.is_none() {
             assert_eq!(stats.gpu_batches(), setup.budget.map_or(0, |_| stats.batches()), "{label}");
         } else {
             let may_split =
                 stats.algorithm() == Algorithm::Hybrid || self.k > Some(MOST_K_ON_A_GPU);
-            assert!(split.cpu_queries() == 0 || may_split, "{label}");
-            assert_eq!(stats.gpu_batches() > 0, split.gpu_queries() > 0, "{label}");
+            assert!(stats.cpu_queries() == 0 || may_split, "{label}");
+            assert_eq!(stats.gpu_batches() > 0, stats.gpu_queries() > 0, "{label}");
         }
         assert_eq!(stats.device() == "cpu", setup.budget.is_none(), "{label}");
         assert!(stats.peak_device_bytes() <= setup.budget.unwrap_or(0), "{label}");

@@ -105,7 +105,12 @@ fn sets_keep_their_vocabulary_and_tokeniser() {
     check("words", &Sets::words(&texts).unwrap(), Jaccard.at_least(0.3), &[]);
     let tokens: Vec<u32> = (0..300).map(|at| at * at % 23 * 100_000_000).collect();
     let offsets: Vec<u64> = (1..=75).map(|at| 4 * at).collect();
-    check("integer-sets", &Sets::shared(tokens, offsets).unwrap(), Overlap.at_least(3), &[]);
+    check(
+        "integer-sets",
+        &Sets::shared_offsets(tokens, offsets).unwrap(),
+        Overlap.at_least(3),
+        &[],
+    );
 
     let loaded =
         Engine::new().load_index::<Jaccard>("tests/joins/files/qgrams.v1.sjx").wait().unwrap();

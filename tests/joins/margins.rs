@@ -60,7 +60,8 @@ fn pairs_at_the_radius_in_dimensions_that_are_no_multiple_of_a_tile() {
         for setup in &SETUPS[..2] {
             for filter in [Filter::Differences, Filter::Products, Filter::Matrices] {
                 if filter != Filter::Matrices || setup.has_matrices() {
-                    let whole = Tuning::new().filter(filter).short_circuit(false).rotate(false);
+                    let whole =
+                        Tuning::new().filter(filter).short_circuit(false).rotate_axes(false);
                     case.check_pairs(setup, case.join(&setup.engine).tuning(whole));
                 }
             }

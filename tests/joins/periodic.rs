@@ -93,7 +93,7 @@ fn more_periodic_axes_than_get_images() {
     let case = Case::nearest(metric, &points, None, 3, f64::INFINITY);
     for engine in engines() {
         let pairs = case.join(engine).distances().pairs().wait().unwrap();
-        assert_eq!(pairs.stats().split().gpu_queries(), 0);
+        assert_eq!(pairs.stats().gpu_queries(), 0);
         case.assert_pairs(&[pairs], true, "a folded box");
     }
 }

@@ -42,11 +42,15 @@ impl Setup {
 }
 
 pub static SETUPS: LazyLock<[Setup; 5]> = LazyLock::new(|| {
-    let gpu = |name, budget, default_limits| {
+    let gpu = |name, budget, webgpu_limits| {
         let builder = Engine::builder();
         Setup::new(
             name,
-            if default_limits { builder.default_limits().no_optional_features() } else { builder },
+            if webgpu_limits {
+                builder.webgpu_limits(true).optional_features(false)
+            } else {
+                builder
+            },
             budget,
         )
     };

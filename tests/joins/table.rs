@@ -186,7 +186,7 @@ impl<'c> Case<'c> {
             }
         }
         let check = |(algorithm, filter, rotate)| {
-            let tuning = Tuning::new().filter(filter).rotate(rotate);
+            let tuning = Tuning::new().filter(filter).rotate_axes(rotate);
             self.check_pairs(setup, self.join(&setup.engine).algorithm(algorithm).tuning(tuning))
         };
         ways.into_iter().map(check).collect()

@@ -109,7 +109,7 @@ fn diagonal(len: usize) -> Points {
 
 #[test]
 fn a_rotation_prunes_correlated_axes_and_the_planner_sees_that() {
-    let tuning = |on| Tuning::new().filter(Filter::Products).directory_levels(1).rotate(on);
+    let tuning = |on| Tuning::new().filter(Filter::Products).directory_levels(1).rotate_axes(on);
     assert_saves(
         &Case::new(&diagonal(3000), None, 0.15),
         Algorithm::Directory,
@@ -167,7 +167,7 @@ fn a_tuning_that_cannot_run_says_so() {
     for (algorithm, tuning, words) in [
         (Algorithm::Directory, walking(), "as it is tuned"),
         (Algorithm::Auto, Tuning::new().filter(Filter::Products), "as it is tuned"),
-        (Algorithm::Auto, Tuning::new().rotate(true), "as it is tuned"),
+        (Algorithm::Auto, Tuning::new().rotate_axes(true), "as it is tuned"),
         (Algorithm::Auto, Tuning::new().directory_levels(9), "1 to 8 levels"),
         (Algorithm::Auto, Tuning::new().directory_fanout(1), "parts, not 1"),
     ] {
@@ -195,12 +195,12 @@ fn the_methods_for_metrics_strings_and_sets_set_what_their_text_does() {
         .sss_max_pivots(7)
         .segments_per_key(2)
         .signature_bits(128)
-        .verify_kernel(simjoin::Intersection::Path)
-        .verify_team(16)
-        .verify_chunk(2048)
+        .verify_kernel(simjoin::VerifyKernel::Path)
+        .verify_threads_per_query(16)
+        .verify_max_candidates(2048)
         .verify_groups_on_cpu(true);
     let text = "lc-bucket-size=5,lc-random-centers=yes,lc-early-stop=no,sss-alpha=0.5,\
-        sss-max-pivots=7,segments-per-key=2,signature-bits=128,verify-kernel=path,verify-team=16,\
-        verify-chunk=2048,verify-groups-on-cpu=yes";
+        sss-max-pivots=7,segments-per-key=2,signature-bits=128,verify-kernel=path,verify-threads-per-query=16,\
+        verify-max-candidates=2048,verify-groups-on-cpu=yes";
     assert_eq!((tuning.to_string(), text.parse().unwrap()), (text.to_owned(), tuning));
 }

@@ -29,7 +29,7 @@ class Result:
     #: The folder of Parquet files.
     path: Path
     #: The rows of all of them.
-    pairs: int
+    count: int
     #: Pairs of blocks that were joined.
     block_pairs: int
     #: Pairs of blocks that lay too far apart to hold a match.
@@ -111,7 +111,7 @@ def _run(
     joined = sum(1 for outcome in outcomes if outcome.devices)
     return Result(
         path=out,
-        pairs=pairs,
+        count=pairs,
         block_pairs=joined,
         skipped_block_pairs=schedule.possible_block_pairs - joined,
         devices=frozenset().union(*(outcome.devices for outcome in outcomes)),

@@ -30,11 +30,11 @@ fn main() -> ExitCode {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
     let outcome = arguments::parse().and_then(|command| match command {
-        Command::Radius(arguments) => vectors::run(&arguments, None),
-        Command::Knn(arguments) => vectors::run(&arguments.join, Some(&arguments.nearest)),
-        Command::Strings(arguments) => strings::run(&arguments),
-        Command::Sets(arguments) => sets::run(&arguments),
-        Command::Dbscan(arguments) => vectors::dbscan(&arguments),
+        Command::Radius(it) => it.run.while_opening(|| vectors::run(&it, None)),
+        Command::Knn(it) => it.join.run.while_opening(|| vectors::run(&it.join, Some(&it.nearest))),
+        Command::Strings(it) => it.run.while_opening(|| strings::run(&it)),
+        Command::Sets(it) => it.run.while_opening(|| sets::run(&it)),
+        Command::Dbscan(it) => it.run.while_opening(|| vectors::dbscan(&it)),
         Command::Devices => list_devices(),
         Command::Selftest { device } => selftest(device),
     });

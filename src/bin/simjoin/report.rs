@@ -51,7 +51,13 @@ impl Summary {
         }
         let stages: serde_json::Map<_, _> =
             stats.stage_seconds().map(|(name, seconds)| (name.into(), seconds.into())).collect();
-        let load = |load: &DeviceLoad| serde_json::json!({ "name": load.name(), "batches": load.batches(), "seconds": load.seconds() });
+        let load = |load: &DeviceLoad| {
+            serde_json::json!({
+                "name": load.name(),
+                "batches": load.batches(),
+                "seconds": load.seconds(),
+            })
+        };
         let json = serde_json::json!({
             "device": stats.device(),
             "algorithm": stats.algorithm().name(),
@@ -63,9 +69,9 @@ impl Summary {
             "refinements": stats.refinements(),
             "distance_evaluations": stats.distance_evaluations(),
             "rechecks": stats.rechecks(),
-            "gpu_queries": stats.split().gpu_queries(),
-            "cpu_queries": stats.split().cpu_queries(),
-            "redone_queries": stats.split().redone_queries(),
+            "gpu_queries": stats.gpu_queries(),
+            "cpu_queries": stats.cpu_queries(),
+            "redone_queries": stats.redone_queries(),
             "batches": stats.batches(),
             "gpu_batches": stats.gpu_batches(),
             "retries": stats.retries(),

@@ -31,7 +31,7 @@ pub fn run(arguments: &VectorJoin, nearest: Option<&Nearest>) -> Outcome {
     let has_own_radii = arguments.radii.is_some() || arguments.radius_column.is_some();
     output.check(arguments.right.is_some(), nearest.is_some() || has_own_radii)?;
     let request = Request {
-        wanted: if nearest.is_some_and(|it| it.calibrate) {
+        wanted: if nearest.is_some_and(|it| it.calibrate_hybrid) {
             Wanted::Calibration
         } else {
             Wanted::Pairs(output)

@@ -5,17 +5,16 @@ mod slot;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::crew::{Lane, Work};
+use super::lane::{Lane, Work};
 use super::ledger::Batch;
 use super::{GpuSearch, Job, Keep, Stages};
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
 use crate::base::stats::Stage;
-use crate::gpu::compose::Variant;
 use crate::gpu::memory::Allocator;
 use crate::gpu::transfer::Mapping;
 use crate::gpu::{Pending, Status};
-use crate::sinks::{self, Detail, Found, LONGEST_SORTED, Part, Run, Sink};
+use crate::sinks::{Detail, Found, LONGEST_SORTED, Part, Run, Sink};
 pub use slot::SlotSize;
 use slot::{Kernels, SLOTS, Shape, Slot};
 
@@ -24,6 +23,8 @@ struct Computing {
     batch: Arc<Batch>,
     pending: Pending,
     submitted: Stopwatch,
+    /// For so long it has been seen to run.
+    least_seconds: f64,
     chunk_fill: f64,
 }
 
@@ -61,22 +62,22 @@ impl<'r> Ring<'r> {
         sink: &mut dyn Sink,
     ) -> Result<Self> {
         let (gpu, detail) = (allocator.gpu, sink.demand().1);
-        let kernels = |filter: Option<Variant>, search, shape| {
-            let most_items = size.items_of(shape, filter.is_some()) as usize;
-            let sort = (detail == Detail::SortedIds).then(sinks::sorting_variant);
-            let [filter, sort] =
-                [filter, sort].map(|it| it.map(|variant| gpu.kernel(variant)).transpose());
-            let search = gpu.kernel(detail.specialise(search))?;
-            Result::Ok((Some(Kernels { filter: filter?, search, sort: sort?, shape }), most_items))
+        let stages = search.stages();
+        let shape = match stages {
+            Stages::Own { most_items } => Err(most_items),
+            Stages::Runs { .. } => Ok(Shape::Runs),
+            Stages::Queued { most_runs, .. } => Ok(Shape::Queued(most_runs)),
+            Stages::Fed { team, .. } => Ok(Shape::Fed(team)),
         };
-        let (kernels, most_items) = match search.stages() {
-            Stages::Own { most_items } => (None, size.items(false).min(most_items.into()) as usize),
-            Stages::Runs { filter, search } => kernels(filter, search, Shape::Runs)?,
-            Stages::Queued { search, most_runs } => {
-                kernels(None, search, Shape::Queued(most_runs))?
-            }
-            Stages::Fed { search, team } => kernels(None, search, Shape::Fed(team))?,
-        };
+        let [filter, main, sort] =
+            stages.variants(detail).map(|it| it.map(|variant| gpu.kernel(variant)).transpose());
+        let (filter, sort) = (filter?, sort?);
+        let most_items = match shape {
+            Ok(shape) => size.items_of(shape, filter.is_some()),
+            Err(most_items) => size.items(false).min(most_items.into()),
+        } as usize;
+        let kernels =
+            main?.zip(shape.ok()).map(|(search, shape)| Kernels { filter, search, sort, shape });
         Ok(Self {
             allocator,
             job,
@@ -123,6 +124,7 @@ impl<'r> Ring<'r> {
                 batch,
                 pending,
                 submitted,
+                least_seconds: 0.0,
                 chunk_fill: chunk_fill.min(1.0),
             });
         }
@@ -131,7 +133,7 @@ impl<'r> Ring<'r> {
 
     /// Waits for the oldest batch, and either starts its copy or queues it again in pieces.
     fn inspect(&mut self, work: &mut Work) -> Result<()> {
-        let Some(Computing { mut slot, batch, pending, submitted, chunk_fill }) =
+        let Some(Computing { mut slot, batch, pending, submitted, least_seconds, chunk_fill }) =
             self.computing.pop_front()
         else {
             return Ok(());
@@ -151,7 +153,8 @@ impl<'r> Ring<'r> {
             }
             Some(status) => {
                 let fill = slot.fill(&status).max(chunk_fill);
-                work.pacer.observe(batch.weight, fill, waited.seconds()..=submitted.seconds());
+                let least = least_seconds.max(waited.seconds());
+                work.pacer.observe(batch.weight, fill, least..=submitted.seconds());
                 if fill <= 1.0 {
                     let placing = work
                         .sink
@@ -227,9 +230,13 @@ impl Lane for Ring<'_> {
         let (gpu, meter) = (self.allocator.gpu, self.allocator.meter);
         meter.time(Stage::Search, || {
             self.launch(work)?;
-            self.computing
-                .front()
-                .map_or(Ok(true), |oldest| oldest.pending.has_ended(gpu, oldest.submitted))
+            let Some(oldest) = self.computing.front_mut() else { return Ok(true) };
+            let running = oldest.submitted.seconds().min(self.idle.seconds());
+            let has_ended = oldest.pending.has_ended(gpu, oldest.submitted)?;
+            if !has_ended {
+                oldest.least_seconds = running;
+            }
+            Ok(has_ended)
         })
     }
 

@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::grid_build::{Cells, GridBuild};
+use super::grid_build::{self, Cells, GridBuild};
 use super::{tiles, tree};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::base::stats::Stage;
 use crate::driver::{Block, BlockBytes, Rows, tile_costs};
+use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::primitives::RadixSort;
 use crate::vectors::frame::{Frame, Precision};
@@ -79,22 +80,37 @@ impl DeviceBlock {
         }
     }
 
+    /// Both blocks of a pair, made while the kernels of their search compile.
+    pub fn of_both(
+        sides: [(&Block, &Points); 2],
+        layout: &Layout,
+        allocator: Allocator,
+        searching: impl IntoIterator<Item = Variant>,
+    ) -> Result<[Arc<Self>; 2]> {
+        let of = |(block, points)| Self::of(block, points, layout, allocator);
+        allocator.gpu.while_compiling(searching, || Ok([of(sides[0])?, of(sides[1])?]))
+    }
+
     pub fn of(
         block: &Block,
         points: &Points,
         layout: &Layout,
         allocator: Allocator,
     ) -> Result<Arc<Self>> {
-        allocator.resident(&block.device_copy, || match &layout.sketcher {
-            Some(sketcher) => {
-                Self::tiled(&block.rows, points.table(), (layout, sketcher), allocator)
+        let (rows, gpu) = (&block.rows, allocator.gpu);
+        allocator.resident(&block.device_copy, || match (&layout.sketcher, layout.method.order) {
+            (Some(sketcher), _) => Self::tiled(rows, points.table(), (layout, sketcher), allocator),
+            (None, Order::Tree { curve }) => {
+                let [keys, gather, boxes] = tree::variants();
+                let sorting = curve.map(|_| RadixSort::variants().chain([keys, gather]));
+                gpu.while_compiling(sorting.into_iter().flatten().chain([boxes]), || {
+                    Self::boxed(rows, points, (layout.frame(), curve), allocator)
+                })
             }
-            None => match layout.method.order {
-                Order::Tree { curve } => {
-                    Self::boxed(&block.rows, points, (layout.frame(), curve), allocator)
-                }
-                _ => Self::gridded(&block.rows, points, layout, allocator),
-            },
+            (None, _) => gpu
+                .while_compiling(RadixSort::variants().chain(grid_build::variants()), || {
+                    Self::gridded(rows, points, layout, allocator)
+                }),
         })
     }
 

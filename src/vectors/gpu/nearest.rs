@@ -11,7 +11,7 @@ use crate::base::tuning::Filter;
 use crate::driver::{BlockPair, GpuSearch, Ledger, Stages};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
-use crate::gpu::{GROUP_SIZE, Kernel, Recorder, shader_struct};
+use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Recorder, shader_struct};
 use crate::vectors::frame::{INTERIOR, Precision};
 use crate::vectors::margin::Margin;
 use crate::vectors::method::Order;
@@ -196,15 +196,13 @@ impl NearestSearch {
         spare_bytes: u64,
     ) -> Result<(Self, Ledger)> {
         let (layout, gpu, [queries, points]) = (&job.layout, allocator.gpu, job.points());
-        let left = DeviceBlock::of(pair.left, &queries, layout, allocator)?;
-        let right = DeviceBlock::of(pair.right, &points, layout, allocator)?;
         let [left_len, right_len] = [pair.left, pair.right].map(|block| block.rows.len() as u32);
-        let (scratch, precision) = (
-            Scratch::new(job, left_len, spare_bytes.min(gpu.binding_limit)),
-            left.precision.max(right.precision),
-        );
+        let scratch = Scratch::new(job, left_len, spare_bytes.min(gpu.binding_limit));
         let (quads, dimensions) = (layout.frame().record_words() as u32 / 4, queries.dimensions());
-        let comparison = Comparison { norm: job.criterion.norm(), quads, short_circuit: false };
+        let (variants, sides) =
+            (variants(job, gpu, scratch.held_k), [(pair.left, &queries), (pair.right, &points)]);
+        let [left, right] = DeviceBlock::of_both(sides, layout, allocator, variants.clone())?;
+        let precision = left.precision.max(right.precision);
 
         let threads_a_query = job.teams.size(left_len).min(scratch.slots);
         let queries_an_item = GROUP_SIZE.min(scratch.slots) / threads_a_query;
@@ -241,18 +239,11 @@ impl NearestSearch {
         }
         own.extend(job.placed_in.as_ref().map(|ids| ("row_ids", ids.share())));
 
-        let program = match (layout.method.tiles, layout.method.order) {
-            (None, Order::Tree { .. }) => Program::Walk(gpu.kernel(tree_variant(
-                comparison,
-                scratch.held_k,
-                curve.is_some(),
-                job.placed_in.is_some(),
-            ))?),
-            (None, _) => {
-                let comparison = Comparison { short_circuit: job.short_circuit, ..comparison };
-                Program::Walk(gpu.kernel(grid_variant(comparison, layout.grid.axes.len()))?)
-            }
-            (Some(shape), _) => {
+        let mut kernels = variants.into_iter().map(|variant| gpu.kernel(variant));
+        let mut next = || kernels.next().expect("each has its variant");
+        let program = match layout.method.tiles {
+            None => Program::Walk(next()?),
+            Some(shape) => {
                 let width = shape.width as u32;
                 let sketches =
                     SketchesUniform { left_len, right_len, width, later_only: 0, reach: 0.0 };
@@ -266,13 +257,9 @@ impl NearestSearch {
                     each.push((allocator.uniform(&round)?, len.div_ceil(window)));
                     (first, end) = (first + len, end * GROWTH);
                 }
-                let [refine, before, between, after] =
-                    round_variants(comparison).map(|it| gpu.kernel(it));
                 Program::Rounds(Rounds {
-                    filter: gpu.kernel(
-                        tiles::variant(gpu, comparison.norm, shape).with("NEAREST", true),
-                    )?,
-                    kernels: [refine?, before?, between?, after?],
+                    filter: next()?,
+                    kernels: [next()?, next()?, next()?, next()?],
                     each,
                     survivors_an_item,
                 })
@@ -281,6 +268,26 @@ impl NearestSearch {
         let ledger =
             Ledger::new(query_spans(left_len, job.candidates_a_query(right_len)), queries_an_item);
         Ok((Self { left, right, own, program, most_items: scratch.slots / slots_an_item }, ledger))
+    }
+}
+
+/// That of a walk; or the filter, and then the [`round_variants`].
+fn variants(job: &NearestJob, gpu: &Gpu, held_k: u32) -> Vec<Variant> {
+    let (layout, norm) = (&job.layout, job.criterion.norm());
+    let quads = layout.frame().record_words() as u32 / 4;
+    let comparison = Comparison { norm, quads, short_circuit: false };
+    match (layout.method.tiles, layout.method.order) {
+        (None, Order::Tree { curve }) => {
+            vec![tree_variant(comparison, held_k, curve.is_some(), job.placed_in.is_some())]
+        }
+        (None, _) => {
+            let comparison = Comparison { short_circuit: job.short_circuit, ..comparison };
+            vec![grid_variant(comparison, layout.grid.axes.len())]
+        }
+        (Some(shape), _) => {
+            let filter = tiles::variant(gpu, norm, shape).with("NEAREST", true);
+            [filter].into_iter().chain(round_variants(comparison)).collect()
+        }
     }
 }
 

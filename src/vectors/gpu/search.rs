@@ -14,7 +14,8 @@ use crate::driver::tile_costs::count_spans;
 use crate::driver::{BlockPair, GpuSearch, Ledger, Stages};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
-use crate::gpu::{GROUP_SIZE, shader_struct};
+use crate::gpu::{GROUP_SIZE, Gpu, shader_struct};
+use crate::sinks::Detail;
 use crate::vectors::job::RadiusJob;
 use crate::vectors::margin::Margin;
 use crate::vectors::metric::Norm;
@@ -92,76 +93,94 @@ impl Comparison {
 pub struct DeviceSearch {
     left: Arc<DeviceBlock>,
     right: Arc<DeviceBlock>,
-    blocks: Buffer,
-    variant: Variant,
-    /// A tile filter and its parameters.
-    filter: Option<(Variant, Buffer)>,
-    bins: Option<Buffer>,
+    stages: Stages,
+    uniforms: Vec<(&'static str, Buffer)>,
+}
+
+/// What runs on each batch; and for a grid, the kernel that counts its candidates.
+fn kernels(job: &RadiusJob, gpu: &Gpu) -> (Stages, Option<Variant>) {
+    let (norm, quads) = (job.criterion.norm(), job.layout.frame().record_words() as u32 / 4);
+    let comparison = Comparison { norm, quads, short_circuit: job.short_circuit };
+    if let Some(sketcher) = &job.layout.sketcher {
+        let filter = Some(tiles::variant(gpu, norm, sketcher.shape).with("NEAREST", false));
+        return (Stages::Runs { filter, search: comparison.refining() }, None);
+    }
+    let axes = job.layout.grid.axes.len();
+    let [joining, counting] = comparison.on_grid(axes);
+    let search = if job.bin_edges.is_empty() { joining } else { comparison.binning(axes) };
+    (Stages::Runs { filter: None, search }, Some(counting))
 }
 
 impl DeviceSearch {
-    pub fn new(job: &RadiusJob, pair: BlockPair, allocator: Allocator) -> Result<(Self, Ledger)> {
-        let left = DeviceBlock::of(pair.left, &job.left, &job.layout, allocator)?;
-        let right = DeviceBlock::of(pair.right, &job.right, &job.layout, allocator)?;
+    pub fn new(
+        job: &RadiusJob,
+        pair: BlockPair,
+        allocator: Allocator,
+        detail: Detail,
+    ) -> Result<(Self, Ledger)> {
+        let (stages, counting) = kernels(job, allocator.gpu);
+        let variants = stages.clone().variants(detail).into_iter().chain([counting.clone()]);
+        let sides = [(pair.left, &job.left), (pair.right, &job.right)];
+        let [left, right] =
+            DeviceBlock::of_both(sides, &job.layout, allocator, variants.flatten())?;
         let [left_len, right_len] = [pair.left, pair.right].map(|block| block.rows.len() as u32);
-        let (norm, later_only) = (job.criterion.norm(), pair.later_only.into());
-        let quads = job.layout.frame().record_words() as u32 / 4;
-        let comparison = Comparison { norm, quads, short_circuit: job.short_circuit };
+        let (quads, later_only) =
+            (job.layout.frame().record_words() as u32 / 4, pair.later_only.into());
         let margin = job.margin(left.precision, right.precision);
         let blocks =
             BlocksUniform { margin, padding: [0; 2], left_len, right_len, quads, later_only };
-        let blocks = allocator.uniform(&blocks)?;
-
-        allocator.meter.time(Stage::Index, || {
-            let (
-                Some(sketcher),
-                DeviceIndex::Tiles { tiling: queries, .. },
-                DeviceIndex::Tiles { tiling, .. },
-            ) = (&job.layout.sketcher, &left.index, &right.index)
-            else {
-                let axes = job.layout.grid.axes.len();
-                let ([mut variant, counting], mut bins) = (comparison.on_grid(axes), None);
-                if !job.bin_edges.is_empty() {
-                    let edges =
-                        BinsUniform::of(&job.bin_margins(left.precision.max(right.precision)));
-                    (variant, bins) = (comparison.binning(axes), Some(allocator.uniform(&edges)?));
-                }
-                let search = Self { left, right, blocks, variant, filter: None, bins };
-                let is_whole = std::ptr::eq(pair.left, pair.right) && left_len == job.left.len();
-                let kept = is_whole.then(|| &job.counted_spans[usize::from(pair.later_only)]);
-                let spans = match kept.and_then(OnceLock::get) {
-                    Some(spans) => spans.clone(),
-                    None => count_spans(counting, left_len, &search.buffers(), allocator)?,
-                };
-                kept.inspect(|kept| _ = kept.get_or_init(|| spans.clone()));
-                return Ok((search, Ledger::new(spans, (WALK_STEPS / quads).clamp(1, 2048))));
-            };
-            let (shape, spans) = (sketcher.shape, job.spans(sketcher, [queries, tiling], pair));
-            let filter = tiles::variant(allocator.gpu, norm, shape).with("NEAREST", false);
-            let (width, reach) = (shape.width as u32, sketcher.reach(job.radii()));
+        let mut uniforms = vec![("blocks", allocator.uniform(&blocks)?)];
+        if !job.bin_edges.is_empty() {
+            let edges = BinsUniform::of(&job.bin_margins(left.precision.max(right.precision)));
+            uniforms.push(("bins", allocator.uniform(&edges)?));
+        }
+        if let Some(sketcher) = &job.layout.sketcher {
+            let (width, reach) = (sketcher.shape.width as u32, sketcher.reach(job.radii()));
             let sketches = SketchesUniform { left_len, right_len, width, later_only, reach };
-            let filter = Some((filter, allocator.uniform(&sketches)?));
-            let search =
-                Self { left, right, blocks, variant: comparison.refining(), filter, bins: None };
-            Ok((search, Ledger::new(spans, tiles::window(shape))))
-        })
+            uniforms.push(("sketches", allocator.uniform(&sketches)?));
+        }
+        let search = Self { left, right, stages, uniforms };
+        let ledger = || search.ledger(job, pair, counting, allocator);
+        allocator.meter.time(Stage::Index, ledger).map(|ledger| (search, ledger))
+    }
+
+    fn ledger(
+        &self,
+        job: &RadiusJob,
+        pair: BlockPair,
+        counting: Option<Variant>,
+        allocator: Allocator,
+    ) -> Result<Ledger> {
+        if let (
+            Some(sketcher),
+            DeviceIndex::Tiles { tiling: queries, .. },
+            DeviceIndex::Tiles { tiling, .. },
+        ) = (&job.layout.sketcher, &self.left.index, &self.right.index)
+        {
+            let spans = job.spans(sketcher, [queries, tiling], pair);
+            return Ok(Ledger::new(spans, tiles::window(sketcher.shape)));
+        }
+        let (counting, queries) = (counting.expect("a grid has one"), pair.left.rows.len() as u32);
+        let is_whole = std::ptr::eq(pair.left, pair.right) && queries == job.left.len();
+        let kept = is_whole.then(|| &job.counted_spans[usize::from(pair.later_only)]);
+        let spans = match kept.and_then(OnceLock::get) {
+            Some(spans) => spans.clone(),
+            None => count_spans(counting, queries, &self.buffers(), allocator)?,
+        };
+        kept.inspect(|kept| _ = kept.get_or_init(|| spans.clone()));
+        let quads = job.layout.frame().record_words() as u32 / 4;
+        Ok(Ledger::new(spans, (WALK_STEPS / quads).clamp(1, 2048)))
     }
 }
 
 impl GpuSearch for DeviceSearch {
     fn stages(&self) -> Stages {
-        let filter = self.filter.as_ref().map(|(variant, _)| variant.clone());
-        Stages::Runs { filter, search: self.variant.clone() }
+        self.stages.clone()
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
-        let mut buffers = vec![
-            ("blocks", &self.blocks),
-            ("left", &self.left.records),
-            ("right", &self.right.records),
-        ];
-        buffers.extend(self.filter.as_ref().map(|(_, sketches)| ("sketches", sketches)));
-        buffers.extend(self.bins.as_ref().map(|bins| ("bins", bins)));
+        let mut buffers = vec![("left", &self.left.records), ("right", &self.right.records)];
+        buffers.extend(self.uniforms.iter().map(|(name, buffer)| (*name, buffer)));
         buffers.extend(self.right.index.buffers(&self.left.index));
         buffers
     }

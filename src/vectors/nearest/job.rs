@@ -18,8 +18,8 @@ use crate::driver::{
 };
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::{Allocator, Buffer};
-use crate::sinks::KthIds;
 use crate::sinks::nearest::{Ranked, Ranking, keep_first};
+use crate::sinks::{Detail, KthIds};
 use crate::vectors::blocks;
 use crate::vectors::gpu::DeviceBlock;
 use crate::vectors::gpu::nearest::{MOST_DIMENSIONS, MOST_HELD_K, MOST_K, NearestSearch, Scratch};
@@ -205,6 +205,7 @@ impl Job for NearestJob<'_> {
         pair: BlockPair,
         allocator: Allocator,
         spare_bytes: u64,
+        _: Detail,
     ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)> {
         let (search, ledger) = NearestSearch::new(self, pair, allocator, spare_bytes)?;
         Ok((Box::new(search), ledger))

@@ -1,7 +1,8 @@
 //! Points from the caller's buffer, and results left on the device. The table covers their values.
 
 use simjoin::interop::{
-    BufferPoints, DeviceNeighbors, neighbors_on_device, neighbors_replacing, wgpu::BufferUsages,
+    BufferPoints, DeviceNeighbors, neighbors_on_device, neighbors_on_device_reusing,
+    wgpu::BufferUsages,
 };
 use simjoin::{Device, Engine, ErrorKind, Euclidean};
 
@@ -133,9 +134,12 @@ fn a_result_can_replace_a_larger_a_smaller_or_a_shared_one() {
     };
     let mut result = neighbors_on_device(cases[0].join(engine)).wait().unwrap();
     for case in &cases[1..] {
-        result = neighbors_replacing(case.join(engine), result).wait().unwrap();
+        result = neighbors_on_device_reusing(case.join(engine), result).wait().unwrap();
         check(&result, case);
     }
-    check(&neighbors_replacing(cases[0].join(engine), result.clone()).wait().unwrap(), &cases[0]);
+    check(
+        &neighbors_on_device_reusing(cases[0].join(engine), result.clone()).wait().unwrap(),
+        &cases[0],
+    );
     check(&result, &cases[2]);
 }

@@ -68,8 +68,7 @@ impl Stage {
         for rows in [self.listed(points.len() + 3), self.visited(VISIT_POINTS, points.len() + 3)] {
             assert_eq!(check_rows_under(self.metric, &rows, points, radius), 0);
             assert!(
-                rows.iter().map(|row| row.ids.len() as u64).sum::<u64>()
-                    <= report.needed_capacity()
+                rows.iter().map(|row| row.ids.len()).sum::<usize>() <= report.needed_capacity()
             );
         }
         report
@@ -168,7 +167,7 @@ fn an_overflow_flags_short_rows_and_says_what_was_needed() {
     assert_eq!(check_rows(&stage.visited(VISIT_POINTS, 800), &points, 0.1), 0);
     stage.check(&points, 0.01);
 
-    let needed = report.needed_capacity() as usize;
+    let needed = report.needed_capacity();
     assert!(Stage::new(2, 800, needed - 1).frame(&points, 0.1).overflowed());
     Stage::new(2, 800, needed).check(&points, 0.1);
 }

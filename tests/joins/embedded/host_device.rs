@@ -109,8 +109,7 @@ fn dropping_a_future_or_a_stream_frees_everything() {
     let mut future = join.neighbors().into_future();
     ended.try_iter().count();
     assert!(
-        future
-            .as_mut()
+        std::pin::Pin::new(&mut future)
             .poll(&mut std::task::Context::from_waker(std::task::Waker::noop()))
             .is_pending()
     );

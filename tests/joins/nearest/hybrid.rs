@@ -1,6 +1,6 @@
 //! How the hybrid splits its queries.
 
-use simjoin::{Algorithm, ErrorKind, QuerySplit, Tuning};
+use simjoin::{Algorithm, ErrorKind, Stats, Tuning};
 
 use super::case;
 use crate::oracle::Points;
@@ -15,9 +15,9 @@ fn town_and_country(dimensions: usize) -> Points {
         .and(Points::cloud(2, SPARSE as usize, dimensions).map(|it| it * 100.0))
 }
 
-fn split(case: &Case, tuning: Tuning) -> QuerySplit {
+fn split(case: &Case, tuning: Tuning) -> Stats {
     let join = case.join(&SETUPS[1].engine).algorithm(Algorithm::Hybrid).tuning(tuning);
-    let split = case.check_pairs(&SETUPS[1], join).split();
+    let split = case.check_pairs(&SETUPS[1], join);
     assert_eq!(split.gpu_queries() + split.cpu_queries(), DENSE + SPARSE);
     split
 }
@@ -63,9 +63,9 @@ fn queries_that_the_grid_fails_go_to_the_cpu() {
 fn any_number_of_threads_can_share_a_query() {
     let points = town_and_country(3);
     let case = case(&points, None, 5);
-    let tunings = [1, 3, 32, 128].map(|threads| Tuning::new().hybrid_threads_a_query(threads));
+    let tunings = [1, 3, 32, 128].map(|threads| Tuning::new().hybrid_threads_per_query(threads));
     let more = [
-        Tuning::new().hybrid_least_threads(50_000),
+        Tuning::new().hybrid_min_threads(50_000),
         Tuning::new().sort_cells(true).grid_axes(2).short_circuit(false),
     ];
     for tuning in tunings.into_iter().chain(more) {

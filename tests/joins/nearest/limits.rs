@@ -19,7 +19,7 @@ fn bad_options_are_errors() {
             (join(Euclidean.within(1.0)).algorithm(Algorithm::Tree), "`tree`"),
             (nearest.algorithm(Algorithm::Directory), "`directory`"),
             (hybrid.clone().tuning(Tuning::new().hybrid_beta(f64::NAN)), "from 0 to 1"),
-            (hybrid.tuning(Tuning::new().hybrid_threads_a_query(0)), "1 to 128"),
+            (hybrid.tuning(Tuning::new().hybrid_threads_per_query(0)), "1 to 128"),
         ] {
             let error = join.pairs().wait().unwrap_err();
             assert!(

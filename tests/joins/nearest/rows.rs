@@ -15,11 +15,10 @@ fn check(left: &Points, right: Option<&Points>, k: usize) -> Vec<(u32, u32)> {
 
 /// The CPU would put any row right, so this checks that it had next to none to redo.
 fn assert_gpu_settled(setup: &Setup, stats: &Stats, queries: usize) {
-    let split = stats.split();
-    assert_eq!(split.gpu_queries(), setup.budget.map_or(0, |_| queries as u64));
+    assert_eq!(stats.gpu_queries(), setup.budget.map_or(0, |_| queries as u64));
     assert!(
-        split.redone_queries() <= queries.div_ceil(50) as u64,
-        "{split:?} in {}: {}",
+        stats.redone_queries() <= queries.div_ceil(50) as u64,
+        "{stats:?} in {}: {}",
         setup.name,
         stats.plan()
     );
@@ -234,7 +233,7 @@ fn rows_that_defeat_a_filter_by_products_get_a_finer_one() {
     let case = case(&points, None, 5);
     for setup in table_setups() {
         for stats in case.check_filters(setup) {
-            assert!(stats.split().redone_queries() < 512, "{}: {stats:?}", setup.name);
+            assert!(stats.redone_queries() < 512, "{}: {stats:?}", setup.name);
         }
     }
 }

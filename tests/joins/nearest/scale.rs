@@ -21,10 +21,7 @@ fn repeated_coordinates_give_the_lowest_other_ids() {
                 (left / HALF * HALF..).filter(|&id| id != left).take(3).eq(ids.iter().copied())
             );
         }
-        assert_eq!(
-            (rows.iter().count(), rows.stats().split().redone_queries()),
-            (2 * HALF as usize, 0)
-        );
+        assert_eq!((rows.iter().count(), rows.stats().redone_queries()), (2 * HALF as usize, 0));
     }
 }
 
@@ -58,7 +55,7 @@ fn skewed_data_and_far_queries_stay_on_the_gpu() {
             );
             let (stats, most) = (pairs.stats(), queries.len() as u64 / 50);
             assert!(
-                stats.algorithm() == Algorithm::Tree && stats.split().redone_queries() < most,
+                stats.algorithm() == Algorithm::Tree && stats.redone_queries() < most,
                 "{stats:?}"
             );
         }

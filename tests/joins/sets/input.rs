@@ -95,8 +95,8 @@ fn thresholds_and_options_out_of_range() {
     let join = || engine.self_join(&sets, Jaccard.at_least(0.5));
     refuses(join().algorithm(Algorithm::Lc), "does not join sets");
     for (tuning, words) in [
-        ("verify-team=48", "power of two"),
-        ("verify-chunk=5", "not 5"),
+        ("verify-threads-per-query=48", "power of two"),
+        ("verify-max-candidates=5", "not 5"),
         ("signature-bits=100", "not 100"),
     ] {
         refuses(join().tuning(tuning.parse().unwrap()), words);
@@ -121,7 +121,7 @@ fn bad_offsets_and_sides_of_different_kinds() {
 
 #[test]
 fn joins_on_shared_sets_can_be_awaited() {
-    let sets = Sets::shared(vec![1, 2, 2, 1, 3], vec![0, 2, 4, 5]).unwrap();
+    let sets = Sets::shared_offsets(vec![1, 2, 2, 1, 3], vec![0, 2, 4, 5]).unwrap();
     let count = SETUPS[0].engine.self_join(&sets, Jaccard.at_least(1.0)).count();
     assert_eq!(pollster::block_on(count.into_future()).unwrap().get(), 1);
 }

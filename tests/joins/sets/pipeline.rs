@@ -27,7 +27,9 @@ fn teams_of_every_size_and_small_chunks() {
         (&SETUPS[1], Case::new(&baskets(2, 150, &[2, 17, 70], 90), None, Jaccard(1, 3), None));
     for kernel in ["per-candidate", "path"] {
         for team in [4, 128] {
-            let tuning = format!("verify-kernel={kernel},verify-team={team},verify-chunk=1024");
+            let tuning = format!(
+                "verify-kernel={kernel},verify-threads-per-query={team},verify-max-candidates=1024"
+            );
             let stats =
                 case.expected.check_pairs(setup, case.join(&setup.engine, (AllPairs, &tuning)));
             assert!(
@@ -48,7 +50,7 @@ fn groups_expand_on_either_side() {
     let [plain, on_gpu, on_cpu] = [
         (PpJoin, ""),
         (GroupJoin, ""),
-        (GroupJoin, "verify-groups-on-cpu=yes,verify-kernel=path,verify-team=8"),
+        (GroupJoin, "verify-groups-on-cpu=yes,verify-kernel=path,verify-threads-per-query=8"),
     ]
     .map(|way| case.expected.check_pairs(setup, case.join(&setup.engine, way)));
     assert!(
@@ -68,5 +70,8 @@ fn the_largest_sets_get_intersect_path_unless_told_otherwise() {
             .check_pairs(&SETUPS[1], case.join(&SETUPS[1].engine, (PpJoin, tuning)))
             .rechecks()
     };
-    assert_eq!(["", "verify-kernel=per-candidate,verify-team=32"].map(rechecks), [0, 1]);
+    assert_eq!(
+        ["", "verify-kernel=per-candidate,verify-threads-per-query=32"].map(rechecks),
+        [0, 1]
+    );
 }

@@ -15,7 +15,7 @@ pub const WAYS: [(Algorithm, &str); 6] = [
     (Algorithm::PpJoin, "verify-kernel=per-candidate"),
     (Algorithm::Signatures, "signature-bits=256"),
     (Algorithm::AllPairs, "verify-kernel=per-query"),
-    (Algorithm::GroupJoin, "verify-kernel=path,verify-team=8"),
+    (Algorithm::GroupJoin, "verify-kernel=path,verify-threads-per-query=8"),
 ];
 
 pub fn join(

@@ -59,9 +59,9 @@ pub struct Nearest {
     /// The most neighbours of each query
     #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
     pub k: usize,
-    /// Print parameters for --algorithm hybrid, to give to --tune, and no pairs
+    /// Print parameters for --algorithm hybrid, to give to --tuning, and no pairs
     #[arg(long)]
-    pub calibrate: bool,
+    pub calibrate_hybrid: bool,
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use clap::{Args, ValueEnum};
-use simjoin::{Algorithm, Device, Engine, Join, Tuning};
+use simjoin::{Algorithm, Device, Engine, Join, PowerPreference, Tuning};
 
 use super::values::{ratio, size};
 use crate::failure::{Failure, Outcome};
@@ -132,7 +132,7 @@ pub struct Run {
     algorithm: Algorithm,
     /// Parameters to force, such as grid-axes=3,sort-cells=no; the manual lists them
     #[arg(long, value_name = "NAME=VALUE,..")]
-    tune: Option<Tuning>,
+    tuning: Option<Tuning>,
     /// The device budget, such as 64MiB
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<u64>,
@@ -142,34 +142,57 @@ pub struct Run {
     /// Use no optional GPU feature
     #[arg(long)]
     no_optional_features: bool,
+    /// Open the GPU with WebGPU's default limits
+    #[arg(long)]
+    webgpu_limits: bool,
+    /// Where there are several GPUs, prefer an integrated one
+    #[arg(long)]
+    low_power: bool,
+    /// Keep compiled kernels in this folder, for later runs
+    #[arg(long, value_name = "FOLDER")]
+    kernel_cache: Option<PathBuf>,
     /// Join once untimed, then N times into memory, and report the median time
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub repeat: Option<u32>,
     #[arg(skip)]
-    engine: OnceLock<Engine>,
+    engine: OnceLock<simjoin::Result<Engine>>,
 }
 
 impl Run {
     pub fn tuned<'a>(&self, join: Join<'a>) -> Join<'a> {
-        join.algorithm(self.algorithm).tuning(self.tune.clone().unwrap_or_default())
+        join.algorithm(self.algorithm).tuning(self.tuning.clone().unwrap_or_default())
+    }
+
+    /// Runs `command` while a forced device opens, which takes as long as reading a large input.
+    pub fn while_opening(&self, command: impl FnOnce() -> Outcome) -> Outcome {
+        std::thread::scope(|scope| {
+            _ = std::thread::Builder::new().spawn_scoped(scope, || self.engine());
+            command()
+        })
     }
 
     /// The same one each time.
     pub fn engine(&self) -> Outcome<Engine> {
-        if let Some(engine) = self.engine.get() {
-            return Ok(engine.clone());
-        }
-        let mut builder = Engine::builder().device(self.device.clone());
+        Ok(self.engine.get_or_init(|| self.build()).clone()?)
+    }
+
+    fn build(&self) -> simjoin::Result<Engine> {
+        let mut builder = Engine::builder()
+            .device(self.device.clone())
+            .optional_features(!self.no_optional_features)
+            .webgpu_limits(self.webgpu_limits);
         if let Some(bytes) = self.memory {
             builder = builder.device_budget(bytes);
         }
         if let Some(bytes) = self.max_result {
             builder = builder.host_limit(bytes);
         }
-        if self.no_optional_features {
-            builder = builder.no_optional_features();
+        if self.low_power {
+            builder = builder.power_preference(PowerPreference::LowPower);
         }
-        let engine = builder.build()?;
-        Ok(self.engine.get_or_init(|| engine).clone())
+        if let Some(folder) = &self.kernel_cache {
+            builder = builder.kernel_cache(folder);
+        }
+        builder.build()
     }
 }

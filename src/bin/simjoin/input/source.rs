@@ -15,7 +15,8 @@ use crate::failure::{Failure, Outcome};
 
 /// Enough for any format's signature, and for the shape in a .npy header.
 const PEEKED_BYTES: u64 = 4096;
-const LEAST_MAPPED_BYTES: u64 = 16 << 20;
+/// A smaller file is read, because a copy gets huge pages, which speed up scattered reads.
+const LEAST_MAPPED_BYTES: u64 = 256 << 20;
 const SHARE_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -4,15 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::outputs::Format;
-use super::*;
 use crate::base::control::Control;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::stats::Meter;
 use crate::base::tuning::Wishes;
+use crate::driver::outputs::Format;
+use crate::driver::*;
 use crate::gpu::adapters::{Request, open};
 use crate::gpu::memory::{Allocator, Buffer};
+use crate::sinks::Detail;
 use crate::vectors::{Criterion, Norm, VectorQuery};
 use crate::{Algorithm, Filter, Pairs, Tuning, Vectors};
 
@@ -72,8 +73,9 @@ impl Job for Unlucky<'_> {
         pair: BlockPair,
         allocator: Allocator,
         spare_bytes: u64,
+        detail: Detail,
     ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)> {
-        let (search, ledger) = self.job.on_gpu(pair, allocator, spare_bytes)?;
+        let (search, ledger) = self.job.on_gpu(pair, allocator, spare_bytes, detail)?;
         Ok(match self.mishap {
             Mishap::LongWalks => (search, ledger.with_window(1 << 17)),
             Mishap::DeviceFails(allowed) => (

@@ -1,0 +1,92 @@
+"""Times the automatic choice against every forced algorithm, with the GPU open, and profiles it.
+
+Needs the Python package. Exits with 1 if two results differ in size.
+"""
+
+import argparse
+import sys
+import tempfile
+from functools import lru_cache
+from pathlib import Path
+
+import simjoin
+import token_sets
+from report import bar, show
+from simjoin import Euclidean, Jaccard, Join, Levenshtein, Sets, Strings, Vectors
+from timing import best, open_automatic, pairs, rows
+from token_sets import SET_WORKLOADS
+from words import EDIT_WORKLOADS
+from workloads import NEAREST_WORKLOADS, WORKLOADS, load
+
+ALGORITHMS = {
+    "R": ["grid", "directory", "nested-loop", "lc", "sss"],
+    "K": ["tree", "nested-loop", "hybrid"],
+    "E": ["segments", "signatures", "nested-loop", "lc", "sss"],
+    "S": ["signatures", "prefixes", "allpairs", "ppjoin", "groupjoin"],
+}
+NAMES = [
+    name
+    for name in [*WORKLOADS, *NEAREST_WORKLOADS, *EDIT_WORKLOADS, *SET_WORKLOADS]
+    if len(name) == 2
+]
+
+
+@lru_cache(1)
+def items(data_set: str, family: str, folder: Path) -> object:
+    if family in "RK":
+        points = load(data_set, folder)
+        if points is not None:
+            return Vectors(points)
+    with tempfile.TemporaryDirectory() as work:
+        path = Path(work) / "lines.txt"
+        if not token_sets.write(data_set, folder, path):
+            raise SystemExit(f"{folder} has no {data_set}")
+        lines = path.read_text().splitlines()
+    return Strings(lines) if family == "E" else Sets.words(lines)
+
+
+def join_of(name: str, engine: simjoin.Engine, folder: Path) -> Join:
+    if radius := WORKLOADS.get(name):
+        data_set, predicate = radius.data_set, Euclidean.within(radius.radius)
+    elif nearest := NEAREST_WORKLOADS.get(name):
+        data_set, predicate = nearest.data_set, Euclidean.nearest(nearest.k)
+    elif edits := EDIT_WORKLOADS.get(name):
+        data_set, predicate = edits.data_set, Levenshtein.within(edits.edits)
+    else:
+        sets = SET_WORKLOADS[name]
+        data_set, predicate = sets.data_set, Jaccard.at_least(sets.jaccard)
+    return engine.self_join(items(data_set, name[0], folder), predicate)
+
+
+def compare(name: str, join: Join, forces: bool) -> bool:
+    output = rows if name[0] == "K" else pairs
+    chosen = best(join, output, 60, runs=4)
+    show(name, "automatic", str(chosen), chosen.profile())
+    if not forces:
+        return True
+    # What is stopped here is slower than the automatic choice, even if it had kernels to compile.
+    limit, forced = chosen.seconds + 0.25, []
+    for algorithm in ALGORITHMS[name[0]]:
+        forced.append(best(join.algorithm(algorithm), output, limit, runs=4))
+        show(name, f"  {algorithm}", str(forced[-1]) if forced[-1].stats else f"> {limit:.2g} s")
+    finished = [it for it in forced if it.stats]
+    least = min((it.seconds for it in finished), default=limit)
+    bar(name, "automatic against the best forced", chosen.seconds / least, 1.25, "×")
+    return all(it.results == chosen.results for it in finished)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=NAMES, help=" ".join(NAMES))
+    parser.add_argument("--data", type=Path, default=Path(), help="the folder of real data sets")
+    parser.add_argument("--profile", action="store_true", help="force no algorithm")
+    options, engine = parser.parse_args(), open_automatic()
+    agree = [
+        compare(name, join_of(name, engine, options.data), not options.profile)
+        for name in options.workloads
+    ]
+    return int(not all(agree))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

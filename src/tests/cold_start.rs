@@ -1,0 +1,49 @@
+//! What a new engine compiles, and when.
+
+use super::faults::{Output, expected, run};
+use crate::base::runtime::lock;
+use crate::{Algorithm, Device, Engine};
+
+#[test]
+fn a_join_compiles_what_it_uses_ahead_and_nothing_else() {
+    let engine = Engine::builder().device(Device::Gpu).build().unwrap();
+    let gpu = engine.0.gpu().unwrap();
+    assert_eq!(gpu.compiled_count(), 0);
+    for output in [
+        Output::Nearest(Algorithm::Tree),
+        Output::Stream,
+        Output::TiledStream,
+        Output::Nearest(Algorithm::NestedLoop),
+        Output::Hashes(Algorithm::Segments, None),
+    ] {
+        let before = gpu.compiled_count();
+        run(output, &engine, &mut Vec::new()).unwrap();
+        let used = lock(&gpu.faults.used);
+        assert!(before < used.len() && used.len() == gpu.compiled_count(), "{output:?}");
+        assert!(used.values().all(|&was_expected| was_expected), "{output:?}: {used:?}");
+    }
+}
+
+#[test]
+fn kernels_are_kept_in_a_folder_and_a_damaged_file_is_replaced() {
+    let (parent, output) = (tempfile::tempdir().unwrap(), Output::TiledStream);
+    let join = |folder: &std::path::Path| {
+        let engine = Engine::builder().device(Device::Gpu).kernel_cache(folder).build().unwrap();
+        let mut found = Vec::new();
+        run(output, &engine, &mut found).unwrap();
+        assert!(found == expected(output));
+        engine.0.gpu().unwrap().adapter.backend() == "vulkan"
+    };
+    let folder = parent.path().join("kernels");
+    let has_a_cache = join(&folder);
+    assert_eq!(folder.exists(), has_a_cache);
+    for file in folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()) {
+        let mut content = std::fs::read(&file).unwrap();
+        join(&folder);
+        *content.last_mut().unwrap() ^= 1;
+        std::fs::write(&file, &content).unwrap();
+        join(&folder);
+        assert!(std::fs::read(&file).unwrap() != content);
+        join(&file.join("not a folder"));
+    }
+}
