@@ -13,7 +13,7 @@ import simjoin
 import token_sets
 from report import bar, show
 from simjoin import Euclidean, Jaccard, Join, Levenshtein, Sets, Strings, Vectors
-from timing import best, open_automatic, pairs, rows
+from timing import best, once, open_automatic, pairs, rows
 from token_sets import SET_WORKLOADS
 from words import EDIT_WORKLOADS
 from workloads import NEAREST_WORKLOADS, WORKLOADS, load
@@ -64,11 +64,12 @@ def compare(name: str, join: Join, forces: bool) -> bool:
     show(name, "automatic", str(chosen), chosen.profile())
     if not forces:
         return True
-    # What is stopped here is slower than the automatic choice, even if it had kernels to compile.
-    limit, forced = chosen.seconds + 0.25, []
+    # What is stopped here is slower than the automatic choice, since its kernels are compiled.
+    limit, forced = chosen.seconds + 0.02, []
     for algorithm in ALGORITHMS[name[0]]:
-        forced.append(best(join.algorithm(algorithm), output, limit, runs=4))
-        show(name, f"  {algorithm}", str(forced[-1]) if forced[-1].stats else f"> {limit:.2g} s")
+        once(join.algorithm(algorithm), output, min(limit, 0.4))
+        forced.append(best(join.algorithm(algorithm), output, limit, runs=3))
+        show(name, f"  {algorithm}", str(forced[-1]))
     finished = [it for it in forced if it.stats]
     least = min((it.seconds for it in finished), default=limit)
     bar(name, "automatic against the best forced", chosen.seconds / least, 1.25, "×")

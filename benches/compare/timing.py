@@ -31,13 +31,12 @@ def size_of(result: Result) -> int:
 
 @dataclass(frozen=True)
 class Timed:
-    # Of a join that was stopped, these are scaled up by its progress.
     seconds: float
     results: int | None = None
     stats: Stats | None = None
 
     def __str__(self) -> str:
-        return f"{self.seconds:.3g} s" if self.stats else f"~{self.seconds:.2g} s"
+        return f"{self.seconds:.3g} s" if self.stats else f"> {self.seconds:.2g} s"
 
     def profile(self) -> str:
         if self.stats is None:
@@ -51,9 +50,9 @@ class Timed:
 
 
 def once(join: Join, output: Output, most_seconds: float) -> Timed:
-    token, done = simjoin.Cancellation(), [1e-3]
+    token = simjoin.Cancellation()
     timer = threading.Timer(most_seconds, token.cancel)
-    join = join.cancel_on(token).on_progress(lambda it: done.append(it.fraction))
+    join = join.cancel_on(token)
     timer.start()
     start = perf_counter()
     try:
@@ -61,15 +60,15 @@ def once(join: Join, output: Output, most_seconds: float) -> Timed:
         seconds = perf_counter() - start
         return Timed(seconds, size_of(result), result.stats)
     except simjoin.CancelledError:
-        return Timed((perf_counter() - start) / max(done))
+        return Timed(perf_counter() - start)
     finally:
         timer.cancel()
 
 
 def best(join: Join, output: Output, most_seconds: float, runs: int = 2) -> Timed:
-    """The first run compiles the kernels, which matters little to a long one."""
+    """The first run compiles the kernels. Long joins get one more, and short ones all `runs`."""
     tries = [once(join, output, most_seconds)]
-    while len(tries) < runs and tries[-1].stats and tries[-1].seconds < 1:
+    while len(tries) < (runs if tries[-1].seconds < 0.5 else 2) and tries[-1].stats:
         tries.append(once(join, output, most_seconds))
     return min(tries, key=lambda it: it.seconds)
 

@@ -10,19 +10,23 @@ use super::error::{Bytes, Error, ErrorKind, Result};
 
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
+/// Allocators take so much straight from the system, whose pages are zeroed already.
+const LEAST_FRESH_BYTES: usize = 32 << 20;
 
 /// Makes room for `capacity` elements in all, without touching it.
 pub fn reserve<T>(column: &mut Vec<T>, capacity: usize) -> Result<()> {
     if capacity <= column.capacity() {
         return Ok(());
     }
-    column.try_reserve_exact(capacity - column.len()).map_err(|_| {
-        let bytes = Bytes((capacity as u64).saturating_mul(size_of::<T>() as u64));
-        Error::new(ErrorKind::ResultTooLarge, format!("the host cannot allocate {bytes}"))
-    })?;
+    column.try_reserve_exact(capacity - column.len()).map_err(|_| refusal::<T>(capacity))?;
     #[cfg(target_os = "linux")]
     advise_huge_pages(column);
     Ok(())
+}
+
+fn refusal<T>(len: usize) -> Error {
+    let bytes = Bytes((len as u64).saturating_mul(size_of::<T>() as u64));
+    Error::new(ErrorKind::ResultTooLarge, format!("the host cannot allocate {bytes}"))
 }
 
 #[cfg(target_os = "linux")]
@@ -40,15 +44,17 @@ fn advise_huge_pages<T>(column: &mut Vec<T>) {
 
 /// Faults in each huge page from one thread. Threads that race for a page each clear a copy.
 pub fn touch<T: Zeroable + Send>(room: &mut [MaybeUninit<T>]) {
+    touch_with(room, |element| _ = element.write(T::zeroed()));
+}
+
+fn touch_with<T: Send>(room: &mut [T], write: impl Fn(&mut T) + Sync) {
     let per_huge_page = HUGE_PAGE / size_of::<T>();
     if room.len() < per_huge_page {
         return;
     }
     let lead = room.as_ptr().addr().wrapping_neg() % HUGE_PAGE / size_of::<T>();
     room[lead..].par_chunks_mut(per_huge_page).with_max_len(1).for_each(|pages| {
-        for element in pages.iter_mut().step_by(PAGE / size_of::<T>()) {
-            element.write(T::zeroed());
-        }
+        pages.iter_mut().step_by(PAGE / size_of::<T>()).for_each(&write);
     });
 }
 
@@ -71,7 +77,20 @@ pub fn generate<T: Zeroable + Send>(
 }
 
 pub fn zeroed<T: Zeroable + Send>(len: usize) -> Result<Vec<T>> {
-    generate(len, |_| T::zeroed())
+    if len.saturating_mul(size_of::<T>()) < LEAST_FRESH_BYTES {
+        return generate(len, |_| T::zeroed());
+    }
+    let mut column = bytemuck::try_zeroed_vec(len).map_err(|()| refusal::<T>(len))?;
+    make_ready(&mut column);
+    Ok(column)
+}
+
+/// Faults in a column of zeros that has not been touched yet.
+#[allow(clippy::ptr_arg, reason = "the advice is for the whole allocation")]
+pub fn make_ready<T: Zeroable + Send>(zeros: &mut Vec<T>) {
+    #[cfg(target_os = "linux")]
+    advise_huge_pages(zeros);
+    touch_with(zeros, |element| *element = T::zeroed());
 }
 
 /// Cuts consecutive pieces of the given lengths from `slice`, for threads to fill.

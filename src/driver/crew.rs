@@ -254,6 +254,10 @@ fn open_lane<'l>(
         let ledger = meter.time(Stage::Index, || search.ledger());
         return Ok((Box::new(CpuLane::new(search, meter, sink.demand().1)), ledger));
     };
+    // These blocks then get the buffers of earlier ones, and the ring keeps its own.
+    if share.is_tight {
+        gpu.evict_copies_but(&[&pair.left.device_copy, &pair.right.device_copy]);
+    }
     let allocator = Allocator::new(gpu, meter);
     let (search, ledger) = job.on_gpu(pair, allocator, share.spare_bytes, sink.demand().1)?;
     let mut size =
@@ -262,7 +266,8 @@ fn open_lane<'l>(
     if share.is_tight {
         size = share.largest_slot;
     }
-    let ring =
-        meter.time(Stage::Search, || Ring::new(allocator, (job, search, pair.keep), size, sink))?;
+    let ring = meter.time(Stage::Search, || {
+        Ring::new(allocator, (job, search, pair.keep), (size, share.is_tight), sink)
+    })?;
     Ok((Box::new(ring), ledger))
 }

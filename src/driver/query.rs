@@ -51,6 +51,8 @@ pub struct Workload {
     pub survivors: f64,
     /// Of comparing packed records in full; a step is about one character of an edit distance.
     pub steps: f64,
+    /// The share of the queries that a GPU would leave to the CPU.
+    pub unsettled_share: f64,
     /// `None` unless they were sampled.
     pub matches: Option<f64>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::compose::Variant;
 use crate::base::runtime::lock;
@@ -22,6 +22,7 @@ pub struct Faults {
     /// The fault, and how many of its occasions are to pass first.
     armed: Mutex<Option<(Fault, usize)>>,
     preferred: AtomicBool,
+    pub created_bytes: AtomicU64,
     /// Each kernel that was used, and whether its compilation had begun by then.
     pub used: Mutex<HashMap<Variant, bool>>,
 }

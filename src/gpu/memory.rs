@@ -111,9 +111,15 @@ impl State {
 impl Gpu {
     /// Frees every idle buffer and unused copy.
     pub fn trim(&self) {
-        while self.pool.evict_copy() {}
+        self.evict_copies_but(&[]);
         while lock(&self.pool.state).free_oldest() {}
         _ = self.wait_until_idle(); // A lost device has nothing left to free.
+    }
+
+    /// Makes the buffers of every other unused copy idle.
+    pub fn evict_copies_but(&self, kept: &[&Evictable]) {
+        let _in_use: Vec<_> = kept.iter().map(|home| lock(&home.on(self)).clone()).collect();
+        while self.pool.evict_copy() {}
     }
 
     pub fn allocated_bytes(&self) -> u64 {
@@ -173,7 +179,13 @@ impl<'g> Allocator<'g> {
                 state.turnover += 1;
                 break state.idle.remove(at);
             }
-            while (state.allocated + size > pool.limit || state.idle.len() > MOST_IDLE_BUFFERS)
+            // The room is there only after a wait, so that is made to last for more small buffers.
+            let is_full = state.allocated + size > pool.limit;
+            let wanted = if is_full { size.max(pool.limit / 64) } else { 0 };
+            let is_cluttered = state.idle.len() > MOST_IDLE_BUFFERS;
+            let most_idle =
+                MOST_IDLE_BUFFERS - if is_cluttered { MOST_IDLE_BUFFERS / 4 } else { 0 };
+            while (state.allocated + wanted > pool.limit || state.idle.len() > most_idle)
                 && state.free_oldest()
             {
                 freed = true;
@@ -207,6 +219,8 @@ impl<'g> Allocator<'g> {
         if self.gpu.faults.strikes(super::faults::Fault::Allocation) {
             return Err(Error::device_fault("Out of Memory"));
         }
+        #[cfg(test)]
+        self.gpu.faults.created_bytes.fetch_add(size, std::sync::atomic::Ordering::Relaxed);
         if after_freeing {
             self.gpu.wait_until_idle()?;
         }

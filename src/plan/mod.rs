@@ -10,7 +10,7 @@ use crate::driver::Strategy;
 pub use rates::Rates;
 
 /// What opening a GPU and compiling the first kernels takes.
-const OPENING_SECONDS: f64 = 0.8;
+const OPENING_SECONDS: f64 = 0.4;
 
 /// What a join will run, and why. Its text may change between releases.
 #[derive(Clone, Debug)]

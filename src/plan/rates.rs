@@ -2,7 +2,7 @@
 
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
-use crate::driver::Strategy;
+use crate::driver::{Strategy, Workload};
 
 /// Seconds for each of something, and for each of its words on top.
 #[derive(Clone, Copy)]
@@ -33,6 +33,8 @@ pub struct Rates {
     step: f64,
     /// The most that a strategy may have to bind at once.
     most_bytes: u64,
+    /// Of the CPU that redoes what a GPU leaves; `None` for the CPU itself.
+    helping_threads: Option<usize>,
 }
 
 impl Rates {
@@ -55,6 +57,7 @@ impl Rates {
             posting: 24e-12,
             step: 3e-12,
             most_bytes,
+            helping_threads: Some(threads),
         }
     }
 
@@ -79,6 +82,7 @@ impl Rates {
             posting: 4.5 * unit,
             step: unit,
             most_bytes: u64::MAX,
+            helping_threads: None,
         }
     }
 
@@ -105,7 +109,18 @@ impl Rates {
             let words = work.copied_items * (work.item_words + work.compared_words);
             (work.sorted_items * 800.0 + words * 4.0 + work.rotating * 0.1) * self.host_nanosecond
         };
+        let helper = self.helping_threads.filter(|_| work.unsettled_share > 0.0).map(Self::cpu);
+        let redoing = helper.and_then(|cpu| {
+            let filter = if strategy.filter == Filter::Matrices {
+                Filter::Products
+            } else {
+                strategy.filter
+            };
+            let work = Workload { candidates: work.candidates * work.unsettled_share, ..*work };
+            cpu.seconds(&Strategy { filter, work, ..strategy.clone() })
+        });
         let seconds = self.start
+            + redoing.unwrap_or(0.0)
             + preparing
             + work.lookups * self.lookup
             + work.candidates * (compared.0 + compared.1 * work.compared_words)

@@ -12,12 +12,12 @@ use crate::base::error::Result;
 use crate::base::grouping::fill_buckets;
 use crate::driver::Side;
 use crate::packed::signatures::Signed;
-use crate::packed::{Meeting, Records, lengths};
+use crate::packed::{Meeting, Packed, Records, lengths};
 
 const SHARE: usize = 1 << 11;
-const MOST_HINTS: usize = 1 << 13;
-/// A search first tries so many entries past its hint.
-const NEARBY: usize = 7;
+const MOST_HINTS: usize = 1 << 14;
+/// About the entries of a cache line.
+const FIRST_STEP: usize = 4;
 
 /// The most tokens in the prefixes of any `len` sets of a side.
 pub fn most_entries(space: &SetSpace, side: Side, len: u32) -> u64 {
@@ -31,6 +31,21 @@ pub fn indexed_prefix<'r>(limit: &Limit, records: &'r Records, place: u32) -> &'
     &tokens_of(records, place)[..limit.prefix_len(records.head(place)[1], 0) as usize]
 }
 
+/// As [`indexed_prefix`] for each place, which is quicker while their sizes stay the same.
+fn indexed_prefixes<'r>(
+    limit: &Limit,
+    records: &'r Records,
+    places: impl Iterator<Item = u32>,
+) -> impl Iterator<Item = (u32, &'r [u32])> {
+    let (mut size, mut len) = (0, 0);
+    places.map(move |place| {
+        if std::mem::replace(&mut size, records.head(place)[1]) != size {
+            len = indexed_prefix(limit, records, place).len();
+        }
+        (place, &tokens_of(records, place)[..len])
+    })
+}
+
 /// A token, a place and the token's position there, for the prefix of each place that `is_listed`.
 pub fn postings(
     limit: &Limit,
@@ -38,17 +53,16 @@ pub fn postings(
     is_listed: impl Fn(u32) -> bool + Sync,
 ) -> Result<Vec<[u32; 3]>> {
     let share = column::share_of(records.len, SHARE);
-    let places = |first: usize| {
-        (first as u32..records.len.min(first + share) as u32).filter(|&place| is_listed(place))
+    let prefixes = |first: usize| {
+        let places = first as u32..records.len.min(first + share) as u32;
+        indexed_prefixes(limit, records, places.filter(|&place| is_listed(place)))
     };
     let firsts = (0..records.len).into_par_iter().step_by(share);
-    let count =
-        |first| places(first).map(|place| indexed_prefix(limit, records, place).len()).sum();
+    let count = |first| prefixes(first).map(|(_, prefix)| prefix.len()).sum();
     let counts: Vec<usize> = firsts.clone().map(count).collect();
     let mut postings = column::zeroed(counts.iter().sum())?;
     firsts.zip(column::cut(&mut postings, counts)).for_each(|(first, mut room)| {
-        for place in places(first) {
-            let prefix = indexed_prefix(limit, records, place);
+        for (place, prefix) in prefixes(first) {
             let own = room.split_off_mut(..prefix.len()).expect("each posting was counted");
             own.iter_mut()
                 .zip(prefix)
@@ -94,30 +108,33 @@ pub struct Probe<'p> {
 pub struct Prober<'p> {
     space: &'p SetSpace,
     meeting: &'p Meeting,
-    last: ([u32; 2], Range<u32>),
+    /// Of the query before: its size, the length of its prefix, and its partners' sizes and places.
+    last: (u32, u32, [u32; 2], Range<u32>),
 }
 
 impl<'p> Prober<'p> {
     pub fn new(space: &'p SetSpace, meeting: &'p Meeting) -> Self {
-        Self { space, meeting, last: ([0; 2], 0..0) }
+        Self { space, meeting, last: (u32::MAX, 0, [0; 2], 0..0) }
     }
 
     /// In a block that meets itself, the later sets are no smaller, which shortens the prefix.
     pub fn probe(&mut self, query: u32) -> Probe<'p> {
         let [left, right] = self.meeting.sides();
         let [id, size, _, lacking] = left.head(query);
-        let (limit, heads) = (self.space.limit_of(id), right.heads());
-        let sizes @ [smallest, largest] = limit.partner_sizes(size);
-        if sizes != self.last.0 {
-            let ends = [smallest, largest + 1]
-                .map(|size| heads.partition_point(|head| head[1] < size) as u32);
-            self.last = (sizes, ends[0]..ends[1]);
+        let (last_size, len, last_sizes, places) = &mut self.last;
+        if std::mem::replace(last_size, size) != size || self.space.own_limits.is_some() {
+            let (limit, heads) = (self.space.limit_of(id), right.heads());
+            let sizes @ [smallest, largest] = limit.partner_sizes(size);
+            if std::mem::replace(last_sizes, sizes) != sizes {
+                let end_of = |size| heads.partition_point(|head| head[1] < size) as u32;
+                *places = end_of(smallest)..end_of(largest + 1);
+            }
+            *len = limit.prefix_len(size, if self.meeting.later_only { size } else { 0 });
         }
-        let len = limit.prefix_len(size, if self.meeting.later_only { size } else { 0 });
-        let start = self.last.1.start.max(self.meeting.first_candidate(query));
+        let start = places.start.max(self.meeting.first_candidate(query));
         Probe {
             prefix: &tokens_of(left, query)[..len.saturating_sub(lacking) as usize],
-            places: start..self.last.1.end.max(start),
+            places: start..places.end.max(start),
         }
     }
 }
@@ -129,13 +146,16 @@ pub struct Cursors<'c, const WORDS: usize> {
     pub entries: &'c [[u32; WORDS]],
     /// Where some token's last part started and ended, by the token's low bits.
     hints: Vec<[u32; 2]>,
+    /// 1 ÷ the number of places.
+    per_place: f32,
 }
 
 impl<'c, const WORDS: usize> Cursors<'c, WORDS> {
-    /// `tables` start with what [`fill`] returned.
-    pub fn new(tables: &'c [Vec<u32>], entries: &'c [[u32; WORDS]]) -> Self {
-        let hints = vec![[0; 2]; tables[1].len().next_power_of_two().min(MOST_HINTS)];
-        Self { tokens: &tables[0], starts: &tables[1], entries, hints }
+    /// The block's host tables start with what [`fill`] returned.
+    pub fn new(block: &'c Packed, entries: &'c [[u32; WORDS]]) -> Self {
+        let (tables, per_place) = (&block.host_tables, 1.0 / block.len as f32);
+        let hints = vec![[u32::MAX; 2]; tables[1].len().next_power_of_two().min(MOST_HINTS)];
+        Self { tokens: &tables[0], starts: &tables[1], entries, hints, per_place }
     }
 
     /// The entries of a token's list that lie in `places`. An entry starts with its place.
@@ -153,22 +173,29 @@ impl<'c, const WORDS: usize> Cursors<'c, WORDS> {
         };
         let (start, end, entries, slot) =
             (start as usize, end as usize, self.entries, list & (self.hints.len() - 1));
-        let find = |hint: u32, place: u32| {
-            let is_before = |entry: &[u32; WORDS]| entry[0] < place;
-            let (mut low, mut high) = (start, end);
-            if (start + 1..=end).contains(&(hint as usize))
-                && is_before(&entries[hint as usize - 1])
-            {
-                low = hint as usize;
-                high = (low + NEARBY..end)
-                    .next()
-                    .filter(|&near| !is_before(&entries[near]))
-                    .unwrap_or(end);
-            }
-            low + entries[low..high].partition_point(is_before)
+        let (list, [from, to]) = (&entries[start..end], self.hints[slot].map(|it| it as usize));
+        // Without a hint, the list is taken to be spread evenly over the places.
+        let guess = |hint: usize, place: u32| match (start..=end).contains(&hint) {
+            true => hint - start,
+            false => (list.len() as f32 * place as f32 * self.per_place) as usize,
         };
-        let part = find(self.hints[slot][0], places.start)..find(self.hints[slot][1], places.end);
+        let part = start + first_from(list, places.start, guess(from, places.start))
+            ..start + first_from(list, places.end, guess(to, places.end));
         self.hints[slot] = [part.start as u32, part.end as u32];
         part
     }
+}
+
+/// The first entry whose place is at least `place`, by steps that double from a `guess`.
+#[inline(always)]
+fn first_from<const WORDS: usize>(list: &[[u32; WORDS]], place: u32, guess: usize) -> usize {
+    let is_before = |entry: &[u32; WORDS]| entry[0] < place;
+    let (mut low, mut high, mut step) = (guess.min(list.len()), guess.min(list.len()), FIRST_STEP);
+    while low > 0 && !is_before(&list[low - 1]) {
+        (low, high, step) = (low.saturating_sub(step), low, 2 * step);
+    }
+    while list.get(high).is_some_and(is_before) {
+        (low, high, step) = (high, list.len().min(high + step), 2 * step);
+    }
+    low + list[low..high].partition_point(is_before)
 }

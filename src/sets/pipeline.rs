@@ -169,7 +169,7 @@ struct Filtering<'s> {
 impl Filtering<'_> {
     fn cursors(&self) -> Cursors<'_, 3> {
         let tables = &self.meeting.right.host_tables;
-        Cursors::new(tables, tables[2].as_chunks().0)
+        Cursors::new(&self.meeting.right, tables[2].as_chunks().0)
     }
 
     /// Under GroupJoin: the first place of each place's group, which alone has entries.

@@ -24,6 +24,7 @@ use crate::packed::{
 const PADDING: usize = 4;
 /// An entry of a larger set says only that it is larger.
 const MOST_SIZE: u32 = 0xffff;
+const FEW_PROBES: u32 = 32;
 
 pub fn variant() -> Variant {
     queueing("sets/prefixes.wgsl")
@@ -88,8 +89,12 @@ impl<'s> Walk<'s> {
         let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(1);
         let of_share = |first: u32| {
             let (mut prober, mut cursors) =
-                (Prober::new(space, &meeting), Cursors::new(&right.host_tables, &right.table));
-            let (mut words, mut ends) = (Vec::new(), Vec::new());
+                (Prober::new(space, &meeting), Cursors::new(right, &right.table));
+            let queries = (share * GROUP_SIZE).min(left.len - first * GROUP_SIZE);
+            let longest = prober.probe(first * GROUP_SIZE + queries - 1).prefix.len();
+            let (mut words, mut ends) = (Vec::new(), Vec::with_capacity(queries as usize));
+            // Growing would copy the words, and fault their pages in twice.
+            _ = column::reserve(&mut words, 2 * longest * queries as usize);
             let of_tile = |tile| {
                 let mut span = Span { tile, ..Span::default() };
                 for query in Tiles::ManyQueries.queries_of(tile, left) {
@@ -113,6 +118,7 @@ impl<'s> Walk<'s> {
         let (starts_len, lens) =
             (left.len as usize + 1, parts.iter().map(|(words, _)| words.len()));
         let mut plan = vec![[0; 4]; (starts_len + lens.clone().sum::<usize>()).div_ceil(4)];
+        column::make_ready(&mut plan);
         let (starts, probes) = plan.as_flattened_mut().split_at_mut(starts_len);
         starts[0] = starts_len as u32;
         for (first, (_, ends)) in (0..).step_by((share * GROUP_SIZE) as usize).zip(&parts) {
@@ -124,6 +130,12 @@ impl<'s> Walk<'s> {
             .zip(&parts)
             .for_each(|(room, (words, _))| room.copy_from_slice(words));
         Self { space, meeting, plan, spans: spans.concat(), level: Level::new() }
+    }
+
+    /// A near copy is then found so often that it is cheaper to drop the repeats before comparing.
+    fn has_many_probes(&self, query: u32) -> bool {
+        let starts = &self.plan.as_flattened()[query as usize..];
+        starts[1] - starts[0] > 2 * FEW_PROBES
     }
 
     /// A pair belongs to the probe of the first token that it shares.
@@ -178,14 +190,21 @@ impl Search for Walk<'_> {
 
     fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
         dispatch!(self.level, _ => self.walk(query, window, candidates));
-        // Before they are compared, since near copies share many tokens.
-        retain_prefetched(
-            &self.meeting.right.records,
-            candidates,
-            #[inline(always)]
-            |it| self.is_first(query, it.place, it.tag),
-        );
+        if self.has_many_probes(query) {
+            retain_prefetched(
+                &self.meeting.right.records,
+                candidates,
+                #[inline(always)]
+                |it| self.is_first(query, it.place, it.tag),
+            );
+        }
         0
+    }
+
+    fn retain_once(&self, query: u32, matches: &mut Vec<Candidate>) {
+        if !self.has_many_probes(query) {
+            matches.retain(|it| self.is_first(query, it.place, it.tag));
+        }
     }
 
     fn kernel(&self) -> Variant {

@@ -71,7 +71,7 @@ impl<'s> DeviceRowSink<'s> {
     fn settle_doubts(&mut self) -> Result<()> {
         let (allocator, doubts) = (self.allocator, std::mem::take(&mut self.doubts));
         for accepted in (self.settle)(&doubts, self.scratch_bytes)?.chunks(self.most_doubts()) {
-            let ((runs, ids), run_count) = (Run::one_each(accepted), accepted.len() as u32);
+            let ((runs, ids), run_count) = (Run::one_each(accepted)?, accepted.len() as u32);
             let (runs, ids) =
                 (allocator.filled(bytemuck::cast_slice(&runs))?, allocator.filled(&ids)?);
             let batch =

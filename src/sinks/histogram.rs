@@ -44,6 +44,10 @@ impl Sink for HistogramSink<'_> {
         (Coverage::HalfPairs, if self.rank_of.is_some() { Detail::Ids } else { Detail::Lengths })
     }
 
+    fn least_part(&self) -> usize {
+        super::LEAST_MEASURED_PART
+    }
+
     fn commit(&mut self, found: &Found) -> Result<()> {
         let empty = || Self::new(self.edges, self.rank_of);
         for more in found.parts.par_iter().fold(empty, Self::add).collect::<Vec<_>>() {

@@ -13,6 +13,7 @@ pub mod row_sort;
 mod rows;
 mod tally;
 
+use crate::base::column;
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;
 use crate::gpu::shader_struct;
@@ -46,11 +47,9 @@ shader_struct! {
 
 impl Run {
     /// A run for each pair, and their ids.
-    pub fn one_each(pairs: &[[u32; 2]]) -> (Vec<Self>, Vec<u32>) {
-        (0..)
-            .zip(pairs)
-            .map(|(start, &[left_id, right_id])| (Self { left_id, start, len: 1 }, right_id))
-            .unzip()
+    pub fn one_each(pairs: &[[u32; 2]]) -> Result<(Vec<Self>, Vec<u32>)> {
+        let run = |at: usize| Self { left_id: pairs[at][0], start: at as u32, len: 1 };
+        Ok((column::generate(pairs.len(), run)?, column::generate(pairs.len(), |at| pairs[at][1])?))
     }
 }
 
@@ -134,6 +133,9 @@ impl Detail {
 /// Gives the last id of a query's row of nearest neighbours, once that is full.
 pub type KthIds<'s> = dyn Fn(u32) -> Option<u32> + Sync + 's;
 
+/// The [`Sink::least_part`] of one that computes a distance for each id.
+const LEAST_MEASURED_PART: usize = 1 << 7;
+
 pub trait Sink: Send {
     fn demand(&self) -> (Coverage, Detail);
 
@@ -143,6 +145,11 @@ pub trait Sink: Send {
 
     fn kth_ids(&self) -> Box<KthIds<'_>> {
         Box::new(|_| None)
+    }
+
+    /// The runs and ids that are worth a thread.
+    fn least_part(&self) -> usize {
+        1 << 13
     }
 
     /// Tells the sink how many matches the whole join seems to have.

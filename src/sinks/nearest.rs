@@ -128,17 +128,13 @@ impl<'s> NearestRows<'s> {
         rows
     }
 
-    /// The last id of a row that is full. A thread that writes the row meanwhile fails.
+    /// The last id of a row that is full.
     pub fn kth_id(&self, left_id: u32) -> Option<u32> {
         let row = (left_id - self.first_row) as usize;
-        let (len, k) = (&self.lens[row], self.k as u32);
-        (k > 0).then(|| {
-            len.compare_exchange(k, CLAIMED, Ordering::Acquire, Ordering::Relaxed).ok()
-        })??;
-        // SAFETY: this thread has claimed the row, all k of which are written.
-        let id = unsafe { *self.ids.1.add((row + 1) * self.k - 1) };
-        len.store(k, Ordering::Release);
-        Some(id)
+        let is_full = self.k > 0 && self.lens[row].load(Ordering::Acquire) as usize == self.k;
+        // SAFETY: all k of the row have been written, and any later write to it is atomic.
+        let last = || unsafe { AtomicU32::from_ptr(self.ids.1.add((row + 1) * self.k - 1)) };
+        is_full.then(|| last().load(Ordering::Relaxed))
     }
 
     pub fn finish(self) -> Result<Neighbors> {
@@ -168,7 +164,7 @@ impl<'s> NearestRows<'s> {
     }
 
     fn add(&self, part: &Part) -> Result<()> {
-        let (mut ranked, sign) = (Vec::new(), self.ranking.sign());
+        let (mut ranked, mut unsettled, sign) = (Vec::new(), Vec::new(), self.ranking.sign());
         let length_of =
             |run: &Run| self.lens.get(run.left_id.wrapping_sub(self.first_row) as usize);
         let mut known_lens = [0; RUNS_AT_ONCE];
@@ -196,19 +192,23 @@ impl<'s> NearestRows<'s> {
                     self.ranking.rank(run.left_id, ids, &mut ranked);
                 }
                 match run.start {
-                    UNSETTLED => lock(&self.unsettled).push(run.left_id),
+                    UNSETTLED => unsettled.push(run.left_id),
                     _ => self.ranking.rank(run.left_id, part.ids_of(run), &mut ranked),
                 }
                 keep_first(&mut ranked, self.k);
                 for (at, &(rank, id)) in (row * self.k..).zip(&ranked) {
-                    // SAFETY: at most k entries go into the claimed row, which has room for k.
+                    // SAFETY: at most k entries go into the claimed row, which has room for k. Only
+                    // `kth_id` reads it unclaimed, and atomically.
                     unsafe {
-                        self.ids.1.add(at).write(id);
+                        AtomicU32::from_ptr(self.ids.1.add(at)).store(id, Ordering::Relaxed);
                         self.values.iter().for_each(|values| values.1.add(at).write(rank * sign));
                     }
                 }
                 self.lens[row].store(ranked.len() as u32, Ordering::Release);
             }
+        }
+        if !unsettled.is_empty() {
+            lock(&self.unsettled).extend(unsettled);
         }
         Ok(())
     }
@@ -217,6 +217,10 @@ impl<'s> NearestRows<'s> {
 impl Sink for &NearestRows<'_> {
     fn demand(&self) -> (Coverage, Detail) {
         (Coverage::WholeRows, Detail::Ids)
+    }
+
+    fn least_part(&self) -> usize {
+        super::LEAST_MEASURED_PART
     }
 
     fn kth_ids(&self) -> Box<KthIds<'_>> {

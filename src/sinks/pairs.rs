@@ -13,6 +13,8 @@ use crate::base::error::Result;
 const STEP: usize = 16;
 /// A small batch has less than a page for each core, so pages are faulted in for this many pairs.
 const TOUCHED_AT_ONCE: usize = 1 << 22;
+/// Adding up fewer takes less time than waking another thread.
+const LEAST_RUNS_TO_SHARE: usize = 1 << 15;
 
 pub struct PairSink {
     columns: [Vec<u32>; 2],
@@ -73,7 +75,10 @@ impl Sink for PairSink {
     }
 
     fn commit(&mut self, found: &Found) -> Result<()> {
-        let lengths: Vec<usize> = found.parts.par_iter().map(Part::matches).collect();
+        let at_once =
+            LEAST_RUNS_TO_SHARE / found.parts.first().map_or(1, |it| it.runs.len().max(1));
+        let lengths: Vec<usize> =
+            found.parts.par_iter().with_min_len(at_once).map(Part::matches).collect();
         let added = lengths.iter().sum();
         self.make_room(added)?;
         let (level, self_join) = (Level::new(), self.self_join);

@@ -23,6 +23,8 @@ use crate::packed::{PackedSurvey, Shelf, Space, Stage};
 const EARLY_SHARE: f64 = 0.1;
 /// Below this cost, another stage's round trips would take longer than it saves.
 const LEAST_COST_TO_STAGE: f64 = 1e9;
+/// Each stage packs its items anew.
+const PACKING_COST: f64 = 2000.0;
 
 pub struct StringQuery<'a, T> {
     /// `None` in a self-join.
@@ -133,6 +135,7 @@ fn survey<'s>(
 
 fn cost(stage: &StringStage) -> f64 {
     rough_cost(&stage.work, stage.method.algorithm() == Algorithm::Signatures)
+        + PACKING_COST * stage.work.copied_items
 }
 
 /// The scan and the indexes of segments, as far as the caller allows them.

@@ -57,7 +57,7 @@ impl Study {
         self.sample.scan(space, &self.meeting, self.steps(space))
     }
 
-    /// `None` if the probes alone would cost more than the `scan`, unless the caller insists.
+    /// `None` if the probes alone would cost more than the `scan`, or find as much, unless the caller insists.
     pub fn segments<'s>(
         &self,
         scan: &Stage<'s, StringSpace<'s>>,
@@ -119,6 +119,9 @@ impl Study {
         let share = if self.sample.is_halved { 1.3 } else { 1.0 };
         let lookups = share * self.sample.sizes[0] * lookups as f64 / queries.len().max(1) as f64;
         let candidates = share * self.sample.scaled(entries as f64, queries.len()) + 2.0 * lookups;
+        if !is_forced && candidates > scan.work.candidates / 2.0 {
+            return None;
+        }
         let matches = scan.work.matches.unwrap_or(0.0);
         let earlier_probes =
             usual_probes as f64 / scheme.near(all_right, self.usual_len).len().max(1) as f64;

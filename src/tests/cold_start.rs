@@ -1,8 +1,10 @@
-//! What a new engine compiles, and when.
+//! What a new engine compiles and allocates, and when.
+
+use std::sync::atomic::Ordering;
 
 use super::faults::{Output, expected, run};
 use crate::base::runtime::lock;
-use crate::{Algorithm, Device, Engine};
+use crate::{Algorithm, Device, Engine, Euclidean, Vectors};
 
 #[test]
 fn a_join_compiles_what_it_uses_ahead_and_nothing_else() {
@@ -46,4 +48,15 @@ fn kernels_are_kept_in_a_folder_and_a_damaged_file_is_replaced() {
         assert!(std::fs::read(&file).unwrap() != content);
         join(&file.join("not a folder"));
     }
+}
+
+#[test]
+fn blocks_that_exceed_the_budget_reuse_each_others_buffers() {
+    let engine = Engine::builder().device(Device::Gpu).device_budget(2 << 20).build().unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let coordinates: Vec<f32> = (0..400_000).map(|_| random.f32()).collect();
+    let join = engine.self_join(&Vectors::new(&coordinates, 2).unwrap(), Euclidean.within(1e-3));
+    let block_pairs = join.pairs().wait().unwrap().stats().block_pairs();
+    let created = engine.0.gpu().unwrap().faults.created_bytes.load(Ordering::Relaxed);
+    assert!(block_pairs > 30 && created < 3 * (2 << 20), "{created} for {block_pairs}");
 }

@@ -29,6 +29,8 @@ use crate::sinks::Detail;
 
 /// Coordinates of doubtful pairs that the host holds at a time, of each side.
 const GATHERED_VALUES: usize = 1 << 22;
+/// The rows of doubtful pairs lie all over the input, and are asked for this many early.
+const AHEAD: usize = 8;
 
 pub struct RadiusJob<'j> {
     pub left: Points<'j>,
@@ -213,7 +215,20 @@ impl Job for RadiusJob<'_> {
                     Some([self.bin_of(left, right) as u32, right]).filter(|it| it[0] < bins as u32)
                 }
             };
-            return Ok(doubts.par_iter().with_min_len(256).filter_map(settled).collect());
+            let [left, right] = [self.left, self.right].map(|points| points.table().given);
+            let prefetched = |(at, pair): (usize, _)| {
+                if let Some(&[left_id, right_id]) = doubts.get(at + AHEAD) {
+                    left.prefetch(left_id);
+                    right.prefetch(right_id);
+                }
+                settled(pair)
+            };
+            return Ok(doubts
+                .par_iter()
+                .enumerate()
+                .with_min_len(256)
+                .filter_map(prefetched)
+                .collect());
         }
         let (dimensions, mut accepted) = (self.left.dimensions(), Vec::new());
         for doubts in doubts.chunks((GATHERED_VALUES / dimensions).max(1)) {

@@ -74,9 +74,16 @@ impl PeriodicBox {
 
     /// The definition, on wrapped points.
     pub fn distance(&self, norm: Norm, (left, a): (&Given, u32), (right, b): (&Given, u32)) -> f64 {
-        norm.of(self.lengths.iter().enumerate().map(|(axis, &length)| {
-            let direct = (left.get(a, axis) - right.get(b, axis)).abs();
-            if length > 0.0 { direct.min(length - direct) } else { direct }
+        let [a, b] = [a, b].map(|id| id as usize * self.lengths.len());
+        with_slice!(left.values, left => with_slice!(right.values, right => self.between(norm, &left[a..], &right[b..])))
+    }
+
+    /// The same, of the points that these values start with.
+    #[inline]
+    pub fn between(&self, norm: Norm, a: &[impl Exact], b: &[impl Exact]) -> f64 {
+        norm.of(self.lengths.iter().zip(a.iter().zip(b)).map(|(&length, (a, b))| {
+            let direct = (a.wide() - b.wide()).abs();
+            if length > 0.0 && length - direct < direct { length - direct } else { direct }
         }))
     }
 

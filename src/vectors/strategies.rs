@@ -223,6 +223,7 @@ impl Options<'_> {
         let ranges =
             if method.tiles.is_some() { 0 } else { Grid::rows_for(method.order.axes(dimensions)) };
         let work = Workload {
+            unsettled_share: 0.0,
             copied_items,
             sorted_items: if method.order == Order::Input { 0.0 } else { copied_items },
             split_items: 0.0,

@@ -60,6 +60,19 @@ impl Given<'_> {
         with_slice!(self.values, values => values[id as usize * self.dimensions + axis].wide())
     }
 
+    /// Starts loading a row; of a long one, enough for the processor to go on by itself.
+    #[inline(always)]
+    pub fn prefetch(&self, id: u32) {
+        let start = id as usize * self.dimensions;
+        with_slice!(self.values, values => {
+            let (row, line) = (values.as_ptr().wrapping_add(start), 64 / size_of_val(&values[0]));
+            column::prefetch(row);
+            for at in (line..self.dimensions.min(4 * line)).step_by(line) {
+                column::prefetch(row.wrapping_add(at));
+            }
+        });
+    }
+
     /// A copy of `len` rows, in which `change` has seen each value and its axis.
     pub fn mapped(&self, len: u32, change: impl Fn(f64, usize) -> f64 + Sync) -> Result<Vec<f64>> {
         column::generate(len as usize * self.dimensions, |at| {

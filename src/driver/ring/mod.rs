@@ -58,7 +58,7 @@ impl<'r> Ring<'r> {
     pub fn new(
         allocator: Allocator<'r>,
         (job, search, keep): (&'r dyn Job, Box<dyn GpuSearch + 'r>, Keep),
-        size: SlotSize,
+        (mut size, is_tight): (SlotSize, bool),
         sink: &mut dyn Sink,
     ) -> Result<Self> {
         let (gpu, detail) = (allocator.gpu, sink.demand().1);
@@ -72,13 +72,17 @@ impl<'r> Ring<'r> {
         let [filter, main, sort] =
             stages.variants(detail).map(|it| it.map(|variant| gpu.kernel(variant)).transpose());
         let (filter, sort) = (filter?, sort?);
+        if is_tight && sink.on_device().is_none() {
+            let has_survivors = filter.is_some() || matches!(shape, Ok(Shape::Fed(_)));
+            size = size.stretched((detail, has_survivors), gpu.binding_limit);
+        }
         let most_items = match shape {
             Ok(shape) => size.items_of(shape, filter.is_some()),
             Err(most_items) => size.items(false).min(most_items.into()),
         } as usize;
         let kernels =
             main?.zip(shape.ok()).map(|(search, shape)| Kernels { filter, search, sort, shape });
-        Ok(Self {
+        let mut ring = Self {
             allocator,
             job,
             kernels,
@@ -91,12 +95,21 @@ impl<'r> Ring<'r> {
             free: Vec::new(),
             computing: VecDeque::new(),
             copying: VecDeque::new(),
-        })
+        };
+        // A slot that a short pair left idle would be the first to be freed.
+        if is_tight {
+            ring.free = (0..SLOTS).map(|_| ring.new_slot()).collect::<Result<_>>()?;
+        }
+        Ok(ring)
+    }
+
+    fn new_slot(&self) -> Result<Slot> {
+        let has_survivors = self.kernels.as_ref().is_some_and(Kernels::has_survivors);
+        Slot::new(self.allocator, self.size, self.details, self.keep, has_survivors)
     }
 
     /// Keeps two batches in the queue; but only one until that has shown what a batch yields.
     fn launch(&mut self, work: &mut Work) -> Result<()> {
-        let is_filtered = self.kernels.as_ref().is_some_and(Kernels::has_survivors);
         while self.computing.len() < if work.pacer.has_measured() { 2 } else { 1 }
             && self.computing.len() + self.copying.len() < SLOTS
             && let Some(batch) = work.ledger.issue(work.pacer.most_weight(), self.most_items)
@@ -109,10 +122,7 @@ impl<'r> Ring<'r> {
                 self.allocator.meter.update(|stats| stats.retries += 1);
                 continue;
             }
-            let mut slot = match self.free.pop() {
-                Some(slot) => slot,
-                None => Slot::new(self.allocator, self.size, self.details, self.keep, is_filtered)?,
-            };
+            let mut slot = self.free.pop().map_or_else(|| self.new_slot(), Ok)?;
             let pending = slot.compute(
                 self.allocator.gpu,
                 self.kernels.as_ref(),
@@ -194,9 +204,9 @@ impl<'r> Ring<'r> {
                 Some(sink) => sink.defer(doubts.as_chunks().0).map(|()| Vec::new()),
                 None => self.job.settle(doubts.as_chunks().0, self.allocator, 0),
             })?;
-            let (settled_runs, settled_ids) = Run::one_each(&accepted);
-            let mut parts = share_out(bytemuck::cast_slice(runs), ids);
-            parts.extend(share_out(&settled_runs, &settled_ids));
+            let (settled_runs, settled_ids) = Run::one_each(&accepted)?;
+            let mut parts = share_out(bytemuck::cast_slice(runs), ids, work.sink.least_part());
+            parts.extend(share_out(&settled_runs, &settled_ids, work.sink.least_part()));
             let longest_sorted =
                 if self.details.0 == Detail::SortedIds { LONGEST_SORTED } else { 1 };
             meter.update(|stats| {
@@ -220,8 +230,8 @@ impl<'r> Ring<'r> {
     }
 }
 
-fn share_out<'f>(runs: &'f [Run], ids: &'f [u32]) -> Vec<Part<'f>> {
-    let shares = ((runs.len() + ids.len()) / 8192).clamp(1, 8 * rayon::current_num_threads());
+fn share_out<'f>(runs: &'f [Run], ids: &'f [u32], least: usize) -> Vec<Part<'f>> {
+    let shares = ((runs.len() + ids.len()) / least).clamp(1, 8 * rayon::current_num_threads());
     runs.chunks(runs.len().div_ceil(shares).max(1)).map(|runs| Part { runs, ids }).collect()
 }
 

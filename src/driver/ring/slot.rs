@@ -35,7 +35,7 @@ pub enum Shape {
     Fed(u32),
 }
 
-/// The number of ids that a slot holds: a power of two, which its other sizes follow.
+/// The number of ids that a slot holds: a multiple of [`LEAST`](Self::LEAST), which its other sizes follow.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SlotSize(u64);
 
@@ -72,11 +72,29 @@ impl SlotSize {
         self
     }
 
+    /// The largest size whose ring, with only the buffers for this use, takes no more than this one's.
+    pub fn stretched(self, usage: (Detail, bool), binding_limit: u64) -> Self {
+        let fits = |size: &Self| {
+            size.0.is_multiple_of(Self::LEAST)
+                && size.bytes_for(usage) <= self.ring_bytes()
+                && 4 * size.readback_words(Detail::Ids) <= binding_limit
+        };
+        (9..16).rev().map(|eighths| Self(self.0 / 8 * eighths)).find(fits).unwrap_or(self)
+    }
+
     pub fn ring_bytes(self) -> u64 {
-        let lists = [self.0, self.0, RUN_WORDS * self.runs(), 2 * self.doubts()];
-        let of_filter = [SURVIVOR_WORDS * self.runs(), 3 * self.items(true)];
-        let words =
-            lists.into_iter().chain(of_filter).chain([self.readback_words(Detail::Ids), 1, 1, 1]);
+        self.bytes_for((Detail::SortedIds, true))
+    }
+
+    fn bytes_for(self, (detail, has_survivors): (Detail, bool)) -> u64 {
+        let always = [RUN_WORDS * self.runs(), 2 * self.doubts(), 3 * self.items(has_survivors)];
+        let optional = [
+            (detail >= Detail::Ids).then_some(self.0),
+            (detail >= Detail::SortedIds).then_some(self.0),
+            has_survivors.then_some(SURVIVOR_WORDS * self.runs()),
+        ];
+        let words = always.into_iter().chain(optional.into_iter().flatten());
+        let words = words.chain([self.readback_words(detail), 1, 1, 1]);
         SLOTS as u64 * words.map(|words| allocated_size(4 * words)).sum::<u64>()
     }
 

@@ -11,6 +11,7 @@ use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
 use crate::driver::Rows;
+use crate::vectors::frame::Frame;
 use crate::vectors::input::Points;
 use crate::vectors::metric::{Criterion, Norm};
 use crate::vectors::table::{Table, Values};
@@ -21,6 +22,8 @@ const NEAR: usize = 2;
 const FAR: usize = 8;
 /// The k of a trial walk.
 const TRIAL_K: usize = 4;
+/// At so many times a distance from the centre, a margin is about as wide as that distance.
+const RESOLVED_DISTANCES: f64 = (1 << 21) as f64;
 
 /// The usual distance of a query's k-th point, from sampled rows of the `right` side's `len`, and of
 /// the `left` one unless that is the same.
@@ -55,6 +58,20 @@ pub fn usual_distance(
     let dimension = ((FAR as f64 / NEAR as f64).ln() / growth).clamp(1.0, dimensions as f64);
     let rank = k as f64 * (right.len() / dimensions) as f64 / f64::from(len);
     near * (rank / NEAR as f64).powf(1.0 / dimension)
+}
+
+/// The share of the sampled `queries` that lie so far out that f32 cannot order points at `distance`.
+pub fn unresolved_share(queries: &[f64], frame: &Frame, distance: f64) -> f64 {
+    let farthest = RESOLVED_DISTANCES * distance * frame.scale;
+    let is_unresolved = |query: &&[f64]| {
+        frame
+            .axes
+            .iter()
+            .any(|&(axis, centre)| (query[axis] * frame.scale - centre).abs() > farthest)
+    };
+    let queries = queries.chunks(frame.axes.len());
+    let unresolved = queries.clone().filter(is_unresolved).count();
+    if distance > 0.0 { unresolved as f64 / queries.len().max(1) as f64 } else { 0.0 }
 }
 
 /// About how many points a query meets in a tree. Beyond few dimensions, that depends on the data

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::host_search::{HostIndex, HostSearch};
 use super::hybrid::{Hybrid, Teams};
-use crate::base::column::{self, prefetch};
+use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::stats::{Meter, Stage};
@@ -36,6 +36,8 @@ use crate::vectors::table::{Exact, with_slice};
 const REPAY_A_SECOND_CHANCE: usize = 512;
 /// The entries that their lists get on top. Ties on a lattice come in shells of up to 48.
 const LONGER_LISTS: usize = 48;
+/// More rows would push each other out of the cache before they are read.
+const MOST_PREFETCHED: usize = 64;
 
 #[derive(Clone)]
 pub struct NearestJob<'j> {
@@ -235,6 +237,13 @@ impl Ranking for NearestJob<'_> {
                     _ => ranked.extend(ids.iter().map(|&id| (criterion.sign() * criterion.value(query, point(id)), id))),
                 }
             }));
+        } else if let Some(period) = left.given.period {
+            let (norm, [left, right]) = (criterion.norm(), [left, right].map(|table| table.given));
+            with_slice!(left.values, queries => with_slice!(right.values, points => {
+                let span = |id: u32| id as usize * left.dimensions..(id as usize + 1) * left.dimensions;
+                let distance = |id| period.between(norm, &queries[span(left_id)], &points[span(id)]);
+                ranked.extend(ids.iter().map(|&id| (distance(id), id)));
+            }));
         } else {
             ranked.extend(
                 ids.iter().map(|&id| (criterion.value_of_rows((left, left_id), (right, id)), id)),
@@ -249,10 +258,8 @@ impl Ranking for NearestJob<'_> {
 
     fn prefetch(&self, left_id: u32, ids: &[u32]) {
         let [left, right] = self.points().map(|points| points.table().given);
-        with_slice!(left.values, values => prefetch(values.as_ptr().wrapping_add(left_id as usize * left.dimensions)));
-        with_slice!(right.values, values => for &id in ids {
-            prefetch(values.as_ptr().wrapping_add(id as usize * right.dimensions));
-        });
+        left.prefetch(left_id);
+        ids.iter().take(MOST_PREFETCHED).for_each(|&id| right.prefetch(id));
     }
 
     fn sign(&self) -> f64 {

@@ -99,6 +99,11 @@ pub fn survey<'s>(
 
     let (queries, len) = (f64::from(sides[0].len()), f64::from(right.len()));
     let words = profile.frame.record_words() as f64;
+    let unsettled_share = estimate::unresolved_share(
+        left_rows.as_ref().unwrap_or(&right_rows),
+        &profile.frame,
+        distance,
+    );
     let strategy = |method: Method, visits: f64, survivors: f64| {
         let is_built = built.as_ref().is_some_and(|layout| layout.method == method);
         let copied_items =
@@ -115,6 +120,7 @@ pub fn survey<'s>(
             compared_words: method.tiles.map_or(words, |shape| shape.width as f64),
             item_words: words,
             survivors: queries * survivors,
+            unsettled_share,
             ..Workload::default()
         };
         method.strategy(is_built, work)
