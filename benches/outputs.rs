@@ -10,6 +10,9 @@ use simjoin::{Engine, Euclidean, Join, Stats, Vectors};
 
 type Measured = (u64, Stats);
 
+/// A join that takes longer is timed once.
+const LONG_SECONDS: f64 = 0.6;
+
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> =
         std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
@@ -26,6 +29,16 @@ fn main() -> Result<(), Box<dyn Error>> {
             .map(|points| engine.self_join(&points, predicate.clone()))
     };
 
+    let of_pairs = |pairs: &simjoin::Pairs| (pairs.len() as u64, pairs.stats().clone());
+    let of_rows = |rows: &simjoin::Neighbors| (rows.ids().len() as u64 / 2, rows.stats().clone());
+    let unordered = time("unordered pairs", || join()?.unordered().pairs().wait(), of_pairs)?;
+    time("sorted pairs", || join()?.pairs().wait(), of_pairs)?;
+    time("sorted rows", || join()?.neighbors().wait(), of_rows)?;
+    // In a long join, every output takes the time of the search.
+    if unordered > LONG_SECONDS {
+        return Ok(());
+    }
+    time("unordered rows", || join()?.unordered().neighbors().wait(), of_rows)?;
     time("count", || join()?.count().wait(), |count| (count.get(), count.stats().clone()))?;
     let total = |counts: &[u32]| counts.iter().map(|&count| u64::from(count)).sum::<u64>();
     time(
@@ -34,12 +47,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         |counts| (total(counts.as_slice()) / 2, counts.stats().clone()),
     )?;
     time("batches", || stream(join()?), Measured::clone)?;
-    let of_pairs = |pairs: &simjoin::Pairs| (pairs.len() as u64, pairs.stats().clone());
-    time("unordered pairs", || join()?.unordered().pairs().wait(), of_pairs)?;
-    time("sorted pairs", || join()?.pairs().wait(), of_pairs)?;
-    let of_rows = |rows: &simjoin::Neighbors| (rows.ids().len() as u64 / 2, rows.stats().clone());
-    time("unordered rows", || join()?.unordered().neighbors().wait(), of_rows)?;
-    time("sorted rows", || join()?.neighbors().wait(), of_rows)?;
     Ok(())
 }
 
@@ -54,15 +61,15 @@ fn time<T>(
     name: &str,
     run: impl Fn() -> simjoin::Result<T>,
     measure: impl Fn(&T) -> Measured,
-) -> simjoin::Result<()> {
-    let mut runs = Vec::new();
-    for _ in 0..4 {
+) -> simjoin::Result<f64> {
+    let mut runs: Vec<(f64, Measured)> = Vec::new();
+    while runs.len() < if runs.get(1).is_some_and(|run| run.0 > LONG_SECONDS) { 2 } else { 4 } {
         let start = Instant::now();
         let result = run()?;
         runs.push((start.elapsed().as_secs_f64(), measure(&result)));
     }
     runs[1..].sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (seconds, (pairs, stats)) = &runs[2];
+    let (seconds, (pairs, stats)) = &runs[runs.len() / 2];
     let stages: Vec<_> = stats
         .stage_seconds()
         .map(|(stage, seconds)| format!(r#""{stage}": {seconds:.4}"#))
@@ -73,5 +80,5 @@ fn time<T>(
         stats.retries(),
         stages.join(", "),
     );
-    Ok(())
+    Ok(*seconds)
 }

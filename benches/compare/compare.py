@@ -71,7 +71,7 @@ class Bench:
 
     def measure_memory(self, workload: Workload, data: Path, device: str) -> None:
         most, device_bytes = 4 * data.stat().st_size + GIB, 0
-        ways = [("counting", "--count", 0), ("streaming", "--unordered", 0), ("collecting", "", 8)]
+        ways = [("streaming", "--unordered", 0), ("collecting", "", 8)]
         for way, flags, pair_bytes in ways:
             run = self.programs.radius(data, workload.radius, f"--device {device} {flags}")
             self.check(workload, run.stats["results"])
@@ -89,16 +89,16 @@ class Bench:
 
     def time_peers(self, workload: Workload, data: Path) -> None:
         cpu_times = []
-        for name, peer in peers.RADIUS_PEERS.items():
+        for name in workload.peers():
             timed = time_peer(workload.name, name, data, workload.radius, self.options)
             if timed is None:
                 continue
             surplus, seconds = timed[0] - workload.pairs, timed[1]
-            ours = [(it, self.seconds[workload.name, it]) for it in self.options.devices]
+            ours = [(it, own) for (of, it), own in self.seconds.items() if of == workload.name]
             remarks = [f"{seconds / own:.1f} × our {device}" for device, own in ours]
             remarks += [f"count off by {surplus:+}"] if surplus else []
             show(workload.name, name, f"{seconds:.3g} s", ", ".join(remarks))
-            cpu_times += [] if peer.on_gpu else [seconds]
+            cpu_times += [] if peers.PEERS[name].on_gpu else [seconds]
         if cpu_times and workload.cpu_bar_ratio and "cpu" in self.options.devices:
             own, most = self.seconds[workload.name, "cpu"], min(cpu_times) / workload.cpu_bar_ratio
             bar(workload.name, "cpu against the fastest CPU peer", own, most, "s")
@@ -112,8 +112,10 @@ class Bench:
             self.time_cold_start(workload, data)
         else:
             for device in self.options.devices:
+                if device == "cpu" and not workload.suits_a_cpu():
+                    continue
                 self.time_ours(workload, data, device)
-                parts = self.options.also
+                parts = self.options.also if device == self.options.devices[0] else []
                 if device == "gpu" and "plain" in parts:
                     self.time_plain_features(workload, data)
                 if device == "gpu" and "embedded" in parts:

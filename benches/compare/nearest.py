@@ -42,6 +42,8 @@ def run(workload: NearestWorkload, data: Path, options: argparse.Namespace) -> N
     if "memory" in options.also and "gpu" in devices:
         measure_memory(workload.name, data, 4, partial(options.programs.knn, data, workload.k))
     rivals, cpu_times = peers.TREE_PEERS if workload.suits_trees else peers.SCAN_PEERS, []
+    # On so many points, the peers on a CPU are left to the fastest.
+    rivals = {name: it for name, it in rivals.items() if shape[0] < 5e6 or name != "SciPy query"}
     for name, peer in rivals.items() if options.peer_seconds > 0 else []:
         if timed := time_peer(workload.name, name, data, workload.k, options):
             # A peer that answers only some queries is scaled up to all.

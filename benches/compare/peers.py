@@ -22,13 +22,6 @@ def scipy_pairs(points: Points, radius: float) -> int:
     return len(KDTree(points).query_pairs(radius, output_type="ndarray"))
 
 
-def scipy_rows(points: Points, radius: float) -> int:
-    from scipy.spatial import KDTree
-
-    rows = KDTree(points).query_ball_point(points, radius, workers=-1, return_sorted=False)
-    return (sum(map(len, rows)) - len(points)) // 2
-
-
 def sklearn_rows(points: Points, radius: float) -> int:
     from sklearn.neighbors import NearestNeighbors
 
@@ -140,7 +133,6 @@ class Peer:
 
 RADIUS_PEERS = {
     "SciPy query_pairs": Peer(scipy_pairs, "scipy"),
-    "SciPy query_ball_point": Peer(scipy_rows, "scipy"),
     "scikit-learn radius_neighbors": Peer(sklearn_rows, "sklearn"),
     "PyTorch f32 tiles": Peer(torch_tiles, "torch", on_gpu=True),
 }

@@ -67,7 +67,10 @@ def compare(name: str, join: Join, forces: bool) -> bool:
     # What is stopped here is slower than the automatic choice, since its kernels are compiled.
     limit, forced = chosen.seconds + 0.02, []
     for algorithm in ALGORITHMS[name[0]]:
-        once(join.algorithm(algorithm), output, min(limit, 0.4))
+        if chosen.stats and algorithm == chosen.stats.algorithm:
+            forced.append(chosen)
+            continue
+        once(join.algorithm(algorithm), output, min(limit, 0.15))
         forced.append(best(join.algorithm(algorithm), output, limit, runs=3))
         show(name, f"  {algorithm}", str(forced[-1]))
     finished = [it for it in forced if it.stats]

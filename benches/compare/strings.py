@@ -7,7 +7,6 @@ import argparse
 import tempfile
 from pathlib import Path
 
-import peers
 import words
 from ours import Programs, Run
 from report import bar, measure_memory, parser_for, show, time_peer, write_apart
@@ -52,7 +51,7 @@ def run(workload: EditWorkload, data: Path, options: argparse.Namespace) -> None
     if "gpu" in ours and "memory" in options.also:
         measure_memory(name, data, 8, lambda flags: join(options, data, workload.edits, flags))
     times = []
-    for peer in peers.STRING_PEERS if options.peer_seconds > 0 else []:
+    for peer in workload.peers if options.peer_seconds > 0 else []:
         if timed := time_peer(name, peer, data, workload.edits, options):
             ratios = [f"{timed[1] / own:.1f} × our {device}" for device, own in ours.items()]
             wrong = [] if timed[0] == workload.pairs else [f"{timed[0]} pairs"]

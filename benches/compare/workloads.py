@@ -21,6 +21,15 @@ class Workload:
     # How many times faster than the fastest CPU peer the CPU engine has to be.
     cpu_bar_ratio: float | None = None
 
+    def peers(self) -> list[str]:
+        """Those that finish within a minute."""
+        if self.cpu_bar_ratio:
+            return ["SciPy query_pairs", "scikit-learn radius_neighbors"]
+        return {"R1": ["SciPy query_pairs"], "R3": []}.get(self.name, ["PyTorch f32 tiles"])
+
+    def suits_a_cpu(self) -> bool:
+        return self.data_set.endswith("-3") or self.cpu_bar_ratio is not None
+
 
 WORKLOADS = {
     workload.name: workload

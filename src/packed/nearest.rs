@@ -17,10 +17,9 @@ use crate::driver::{Approach, Job, Nearest, Rounds, Rows, Side};
 use crate::sinks::best_rows::BestRows;
 use crate::sinks::nearest::{Ranked, Ranking};
 
-/// A stage starts with few enough items to give a query at most this many matches for each of its k,
-const FIRST_MATCHES: f64 = 8.0;
-/// or all queries together this many, which the host ranks in the time of a round trip.
-const FEW_MATCHES: f64 = 2e5;
+/// A stage starts with few enough items to give a query about this many matches for each of its k.
+/// That must not depend on the number of queries, or an index's rounds would not serve other joins.
+const FIRST_MATCHES: f64 = 12.0;
 const HASHES: u64 = 1 << 32;
 
 /// A space whose queries can each have a threshold of their own.
@@ -67,9 +66,10 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
             k.min((space.len(Side::Right) as usize).saturating_sub(space.is_self_join().into()));
         let mut rounds = Vec::new();
         for (number, stage) in stages.iter().enumerate() {
-            let first = FIRST_MATCHES * k as f64 * f64::from(space.len(Side::Left));
-            let surplus = stage.work.matches.unwrap_or(0.0) / first.max(FEW_MATCHES);
-            let splits = surplus.max(1.0).log(4.0).ceil() as u32;
+            let a_query =
+                stage.work.matches.unwrap_or(0.0) / f64::from(space.len(Side::Left).max(1));
+            let splits =
+                (a_query / (FIRST_MATCHES * k.max(2) as f64)).max(1.0).log(4.0).ceil() as u32;
             let end = |later: u32| HASHES >> (2 * later);
             let start = |later| if later == splits { 0 } else { end(later + 1) };
             rounds.extend((0..=splits).rev().map(|later| (number, start(later)..end(later))));

@@ -1,5 +1,6 @@
 //! A quick check of a GPU and its driver against the CPU engine.
 
+mod embedded;
 mod packed;
 mod vectors;
 
@@ -80,7 +81,8 @@ impl EngineBuilder {
                     check.run(if check.small_budget { &tight } else { &roomy }, &reference),
                 )
             });
-        let checks = on_vectors.chain(packed::run(&roomy, &reference));
+        let in_a_buffer = ("points in a buffer, and a frame", embedded::run(&roomy, &reference));
+        let checks = on_vectors.chain([in_a_buffer]).chain(packed::run(&roomy, &reference));
         Ok(SelfTest {
             adapter: gpu.adapter.clone(),
             checks: checks.collect(),

@@ -218,8 +218,8 @@ impl Job for RadiusJob<'_> {
             let [left, right] = [self.left, self.right].map(|points| points.table().given);
             let prefetched = |(at, pair): (usize, _)| {
                 if let Some(&[left_id, right_id]) = doubts.get(at + AHEAD) {
-                    left.prefetch(left_id);
-                    right.prefetch(right_id);
+                    left.prefetch(&[left_id]);
+                    right.prefetch(&[right_id]);
                 }
                 settled(pair)
             };

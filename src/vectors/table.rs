@@ -60,17 +60,16 @@ impl Given<'_> {
         with_slice!(self.values, values => values[id as usize * self.dimensions + axis].wide())
     }
 
-    /// Starts loading a row; of a long one, enough for the processor to go on by itself.
+    /// Starts loading rows; of a long one, enough for the processor to go on by itself.
     #[inline(always)]
-    pub fn prefetch(&self, id: u32) {
-        let start = id as usize * self.dimensions;
-        with_slice!(self.values, values => {
-            let (row, line) = (values.as_ptr().wrapping_add(start), 64 / size_of_val(&values[0]));
-            column::prefetch(row);
-            for at in (line..self.dimensions.min(4 * line)).step_by(line) {
-                column::prefetch(row.wrapping_add(at));
-            }
+    pub fn prefetch(&self, ids: &[u32]) {
+        let (start, row_bytes) = with_slice!(self.values, values => {
+            (values.as_ptr().cast::<u8>(), self.dimensions * size_of_val(&values[0]))
         });
+        for line in (0..row_bytes.min(256)).step_by(64) {
+            let line_of = |&id: &u32| start.wrapping_add(id as usize * row_bytes + line);
+            ids.iter().map(line_of).for_each(column::prefetch);
+        }
     }
 
     /// A copy of `len` rows, in which `change` has seen each value and its axis.

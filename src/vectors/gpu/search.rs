@@ -179,8 +179,8 @@ impl GpuSearch for DeviceSearch {
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
-        let mut buffers = vec![("left", &self.left.records), ("right", &self.right.records)];
-        buffers.extend(self.uniforms.iter().map(|(name, buffer)| (*name, buffer)));
+        let mut buffers: Vec<_> = self.uniforms.iter().map(|(name, it)| (*name, it)).collect();
+        buffers.extend([("left", &self.left.records), ("right", &self.right.records)]);
         buffers.extend(self.right.index.buffers(&self.left.index));
         buffers
     }

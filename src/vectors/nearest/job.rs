@@ -258,8 +258,8 @@ impl Ranking for NearestJob<'_> {
 
     fn prefetch(&self, left_id: u32, ids: &[u32]) {
         let [left, right] = self.points().map(|points| points.table().given);
-        left.prefetch(left_id);
-        ids.iter().take(MOST_PREFETCHED).for_each(|&id| right.prefetch(id));
+        left.prefetch(&[left_id]);
+        right.prefetch(&ids[..ids.len().min(MOST_PREFETCHED)]);
     }
 
     fn sign(&self) -> f64 {
