@@ -28,7 +28,7 @@ def plain(markup: str) -> str:
 
 def rust(docs: Path) -> Iterator[str]:
     for page in sorted(docs.rglob("*.*.html")):
-        text = page.read_text().split('id="blanket-implementations"')[0]
+        text = re.split('id="(?:blanket-implementations|aliased-type)"', page.read_text())[0]
         name = "::".join([*page.relative_to(docs).parts[:-1], page.name.split(".")[1]])
         for declaration in re.findall(r'<pre class="rust item-decl">(.*?)</pre>', text, re.S):
             whole = plain(declaration)
@@ -81,7 +81,7 @@ def python() -> Iterator[str]:
             kind = item if inspect.isclass(item) else type(item)
             # Only simjoin makes the results, and those are the data classes.
             fields = list(getattr(kind, "__dataclass_fields__", []))
-            yield path + ("" if fields else signature(item))
+            yield path + ("" if fields or name == "Batches" else signature(item))
             ours = [it for it in kind.__mro__ if it.__module__.startswith("simjoin")]
             for member in {*fields, *(member for it in ours for member in vars(it))}:
                 is_public = not member.startswith(("_", "set_")) or member in SPECIAL_METHODS

@@ -24,6 +24,8 @@ ALGORITHMS = {
     "E": ["segments", "signatures", "nested-loop", "lc", "sss"],
     "S": ["signatures", "prefixes", "allpairs", "ppjoin", "groupjoin"],
 }
+# These lose by far more than the time to compile them.
+SLOW = ["lc", "sss", "hybrid", "allpairs", "ppjoin", "groupjoin"]
 NAMES = [
     name
     for name in [*WORKLOADS, *NEAREST_WORKLOADS, *EDIT_WORKLOADS, *SET_WORKLOADS]
@@ -64,17 +66,18 @@ def compare(name: str, join: Join, forces: bool) -> bool:
     show(name, "automatic", str(chosen), chosen.profile())
     if not forces:
         return True
-    # What is stopped here is slower than the automatic choice, since its kernels are compiled.
-    limit, forced = chosen.seconds + 0.02, []
+    # What is stopped here cannot beat the automatic choice by the bar's factor.
+    limit, forced = 0.85 * chosen.seconds + 0.02, []
     for algorithm in ALGORITHMS[name[0]]:
         if chosen.stats and algorithm == chosen.stats.algorithm:
             forced.append(chosen)
             continue
-        once(join.algorithm(algorithm), output, min(limit, 0.15))
+        if algorithm not in SLOW:
+            once(join.algorithm(algorithm), output, min(limit, 0.15))
         forced.append(best(join.algorithm(algorithm), output, limit, runs=3))
         show(name, f"  {algorithm}", str(forced[-1]))
     finished = [it for it in forced if it.stats]
-    least = min((it.seconds for it in finished), default=limit)
+    least = min(it.seconds for it in forced)
     bar(name, "automatic against the best forced", chosen.seconds / least, 1.25, "×")
     return all(it.results == chosen.results for it in finished)
 

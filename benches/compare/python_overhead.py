@@ -19,6 +19,7 @@ from simjoin import Euclidean, Jaccard, Levenshtein, Neighbors, Pairs
 from workloads import NEAREST_WORKLOADS, WORKLOADS, load
 
 Output = Pairs | Neighbors
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -91,15 +92,20 @@ def time_once(run: Callable[[], Output]) -> tuple[float, int]:
 
 
 def report(case: Case, programs: Programs, device: str) -> None:
+    """The ways take turns, and each has its best round, since a host's speed drifts."""
     flags = ["--device", device, "--repeat", "3", "--stats", "--out", os.devnull]
-    stats = programs.run(case.command + flags).stats
-    print(f"{case.name} {'command line':20} {stats['seconds']:.4f} s, {stats['results']} results")
-    for name, run in case.ways.items():
-        _, results = time_once(run)
-        if results != stats["results"]:
-            raise SystemExit(f"{case.name} has {results} results in Python")
-        seconds = statistics.median(time_once(run)[0] for _ in range(3))
-        print(f"{case.name} {name:20} {seconds:.4f} s, {seconds / stats['seconds'] - 1:+.1%}")
+    times: dict[str, list[float]] = {name: [] for name in ["command line", *case.ways]}
+    for _ in range(ROUNDS):
+        stats = programs.run(case.command + flags).stats
+        times["command line"].append(stats["seconds"])
+        for name, run in case.ways.items():
+            runs = [time_once(run) for _ in range(3)]
+            if any(results != stats["results"] for _, results in runs):
+                raise SystemExit(f"{case.name} has other results in Python")
+            times[name].append(statistics.median(seconds for seconds, _ in runs))
+    for name, seconds in times.items():
+        added = min(seconds) / min(times["command line"]) - 1
+        print(f"{case.name} {name:20} {min(seconds):.4f} s, {added:+.1%}")
 
 
 def main() -> None:

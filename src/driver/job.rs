@@ -171,7 +171,7 @@ pub trait Job: Send + Sync {
 }
 
 /// What a job adds if it wants each query's k nearest.
-pub trait Nearest: Ranking {
+pub trait Nearest: Sync {
     /// At most the items that a query can have.
     fn k(&self) -> usize;
 
@@ -188,7 +188,7 @@ pub enum Approach<'s> {
 }
 
 /// A search by threshold joins, in which each query's k-th nearest so far is its threshold.
-pub trait Rounds: Nearest {
+pub trait Rounds: Nearest + Ranking {
     fn round_count(&self) -> usize;
 
     /// The join of one round, for those of the rows that are not final yet.
@@ -198,6 +198,9 @@ pub trait Rounds: Nearest {
 /// A search whose kernels keep a list for each query. Its work items are ranges of a tile's
 /// queries, and need not mean the same on a device as on the CPU.
 pub trait Lists: Nearest {
+    /// Only once the items are [on the host](Self::bring_to_host).
+    fn ranking(&self) -> Box<dyn Ranking + '_>;
+
     /// Whether [`split`](Self::split) gives the CPU some queries.
     fn splits(&self) -> bool;
 

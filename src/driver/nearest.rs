@@ -129,9 +129,9 @@ impl Driver<'_> {
         span: Range<f64>,
     ) -> Result<Neighbors> {
         nearest.bring_to_host(self.control)?;
-        let meter = self.meter;
+        let (meter, ranking) = (self.meter, nearest.ranking());
         let sink = meter.time(Stage::Collect, || {
-            NearestRows::new(nearest, rows.clone(), nearest.k(), format.distances)
+            NearestRows::new(&*ranking, rows.clone(), nearest.k(), format.distances)
         })?;
         if nearest.k() > 0 {
             let split = meter.snapshot().split;

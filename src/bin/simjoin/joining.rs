@@ -154,8 +154,12 @@ impl Request<'_> {
             stream(start()?, write)?
         } else if self.k.is_some() {
             let (found, seconds) = timed(self.run.repeat, || Ok(start()?.neighbors().wait()?))?;
-            let row_of =
-                |at: usize| found.offsets()[1..].partition_point(|&end| end <= at as u64) as u32;
+            let ends = &found.offsets()[1..];
+            let full_len = self.k.filter(|&k| k.checked_mul(ends.len()) == Some(found.ids().len()));
+            let row_of = |at: usize| match full_len {
+                Some(k) => (at / k) as u32,
+                None => ends.partition_point(|&end| end <= at as u64) as u32,
+            };
             writer.write(
                 &pair_columns(rows, row_of, found.ids(), found.distances()),
                 found.ids().len(),

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::host_search::{HostIndex, HostSearch};
 use super::hybrid::{Hybrid, Teams};
+use super::ranking::ByDefinition;
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
@@ -18,7 +19,7 @@ use crate::driver::{
 };
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::{Allocator, Buffer};
-use crate::sinks::nearest::{Ranked, Ranking, keep_first};
+use crate::sinks::nearest::{Ranking, keep_first};
 use crate::sinks::{Detail, KthIds};
 use crate::vectors::blocks;
 use crate::vectors::gpu::DeviceBlock;
@@ -26,18 +27,15 @@ use crate::vectors::gpu::nearest::{MOST_DIMENSIONS, MOST_HELD_K, MOST_K, Nearest
 use crate::vectors::input::Points;
 use crate::vectors::layout::{Layout, host_block_len};
 use crate::vectors::method::{Method, Shape};
-use crate::vectors::metric::{Criterion, Norm};
+use crate::vectors::metric::Criterion;
 use crate::vectors::periodic::Image;
 use crate::vectors::query::Sides;
 use crate::vectors::routes::Router;
-use crate::vectors::table::{Exact, with_slice};
 
 /// Fewer unsettled queries than this go straight to the CPU.
 const REPAY_A_SECOND_CHANCE: usize = 512;
 /// The entries that their lists get on top. Ties on a lattice come in shells of up to 48.
 const LONGER_LISTS: usize = 48;
-/// More rows would push each other out of the cache before they are read.
-const MOST_PREFETCHED: usize = 64;
 
 #[derive(Clone)]
 pub struct NearestJob<'j> {
@@ -87,8 +85,8 @@ impl NearestJob<'_> {
     fn farthest(&self, id: u32, kth: &KthIds) -> f64 {
         let threshold = self
             .own_radii
-            .map_or(self.sign() * self.criterion.threshold(), |radii| radii[id as usize]);
-        kth(id).map_or(threshold, |last| self.sign() * self.distance(id, last))
+            .map_or(self.criterion.sign() * self.criterion.threshold(), |radii| radii[id as usize]);
+        kth(id).map_or(threshold, |last| self.criterion.sign() * self.distance(id, last))
     }
 
     fn suits_a_gpu(&self) -> bool {
@@ -218,55 +216,6 @@ impl Job for NearestJob<'_> {
     }
 }
 
-impl Ranking for NearestJob<'_> {
-    fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
-        let ([left, right], start) = (self.points(), ranked.len());
-        let (left, right) = (left.table(), right.table());
-        let criterion = self
-            .own_radii
-            .map_or(self.criterion, |it| self.criterion.at_rank(it[left_id as usize]));
-        if criterion.is_in_open_space(left) {
-            with_slice!(left.values, queries => with_slice!(right.values, points => {
-                let (query, point) = (&queries[left.span(left_id)], |id| &points[right.span(id)]);
-                // Without a branch between them, the points' cache misses overlap.
-                match (criterion, query.as_array::<3>()) {
-                    (Criterion::Within(Norm::Euclidean, _), Some(query)) => {
-                        let gaps = |id| query.iter().zip(point(id)).map(|(a, b)| a.wide() - b.wide());
-                        ranked.extend(ids.iter().map(|&id| (Norm::Euclidean.of(gaps(id)), id)));
-                    }
-                    _ => ranked.extend(ids.iter().map(|&id| (criterion.sign() * criterion.value(query, point(id)), id))),
-                }
-            }));
-        } else if let Some(period) = left.given.period {
-            let (norm, [left, right]) = (criterion.norm(), [left, right].map(|table| table.given));
-            with_slice!(left.values, queries => with_slice!(right.values, points => {
-                let span = |id: u32| id as usize * left.dimensions..(id as usize + 1) * left.dimensions;
-                let distance = |id| period.between(norm, &queries[span(left_id)], &points[span(id)]);
-                ranked.extend(ids.iter().map(|&id| (distance(id), id)));
-            }));
-        } else {
-            ranked.extend(
-                ids.iter().map(|&id| (criterion.value_of_rows((left, left_id), (right, id)), id)),
-            );
-        }
-        if !criterion.accepts_all() {
-            ranked
-                .extract_if(start.., |(rank, _)| !criterion.accepts(criterion.sign() * *rank))
-                .for_each(drop);
-        }
-    }
-
-    fn prefetch(&self, left_id: u32, ids: &[u32]) {
-        let [left, right] = self.points().map(|points| points.table().given);
-        left.prefetch(&[left_id]);
-        right.prefetch(&ids[..ids.len().min(MOST_PREFETCHED)]);
-    }
-
-    fn sign(&self) -> f64 {
-        self.criterion.sign()
-    }
-}
-
 impl Nearest for NearestJob<'_> {
     fn k(&self) -> usize {
         self.k
@@ -284,6 +233,11 @@ impl Nearest for NearestJob<'_> {
 }
 
 impl Lists for NearestJob<'_> {
+    fn ranking(&self) -> Box<dyn Ranking + '_> {
+        let (criterion, own_radii) = (self.criterion, self.own_radii);
+        Box::new(ByDefinition { sides: self.points().map(|it| *it.table()), criterion, own_radii })
+    }
+
     fn splits(&self) -> bool {
         self.hybrid.is_some() || !self.suits_a_gpu()
     }

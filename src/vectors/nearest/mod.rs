@@ -11,6 +11,7 @@ mod hybrid;
 mod job;
 mod kd_order;
 mod kiddo_tree;
+mod ranking;
 mod survey;
 mod tree;
 
