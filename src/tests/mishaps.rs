@@ -61,7 +61,9 @@ impl GpuSearch for Failing<'_> {
         let mut buffers = self.search.buffers();
         if self.submissions.fetch_add(1, Ordering::Relaxed) >= self.allowed {
             // A storage buffer where a uniform one belongs, which wgpu rejects.
-            buffers[0].1 = buffers[1].1;
+            let [uniform, storage] =
+                ["blocks", "left"].map(|name| buffers.iter().position(|it| it.0 == name).unwrap());
+            buffers[uniform].1 = buffers[storage].1;
         }
         buffers
     }
