@@ -12,7 +12,7 @@ from pathlib import Path
 
 import peers
 from ours import Programs, timings
-from report import DEVICE_BUDGET, GIB, bar, parser_for, save, show, time_peer
+from report import DEVICE_BUDGET, GIB, bar, parser_for, save, show, show_stages, time_peer
 from workloads import WORKLOADS, Workload
 
 
@@ -63,6 +63,7 @@ class Bench:
                 self.check(workload, stats["results"])
                 if name.startswith("unordered"):
                     bar(workload.name, f"  {name}", stats["seconds"], 0.06, "s")
+                    show_stages(workload.name, stats)
                 else:
                     show(workload.name, f"  {name}", f"{stats['seconds']:.3g} s")
         elif workload.name == "R1/10":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import peers
 from ours import Programs, timings
-from report import bar, measure_memory, parser_for, save, show, time_peer
+from report import bar, measure_memory, parser_for, save, show, show_stages, time_peer
 from workloads import NEAREST_WORKLOADS, NearestWorkload
 
 
@@ -27,6 +27,7 @@ def time_ours(
         most = {"auto": workload.gpu_bar_seconds, "on-device": 0.09}.get(way)
         if most and device == "gpu":
             bar(workload.name, what, stats["seconds"], most, "s")
+            show_stages(workload.name, stats)
         else:
             show(workload.name, what, f"{stats['seconds']:.3g} s")
     return float(found["auto"]["seconds"])

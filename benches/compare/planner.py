@@ -78,7 +78,7 @@ def compare(name: str, join: Join, forces: bool) -> bool:
         show(name, f"  {algorithm}", str(forced[-1]))
     finished = [it for it in forced if it.stats]
     least = min(it.seconds for it in forced)
-    bar(name, "automatic against the best forced", chosen.seconds / least, 1.25, "×")
+    bar(name, "automatic against the best forced, at most", chosen.seconds / least, 1.25, "×")
     return all(it.results == chosen.results for it in finished)
 
 

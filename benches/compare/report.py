@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import peers
@@ -13,6 +14,7 @@ from ours import Run
 from workloads import load
 
 GIB = 1 << 30
+STAGES = ["plan", "upload", "index", "search", "settle", "collect"]
 # The default on a card of 32 GiB or more.
 DEVICE_BUDGET = 8 * GIB
 
@@ -62,6 +64,11 @@ def show(name: str, what: str, figure: str, remark: str = "") -> None:
 def bar(name: str, what: str, value: float, most: float, unit: str) -> None:
     verdict = "met" if value <= most else "MISSED"
     show(name, what, f"{value:.3g} {unit}", f"bar {most:.3g} {unit}: {verdict}")
+
+
+def show_stages(name: str, stats: dict[str, Any]) -> None:
+    stages = [f"{it} {1e3 * stats[it]:.0f}" for it in STAGES if it in stats]
+    show(name, "    milliseconds", "", ", ".join(stages))
 
 
 def measure_memory(name: str, data: Path, pair_bytes: int, join: Callable[[str], Run]) -> None:

@@ -160,9 +160,9 @@ fn a_large_array_is_mapped_or_converted() {
     let (desk, rows, dimensions) = (Desk::new(), 4097, 8192);
     desk.put("point", format!("{}9.5\n", "0,".repeat(dimensions - 1)));
     // The data is aligned, misaligned, and in the other byte order.
-    for (descr, padding) in [("<f8", 6), ("<f8", 3), (">f8", 6)] {
+    for (descr, padding) in [("<f8", 4), ("<f8", 7), (">f8", 4)] {
         let header = npy(descr, false, &format!("({rows}, {dimensions}{:padding$})", ""), &[]);
-        assert_eq!(header.len().is_multiple_of(8), padding == 6);
+        assert_eq!(header.len().is_multiple_of(8), padding == 4);
         // All but the last value is a hole, which takes no disk.
         let mut file = std::fs::File::create(desk.path("a.npy")).unwrap();
         file.write_all(&header).unwrap();
