@@ -1,0 +1,44 @@
+"""Draws docs/speed.svg from the first table of results in docs/benchmarks.md."""
+
+import math
+import re
+
+from ours import ROOT
+
+ROW = re.compile(
+    r"^\| ([RKES]\d) \| ([^|]+) \|(?:[^|]*\|){4} ([^|]+?), [\d.]+ \| ([\d.]+) \|", re.M
+)
+WIDTH, LABELS, BARS, LINE = 820, 330, 330, 20
+TICKS = [1, 2, 5, 10, 20, 50]
+
+
+def place(ratio: float) -> float:
+    return LABELS + BARS * math.log(ratio) / math.log(TICKS[-1])
+
+
+def main() -> None:
+    rows = ROW.findall((ROOT / "docs/benchmarks.md").read_text())
+    bottom = LINE * (len(rows) + 2)
+    shapes = [
+        f'<rect width="{WIDTH}" height="{bottom + 2 * LINE}" fill="white"/>',
+        f'<text x="{LABELS}" y="{LINE}" font-weight="bold">Times as fast as the best peer</text>',
+    ]
+    for tick in TICKS:
+        shapes += [
+            f'<path d="M{place(tick):.0f} {LINE + 12}V{bottom}" stroke="#ddd"/>',
+            f'<text x="{place(tick):.0f}" y="{bottom + 16}" text-anchor="middle">{tick}</text>',
+        ]
+    for line, (name, job, peer, ratio) in enumerate(rows, 2):
+        top, end = LINE * line, place(float(ratio))
+        shapes += [
+            f'<text x="8" y="{top + 12}">{name}</text><text x="36" y="{top + 12}">{job}</text>',
+            f'<rect x="{LABELS}" y="{top}" width="{end - LABELS:.0f}" height="15" fill="#27a"/>',
+            f'<text x="{end + 6:.0f}" y="{top + 12}">{ratio} × {peer}</text>',
+        ]
+    size, font = f'viewBox="0 0 {WIDTH} {bottom + 2 * LINE}"', 'font-family="sans-serif"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font} font-size="12">'
+    (ROOT / "docs/speed.svg").write_text("\n".join([head, *shapes, "</svg>\n"]))
+
+
+if __name__ == "__main__":
+    main()
