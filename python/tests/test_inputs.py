@@ -33,7 +33,7 @@ def test_any_layout_and_number_type_works(engine):
 
 def test_an_array_is_borrowed_for_as_long_as_it_is_needed(engine):
     points = np.array([[0.0], [1.0]])
-    alive, index = weakref.ref(points), engine.index(points, Euclidean.within(1))
+    alive, index = weakref.ref(points), engine.index(points, Euclidean.within(1), copy=False)
     del points
     gc.collect()
     assert alive() is not None and index.self_join().count() == 1
