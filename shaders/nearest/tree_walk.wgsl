@@ -28,6 +28,19 @@ fn best_in(node: u32) -> Entry {
     return Entry(select(sum, 3e38, low.w == NOBODY), low.w);
 }
 
+// Neighbouring threads take different points of a leaf, and each insertion holds up all of them. So
+// a thread first marks the points that may enter its list, and then all insert their own together.
+fn scan_leaf(start: u32) {
+    var marks = 0u;
+    for (var point = 0u; point < LEAF; point++) {
+        marks |= u32(sum_to(min(start + point, blocks.right_len - 1u)) <= worst.sum) << point;
+    }
+    marks &= (1u << min(LEAF, blocks.right_len - start)) - 1u;
+    for (; marks != 0u; marks &= marks - 1u) {
+        compare(start + firstTrailingBit(marks));
+    }
+}
+
 // Returns whether it got to the end.
 fn walk() -> bool {
     let leaves = 1u << (firstLeadingBit(2u * ((blocks.right_len - 1u) / LEAF) + 1u));
@@ -65,10 +78,7 @@ fn walk() -> bool {
             }
         }
         if is_wanted && node >= leaves {
-            let start = (node - leaves) * LEAF;
-            for (var at = start; at < min(start + LEAF, blocks.right_len); at++) {
-                compare(at);
-            }
+            scan_leaf((node - leaves) * LEAF);
             steps += LEAF * quads();
             is_wanted = false;
         }

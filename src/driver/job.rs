@@ -12,7 +12,7 @@ use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::sinks::best_rows::BestRows;
 use crate::sinks::nearest::Ranking;
-use crate::sinks::{self, Detail, KthIds};
+use crate::sinks::{self, Detail, KthIds, Part};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
@@ -226,8 +226,8 @@ pub trait Lists: Nearest {
     /// The same job, whose kernel writes each row that it is sure of into `ids` itself.
     fn placing<'j>(&'j self, ids: &Buffer) -> Box<dyn Job + 'j>;
 
-    /// For each of these queries with its candidates: its id, and then its k nearest in order.
-    fn settle_rows(&self, rows: &[(u32, Vec<u32>)], scratch: (Allocator, u64)) -> Result<Vec<u32>>;
+    /// For each of these runs, which lie end to end: its query, and then its k nearest in order.
+    fn settle_rows(&self, rows: Part, scratch: (Allocator, u64)) -> Result<Vec<u32>>;
 }
 
 pub type ImageSearch<'s> = (Box<dyn Lists + 's>, Vec<u32>);

@@ -53,12 +53,14 @@ pub struct Batch {
     pub weight: f64,
 }
 
+/// A clone of a new one is cheap, and serves another pass.
+#[derive(Clone)]
 pub struct Ledger {
-    spans: Vec<Span>,
+    spans: Arc<Vec<Span>>,
     /// For each tile, the candidates in one step along its spans.
-    densities: Vec<f64>,
+    densities: Arc<[f32]>,
     /// For each tile, the most candidates a query of an item.
-    windows: Vec<u32>,
+    windows: Arc<[u32]>,
     least_items: usize,
     total_items: u64,
     candidates: u64,
@@ -86,18 +88,24 @@ impl Ledger {
     /// As [`new`](Self::new), where the cost of a candidate depends on the tile.
     pub fn with_windows(spans: Vec<Span>, window_of: impl Fn(u32) -> u32) -> Self {
         let tiles = spans.last().map_or(0, |span| span.tile + 1);
-        let windows: Vec<u32> = (0..tiles).map(window_of).collect();
-        let mut densities = vec![0.0; windows.len()];
-        for of_tile in spans.chunk_by(|a, b| a.tile == b.tile) {
-            let sum = |part: fn(&Span) -> u64| of_tile.iter().map(part).sum::<u64>() as f64;
-            densities[of_tile[0].tile as usize] =
-                sum(|span| span.candidates) / sum(|span| span.len.into()).max(1.0);
-        }
+        let windows: Arc<[u32]> = (0..tiles).map(window_of).collect();
+        let (mut rest, mut total_items, mut candidates) = (&spans[..], 0, 0);
+        let density_of = |tile| {
+            let (mut own_candidates, mut len) = (0, 0);
+            while let Some((span, later)) = rest.split_first().filter(|(it, _)| it.tile == tile) {
+                (own_candidates, len) =
+                    (own_candidates + span.candidates, len + u64::from(span.len));
+                total_items += u64::from(span.items(&windows));
+                rest = later;
+            }
+            candidates += own_candidates;
+            own_candidates as f32 / len.max(1) as f32
+        };
         Self {
-            total_items: spans.iter().map(|span| u64::from(span.items(&windows))).sum(),
-            candidates: spans.iter().map(|span| span.candidates).sum(),
-            spans,
-            densities,
+            densities: (0..tiles).map(density_of).collect(),
+            total_items,
+            candidates,
+            spans: Arc::new(spans),
             windows,
             least_items: 0,
             stride: None,
@@ -118,7 +126,7 @@ impl Ledger {
 
     #[cfg(test)]
     pub fn with_window(self, window: u32) -> Self {
-        Self::new(self.spans, window)
+        Self::new(self.spans.to_vec(), window)
     }
 
     pub fn candidates(&self) -> u64 {
@@ -228,7 +236,7 @@ impl Ledger {
     }
 
     fn weight(&self, item: WorkItem) -> f64 {
-        self.densities[item.tile as usize] * f64::from(item.take)
+        f64::from(self.densities[item.tile as usize]) * f64::from(item.take)
     }
 
     fn item(&self, span: usize, window: u32) -> WorkItem {
@@ -288,7 +296,9 @@ impl Ledger {
             }
         }
         // Items that run at the same time then share their candidates in the cache.
-        items.sort_by_key(|item| item.skip / self.windows[item.tile as usize]);
+        if items.iter().any(|item| item.skip > 0) {
+            items.sort_by_key(|item| item.skip / self.windows[item.tile as usize]);
+        }
         items
     }
 }

@@ -8,8 +8,8 @@ use crate::base::host_limit::HostLimit;
 use crate::base::stats::Stage;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::sinks::device_rows::check_binding;
+use crate::sinks::doubtful_rows::DoubtfulRows;
 use crate::sinks::full_rows::{self, FullRows};
-use crate::sinks::nearest::DoubtfulRows;
 
 impl Driver<'_> {
     /// `ids_for` gives a buffer for so many ids.
@@ -91,7 +91,7 @@ impl Driver<'_> {
             stats.split.redone_queries += u64::from(redone);
         });
         let k = nearest.k() as u32;
-        for rows in doubtful.rows.chunks((scratch.1 / 8 / u64::from(k + 1)).max(1) as usize) {
+        for rows in doubtful.parts((scratch.1 / 8 / u64::from(k + 1)).max(1) as usize) {
             self.meter.time(Stage::Settle, || {
                 full_rows::write_rows(scratch.0, k, &nearest.settle_rows(rows, scratch)?, ids)
             })?;

@@ -3,8 +3,8 @@
 use super::Span;
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;
-use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};
-use crate::gpu::{GROUP_SIZE, StatusBuffers, shader_struct};
+use crate::gpu::memory::{Allocator, Buffer, allocated_size};
+use crate::gpu::{GROUP_SIZE, shader_struct};
 
 const WORDS: u64 = size_of::<TileCost>() as u64 / 4;
 
@@ -32,18 +32,16 @@ pub fn count_spans(
     let words = WORDS * u64::from(tiles);
     let (kernel, costs) = (allocator.gpu.kernel(counting)?, allocator.words(words)?);
     let buffers = [buffers, &[("costs", &costs)]].concat();
-    let (gpu, mut status) = (allocator.gpu, StatusBuffers::new(allocator)?);
-    let mut readback = allocator.take(Role::Readback, 4 * words)?;
-    let pending = status.submit(gpu, |recorder| recorder.dispatch(&kernel, tiles, &buffers))?;
-    let download = gpu.download(&[(&costs, words)], &mut readback)?;
-    status.finish(gpu, pending, "the count of candidates")?;
     let span = |(tile, cost): (u32, &TileCost)| Span {
         tile,
         first: 0,
         len: cost.longest,
         candidates: u64::from(cost.sum_of_low_bytes) + (u64::from(cost.sum_of_rest) << 8),
     };
-    gpu.read(&mut readback, download, |words| {
-        (0..).zip(bytemuck::cast_slice(words)).map(span).collect()
-    })
+    allocator.run_and_read(
+        "the count of candidates",
+        |recorder| recorder.dispatch(&kernel, tiles, &buffers),
+        (&costs, words),
+        |words| (0..).zip(bytemuck::cast_slice(words)).map(span).collect(),
+    )
 }

@@ -184,4 +184,20 @@ impl Allocator<'_> {
         let pending = status.submit(self.gpu, record)?;
         status.finish(self.gpu, pending, what)
     }
+
+    /// The same, and in the same round trip lends `reader` the first `words` of its `output`.
+    pub fn run_and_read<T>(
+        &self,
+        what: &str,
+        record: impl FnOnce(&mut Recorder),
+        (output, words): (&Buffer, u64),
+        reader: impl FnOnce(&[u32]) -> T,
+    ) -> Result<T> {
+        let mut status = StatusBuffers::new(*self)?;
+        let mut readback = self.take(Role::Readback, 4 * words)?;
+        let pending = status.submit(self.gpu, record)?;
+        let download = self.gpu.download(&[(output, words)], &mut readback)?;
+        status.finish(self.gpu, pending, what)?;
+        self.gpu.read(&mut readback, download, reader)
+    }
 }

@@ -132,18 +132,9 @@ impl Allocator<'_> {
 
     /// Reads the first `words` of `source`; there must be at least one.
     pub fn fetch(&self, source: &Buffer, words: u64) -> Result<Vec<u32>> {
-        self.fetch_with(source, words, <[u32]>::to_vec)
-    }
-
-    pub fn fetch_with<T>(
-        &self,
-        source: &Buffer,
-        words: u64,
-        reader: impl FnOnce(&[u32]) -> T,
-    ) -> Result<T> {
         let mut readback = self.take(Role::Readback, 4 * words)?;
         let mapping = self.gpu.download(&[(source, words)], &mut readback)?;
-        self.gpu.read(&mut readback, mapping, reader)
+        self.gpu.read(&mut readback, mapping, <[u32]>::to_vec)
     }
 
     /// Uploads `len` records of `record_words` each, through two staging buffers that hold

@@ -178,11 +178,11 @@ impl<'g> OnDevice<'g> {
             ("places", &self.places),
             ("distances", &self.distances),
         ];
-        self.allocator.run("the index build", |recorder| {
-            recorder.dispatch(&self.kernel, distances.div_ceil(GROUP_SIZE), &buffers);
-        })?;
-        self.allocator.fetch_with(&self.distances, distances.into(), |words| {
-            read(bytemuck::cast_slice(words))
-        })
+        self.allocator.run_and_read(
+            "the index build",
+            |recorder| recorder.dispatch(&self.kernel, distances.div_ceil(GROUP_SIZE), &buffers),
+            (&self.distances, distances.into()),
+            |words| read(bytemuck::cast_slice(words)),
+        )
     }
 }

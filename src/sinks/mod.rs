@@ -3,6 +3,7 @@
 
 pub mod best_rows;
 pub mod device_rows;
+pub mod doubtful_rows;
 pub mod forest;
 pub mod full_rows;
 mod histogram;

@@ -231,33 +231,3 @@ impl Sink for &NearestRows<'_> {
         found.parts.par_iter().try_for_each(|part| self.add(part))
     }
 }
-
-/// Gathers the rows that a device could not put in order, while it places the others itself.
-#[derive(Default)]
-pub struct DoubtfulRows {
-    pub rows: Vec<(u32, Vec<u32>)>,
-    /// The queries whose candidates do not settle them.
-    pub unsettled: Vec<u32>,
-    /// Set if there are so many of both that the host had better do it all.
-    pub is_hopeless: bool,
-}
-
-impl Sink for DoubtfulRows {
-    fn demand(&self) -> (Coverage, Detail) {
-        (Coverage::WholeRows, Detail::Ids)
-    }
-
-    fn commit(&mut self, found: &Found) -> Result<()> {
-        for (part, run) in
-            found.parts.iter().flat_map(|part| part.runs.iter().map(move |run| (part, run)))
-        {
-            self.is_hopeless |= self.rows.len() + self.unsettled.len() > 1 << 18;
-            match run.start {
-                _ if self.is_hopeless => break,
-                UNSETTLED => self.unsettled.push(run.left_id),
-                _ => self.rows.push((run.left_id, part.ids_of(run).to_vec())),
-            }
-        }
-        Ok(())
-    }
-}

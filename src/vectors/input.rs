@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::Vectors;
 use super::gpu::{DeviceSource, Facts};
 use super::periodic::PeriodicBox;
 use super::table::Table;
 use super::view::Lens;
+use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::stats::Meter;
@@ -113,12 +112,10 @@ impl<'p> Points<'p> {
     /// The rows `ids`, end to end. Rows on the device come through `scratch_bytes` of it.
     pub fn rows(&self, ids: &[u32], scratch: Option<(Allocator, u64)>) -> Result<Vec<f64>> {
         match (self, scratch) {
-            (Self::Device(source, _), Some((allocator, bytes))) => Ok(source
-                .download(Some(ids), allocator, bytes, &Control::default())?
-                .into_par_iter()
-                .with_min_len(1 << 16)
-                .map(f64::from)
-                .collect()),
+            (Self::Device(source, _), Some((allocator, bytes))) => {
+                let values = source.download(Some(ids), allocator, bytes, &Control::default())?;
+                column::generate(values.len(), |at| values[at].into())
+            }
             _ => Ok(ids
                 .iter()
                 .flat_map(|&id| (0..self.dimensions()).map(move |axis| self.table().get(id, axis)))

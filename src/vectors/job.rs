@@ -45,7 +45,7 @@ pub struct RadiusJob<'j> {
     pub bin_edges: &'j [f64],
     pub left_blocks: Partitions,
     /// Of a self-join in one block, over whole rows and over later points: a second pass reuses them.
-    pub counted_spans: [OnceLock<Vec<Span>>; 2],
+    pub new_ledgers: [OnceLock<Ledger>; 2],
 }
 
 #[derive(Clone, Default)]
@@ -97,8 +97,8 @@ impl<'j> RadiusJob<'j> {
     /// The same join with nothing kept of its left side.
     fn afresh(&self) -> Self {
         let (layout, queries) = (self.layout.clone(), self.queries.clone());
-        let (left_blocks, counted_spans) = Default::default();
-        Self { layout, queries, left_blocks, counted_spans, ..*self }
+        let (left_blocks, new_ledgers) = Default::default();
+        Self { layout, queries, left_blocks, new_ledgers, ..*self }
     }
 
     fn of_band(&self, (band, layout): &(Band, Arc<Layout>), ids: Vec<u32>) -> Self {

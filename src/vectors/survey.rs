@@ -154,7 +154,7 @@ impl Survey for RadiusSurvey<'_, '_> {
             queries,
             bin_edges: &[],
             left_blocks: Partitions::default(),
-            counted_spans: Default::default(),
+            new_ledgers: Default::default(),
         }))
     }
 }

@@ -162,14 +162,15 @@ impl DeviceSearch {
         }
         let (counting, queries) = (counting.expect("a grid has one"), pair.left.rows.len() as u32);
         let is_whole = std::ptr::eq(pair.left, pair.right) && queries == job.left.len();
-        let kept = is_whole.then(|| &job.counted_spans[usize::from(pair.later_only)]);
-        let spans = match kept.and_then(OnceLock::get) {
-            Some(spans) => spans.clone(),
-            None => count_spans(counting, queries, &self.buffers(), allocator)?,
-        };
-        kept.inspect(|kept| _ = kept.get_or_init(|| spans.clone()));
+        let kept = is_whole.then(|| &job.new_ledgers[usize::from(pair.later_only)]);
+        if let Some(ledger) = kept.and_then(OnceLock::get) {
+            return Ok(ledger.clone());
+        }
+        let spans = count_spans(counting, queries, &self.buffers(), allocator)?;
         let quads = job.layout.frame().record_words() as u32 / 4;
-        Ok(Ledger::new(spans, (WALK_STEPS / quads).clamp(1, 2048)))
+        let ledger = Ledger::new(spans, (WALK_STEPS / quads).clamp(1, 2048));
+        kept.inspect(|kept| _ = kept.set(ledger.clone()));
+        Ok(ledger)
     }
 }
 

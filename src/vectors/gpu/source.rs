@@ -10,10 +10,11 @@ use crate::base::control::Control;
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
-use crate::gpu::{GROUP_SIZE, Gpu, shader_struct};
+use crate::gpu::{GROUP_SIZE, Gpu, Recorder, shader_struct};
 use crate::vectors::data::check_dimensions;
 use crate::vectors::frame::{Frame, INTERIOR, LATTICE, Precision};
 
+const READING: &str = "the reading of a buffer";
 const INSPECTED_A_THREAD: u32 = 16;
 /// Above the power of two of any bit of an f32.
 const FINEST_BIAS: i32 = 128;
@@ -140,30 +141,32 @@ impl DeviceSource {
         self.rows.dimensions as usize
     }
 
-    /// Runs `variant` with a thread for each of `threads`.
-    fn run(
-        &self,
+    /// Records `variant` with a thread for each of `threads`.
+    fn dispatch<'d>(
+        &'d self,
         allocator: Allocator,
         (variant, rows): (Variant, SourceUniform),
         threads: u32,
-        buffers: &[(&str, &Buffer)],
-    ) -> Result<()> {
+        buffers: &'d [(&'d str, &'d Buffer)],
+    ) -> Result<impl Fn(&mut Recorder) + use<'d>> {
         let (kernel, rows) = (self.gpu.kernel(variant)?, allocator.uniform(&rows)?);
-        let buffers = [buffers, &[("source", &rows), ("source_words", &self.buffer)]].concat();
-        let dispatch = |recorder: &mut crate::gpu::Recorder| {
+        Ok(move |recorder: &mut Recorder| {
+            let buffers = [buffers, &[("source", &rows), ("source_words", &self.buffer)]].concat();
             recorder.dispatch(&kernel, threads.div_ceil(GROUP_SIZE), &buffers)
-        };
-        allocator.run("the reading of a buffer", dispatch).map(drop)
+        })
     }
 
     /// Fails on the first row that is not finite.
     pub fn inspect(&self, allocator: Allocator) -> Result<Facts> {
-        let ([inspect, ..], found) = (variants(), allocator.filled(&[0; 3])?);
-        if self.rows.len > 0 {
-            let threads = (self.rows.len * self.rows.dimensions).div_ceil(INSPECTED_A_THREAD);
-            self.run(allocator, (inspect, self.rows), threads, &[("facts", &found)])?;
+        if self.rows.len == 0 {
+            return Ok(bytemuck::Zeroable::zeroed());
         }
-        let facts: Facts = bytemuck::cast_slice(&allocator.fetch(&found, 3)?)[0];
+        let ([inspect, ..], found) = (variants(), allocator.filled(&[0; 3])?);
+        let threads = (self.rows.len * self.rows.dimensions).div_ceil(INSPECTED_A_THREAD);
+        let buffers = [("facts", &found)];
+        let record = self.dispatch(allocator, (inspect, self.rows), threads, &buffers)?;
+        let read = |words: &[u32]| bytemuck::cast_slice::<_, Facts>(words)[0];
+        let facts = allocator.run_and_read(READING, &record, (&found, 3), read)?;
         match facts.inverted_bad_row {
             0 => Ok(facts),
             inverted => Err(Error::in_row(
@@ -201,13 +204,9 @@ impl DeviceSource {
             let gathered = allocator.words(words)?;
             let buffers = [("gathered", &gathered), ("listed", ids.as_ref().unwrap_or(&gathered))];
             let [_, of_range, of_list, _] = variants();
-            self.run(
-                allocator,
-                (if ids.is_some() { of_list } else { of_range }, rows),
-                words,
-                &buffers,
-            )?;
-            allocator.fetch_with(&gathered, words.into(), |words| {
+            let gather = if ids.is_some() { of_list } else { of_range };
+            let record = self.dispatch(allocator, (gather, rows), words, &buffers)?;
+            allocator.run_and_read(READING, &record, (&gathered, words.into()), |words| {
                 let copies = piece.par_chunks_mut(1 << 16).zip(words.par_chunks(1 << 16));
                 copies.for_each(|(to, from)| to.copy_from_slice(bytemuck::cast_slice(from)));
             })?;
@@ -227,7 +226,8 @@ impl DeviceSource {
         let axes = allocator
             .filled(&frame.axes.iter().map(|&(axis, _)| axis as u32).collect::<Vec<_>>())?;
         let ([.., pack], records) = (variants(), allocator.words(words)?);
-        self.run(allocator, (pack, rows), words, &[("axes", &axes), ("records", &records)])?;
+        let buffers = [("axes", &axes), ("records", &records)];
+        allocator.run(READING, &self.dispatch(allocator, (pack, rows), words, &buffers)?)?;
         Ok(records)
     }
 }

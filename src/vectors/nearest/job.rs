@@ -20,7 +20,7 @@ use crate::driver::{
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::sinks::nearest::{Ranking, keep_first};
-use crate::sinks::{Detail, KthIds};
+use crate::sinks::{Detail, KthIds, Part, Run};
 use crate::vectors::blocks;
 use crate::vectors::gpu::DeviceBlock;
 use crate::vectors::gpu::nearest::{MOST_DIMENSIONS, MOST_HELD_K, MOST_K, NearestSearch, Scratch};
@@ -319,37 +319,24 @@ impl Lists for NearestJob<'_> {
         Box::new(Self { placed_in: Some(Arc::new(ids.share())), ..self.clone() })
     }
 
-    fn settle_rows(&self, rows: &[(u32, Vec<u32>)], scratch: (Allocator, u64)) -> Result<Vec<u32>> {
-        let [left, right] = self.points();
-        let queries =
-            left.rows(&rows.iter().map(|(id, _)| *id).collect::<Vec<_>>(), Some(scratch))?;
-        let mut points = right.rows(
-            &rows.iter().flat_map(|(_, ids)| ids).copied().collect::<Vec<_>>(),
-            Some(scratch),
-        )?;
-        let (dimensions, lens) =
-            (left.dimensions(), rows.iter().map(|(_, ids)| ids.len() * left.dimensions()));
-        let mut settled = vec![0; rows.len() * (self.k + 1)];
-        let each = (
-            settled.par_chunks_mut(self.k + 1),
-            rows,
-            queries.par_chunks(dimensions),
-            column::cut(&mut points, lens),
-        );
-        each.into_par_iter().for_each_init(
-            Vec::new,
-            |ranked, (settled, (left_id, ids), query, points)| {
-                let values =
-                    points.chunks(dimensions).map(|point| self.criterion.value(query, point));
-                ranked.extend(values.zip(ids.iter().copied()));
-                keep_first(ranked, self.k);
-                settled[0] = *left_id;
-                settled[1..]
-                    .iter_mut()
-                    .zip(ranked.drain(..))
-                    .for_each(|(place, (_, id))| *place = id);
-            },
-        );
+    fn settle_rows(&self, rows: Part, scratch: (Allocator, u64)) -> Result<Vec<u32>> {
+        let (Part { runs, ids }, [left, right]) = (rows, self.points());
+        let (first, dimensions) = (runs.first().map_or(0, |run| run.start), left.dimensions());
+        let ids = &ids[first as usize..runs.last().map_or(0, |run| run.start + run.len) as usize];
+        let left_ids: Vec<u32> = runs.iter().map(|run| run.left_id).collect();
+        let (queries, points) =
+            (left.rows(&left_ids, Some(scratch))?, right.rows(ids, Some(scratch))?);
+        let settle = |ranked: &mut Vec<_>, (settled, run, query): (&mut [u32], &Run, &[f64])| {
+            let own = (run.start - first) as usize..(run.start - first + run.len) as usize;
+            let point = |at: usize| &points[at * dimensions..][..dimensions];
+            ranked.extend(own.map(|at| (self.criterion.value(query, point(at)), ids[at])));
+            keep_first(ranked, self.k);
+            settled[0] = run.left_id;
+            settled[1..].iter_mut().zip(ranked.drain(..)).for_each(|(place, (_, id))| *place = id);
+        };
+        let mut settled = column::zeroed(runs.len() * (self.k + 1))?;
+        let each = (settled.par_chunks_mut(self.k + 1), runs, queries.par_chunks(dimensions));
+        each.into_par_iter().with_min_len(64).for_each_init(Vec::new, settle);
         Ok(settled)
     }
 }
