@@ -3,7 +3,7 @@
 // Four teams share a work item, and a subgroup of any size runs one team at a time. A team holds
 // TEAM_PANELS panels of queries against PANELS_A_TURN of candidates, whose terms start the sums. A
 // fragment cannot be read in place, so each panel's sums pass through the team's part of workgroup memory.
-// Queries of up to HELD_STEPS fragments stay in registers; if that is 0, they are loaded each time.
+// The first HELD_STEPS fragments of the queries stay in registers. Any others are loaded each time.
 // After its terms, a panel has 16 axes of each point in turn, then the next 16 of each.
 
 enable f16;
@@ -50,7 +50,7 @@ fn spilled_quad(at: u32) -> vec4f {
 }
 
 fn panel_words() -> u32 {
-    return PANEL + PANEL / 2u * select(sketches.width, HELD_STEPS * SIDE, HELD_STEPS > 0u);
+    return PANEL + PANEL / 2u * select(sketches.width, HELD_STEPS * SIDE, HOLDS_ALL != 0u);
 }
 
 // Where a fragment starts, in halves from its panel's start.
@@ -99,32 +99,31 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #endfor
         #endfor
 
-        #if HELD_STEPS
         #for k HELD_STEPS
+        #for n PANELS_A_TURN
         #for c FRAGMENTS
-        let candidate_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates_0 + fragment($cu, $ku)], 16u);
+        let candidate_$n_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates_$n + fragment($cu, $ku)], 16u);
         #for p TEAM_PANELS
         #for q FRAGMENTS
-        sums_0_$p_$q_$c = coopMultiplyAdd(candidate_$c_$k, query_$p_$q_$k, sums_0_$p_$q_$c);
+        sums_$n_$p_$q_$c = coopMultiplyAdd(candidate_$n_$c_$k, query_$p_$q_$k, sums_$n_$p_$q_$c);
         #endfor
         #endfor
         #endfor
         #endfor
-        #else
-        for (var step = 0u; step < sketches.width / SIDE; step += STEPS_A_TURN) {
-            #for k STEPS_A_TURN
+        #endfor
+        #if !HOLDS_ALL
+        for (var step = HELD_STEPS; step < sketches.width / SIDE; step++) {
             #for n PANELS_A_TURN
             #for c FRAGMENTS
-            let candidate_$n_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates_$n + fragment($cu, step + $ku)], 16u);
+            let candidate_$n_$c = coopLoadT<Left>(&right_sketch[2u * candidates_$n + fragment($cu, step)], 16u);
             #endfor
             #endfor
             #for p TEAM_PANELS
             #for q FRAGMENTS
-            let query_$p_$q_$k = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, step + $ku)], 16u);
+            let query_$p_$q = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, step)], 16u);
             #for n PANELS_A_TURN
             #for c FRAGMENTS
-            sums_$n_$p_$q_$c = coopMultiplyAdd(candidate_$n_$c_$k, query_$p_$q_$k, sums_$n_$p_$q_$c);
-            #endfor
+            sums_$n_$p_$q_$c = coopMultiplyAdd(candidate_$n_$c, query_$p_$q, sums_$n_$p_$q_$c);
             #endfor
             #endfor
             #endfor

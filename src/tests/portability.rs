@@ -165,8 +165,8 @@ fn matrix_kernels(stores_quads: bool) -> Vec<Variant> {
     let devices = [(16, [32, 32]), (16, [32, 64]), (8, [8, 8]), (8, [4, 64])];
     let of_device = |(side, subgroup)| {
         let units = MatrixUnits { side, subgroup, stores_quads, is_sound: Default::default() };
-        (16..=224)
-            .step_by(16)
+        [16, 64, 80, 128, 160, 256, 288]
+            .into_iter()
             .flat_map(move |width| for_both_joins(tiles::matrices_variant(&units, width)))
     };
     devices.into_iter().flat_map(of_device).collect()

@@ -22,7 +22,7 @@ use crate::vectors::tiles::{PANEL, Row, Sketcher, product_error};
 
 const POINTS: usize = GROUP_SIZE as usize;
 /// Wider sketches share one kernel.
-const MOST_WIDTH: usize = 256;
+const MOST_WIDTH: usize = 288;
 
 /// Whether `gpu` has matrix units whose kernel for `width` axes is as accurate as the margins assume.
 pub fn has_sound_matrices(gpu: &Gpu, width: usize, control: &Control) -> bool {
@@ -157,7 +157,7 @@ mod tests {
     #[test]
     fn matrix_units_pass_the_probe_but_not_one_that_allows_no_rounding() {
         let (gpu, meter) = (open(&Request::default()).unwrap(), Meter::default());
-        for width in [16, 64, 128, 1024] {
+        for width in [16, 128, 256, 1024] {
             assert_eq!(
                 has_sound_matrices(&gpu, width, &Control::default()),
                 gpu.matrix_units.is_some()

@@ -34,19 +34,29 @@ pub fn f32_variant(norm: Norm, filter: Filter) -> Variant {
 
 pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {
     let (side, [least, most]) = (units.side, units.subgroup);
-    // Queries and sums have to fit a thread's registers. Lavapipe takes minutes to compile a kernel
-    // that holds the small fragments.
     let steps = width as u32 / side;
-    let held_steps = if side == 16 && steps <= 12 { steps } else { 0 };
+    // The steps of a panel of queries that fit a thread's registers beside the sums. AMD's fragments
+    // take twice the registers, and lavapipe takes minutes to compile a kernel that holds its small ones.
+    let room = match (side, units.subgroup) {
+        (16, [32, 32]) => 16,
+        (16, _) => 8,
+        _ => 0,
+    };
+    // Each fragment that is loaded should serve as many products as the registers allow.
+    let (team_panels, panels_a_turn, held_steps): (u32, u32, _) = match room {
+        0 => (1, 1, 0),
+        _ if 2 * steps <= room => (2, 1, steps),
+        _ if steps <= room => (1, 2, steps),
+        _ => (1, 3, room / 2),
+    };
     Variant::of("vectors/tile_matrices.wgsl")
         .with("SIDE", side)
         .with("WIDE", side == 16)
         .with("FRAGMENTS", 32 / side)
-        .with("TEAM_PANELS", if side == 16 && held_steps <= 4 { 2u32 } else { 1 })
+        .with("TEAM_PANELS", team_panels)
+        .with("PANELS_A_TURN", panels_a_turn)
         .with("HELD_STEPS", held_steps)
-        // Queries that are loaded each time come from beyond the nearest cache, so each load serves more.
-        .with("PANELS_A_TURN", if held_steps == 0 { side / 8 } else { 1 })
-        .with("STEPS_A_TURN", side / 8)
+        .with("HOLDS_ALL", held_steps == steps)
         .with("SUBGROUP", most.clamp(4, 32))
         .with("FIXED_SUBGROUP", [least, most] == [32, 32])
         .with("SPILL_QUADS", units.stores_quads)
