@@ -2,8 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-/// Leaves room for the density to rise from one batch to the next.
-const TARGET_FILL: f64 = 0.7;
+/// Leaves room for the density to rise from one batch to the next: less, the steadier it has been.
+const TARGET_FILL: RangeInclusive<f64> = 0.7..=0.9;
+/// A density that changes by more than this share is not steady.
+const MOST_STEADY_CHANGE: f64 = 0.03;
 /// Far below the two seconds after which Windows resets a GPU, and quick to cancel.
 const TARGET_SECONDS: f64 = 0.03;
 
@@ -12,6 +14,8 @@ const TARGET_SECONDS: f64 = 0.03;
 pub struct Pacer {
     fill_per_weight: f64,
     timely_weight: f64,
+    /// From 0 to 1.
+    steadiness: f64,
 }
 
 impl Pacer {
@@ -20,15 +24,19 @@ impl Pacer {
     }
 
     pub fn most_weight(&self) -> f64 {
-        let roomy_weight = TARGET_FILL / self.fill_per_weight.max(f64::MIN_POSITIVE);
+        let (least, most) = TARGET_FILL.into_inner();
+        let fill = least + (most - least) * self.steadiness;
+        let roomy_weight = fill / self.fill_per_weight.max(f64::MIN_POSITIVE);
         if self.has_measured() { self.timely_weight.min(roomy_weight) } else { f64::from(1 << 16) }
     }
 
     /// `fill` is the share of its buffer that a batch needed; above 1 if it overflowed. `seconds`
     /// bounds its time, which the host cannot know better while it is busy with other things.
     pub fn observe(&mut self, weight: f64, fill: f64, seconds: RangeInclusive<f64>) {
-        // Quick to believe that results are dense, and slow to believe that they are sparse.
         let density = fill / weight;
+        let is_steady = (density - self.fill_per_weight).abs() < MOST_STEADY_CHANGE * density;
+        self.steadiness = if is_steady { (self.steadiness + 1.0) / 2.0 } else { 0.0 };
+        // Quick to believe that results are dense, and slow to believe that they are sparse.
         self.fill_per_weight = density.max((density + self.fill_per_weight) / 2.0);
         let (least, most) = seconds.into_inner();
         self.timely_weight = if least > TARGET_SECONDS {

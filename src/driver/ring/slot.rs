@@ -44,7 +44,7 @@ impl SlotSize {
     const LEAST: u64 = 1 << 12;
     /// Below this, a batch's round trip costs more than its work.
     const LEAST_USEFUL: u64 = 1 << 18;
-    const MOST: u64 = 1 << 24;
+    const MOST: u64 = 1 << 25;
 
     /// Enough for the work to take several batches, which lets them overlap.
     pub fn for_work(candidates: u64, items: u64) -> Self {
@@ -54,7 +54,7 @@ impl SlotSize {
 
     /// Smaller batches overlap better with the host's copies.
     pub fn for_delivery(self, delivery: Delivery) -> Self {
-        if delivery == Delivery::OnDevice { self } else { self.min(Self(Self::MOST / 2)) }
+        if delivery == Delivery::OnDevice { self } else { self.min(Self(Self::MOST / 4)) }
     }
 
     pub fn within(self, binding_limit: u64) -> Self {
