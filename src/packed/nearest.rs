@@ -24,8 +24,8 @@ const HASHES: u64 = 1 << 32;
 
 /// A space whose queries can each have a threshold of their own.
 pub trait Rankable: Space {
-    /// `None` beyond the threshold.
-    fn rank(&self, left_id: u32, right_id: u32) -> Option<f64>;
+    /// Adds those of `ids` that are within the threshold.
+    fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>);
 
     /// What turns a rank into the value that a result holds: 1 or −1.
     fn sign(&self) -> f64;
@@ -120,7 +120,7 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
 
 impl<S: Rankable> Ranking for RoundPlan<'_, S> {
     fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
-        ranked.extend(ids.iter().filter_map(|&id| Some((self.space().rank(left_id, id)?, id))));
+        self.space().rank(left_id, ids, ranked);
     }
 
     fn sign(&self) -> f64 {

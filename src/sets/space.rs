@@ -100,6 +100,11 @@ impl SetSpace {
         (overlap(a, b), [a.len() as u32, b.len() as u32])
     }
 
+    fn value_within(&self, left_id: u32, right_id: u32) -> Option<f64> {
+        let (overlap, sizes) = self.measure(left_id, right_id);
+        self.limit.allows(overlap, sizes, right_id).then(|| self.limit.kind().value(overlap, sizes))
+    }
+
     /// The limit that takes in what comes before an entry of a row.
     fn limit_at(&self, left_id: u32, id: u32) -> Limit {
         let ((overlap, sizes), kind) = (self.measure(left_id, id), self.limit.kind());
@@ -258,11 +263,8 @@ impl Signed for SetSpace {
 }
 
 impl Rankable for SetSpace {
-    fn rank(&self, left_id: u32, right_id: u32) -> Option<f64> {
-        let (overlap, sizes) = self.measure(left_id, right_id);
-        self.limit
-            .allows(overlap, sizes, right_id)
-            .then(|| -self.limit.kind().value(overlap, sizes))
+    fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
+        ranked.extend(ids.iter().filter_map(|&id| Some((-self.value_within(left_id, id)?, id))));
     }
 
     fn sign(&self) -> f64 {
@@ -274,7 +276,7 @@ impl Rankable for SetSpace {
     }
 
     fn covers(&self, left_id: u32, (_, id): Ranked) -> bool {
-        self.rank(left_id, id).is_some()
+        self.value_within(left_id, id).is_some()
     }
 
     fn bounded_by(&self, best: &BestRows) -> Result<Self> {

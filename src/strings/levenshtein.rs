@@ -13,6 +13,34 @@ pub fn within(a: &str, b: &str, most: u32) -> Option<u32> {
     of_symbols(&a, &b, most as usize)
 }
 
+/// A string that is to meet several others.
+pub struct Pattern<'p> {
+    text: &'p str,
+    /// With its length, if it fits one block.
+    places: Option<(Places, u32)>,
+}
+
+impl<'p> Pattern<'p> {
+    #[inline]
+    pub fn new(text: &'p str, len: u32) -> Self {
+        let places =
+            (1..=64).contains(&len).then(|| (Places::of(text.chars().map(u32::from)), len));
+        Self { text, places }
+    }
+
+    /// As [`within`].
+    #[inline]
+    pub fn within(&self, other: &str, most: u32) -> Option<u32> {
+        let Some((places, len)) = &self.places else { return within(self.text, other, most) };
+        let (mut column, mut top_right) = (Column::FIRST, 0);
+        for symbol in other.chars() {
+            column.advance(places.get(symbol.into()), 1);
+            top_right += 1;
+        }
+        Some((top_right + column.growth(*len as usize)) as u32).filter(|&distance| distance <= most)
+    }
+}
+
 fn of_symbols<T: Copy + Eq + Into<u32>>(a: &[T], b: &[T], most: usize) -> Option<u32> {
     let (rows, columns) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     let (gap, most) = (columns.len() - rows.len(), most.min(columns.len()));
@@ -77,6 +105,39 @@ impl Places {
     }
 }
 
+/// The rows of a block in which a column's values rise by one, and those in which they fall.
+#[derive(Clone, Copy)]
+struct Column {
+    rises: u64,
+    falls: u64,
+}
+
+impl Column {
+    const FIRST: Self = Self { rises: u64::MAX, falls: 0 };
+
+    /// Moves on to a symbol that the `equal` rows have. Takes the change above the block, and returns
+    /// that in its 64th row.
+    #[inline(always)]
+    fn advance(&mut self, equal: u64, above: i8) -> i8 {
+        let (Self { rises, falls }, [rise_above, fall_above]) =
+            (*self, [above > 0, above < 0].map(u64::from));
+        let diagonal =
+            (((equal | fall_above) & rises).wrapping_add(rises) ^ rises) | equal | fall_above;
+        let (rising, falling) = (falls | !(diagonal | rises), rises & diagonal);
+        let below = (rising >> 63) as i8 - (falling >> 63) as i8;
+        let (rising, falling) = (rising << 1 | rise_above, falling << 1 | fall_above);
+        *self =
+            Self { rises: falling | !(equal | falls | rising), falls: rising & (equal | falls) };
+        below
+    }
+
+    /// From above the block down to the last of 1 to 64 `rows`.
+    fn growth(&self, rows: usize) -> isize {
+        let count = |places: u64| (places << (64 - rows)).count_ones() as isize;
+        count(self.rises) - count(self.falls)
+    }
+}
+
 /// Exact if it is at most `most`. Cells outside the band count as one more than their neighbour,
 /// which is never too little. There are no more `rows` than `columns`.
 fn banded<T: Copy + Into<u32>>(rows: &[T], columns: &[T], most: usize) -> usize {
@@ -89,24 +150,17 @@ fn banded<T: Copy + Into<u32>>(rows: &[T], columns: &[T], most: usize) -> usize 
         let places = Places::of(block.iter().map(|&symbol| symbol.into()));
         let bottom = top + block.len();
         let (start, end) = (top.saturating_sub(stray), columns.len().min(bottom + gap + stray));
-        let (mut rises, mut falls, mut top_right) = (u64::MAX, 0, corner);
+        let (mut deltas_down, mut top_right) = (Column::FIRST, corner);
         for (column, &symbol) in (start..).zip(&columns[start..end]) {
             let above = deltas.get(column).copied().unwrap_or(1);
-            let (rise_above, fall_above) = (u64::from(above > 0), u64::from(above < 0));
-            let equal = places.get(symbol.into());
-            let diagonal =
-                (((equal | fall_above) & rises).wrapping_add(rises) ^ rises) | equal | fall_above;
-            let (rising, falling) = (falls | !(diagonal | rises), rises & diagonal);
-            if let Some(below) = deltas.get_mut(column) {
-                *below = (rising >> 63) as i8 - (falling >> 63) as i8;
+            let below = deltas_down.advance(places.get(symbol.into()), above);
+            if let Some(delta) = deltas.get_mut(column) {
+                *delta = below;
             }
-            let (rising, falling) = (rising << 1 | rise_above, falling << 1 | fall_above);
-            (rises, falls) = (falling | !(equal | falls | rising), rising & (equal | falls));
             top_right += isize::from(above);
         }
         if bottom == rows.len() {
-            let count = |places: u64| (places << (64 - block.len())).count_ones() as isize;
-            return (top_right + count(rises) - count(falls)) as usize;
+            return (top_right + deltas_down.growth(block.len())) as usize;
         }
         let at = |column| {
             corner + 64 + deltas[start..column].iter().map(|&it| isize::from(it)).sum::<isize>()

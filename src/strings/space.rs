@@ -41,6 +41,18 @@ pub trait Sequences: Send + Sync {
     /// The definition: the distance to an item on the right, if it is at most `most`.
     fn within(&self, item: (Side, u32), right_id: u32, most: u32) -> Option<u32>;
 
+    /// Gives `found` each of `right_ids` whose distance is at most `most_to` it, with that distance.
+    fn each_within(
+        &self,
+        (left_id, right_ids): (u32, &[u32]),
+        most_to: &dyn Fn(u32) -> u32,
+        found: &mut dyn FnMut(u32, u32),
+    ) {
+        for &id in right_ids {
+            self.within((Side::Left, left_id), id, most_to(id)).inspect(|&edits| found(id, edits));
+        }
+    }
+
     /// Of an item on the right.
     fn fingerprint(&self, id: u32) -> u32;
 
@@ -135,15 +147,16 @@ impl<'s> StringSpace<'s> {
             .map_or(self.limit, |(first, limits)| limits[(left_id - first) as usize])
     }
 
+    /// What a relative limit divides by. It costs a cache miss, which a plain distance can do without.
+    fn scale_of(&self, limit: Limit, left_id: u32, right_id: u32) -> u32 {
+        if limit.is_relative() { self.longer_len(left_id, right_id).max(1) } else { 1 }
+    }
+
     /// What a result holds for a pair, if it is within `limit`.
     fn value_within(&self, limit: Limit, left_id: u32, right_id: u32) -> Option<f64> {
-        // The length costs a cache miss, which a plain distance can do without.
-        let len = if limit.is_relative() { self.longer_len(left_id, right_id).max(1) } else { 1 };
+        let len = self.scale_of(limit, left_id, right_id);
         let edits = self.items.within((Side::Left, left_id), right_id, limit.most(len))?;
-        limit.allows(edits, len, right_id).then(|| match limit.is_relative() {
-            true => f64::from(len - edits) / f64::from(len),
-            false => f64::from(edits),
-        })
+        value_of(limit, edits, len, right_id)
     }
 
     /// The limit that takes in what comes before an entry of a row.
@@ -157,6 +170,13 @@ impl<'s> StringSpace<'s> {
         };
         Limit { tie: id, ..limit }
     }
+}
+
+fn value_of(limit: Limit, edits: u32, len: u32, right_id: u32) -> Option<f64> {
+    limit.allows(edits, len, right_id).then(|| match limit.is_relative() {
+        true => f64::from(len - edits) / f64::from(len),
+        false => f64::from(edits),
+    })
 }
 
 impl Space for StringSpace<'_> {
@@ -292,8 +312,11 @@ impl Signed for StringSpace<'_> {
 }
 
 impl Rankable for StringSpace<'_> {
-    fn rank(&self, left_id: u32, right_id: u32) -> Option<f64> {
-        self.value_within(self.limit, left_id, right_id).map(|value| value * self.sign())
+    fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
+        let (limit, scale) = (self.limit, |id| self.scale_of(self.limit, left_id, id));
+        self.items.each_within((left_id, ids), &|id| limit.most(scale(id)), &mut |id, edits| {
+            ranked.extend(value_of(limit, edits, scale(id), id).map(|it| (it * self.sign(), id)));
+        });
     }
 
     fn sign(&self) -> f64 {

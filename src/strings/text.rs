@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fearless_simd::{Level, dispatch};
 
 use super::features::Features;
+use super::levenshtein::Pattern;
 use super::planes::{self, Agreement, CHUNK, PLANE_FACTORS, QUAD_FACTOR};
 use super::segments::Probe;
 use super::space::{Sequences, fingerprint, fold};
@@ -97,6 +98,19 @@ impl Sequences for Text<'_> {
 
     fn within(&self, (side, id): (Side, u32), right_id: u32, most: u32) -> Option<u32> {
         levenshtein::within(self.side(side).text(id), self.side(Side::Right).text(right_id), most)
+    }
+
+    fn each_within(
+        &self,
+        (left_id, right_ids): (u32, &[u32]),
+        most_to: &dyn Fn(u32) -> u32,
+        found: &mut dyn FnMut(u32, u32),
+    ) {
+        let [left, right] = &self.sides;
+        let pattern = Pattern::new(left.text(left_id), left.census().lens[left_id as usize]);
+        for &id in right_ids {
+            pattern.within(right.text(id), most_to(id)).inspect(|&edits| found(id, edits));
+        }
     }
 
     fn fingerprint(&self, id: u32) -> u32 {

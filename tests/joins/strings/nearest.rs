@@ -29,6 +29,15 @@ fn under_a_similarity_and_under_thresholds() {
 }
 
 #[test]
+fn queries_around_the_length_of_a_block() {
+    let all = words(5, 60, &[1, 63, 64, 65, 130], 3, "ab\u{e9}\u{4e00}\u{1f600}");
+    for wanted in [Wanted::ANY_DISTANCE, Wanted::ANY_SIMILARITY] {
+        let case = Case::of_text(&all[..30], Some(&all), wanted, Some(20)).check_pairs_everywhere();
+        assert_eq!(case.matches().len(), 600);
+    }
+}
+
+#[test]
 fn ties_go_to_the_lower_id_and_short_rows_stay_short() {
     let found = |all: &[&str], k| {
         let case = Case::of_text(all, None, Wanted::ANY_DISTANCE, Some(k)).check_pairs_everywhere();
