@@ -1,5 +1,7 @@
 //! `--save-index`, and an index file in place of an input.
 
+use simjoin::{Engine, Jaccard, Levenshtein, Sets, Strings};
+
 use crate::Desk;
 use crate::formats::gzip;
 
@@ -82,4 +84,52 @@ fn an_index_brings_its_box_and_its_order_of_columns() {
     desk.run("radius saved --radius 1 --count --period 0").prints("0\n");
     desk.put("stars", include_bytes!("../joins/files/f32.v1.sjx"));
     desk.run("radius stars --radius 1 --metric angular").fails(1, "longitude first");
+}
+
+#[test]
+fn an_index_on_the_left_brings_its_space_too() {
+    let desk = Desk::new();
+    desk.put("a", "0.5\n").put("b", "9.5\n").put("pole", "90,0\n").put("equator", "0,0\n");
+    desk.run("radius a --radius 1 --period 10 --save-index boxed").prints("");
+    desk.run("radius b --radius 1 --save-index open").prints("");
+    desk.run("radius boxed b --radius 1 --count").prints("1\n");
+    desk.run("radius boxed open --radius 1").fails(1, "differ in --period");
+    desk.run("radius open boxed --radius 1 --period 10 --count").prints("1\n");
+
+    let places = "--radius 2 --metric haversine";
+    desk.run(&format!("radius pole {places} --sphere-radius 1 --save-index unit")).prints("");
+    desk.run(&format!("radius equator {places} --save-index earth")).prints("");
+    desk.run(&format!("radius unit equator {places} --count")).prints("1\n");
+    desk.run(&format!("radius unit earth {places}")).fails(1, "differ in --sphere-radius");
+    desk.put("stars", include_bytes!("../joins/files/f32.v1.sjx"));
+    desk.run("radius stars pole --radius 1 --metric angular").fails(1, "longitude first");
+}
+
+#[test]
+fn two_indexes_need_one_form_of_texts() {
+    let desk = Desk::new();
+    desk.put("words", "Paris\n");
+    for flag in ["--ignore-case", "--no-normalize", "--qgrams 2"] {
+        desk.run("sets words --threshold 1 --save-index plain").prints("");
+        desk.run(&format!("sets words --threshold 1 {flag} --save-index other")).prints("");
+        for sides in ["plain other", "other plain"] {
+            let name = flag.trim_end_matches(" 2");
+            desk.run(&format!("sets {sides} --threshold 1")).fails(1, &format!("differ in {name}"));
+        }
+        desk.run("sets other other --threshold 1 --count").prints("1\n");
+    }
+}
+
+#[test]
+fn a_programs_index_meets_texts_as_they_are() {
+    let (desk, engine, texts) = (Desk::new(), Engine::new(), ["Cafe\u{301}"]);
+    let strings = engine.index(&Strings::new(&texts).unwrap(), Levenshtein.within(0)).wait();
+    strings.unwrap().save(desk.path("strings")).unwrap();
+    let sets = engine.index(&Sets::qgrams(&texts, 2).unwrap(), Jaccard.at_least(1.0)).wait();
+    sets.unwrap().save(desk.path("sets")).unwrap();
+    desk.put("typed", texts[0]);
+    desk.run("strings typed strings --max-distance 0 --count").prints("1\n");
+    desk.run("strings typed strings --max-distance 0 --ignore-case").fails(1, "saved without");
+    desk.run("sets typed sets --threshold 1 --count").prints("1\n");
+    desk.run("sets typed sets --threshold 1 --qgrams 3").fails(1, "saved without");
 }

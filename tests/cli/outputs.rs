@@ -70,3 +70,28 @@ fn a_full_disk_is_an_error_and_leaves_no_file() {
     }
     desk.run("radius a --radius 99 --out /dev/full").fails(1, "No space left");
 }
+
+#[test]
+fn a_flag_that_would_do_nothing_is_refused() {
+    let desk = Desk::new();
+    desk.put("a", "1\n-1\n");
+    for (arguments, words) in [
+        ("radius a --radius 1 --out pairs.parquet.gz", "packs only CSV"),
+        ("radius a --radius 1 --out pairs.csv.zst", "packs only CSV"),
+        ("radius a --radius 1 --save-index -", "a file's name"),
+        ("knn a -k 1 --calibrate-hybrid --save-index saved", "cannot be used with"),
+        ("knn a -k 1 --calibrate-hybrid --stats", "cannot be used with"),
+        ("strings a -k 1 --decimal comma", "cannot be used with"),
+    ] {
+        desk.run(arguments).fails(2, words);
+    }
+    assert_eq!(std::fs::read_dir(desk.path("")).unwrap().count(), 1);
+}
+
+#[test]
+fn counted_similarities_may_start_below_zero() {
+    let desk = Desk::new();
+    desk.put("a", "1\n-1\n")
+        .run("radius a --min-similarity -1 --count-at -1,0.5")
+        .prints("similarity,pairs\n-1.0,1\n0.5,0\n");
+}

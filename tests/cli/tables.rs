@@ -152,3 +152,29 @@ fn text_is_composed_unless_declined_and_folded_on_request() {
         desk.run(&format!("{command} --ignore-case")).prints("left,right\n0,1\n0,2\n1,2\n3,4\n");
     }
 }
+
+#[test]
+fn a_picked_number_never_makes_a_header_of_data() {
+    let desk = Desk::new();
+    desk.put("bare", "5,5\n5,5\n1,2\n7,7\n7,7\n")
+        .put("years", "Sales\nshop,2019,2020\na,1,2\nb,1,2\n");
+    desk.run("radius bare --radius 0 --columns 1,2").fails(1, "say --header yes or --header no");
+    desk.run("strings bare --max-distance 0 --id-column 1").fails(1, "say --header yes");
+    desk.run("radius bare --radius 0 --columns 1,2 --header yes").fails(1, "no column is called");
+    desk.run("radius bare --radius 0 --columns 1,2 --header no").prints("left,right\n0,1\n3,4\n");
+    desk.run("radius years --radius 0 --columns 2019,2020 --header yes")
+        .prints("left,right\n0,1\n");
+}
+
+#[test]
+fn the_same_columns_in_another_order_have_to_be_named() {
+    let desk = Desk::new();
+    desk.put("a", "x,y\n1,2\n")
+        .put("b", "Y,X\n2,1\n")
+        .put("c", "ra,dec\n1,2\n")
+        .put("d", "dec,ra\n2,1\n");
+    desk.run("radius a b --radius 0").fails(1, "different orders");
+    desk.run("radius a b --radius 0 --count --columns x,y").prints("1\n");
+    desk.run("radius a b --radius 0 --count --right-columns y,x").prints("0\n");
+    desk.run("radius c d --radius 0 --count --metric angular").prints("1\n");
+}

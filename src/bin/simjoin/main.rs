@@ -7,6 +7,7 @@ mod joining;
 mod operands;
 mod output;
 mod report;
+mod saved;
 mod sets;
 mod strings;
 mod vectors;

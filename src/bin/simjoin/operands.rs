@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
 use simjoin::{Device, Engine, Index, Join, Measure, Predicate};
 
 use crate::arguments::{Run, TextForm};
 use crate::failure::{Failure, Outcome};
 use crate::input::source::{Format, Source, is_standard_input};
 use crate::input::{Input, Rows, Selection};
+use crate::saved::{self, Saved};
 
 pub type Items<M> = <M as Measure>::Items<'static>;
 
@@ -45,7 +45,8 @@ pub struct Operands<M: Measure> {
     /// `None` in a self-join.
     queries: Option<Input<Items<M>>>,
     searched: Input<Items<M>>,
-    /// Of the searched items, if they came so.
+    /// Of the queries and of the searched items, if they came so.
+    query_index: Option<Index<M>>,
     index: Option<Index<M>>,
     form: TextForm,
 }
@@ -59,24 +60,36 @@ where
             return Err(Failure::Usage("only one side can come from standard input".into()));
         }
         let (left, right) = (Source::open(files.left)?, files.right.map(Source::open).transpose()?);
-        let (mut form, [of_left, of_right]) = (files.form, files.selections);
-        let mut side = |source: Source, selection, other: Option<&Index<M>>| match source.format {
-            Format::Index => load(source, selection, run, &mut form).map(|(a, b)| (a, Some(b))),
-            _ => Ok((read(source, selection, (form, other.map(|it| it.items().clone())))?, None)),
+        let [of_left, of_right] = files.selections;
+        let mut side = |source: Source, selection, other: &Option<Saved<M>>| match source.format {
+            Format::Index => {
+                let (input, saved) = Saved::load(source, selection, (run, files.form))?;
+                other.iter().try_for_each(|other| saved.check_against(other))?;
+                Outcome::Ok((input, Some(saved)))
+            }
+            _ => {
+                let form = other.as_ref().map_or(files.form, |other| other.form);
+                let items = other.as_ref().map(|other| other.index.items().clone());
+                Ok((read(source, selection, (form, items))?, None))
+            }
         };
         // An index comes first, since it sets the form of the other side's texts.
-        let (queries, (searched, index)) = match right {
-            None => (None, side(left, of_left, None)?),
+        let (queries, searched) = match right {
+            None => (None, side(left, of_left, &None)?),
             Some(right) if left.format == Format::Index => {
-                let (queries, index) = side(left, of_left, None)?;
-                (Some(queries), side(right, of_right, index.as_ref())?)
+                let queries = side(left, of_left, &None)?;
+                let searched = side(right, of_right, &queries.1)?;
+                (Some(queries), searched)
             }
             Some(right) => {
-                let searched = side(right, of_right, None)?;
-                (Some(side(left, of_left, searched.1.as_ref())?.0), searched)
+                let searched = side(right, of_right, &None)?;
+                (Some(side(left, of_left, &searched.1)?), searched)
             }
         };
-        let mut operands = Self { queries, searched, index, form };
+        let ((queries, saved_queries), (searched, saved)) = (queries.unzip(), searched);
+        let form = saved.as_ref().map_or(files.form, |saved| saved.form);
+        let [query_index, index] = [saved_queries.flatten(), saved].map(|it| Some(it?.index));
+        let mut operands = Self { queries, searched, query_index, index, form };
         // Bad input is reported before the slow opening of a GPU.
         let (queries, searched) = operands.items()?;
         let inputs =
@@ -85,9 +98,9 @@ where
         Ok(operands)
     }
 
-    /// The one that the searched items were saved with, if they came from an index file.
-    pub fn saved_predicate(&self) -> Option<&Predicate<M>> {
-        self.index.as_ref().map(Index::predicate)
+    /// Those that the sides were saved with, if they came from index files.
+    pub fn saved_predicates(&self) -> impl Iterator<Item = &Predicate<M>> {
+        self.query_index.iter().chain(&self.index).map(Index::predicate)
     }
 
     /// Of the left side and the right.
@@ -122,14 +135,7 @@ where
             None => run.engine()?.index(&self.items()?.1, predicate).wait()?,
         };
         run.tuned(index.self_join()).prepare().wait()?;
-        let TextForm { no_normalize, ignore_case, qgrams } = self.form;
-        let notes = json!({ "simjoin": {
-            "rows": self.searched.rows.to_json(),
-            "no_normalize": no_normalize,
-            "ignore_case": ignore_case,
-            "qgrams": qgrams,
-        }});
-        Ok(index.with_metadata(notes.to_string().into_bytes()).save(path)?)
+        Ok(index.with_metadata(saved::notes(&self.searched.rows, self.form)).save(path)?)
     }
 
     /// Gives a join's error about a row the file and the line of that row.
@@ -144,46 +150,4 @@ where
             self.queries.is_some() && self.items().is_ok_and(|(_, searched)| recurs(searched));
         self.rows()[usize::from(is_right)].refusal(&error)
     }
-}
-
-/// `form` becomes that in which the index holds its texts.
-fn load<M: Measure>(
-    source: Source,
-    selection: Selection,
-    run: &Run,
-    form: &mut TextForm,
-) -> Outcome<(Input<Items<M>>, Index<M>)>
-where
-    Items<M>: Counted,
-{
-    let (engine, name) = (run.engine()?, source.name.clone());
-    selection.refuse("an index").map_err(|cause| source.failure(cause))?;
-    let task = match source.size {
-        Some(_) => engine.load_index::<M>(&name),
-        None => engine.read_index::<M>(source.stream),
-    };
-    let index = task.wait().map_err(|cause| Failure::in_file(&name, cause))?;
-    let notes: Value = serde_json::from_slice(index.metadata()).unwrap_or_default();
-    let notes = &notes["simjoin"];
-    if !notes.is_null() {
-        let saved = TextForm {
-            no_normalize: notes["no_normalize"] == true,
-            ignore_case: notes["ignore_case"] == true,
-            qgrams: notes["qgrams"].as_u64().and_then(|q| q.try_into().ok()),
-        };
-        let conflicts = [
-            (form.no_normalize && !saved.no_normalize, "--no-normalize"),
-            (form.ignore_case && !saved.ignore_case, "--ignore-case"),
-            (form.qgrams.is_some() && form.qgrams != saved.qgrams, "this --qgrams"),
-        ];
-        if let Some((_, flag)) = conflicts.into_iter().find(|&(conflicts, _)| conflicts) {
-            return Err(Failure::in_file(&name, format!("the index was saved without {flag}")));
-        }
-        *form = saved;
-    }
-    let items = index.items().clone();
-    let rows = Rows::from_json(&name, &notes["rows"], items.count());
-    let rows =
-        rows.ok_or_else(|| Failure::in_file(&name, "the index's ids do not fit its items"))?;
-    Ok((Input { items: Box::new(move |_| Ok(items.clone())), is_shapeless: false, rows }, index))
 }

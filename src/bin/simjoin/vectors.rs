@@ -96,9 +96,11 @@ fn under(space: &Space, files: Files, reach: Reach, request: &Request) -> Outcom
     // What no flag says of the space is as an index file has it.
     macro_rules! boxed {
         ($norm:ident) => {
-            reading.join(|reach, saved: Option<&Predicate<$norm>>| {
-                let given = Some(&space.period[..]).filter(|lengths| !lengths.is_empty());
-                let period = given.or(saved.and_then(|saved| saved.period()));
+            reading.join(|reach, saved: &[&Predicate<$norm>]| {
+                let period = match &space.period[..] {
+                    [] => common(saved.iter().map(|it| it.period()), "--period")?.flatten(),
+                    given => Some(given),
+                };
                 Ok(period.into_iter().fold(reaching!($norm, reach), Predicate::<$norm>::periodic))
             })
         };
@@ -114,16 +116,19 @@ fn under(space: &Space, files: Files, reach: Reach, request: &Request) -> Outcom
         (Metric::Manhattan, _) => boxed!(Manhattan),
         (Metric::Chebyshev, _) => boxed!(Chebyshev),
         (Metric::Cosine, _) => reading.join(|reach, _| Ok(reaching!(Cosine, reach))),
-        (Metric::Haversine, _) => reading.join(|reach, saved: Option<&Predicate<Haversine>>| {
-            let measure = saved.map_or(Haversine::lat_lon(), |saved| saved.measure());
-            if measure.sphere_radius(Haversine::EARTH_RADIUS_KM) != Haversine::lat_lon() {
+        (Metric::Haversine, _) => reading.join(|reach, saved: &[&Predicate<Haversine>]| {
+            let (usual, measures) = (Haversine::lat_lon(), saved.iter().map(|it| it.measure()));
+            if measures.clone().any(|it| it.sphere_radius(Haversine::EARTH_RADIUS_KM) != usual) {
                 return Err(other_order());
             }
-            let measure = space.sphere_radius.map_or(measure, |it| measure.sphere_radius(it));
+            let measure = match space.sphere_radius {
+                None => common(measures, "--sphere-radius")?.unwrap_or(usual),
+                Some(radius) => usual.sphere_radius(radius),
+            };
             Ok(reaching!(measure, reach))
         }),
-        (Metric::Angular, _) => reading.join(|reach, saved: Option<&Predicate<Angular>>| {
-            if saved.is_some_and(|saved| saved.measure() != Angular::dec_ra()) {
+        (Metric::Angular, _) => reading.join(|reach, saved: &[&Predicate<Angular>]| {
+            if saved.iter().any(|saved| saved.measure() != Angular::dec_ra()) {
                 return Err(other_order());
             }
             Ok(reaching!(Angular::dec_ra(), reach))
@@ -141,6 +146,15 @@ fn under(space: &Space, files: Files, reach: Reach, request: &Request) -> Outcom
     }
 }
 
+/// What all index files say, if there are any. `flag` would override them.
+fn common<T: PartialEq>(mut saved: impl Iterator<Item = T>, flag: &str) -> Outcome<Option<T>> {
+    let first = saved.next();
+    match saved.all(|other| Some(other) == first) {
+        true => Ok(first),
+        false => Err(Failure::Error(format!("the two indexes differ in {flag}; say which to use"))),
+    }
+}
+
 struct Reading<'r> {
     files: Files<'r>,
     reach: Reach,
@@ -152,20 +166,41 @@ struct Reading<'r> {
 impl Reading<'_> {
     fn join<M>(
         self,
-        predicate: impl FnOnce(Reach, Option<&Predicate<M>>) -> Outcome<Predicate<M>>,
+        predicate: impl FnOnce(Reach, &[&Predicate<M>]) -> Outcome<Predicate<M>>,
     ) -> Outcome
     where
         M: Measure<Items<'static> = Vectors<'static>>,
     {
         let Self { files, mut reach, request, metric, usual_dimensions } = self;
+        let mut names = None;
         let operands = Operands::read(files, request.run, &mut |mut source, selection, _| {
             let mut contents = Contents::read(&mut source, selection)?;
             put_latitude_first(&mut contents, metric).map_err(|cause| source.failure(cause))?;
+            if selection.columns.is_empty() {
+                let other = names.replace(contents.column_names.clone()).unwrap_or_default();
+                check_order(&contents.column_names, &other)
+                    .map_err(|cause| source.failure(cause))?;
+            }
             reach.own_radii = contents.radii.take().or(reach.own_radii.take());
             Ok(contents.into_input(usual_dimensions))
         })?;
-        request.join(&operands, predicate(reach, operands.saved_predicate())?)
+        request.join(&operands, predicate(reach, &operands.saved_predicates().collect::<Vec<_>>())?)
     }
+}
+
+/// Columns meet by their places, which is surely a mistake if their names are the same in another order.
+fn check_order(names: &[String], others: &[String]) -> Result<(), String> {
+    let in_order =
+        [names, others].map(|it| it.iter().map(|name| name.to_lowercase()).collect::<Vec<_>>());
+    let mut sorted = in_order.clone();
+    sorted.iter_mut().for_each(|names| names.sort());
+    if in_order[0] != in_order[1] && sorted[0] == sorted[1] {
+        return Err(
+            "the two sides have the same columns in different orders; name them with --columns"
+                .into(),
+        );
+    }
+    Ok(())
 }
 
 /// Catalogues put the right ascension first, so their names decide. Places keep one order.
@@ -193,8 +228,9 @@ fn put_latitude_first(contents: &mut Contents, metric: Metric) -> Result<(), Str
         (Metric::Angular, Numbers::F32(values)) => {
             values.to_mut().chunks_mut(2).for_each(<[f32]>::reverse)
         }
-        _ => {}
+        _ => return Ok(()),
     }
+    contents.column_names.reverse();
     Ok(())
 }
 

@@ -30,8 +30,10 @@ pub enum Command {
     Knn(Box<Knn>),
     /// Print the pairs of lines that few edits turn into each other, as CSV
     #[command(group = ArgGroup::new("wanted").args(["max_distance", "min_similarity", "k"]).required(true).multiple(true))]
+    #[command(mut_args = without_numbers)]
     Strings(Box<StringJoin>),
     /// Print the pairs of lines that share enough tokens, as CSV
+    #[command(mut_args = without_numbers)]
     Sets(Box<SetJoin>),
     /// Print each vector's cluster by DBSCAN, as CSV; -1 is noise
     #[command(mut_args = without_a_right_side)]
@@ -60,7 +62,7 @@ pub struct Nearest {
     #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
     pub k: usize,
     /// Print parameters for --algorithm hybrid, to give to --tuning, and no pairs
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["summary", "distances", "unordered", "stats", "repeat"])]
     pub calibrate_hybrid: bool,
 }
 
@@ -134,6 +136,11 @@ fn without_a_right_side(flag: Arg) -> Arg {
         true => flag.requires(Resettable::Reset).conflicts_with("data").hide(true),
         false => flag,
     }
+}
+
+/// Hides the flag for numbers in a table, and refuses it.
+fn without_numbers(flag: Arg) -> Arg {
+    if flag.get_id() == "decimal" { flag.conflicts_with("left").hide(true) } else { flag }
 }
 
 #[derive(Args)]

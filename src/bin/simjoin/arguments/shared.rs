@@ -1,6 +1,6 @@
 //! The flags that the commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use clap::{Args, ValueEnum};
@@ -81,7 +81,7 @@ pub struct Output {
     #[arg(long, group = "summary")]
     pub count: bool,
     /// Print the number of pairs within each of these distances, or at least at each similarity
-    #[arg(long, group = "summary", value_name = "R,R,..", value_delimiter = ',', value_parser = ratio)]
+    #[arg(long, group = "summary", value_name = "R,R,..", value_delimiter = ',', value_parser = ratio, allow_hyphen_values = true)]
     pub count_at: Vec<f64>,
     /// Print each row with the lowest row that a chain of matches links it to
     #[arg(long, group = "summary")]
@@ -107,6 +107,9 @@ impl Output {
             return Err(Failure::Usage(
                 "--groups takes one input and one threshold, with no RIGHT and no -k".into(),
             ));
+        }
+        if self.save_index.as_deref() == Some(Path::new("-")) {
+            return Err(Failure::Usage("--save-index needs a file's name, not -".into()));
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use std::path::Path;
 pub use destination::Destination;
 use rayon::prelude::*;
 
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::input::{Names, Rows};
 
 const ROWS_A_PIECE: usize = 1 << 14;
@@ -54,8 +54,9 @@ pub struct TableWriter {
 impl TableWriter {
     /// Only the types of `columns` count here.
     pub fn new(path: Option<&Path>, names: &[&str], columns: &[Column]) -> Outcome<Self> {
+        let format = format_of(path)?;
         let destination = Destination::open(path)?;
-        let (format, header) = match extension(path).as_str() {
+        let (format, header) = match format.as_str() {
             "npy" => {
                 let header = npy::Header::new(names, columns)?;
                 let bytes = header.bytes();
@@ -133,6 +134,15 @@ impl TableWriter {
     }
 }
 
-fn extension(path: Option<&Path>) -> String {
-    path.and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase()
+/// The name's extension, unless it promises a packing that the file would not have.
+fn format_of(path: Option<&Path>) -> Outcome<String> {
+    let [inner, last] = [path.and_then(Path::file_stem).map(Path::new), path].map(|path| {
+        path.and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase()
+    });
+    match (inner.as_str(), last.as_str()) {
+        ("npy" | "parquet", "gz") | (_, "zst" | "bz2" | "xz" | "zip" | "npz") => {
+            Err(Failure::Usage("--out packs only CSV, and only as .gz".into()))
+        }
+        _ => Ok(last),
+    }
 }

@@ -225,9 +225,22 @@ impl Heading {
             delimiters.into_iter().map(|it| Sample::new(text, it, first)).collect();
 
         let by_name = selection.picks() && selection.header != Some(Header::No);
-        let has_names =
-            |row: &&Row| selection.names().all(|name| !called(&row.cells, name).is_empty());
-        let named = |sample: &Sample| Some(sample.with_header(sample.rows.iter().find(has_names)?));
+        // Any row of data might hold these.
+        let are_numbers = by_name && selection.names().all(|name| is_number(name.trim()));
+        if are_numbers && selection.header.is_none() {
+            return Err(
+                "a number could be a column's name or its place; say --header yes or --header no"
+                    .into(),
+            );
+        }
+        let named = |sample: &Sample| {
+            let has_names =
+                |row: &Row| selection.names().all(|name| !called(&row.cells, name).is_empty());
+            let at = sample.rows.iter().position(has_names)?;
+            let (above, header) = (&sample.rows[..at], &sample.rows[at]);
+            let is_first = above.iter().all(|row| row.cells.len() < header.cells.len());
+            (is_first || !are_numbers).then(|| sample.with_header(header))
+        };
         if let Some(heading) = samples.iter().filter(|_| by_name).find_map(named) {
             return Ok(Some(heading));
         }

@@ -1,0 +1,95 @@
+//! An index file in place of an input, and the notes that the command line keeps in it.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use simjoin::{Index, Measure};
+
+use crate::arguments::{Run, TextForm};
+use crate::failure::{Failure, Outcome};
+use crate::input::source::Source;
+use crate::input::{Input, Rows, Selection};
+use crate::operands::{Counted, Items};
+
+/// A program's index holds its texts as they were given.
+const AS_GIVEN: TextForm = TextForm { no_normalize: true, ignore_case: false, qgrams: None };
+
+pub fn notes(rows: &Rows, TextForm { no_normalize, ignore_case, qgrams }: TextForm) -> String {
+    let notes = json!({ "simjoin": {
+        "rows": rows.to_json(),
+        "no_normalize": no_normalize,
+        "ignore_case": ignore_case,
+        "qgrams": qgrams,
+    }});
+    notes.to_string()
+}
+
+pub struct Saved<M: Measure> {
+    pub index: Index<M>,
+    /// In which it holds its texts.
+    pub form: TextForm,
+    has_notes: bool,
+    file: PathBuf,
+}
+
+impl<M: Measure> Saved<M>
+where
+    Items<M>: Counted,
+{
+    /// `asked` is what the flags say of texts.
+    pub fn load(
+        source: Source,
+        selection: Selection,
+        (run, asked): (&Run, TextForm),
+    ) -> Outcome<(Input<Items<M>>, Self)> {
+        let (engine, file) = (run.engine()?, source.name.clone());
+        selection.refuse("an index").map_err(|cause| source.failure(cause))?;
+        let task = match source.size {
+            Some(_) => engine.load_index::<M>(&file),
+            None => engine.read_index::<M>(source.stream),
+        };
+        let index = task.wait().map_err(|cause| Failure::in_file(&file, cause))?;
+        let notes: Value = serde_json::from_slice(index.metadata()).unwrap_or_default();
+        let (notes, items) = (&notes["simjoin"], index.items().clone());
+        let noted = TextForm {
+            no_normalize: notes["no_normalize"] == true,
+            ignore_case: notes["ignore_case"] == true,
+            qgrams: notes["qgrams"].as_u64().and_then(|q| q.try_into().ok()),
+        };
+        let has_notes = !notes.is_null();
+        let form = if has_notes { noted } else { AS_GIVEN };
+        let conflict = first_of([
+            (asked.no_normalize && !form.no_normalize, "--no-normalize"),
+            (asked.ignore_case && !form.ignore_case, "--ignore-case"),
+            (asked.qgrams.is_some() && asked.qgrams != form.qgrams, "this --qgrams"),
+        ]);
+        if let Some(flag) = conflict {
+            let problem =
+                format!("the index was saved without {flag}, and brings its own form of texts");
+            return Err(Failure::in_file(&file, problem));
+        }
+        let rows = Rows::from_json(&file, &notes["rows"], items.count());
+        let rows =
+            rows.ok_or_else(|| Failure::in_file(&file, "the index's ids do not fit its items"))?;
+        let input =
+            Input { items: Box::new(move |_| Ok(items.clone())), is_shapeless: false, rows };
+        Ok((input, Self { index, form, has_notes, file }))
+    }
+
+    /// Equal texts in different forms would not match.
+    pub fn check_against(&self, other: &Self) -> Outcome {
+        let (own, theirs, are_known) = (self.form, other.form, self.has_notes && other.has_notes);
+        let difference = first_of([
+            (own.ignore_case != theirs.ignore_case, "--ignore-case"),
+            (are_known && own.no_normalize != theirs.no_normalize, "--no-normalize"),
+            (are_known && own.qgrams != theirs.qgrams, "--qgrams"),
+        ]);
+        difference.map_or(Ok(()), |flag| {
+            Err(Failure::in_file(&self.file, format!("the two indexes differ in {flag}")))
+        })
+    }
+}
+
+fn first_of(flags: [(bool, &str); 3]) -> Option<&str> {
+    flags.into_iter().find_map(|(applies, flag)| applies.then_some(flag))
+}
