@@ -89,6 +89,17 @@ def python() -> Iterator[str]:
                     yield f"{path}.{member}{signature(getattr(item, member, None))}"
 
 
+def python_instances() -> Iterator[str]:
+    """What no class in `__all__` shows."""
+    package = importlib.import_module("simjoin")
+    for path, item in [
+        ("simjoin.Haversine.lat_lon()", package.Haversine.lat_lon()),
+        ("simjoin.KDTree()", package.KDTree([[0.0]])),
+    ]:
+        members = set(dir(item)) - set(dir(package.KDTree))
+        yield from (f"{path}.{it}{signature(getattr(item, it))}" for it in members if it[0] != "_")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target", type=Path, help="cargo's target folder")
@@ -98,7 +109,7 @@ def main() -> int:
     for name, found in [
         ("rust", rust(options.target / "doc/simjoin")),
         ("command-line", command_line(options.target / "debug/simjoin")),
-        ("python", python()),
+        ("python", iter([*python(), *python_instances()])),
     ]:
         path, lines = SNAPSHOTS / f"{name}.txt", sorted({f"{line}\n" for line in found})
         if options.write:

@@ -88,11 +88,10 @@ class Engine:
     def index(self, items: object, predicate: Predicate, *, copy: bool = True) -> Index:
         """Builds an index to join with many times.
 
-        Unless `copy` is off, it copies a plain array, so that later writes to that do not reach it.
+        Unless `copy` is off, it copies any array that it would borrow, so that later writes to
+        that do not reach it.
         """
-        if copy and isinstance(items, np.ndarray):
-            items = items.copy()
-        native = checked(predicate).measure._items._of(items)
+        native = checked(predicate).measure._items._of(items, copy=copy)
         return Index(self._handle.index(native, predicate), self, predicate)
 
     def load_index(self, path: str | os.PathLike[str]) -> Index:

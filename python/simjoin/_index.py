@@ -31,7 +31,11 @@ class Index:
         return Join(self._handle.join(None), (len(self), len(self)))
 
     def with_predicate(self, predicate: Predicate) -> "Index":
-        """The same index under any other threshold or k of its measure."""
+        """The same items under another predicate of their measure.
+
+        It replaces the whole of the old one, so repeat any periodic box, and keep a sphere's radius
+        and order of columns.
+        """
         own, other = self.predicate.measure.name, checked(predicate).measure.name
         if other != own:
             raise ValueError(f"the index is for the measure {own}, not {other}")

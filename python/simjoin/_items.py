@@ -1,6 +1,6 @@
 """Validated inputs, which any number of joins can share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -14,6 +14,8 @@ Kind = TypeVar("Kind", bound="Items")
 
 class Items:
     _handle: _native.Items
+    #: Makes the same items from copies of the arrays that these may borrow.
+    _from_copies: Callable[[], _native.Items] | None = None
 
     def __init__(self, values: Any, /) -> None:
         raise NotImplementedError
@@ -24,12 +26,18 @@ class Items:
         items._handle = native
         return items
 
+    def _borrow(self: Kind, make: Callable[..., _native.Items], *arrays: NDArray[Any]) -> Kind:
+        self._handle = make(*arrays)
+        self._from_copies = lambda: make(*(array.copy() for array in arrays))
+        return self
+
     @classmethod
-    def _of(cls, values: object) -> _native.Items:
+    def _of(cls, values: object, *, copy: bool = False) -> _native.Items:
         """What a join reads of `values`, which may be validated already."""
         if isinstance(values, Items) and not isinstance(values, cls):
             raise TypeError(f"this measure compares {cls.__name__}, not {type(values).__name__}")
-        return (values if isinstance(values, cls) else cls(values))._handle
+        items = values if isinstance(values, cls) else cls(values)
+        return items._from_copies() if copy and items._from_copies else items._handle
 
     def __len__(self) -> int:
         return len(self._handle)
@@ -42,7 +50,7 @@ class Vectors(Items):
     """Points, as the rows of a two-dimensional array of floats or integers.
 
     A C-contiguous array of floats or bytes is borrowed: do not write to it while this object,
-    or a join or an index of it, is in use.
+    or a join of it, is in use.
     """
 
     def __init__(self, values: ArrayLike, /) -> None:
@@ -50,10 +58,13 @@ class Vectors(Items):
         if array.ndim != 2:
             raise ValueError(f"vectors need the shape (rows, dimensions), not {array.shape}")
         flat = _checks.flat(array, np.uint8 if array.dtype == bool else None)
+        dimensions = array.shape[1]
         if flat.dtype == np.float16:
-            self._handle = _native.Items.half_vectors(flat.view(np.uint16), array.shape[1])
+            self._borrow(lambda it: _native.Items.half_vectors(it, dimensions), flat.view("u2"))
+        elif flat.dtype.kind == "f" or flat.itemsize == 1:
+            self._borrow(lambda it: _native.Items.vectors(it, dimensions), flat)
         else:
-            self._handle = _native.Items.vectors(flat, array.shape[1])
+            self._handle = _native.Items.vectors(flat, dimensions)
 
     @property
     def dimensions(self) -> int:
@@ -69,7 +80,7 @@ class Bits(Items):
 
     def __init__(self, values: ArrayLike, /) -> None:
         words = packed_words(values)
-        self._handle = _native.Items.bits(words.reshape(-1), words.shape[1])
+        self._borrow(lambda it: _native.Items.bits(it.reshape(-1), it.shape[1]), words)
 
     @property
     def width(self) -> int:
@@ -112,6 +123,10 @@ class Sets(Items):
     """
 
     def __init__(self, values: Iterable[Iterable[int] | Iterable[str]], /) -> None:
+        if hasattr(values, "tocsr"):
+            raise TypeError(
+                "give a CSR matrix of indicators as Sets.from_offsets(m.indices, m.indptr)"
+            )
         column = _arrow.as_column(values)
         if column is None:
             rows = token_lists(values)
@@ -137,7 +152,7 @@ class Sets(Items):
         if are_strings:
             return Sets._wrap(_native.Items.string_sets(_texts(values), ends))
         numbered = _checks.unsigned(values, "tokens", np.uint32)
-        return Sets._wrap(_native.Items.integer_sets(numbered, ends))
+        return Sets.__new__(Sets)._borrow(_native.Items.integer_sets, numbered, ends)
 
     @staticmethod
     def words(texts: Iterable[str]) -> "Sets":

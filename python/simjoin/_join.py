@@ -45,7 +45,7 @@ class Join:
         return replace(self, _handle=self._handle.algorithm(name))
 
     def tuning(self, parameters: str, /) -> "Join":
-        """Forces parameters of the algorithms, as in `grid-axes=2,sort-cells=no`."""
+        """Forces parameters, as in `grid-axes=2,sort-cells=no`, in place of any earlier ones."""
         return replace(self, _handle=self._handle.tuning(parameters))
 
     def cancel_on(self, token: _native.Cancellation, /) -> "Join":

@@ -42,6 +42,7 @@ impl<T> AsRef<[T]> for Held<T> {
 /// Copies 32-bit ids to 64-bit ones on all cores.
 #[pyfunction]
 pub fn widen<'py>(ids: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    crate::process::claim()?;
     let (py, held) = (ids.py(), Held::<u32>::new(ids)?);
     let ids = held.as_ref();
     let mut wide = Vec::new();

@@ -12,7 +12,7 @@ use crate::index::Index;
 use crate::items::Items;
 use crate::join::Join;
 use crate::measures::{Description, Exposed, for_measure};
-use crate::watch;
+use crate::{process, watch};
 
 #[pyclass(frozen, module = "simjoin._native")]
 pub struct Engine(simjoin::Engine);
@@ -34,6 +34,7 @@ struct Options {
 impl Engine {
     #[new]
     fn new(py: Python<'_>, options: Options) -> PyResult<Self> {
+        process::claim()?;
         let mut builder = simjoin::Engine::builder()
             .device(options.device.parse::<Device>().or_raise()?)
             .optional_features(options.optional_features)

@@ -85,11 +85,13 @@ impl Index {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        crate::process::claim()?;
         py.detach(|| self.0.save(&path)).or_raise()
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let mut file = Vec::new();
+        crate::process::claim()?;
         py.detach(|| self.0.write_to(&mut file)).or_raise()?;
         Ok(PyBytes::new(py, &file))
     }

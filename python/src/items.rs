@@ -24,6 +24,7 @@ impl Items {
         kind: fn(T) -> Data,
         make: impl FnOnce() -> simjoin::Result<T> + Send,
     ) -> PyResult<Self> {
+        crate::process::claim()?;
         py.detach(make).or_raise().map(|items| Self(kind(items)))
     }
 }

@@ -10,6 +10,7 @@ mod items;
 mod join;
 mod measures;
 mod outputs;
+mod process;
 mod texts;
 mod watch;
 

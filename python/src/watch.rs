@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use simjoin::{Join, Task};
 
 use crate::errors::OrRaise;
+use crate::process;
 
 const INTERVAL: Duration = Duration::from_millis(50);
 /// As much as a main thread has, since drivers compile kernels on this one.
@@ -59,6 +60,7 @@ impl Watch {
         progress: Option<&Bound<'_, PyAny>>,
         work: impl FnOnce() -> T + Send,
     ) -> PyResult<T> {
+        process::claim()?;
         let attend = || {
             py.check_signals()?;
             let fraction = self.unreported.lock().unwrap_or_else(PoisonError::into_inner).take();
@@ -96,6 +98,7 @@ impl Wake for Unpark {
 
 /// Awaits a task that takes no token. An exception from a signal's handler drops it, which cancels it.
 pub fn finish<T: Send + 'static>(py: Python<'_>, task: Task<'static, T>) -> PyResult<T> {
+    process::claim()?;
     let (mut future, waker) =
         (task.into_future(), Waker::from(Arc::new(Unpark(thread::current()))));
     loop {

@@ -79,3 +79,22 @@ def test_several_devices_report_their_loads(tmp_path):
     count = engine.self_join(np.zeros((3000, 1)), Euclidean.within(0)).count()
     assert count == 3000 * 2999 // 2 and 0 < count.stats.load_balance <= 1
     assert sum(load.batches for load in count.stats.device_loads) == count.stats.gpu_batches > 0
+
+
+FORKING = """
+import multiprocessing, simjoin
+def count(_):
+    try:
+        return join.count() + len(simjoin.KDTree([[0], [1]]).query_pairs(1))
+    except RuntimeError as error:
+        return error
+join = simjoin.Engine("cpu").self_join([[0], [1]], simjoin.Euclidean.within(1))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.map(count, [0])[0], count(0))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default")
+def test_a_forked_child_gets_an_error_and_does_not_hang():
+    printed = subprocess.check_output([sys.executable, "-c", FORKING], text=True, timeout=120)
+    assert "start processes by `spawn`" in printed and printed.endswith(" 2\n")

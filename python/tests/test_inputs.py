@@ -1,6 +1,7 @@
 """Every form of input gives one answer, and bad input says what is wrong."""
 
 import gc
+import pickle
 import subprocess
 import sys
 import weakref
@@ -9,6 +10,7 @@ import numpy as np
 import oracle
 import pyarrow as pa
 import pytest
+import scipy.sparse
 import simjoin
 from oracle import assert_same, columns
 from simjoin import Bits, Euclidean, Hamming, Jaccard, Levenshtein, Sets, Strings, Vectors
@@ -182,3 +184,26 @@ def test_an_index_copies_an_array_unless_told_not_to(engine):
     points[0] = 1
     assert index.join([[0]]).pairs(distances=True).distances.tolist() == [0]
     assert borrowing.join([[0]]).pairs(distances=True).distances.tolist() == [1]
+
+
+@pytest.mark.parametrize("form", [np.asarray, memoryview, Vectors])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "u1", "i4"])
+def test_later_writes_do_not_reach_an_index_of_vectors(engine, form, dtype):
+    points = np.array([[0], [5]], dtype)
+    index = engine.index(form(points), Euclidean.within(1))
+    points[1] = 9
+    assert index.join([[5]]).pairs(distances=True).distances.tolist() == [0]
+
+
+def test_later_writes_do_not_reach_an_index_of_bits_or_sets(engine):
+    words, tokens = np.array([1, 2], np.uint64), np.array([1, 2], np.uint32)
+    bits = engine.index(Bits(words), Hamming.within(0))
+    sets = engine.index(Sets.from_offsets(tokens, [0, 1, 2]), Jaccard.at_least(1))
+    words[1] = tokens[1] = 1
+    assert pickle.loads(pickle.dumps(bits)).self_join().count() == 0
+    assert pickle.loads(pickle.dumps(sets)).self_join().count() == 0
+
+
+def test_a_sparse_matrix_is_not_taken_for_rows_of_tokens():
+    with pytest.raises(TypeError, match="from_offsets"):
+        Sets(scipy.sparse.csr_array([[1, 0], [0, 1]]))

@@ -81,7 +81,8 @@ impl<M: Measure> Index<M> {
         Join::new(&self.engine, M::Family::query_index(None, &self.index, threshold, k))
     }
 
-    /// The same index under another threshold.
+    /// The same items under another predicate. It replaces the whole of the old one, so repeat any
+    /// periodic box, and keep a sphere's radius and order of columns.
     ///
     /// Any threshold or k gives an exact result. On vectors, an index for the nearest serves any other
     /// k, and one for a radius serves those down to half of it; for another, each join builds its own

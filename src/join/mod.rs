@@ -75,7 +75,7 @@ impl<'a> Join<'a> {
         self
     }
 
-    /// Forces parameters of the algorithms.
+    /// Forces parameters of the algorithms, in place of any earlier ones.
     pub fn tuning(mut self, tuning: Tuning) -> Self {
         self.wishes.tuning = tuning;
         self

@@ -54,8 +54,15 @@ impl Options<'_> {
             strategies.iter_mut().for_each(|strategy| strategy.work.matches = Some(matches));
         }
         if strategies.is_empty() {
-            let message =
-                format!("`{}` cannot run this join as it is tuned", self.wishes.algorithm);
+            use Algorithm::{Auto, Directory, Grid, NestedLoop};
+            let message = match self.wishes.algorithm {
+                own @ (Auto | Grid | Directory | NestedLoop) => {
+                    format!("`{own}` cannot run this join as it is tuned")
+                }
+                other => format!(
+                    "`{other}` cannot run this join; a radius on vectors has `grid`, `directory`, `nested-loop`, `lc` and `sss`"
+                ),
+            };
             return Err(Error::new(ErrorKind::InvalidOption, message));
         }
         Ok(strategies)
