@@ -1,5 +1,6 @@
 //! Rows from pairs that have been collected already, for joins that are too costly to run twice.
 
+use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 use super::rows::offsets_of;
@@ -14,6 +15,8 @@ const PAIRS_A_PART: usize = 1 << 13;
 /// The groups of rows that a counting sort should make, and the most that it can make quickly.
 const USUAL_GROUPS: u32 = 1 << 9;
 const MOST_GROUPS: u32 = 1 << 12;
+/// Up to so many entries may take 8 bytes each while they are sorted.
+const MOST_WIDE_ENTRIES: usize = 1 << 26;
 
 /// The offsets and ids of `rows` rows, whose ids lie below `id_end`. A `mirrored` pair goes into the
 /// rows of both of its items.
@@ -23,37 +26,57 @@ pub fn regroup(
     (mirrored, sorted): (bool, bool),
     control: &Control,
 ) -> Result<(Vec<u64>, Vec<u32>)> {
-    // An id's spare bits hold its row within a group, so sorting needs no memory beyond the result.
-    let id_bits = u32::BITS - id_end.leading_zeros();
-    let row_bits = (rows / USUAL_GROUPS).max(1).ilog2().min(u32::BITS - id_bits);
-    if rows >> row_bits >= MOST_GROUPS || id_bits == u32::BITS {
-        return replay(pairs, rows, (mirrored, sorted), control);
-    }
-    let entry = |at: usize| {
-        let (row, id) = match at.checked_sub(left.len()) {
-            None => (left[at], right[at]),
-            Some(at) => (right[at], left[at]),
-        };
-        ((row >> row_bits) as usize, (row & ((1 << row_bits) - 1)) << id_bits | id)
+    let len = left.len() << usize::from(mirrored);
+    let row_and_id = |at: usize| match at.checked_sub(left.len()) {
+        None => (left[at], right[at]),
+        Some(at) => (right[at], left[at]),
     };
-    let groups = rows.div_ceil(1 << row_bits) as usize;
-    let (mut ids, sizes) = group_each(left.len() << usize::from(mirrored), groups, entry)?;
+    let (id_bits, usual_bits) =
+        (u32::BITS - id_end.leading_zeros(), (rows / USUAL_GROUPS).max(1).ilog2());
+    let spare_bits = usual_bits.min(u32::BITS - id_bits);
+    if rows >> spare_bits < MOST_GROUPS && id_bits < u32::BITS {
+        // An id's spare bits hold its row within a group, so sorting needs no memory beyond the result.
+        let (pack, row_of) = (|row, id| row << id_bits | id, |entry| entry >> id_bits);
+        let (offsets, mut ids) =
+            sort((len, row_and_id), (rows, spare_bits), (pack, row_of), control)?;
+        ids.par_iter_mut().with_min_len(PAIRS_A_PART).for_each(|id| *id &= (1 << id_bits) - 1);
+        Ok((offsets, ids))
+    } else if len <= MOST_WIDE_ENTRIES {
+        let pack = |row, id| u64::from(row) << 32 | u64::from(id);
+        let row_of = |entry| (entry >> 32) as u32;
+        let (offsets, entries) =
+            sort((len, row_and_id), (rows, usual_bits), (pack, row_of), control)?;
+        Ok((offsets, column::generate(len, |at| entries[at] as u32)?))
+    } else {
+        replay(pairs, rows, (mirrored, sorted), control)
+    }
+}
+
+/// The offsets, and the entries in order. Each packs an id and the lowest `row_bits` of its row.
+fn sort<T: Zeroable + Copy + Ord + Send>(
+    (len, row_and_id): (usize, impl Fn(usize) -> (u32, u32) + Sync),
+    (rows, row_bits): (u32, u32),
+    (pack, row_of): (impl Fn(u32, u32) -> T + Sync, impl Fn(T) -> u32 + Sync),
+    control: &Control,
+) -> Result<(Vec<u64>, Vec<T>)> {
+    let entry = |at: usize| {
+        let (row, id) = row_and_id(at);
+        ((row >> row_bits) as usize, pack(row & ((1 << row_bits) - 1), id))
+    };
+    let (mut entries, sizes) = group_each(len, rows.div_ceil(1 << row_bits) as usize, entry)?;
     control.check()?;
     let mut lengths: Vec<u32> = column::zeroed(rows as usize)?;
     let groups =
-        column::cut(&mut ids, sizes).into_par_iter().zip(lengths.par_chunks_mut(1 << row_bits));
+        column::cut(&mut entries, sizes).into_par_iter().zip(lengths.par_chunks_mut(1 << row_bits));
     groups.with_max_len(1).for_each(|(entries, lengths)| {
         if entries.len() > PAIRS_AT_ONCE {
             entries.par_sort_unstable()
         } else {
             entries.sort_unstable()
         }
-        for entry in entries {
-            lengths[(*entry >> id_bits) as usize] += 1;
-            *entry &= (1 << id_bits) - 1;
-        }
+        entries.iter().for_each(|&entry| lengths[row_of(entry) as usize] += 1);
     });
-    Ok((offsets_of(&lengths)?, ids))
+    Ok((offsets_of(&lengths)?, entries))
 }
 
 /// Slower, and for any number of rows: each pair goes through the sinks as a run of its own.
@@ -94,25 +117,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_ways_give_the_sorted_rows() {
+    fn every_way_gives_the_sorted_rows() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (rows, id_end, mirrored) in
-            [(1, 1, false), (5000, 5000, true), (70_000, 9, false), (70_000, u32::MAX, false)]
-        {
+        for (rows, id_end, mirrored) in [
+            (1, 1, false),
+            (5000, 5000, true),
+            (70_000, 9, false),
+            (70_000, u32::MAX, false),
+            (1 << 22, 1 << 22, true),
+        ] {
             let pairs = [rows, id_end]
                 .map(|end| (0..30_000).map(|_| random.u32(..end)).collect::<Vec<_>>());
             let mut expected: Vec<_> =
                 pairs[0].iter().copied().zip(pairs[1].iter().copied()).collect();
             expected.extend(expected.clone().into_iter().filter(|_| mirrored).map(|(a, b)| (b, a)));
             expected.sort_unstable();
-            let (offsets, ids) =
-                regroup(&pairs, (rows, id_end), (mirrored, true), &Control::default()).unwrap();
+            let (way, control) = ((mirrored, true), Control::default());
+            let (offsets, ids) = regroup(&pairs, (rows, id_end), way, &control).unwrap();
             let row = |row: u32| {
                 ids[offsets[row as usize] as usize..offsets[row as usize + 1] as usize]
                     .iter()
                     .map(move |&id| (row, id))
             };
             assert!((0..rows).flat_map(row).eq(expected));
+            assert!(replay(&pairs, rows, way, &control).unwrap() == (offsets, ids));
         }
     }
 }
