@@ -142,7 +142,8 @@ impl<'c> Crew<'c> {
         driver: &Driver,
         sink: &mut dyn Sink,
     ) -> Result<bool, (Error, bool)> {
-        if self.seats[at].lane.is_none() && !self.seats[at].has_left {
+        let begins = self.seats[at].lane.is_none() && !self.seats[at].has_left;
+        if begins {
             self.begin(at, driver, sink).map_err(|error| (error, false))?;
         }
         let (is_alone, done) =
@@ -158,7 +159,9 @@ impl<'c> Crew<'c> {
         ledger.serve(at);
         let (meter, span, matches) = (driver.meter, without..without + share, &mut self.matches);
         let mut work = Work { ledger, pacer, sink, meter, span, matches, sink_failed: false };
-        let has_moved = is_alone || lane.is_ready(&mut work).map_err(|error| (error, false))?;
+        // A new lane only starts its batch, so that the others get one before it takes more.
+        let has_moved =
+            is_alone || (lane.is_ready(&mut work).map_err(|error| (error, false))? && !begins);
         if has_moved {
             lane.step(&mut work).map_err(|error| (error, work.sink_failed))?;
         }
