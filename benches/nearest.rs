@@ -8,7 +8,7 @@ use std::error::Error;
 use std::time::Instant;
 
 use rayon::prelude::*;
-use simjoin::interop::{self, BufferPoints, wgpu};
+use simjoin::interop::{self, BufferPoints, DeviceNeighbors, wgpu};
 use simjoin::{Engine, Euclidean, Neighbors, Stats, Vectors};
 use wgpu::util::DeviceExt;
 
@@ -43,9 +43,9 @@ fn main() -> Outcome<()> {
             });
             let points = BufferPoints::new(&buffer, len, dimensions).vectors(&usual)?;
             let join = usual.self_join(&points, Euclidean.nearest(k));
-            let (seconds, rows) =
-                median(|| Ok(interop::neighbors_on_device(join.clone()).wait()?))?;
-            print(way, seconds, rows.entry_count(), rows.stats());
+            let run = || Ok(interop::neighbors_on_device(join.clone()).wait()?);
+            let (timed, rows) = median(run, DeviceNeighbors::stats)?;
+            print(way, timed, rows.entry_count());
             continue;
         }
         let (algorithm, tuning) = way.split_once(':').unwrap_or((way, ""));
@@ -53,7 +53,7 @@ fn main() -> Outcome<()> {
             "plain" => (builder.clone().optional_features(false).build()?, "auto"),
             _ => (usual.clone(), algorithm),
         };
-        let (seconds, rows) = median(|| {
+        let run = || {
             let join =
                 engine.self_join(&Vectors::new(&coordinates, dimensions)?, Euclidean.nearest(k));
             Ok(join
@@ -62,13 +62,14 @@ fn main() -> Outcome<()> {
                 .distances()
                 .neighbors()
                 .wait()?)
-        })?;
+        };
+        let (timed, rows) = median(run, Neighbors::stats)?;
         if let Some((row, _)) =
             expected.iter().find(|(row, entries)| entries_of(&rows, *row) != *entries)
         {
             return Err(format!("{way}: row {row} is wrong").into());
         }
-        print(way, seconds, rows.ids().len() as u64, rows.stats());
+        print(way, timed, rows.ids().len() as u64);
     }
     Ok(())
 }
@@ -94,19 +95,20 @@ fn entries_of(rows: &Neighbors, row: u32) -> Vec<(f64, u32)> {
         .collect()
 }
 
-fn median<T>(run: impl Fn() -> Outcome<T>) -> Outcome<(f64, T)> {
-    let (mut last, mut times) = (run()?, Vec::new());
+/// With the median run's statistics, and the last one's result.
+fn median<T>(run: impl Fn() -> Outcome<T>, stats: fn(&T) -> &Stats) -> Outcome<((f64, Stats), T)> {
+    let (mut last, mut runs) = (run()?, Vec::new());
     for _ in 0..3 {
         drop(last);
         let start = Instant::now();
         last = run()?;
-        times.push(start.elapsed().as_secs_f64());
+        runs.push((start.elapsed().as_secs_f64(), stats(&last).clone()));
     }
-    times.sort_by(f64::total_cmp);
-    Ok((times[1], last))
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok((runs.swap_remove(1), last))
 }
 
-fn print(way: &str, seconds: f64, entries: u64, stats: &Stats) {
+fn print(way: &str, (seconds, stats): (f64, Stats), entries: u64) {
     let stages =
         stats.stage_seconds().map(|(stage, seconds)| format!(r#", "{stage}": {seconds:.4}"#));
     println!(
