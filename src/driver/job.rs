@@ -11,7 +11,7 @@ use crate::gpu::Recorder;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::sinks::best_rows::BestRows;
-use crate::sinks::nearest::Ranking;
+use crate::sinks::ranking::Ranking;
 use crate::sinks::{self, Detail, KthIds, Part};
 
 #[derive(Clone, Copy, PartialEq)]

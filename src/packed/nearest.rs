@@ -15,7 +15,7 @@ use crate::base::error::Result;
 use crate::base::sampling::scramble;
 use crate::driver::{Approach, Job, Nearest, Rounds, Rows, Side};
 use crate::sinks::best_rows::BestRows;
-use crate::sinks::nearest::{Ranked, Ranking};
+use crate::sinks::ranking::{MOST_PREFETCHED, Ranked, Ranking};
 
 /// A stage starts with few enough items to give a query about this many matches for each of its k.
 /// That must not depend on the number of queries, or an index's rounds would not serve other joins.
@@ -26,6 +26,9 @@ const HASHES: u64 = 1 << 32;
 pub trait Rankable: Space {
     /// Adds those of `ids` that are within the threshold.
     fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>);
+
+    /// Starts loading what [`rank`](Self::rank) will read.
+    fn prefetch(&self, left_id: u32, ids: &[u32]);
 
     /// What turns a rank into the value that a result holds: 1 or −1.
     fn sign(&self) -> f64;
@@ -121,6 +124,10 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
 impl<S: Rankable> Ranking for RoundPlan<'_, S> {
     fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
         self.space().rank(left_id, ids, ranked);
+    }
+
+    fn prefetch(&self, left_id: u32, ids: &[u32]) {
+        self.space().prefetch(left_id, &ids[..ids.len().min(MOST_PREFETCHED)]);
     }
 
     fn sign(&self) -> f64 {

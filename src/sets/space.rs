@@ -18,7 +18,7 @@ use crate::packed::lengths::{self, Histogram};
 use crate::packed::signatures::Signed;
 use crate::packed::{Candidate, Chunk, MOST_STEPS, Meeting, Quad, Rankable, Records, Shape, Space};
 use crate::sinks::best_rows::BestRows;
-use crate::sinks::nearest::Ranked;
+use crate::sinks::ranking::Ranked;
 
 /// Up to this size, cosines that differ as ratios differ in f64 as well, and in the same order.
 const MOST_ORDERED_SIZE: u32 = 1 << 15;
@@ -265,6 +265,10 @@ impl Signed for SetSpace {
 impl Rankable for SetSpace {
     fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
         ranked.extend(ids.iter().filter_map(|&id| Some((-self.value_within(left_id, id)?, id))));
+    }
+
+    fn prefetch(&self, _: u32, ids: &[u32]) {
+        ids.iter().for_each(|&id| column::prefetch(self.sides[1].get(id).as_ptr()));
     }
 
     fn sign(&self) -> f64 {

@@ -6,15 +6,17 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::nearest::{Ranked, Ranking, keep_first};
+use super::ranking::{Ranked, Ranking, keep_first};
 use super::rows::offsets_of;
-use super::{Coverage, Detail, Found, Sink, expand_rows};
+use super::{Coverage, Detail, Found, Part, Sink, expand_rows};
 use crate::base::column;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::grouping::group_by;
 use crate::base::results::Neighbors;
 
-/// Rows that one thread merges at a time.
-const SHARE: usize = 64;
+/// Enough to even out rows of different lengths.
+const SHARES_A_THREAD: usize = 32;
+const ROWS_AT_ONCE: usize = 16;
 
 pub struct BestRows<'s> {
     ranking: &'s dyn Ranking,
@@ -68,33 +70,86 @@ impl Sink for BestRows<'_> {
 
     fn commit(&mut self, found: &Found) -> Result<()> {
         let (k, ranking, first_row) = (self.k, self.ranking, self.rows.start);
-        let mut runs: Vec<(u32, &[u32])> = (found.parts.par_iter())
-            .flat_map_iter(|part| part.runs.iter().map(|run| (run.left_id, part.ids_of(run))))
-            .collect();
-        runs.par_sort_unstable_by_key(|&(left_id, _)| left_id);
+        let places = places_of_runs(&found.parts)?;
+        let rows = places.par_iter().map(|&[left_id, ..]| left_id.wrapping_sub(first_row) as usize);
+        let (Some(first), Some(last)) = (rows.clone().min(), rows.max()) else { return Ok(()) };
+        if last >= self.lens.len() {
+            return Err(Error::device_fault("it answered a query that it was not given"));
+        }
+        // A counting sort has no serial start, and leaves each thread a share of the rows.
+        let shift = ((last - first) / (SHARES_A_THREAD * rayon::current_num_threads()))
+            .next_power_of_two()
+            .ilog2();
+        let share_of = |[left_id, ..]: RunPlace| ((left_id - first_row) as usize - first) >> shift;
+        let (mut places, sizes) = group_by(&places, ((last - first) >> shift) + 1, share_of)?;
         let shares = (
-            self.lens.par_chunks_mut(SHARE),
-            self.ids.par_chunks_mut(SHARE * k),
-            self.ranks.par_chunks_mut(SHARE * k),
+            column::cut(&mut places, sizes),
+            self.lens[first..].par_chunks_mut(1 << shift),
+            self.ids[first * k..].par_chunks_mut(k << shift),
+            self.ranks[first * k..].par_chunks_mut(k << shift),
         );
-        let shares = shares.into_par_iter().enumerate();
-        shares.for_each_init(Vec::new, |ranked, (share, (lens, ids, ranks))| {
-            let first = first_row as usize + share * SHARE;
-            let [start, end] = [first, first + lens.len()]
-                .map(|row| runs.partition_point(|&(left_id, _)| (left_id as usize) < row));
-            for of_row in runs[start..end].chunk_by(|a, b| a.0 == b.0) {
-                let row = of_row[0].0 as usize - first;
-                let (ids, ranks) = (&mut ids[row * k..], &mut ranks[row * k..]);
-                ranked.clear();
-                ranked.extend((0..lens[row] as usize).map(|at| (ranks[at], ids[at])));
-                of_row.iter().for_each(|&(left_id, ids)| ranking.rank(left_id, ids, ranked));
-                keep_first(ranked, k);
-                for (at, &entry) in ranked.iter().enumerate() {
-                    (ranks[at], ids[at]) = entry;
-                }
-                lens[row] = ranked.len() as u32;
-            }
+        let shares = shares.into_par_iter().enumerate().with_max_len(1);
+        shares.for_each(|(number, (places, lens, ids, ranks))| {
+            let first_id = first_row + (first + (number << shift)) as u32;
+            Share { first_id, k, lens, ids, ranks }.merge(places, &found.parts, ranking);
         });
         Ok(())
+    }
+}
+
+/// A run's left id, the number of its part, and its number in that.
+type RunPlace = [u32; 3];
+
+fn places_of_runs(parts: &[Part]) -> Result<Vec<RunPlace>> {
+    let lens = parts.iter().map(|part| part.runs.len());
+    let mut places = column::zeroed(lens.clone().sum())?;
+    (column::cut(&mut places, lens), parts).into_par_iter().enumerate().for_each(
+        |(number, (places, part))| {
+            for ((place, run), at) in places.iter_mut().zip(part.runs).zip(0..) {
+                *place = [run.left_id, number as u32, at];
+            }
+        },
+    );
+    Ok(places)
+}
+
+/// The consecutive rows that one thread merges runs into.
+struct Share<'r> {
+    first_id: u32,
+    k: usize,
+    lens: &'r mut [u32],
+    ids: &'r mut [u32],
+    ranks: &'r mut [f64],
+}
+
+impl Share<'_> {
+    fn merge(&mut self, places: &mut [RunPlace], parts: &[Part], ranking: &dyn Ranking) {
+        places.sort_unstable_by_key(|&[left_id, ..]| left_id);
+        let (mut rows, mut ids) = (Vec::<(u32, Range<usize>)>::new(), Vec::new());
+        for of_row in places.chunk_by(|a, b| a[0] == b[0]) {
+            let start = ids.len();
+            for &[_, part, at] in of_row {
+                let part = &parts[part as usize];
+                ids.extend_from_slice(part.ids_of(&part.runs[at as usize]));
+            }
+            rows.push((of_row[0][0], start..ids.len()));
+        }
+        let mut ranked = Vec::new();
+        for rows in rows.chunks(ROWS_AT_ONCE) {
+            // Apart from the rest, these overlap their cache misses.
+            rows.iter().for_each(|(left_id, own)| ranking.prefetch(*left_id, &ids[own.clone()]));
+            for (left_id, own) in rows {
+                let row = (left_id - self.first_id) as usize;
+                let known = row * self.k..row * self.k + self.lens[row] as usize;
+                ranked.clear();
+                ranked.extend(known.clone().map(|at| (self.ranks[at], self.ids[at])));
+                ranking.rank(*left_id, &ids[own.clone()], &mut ranked);
+                keep_first(&mut ranked, self.k);
+                for (at, &entry) in (known.start..).zip(&ranked) {
+                    (self.ranks[at], self.ids[at]) = entry;
+                }
+                self.lens[row] = ranked.len() as u32;
+            }
+        }
     }
 }

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use rayon::prelude::*;
 
+use super::ranking::{Ranked, Ranking, keep_first};
 use super::rows::offsets_of;
 use super::{Coverage, Detail, Found, KthIds, Part, Run, Sink};
 use crate::base::column;
@@ -22,33 +23,8 @@ pub const UNSETTLED: u32 = u32::MAX;
 const CLAIMED: u32 = u32::MAX;
 /// An atomic update waits for every store before it, so this many rows are claimed together.
 const RUNS_AT_ONCE: usize = 32;
-/// Rows and points lie all over memory, and are asked for this many runs early.
+/// Points lie all over memory, and are asked for this many runs early.
 const AHEAD: usize = 4;
-
-/// A candidate's rank and id. The rank is its distance, or its similarity negated.
-pub type Ranked = (f64, u32);
-
-pub trait Ranking: Sync {
-    /// Adds those of `ids` that are within any threshold.
-    fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>);
-
-    /// Starts loading what [`rank`](Self::rank) will read.
-    fn prefetch(&self, _left_id: u32, _ids: &[u32]) {}
-
-    /// What turns a rank into the value that a result holds: 1 or −1.
-    fn sign(&self) -> f64;
-}
-
-/// Sorts candidates, and keeps the first `k` distinct ones.
-pub fn keep_first(ranked: &mut Vec<Ranked>, k: usize) {
-    let is_before = |a: &Ranked, b: &Ranked| a.0 < b.0 || (a.0 == b.0 && a.1 < b.1);
-    if !ranked.is_sorted_by(is_before) {
-        // Adding zero makes −0 equal to 0.
-        ranked.sort_unstable_by(|a, b| (a.0 + 0.0).total_cmp(&(b.0 + 0.0)).then(a.1.cmp(&b.1)));
-        ranked.dedup_by_key(|&mut (_, id)| id);
-    }
-    ranked.truncate(k);
-}
 
 /// The spare capacity of a column, for threads that have claimed disjoint rows of it.
 struct Room<T>(Vec<T>, *mut T);
@@ -65,11 +41,19 @@ impl<T: bytemuck::Zeroable + Copy + Send + Sync> Room<T> {
         Ok(Self(column, start))
     }
 
-    fn prefetch(&self, row: usize, k: usize) {
-        let (start, last) = (row.wrapping_mul(k), k.clamp(1, 32) - 1);
+    /// A scattered row costs a walk of the page tables, and only walks that start together overlap.
+    fn prefetch(&self, rows: impl Iterator<Item = usize> + Clone, k: usize) {
+        let last = k.clamp(1, 32) - 1;
         for at in (0..last).step_by(64 / size_of::<T>()).chain([last]) {
-            column::prefetch(self.1.wrapping_add(start.wrapping_add(at)));
+            rows.clone().for_each(|row| column::prefetch(self.1.wrapping_add(row * k + at)));
         }
+    }
+
+    /// # Safety
+    /// No other thread may read or write these entries meanwhile, and they must lie in the room.
+    unsafe fn write(&self, start: usize, entries: &[T]) {
+        // SAFETY: as the caller promises.
+        unsafe { self.1.add(start).copy_from_nonoverlapping(entries.as_ptr(), entries.len()) };
     }
 
     /// The rows end to end.
@@ -89,6 +73,11 @@ impl<T: bytemuck::Zeroable + Copy + Send + Sync> Room<T> {
             unsafe { *room.1.add(row as usize * k + entry - offsets[row as usize] as usize) }
         })
     }
+}
+
+struct Scratch {
+    ranked: Vec<Ranked>,
+    values: Vec<f64>,
 }
 
 pub struct NearestRows<'s> {
@@ -151,60 +140,91 @@ impl<'s> NearestRows<'s> {
         Ok(Neighbors { first_row, offsets, ids, distances, stats: Default::default() })
     }
 
-    fn prefetch(&self, part: &Part, number: usize) {
-        let row_of = |run: &Run| run.left_id.wrapping_sub(self.first_row) as usize;
-        if let Some(run) = part.runs.get(number + AHEAD).filter(|run| run.start != UNSETTLED) {
-            self.ranking.prefetch(run.left_id, part.ids_of(run));
-            self.ids.prefetch(row_of(run), self.k);
-            self.values.iter().for_each(|values| values.prefetch(row_of(run), self.k));
+    /// Out of range for a query that has no row here.
+    fn row_of(&self, run: &Run) -> usize {
+        run.left_id.wrapping_sub(self.first_row) as usize
+    }
+
+    /// Starts loading the rows of `claimed` runs, and the lengths of the `next`.
+    fn prefetch(&self, claimed: &[Run], next: &[Run]) {
+        for run in next.iter().take(RUNS_AT_ONCE) {
+            column::prefetch(self.lens.as_ptr().wrapping_add(self.row_of(run)));
         }
-        if let Some(run) = part.runs.get(number + AHEAD + RUNS_AT_ONCE) {
-            column::prefetch(self.lens.as_ptr().wrapping_add(row_of(run)));
+        let rows = claimed.iter().map(|run| self.row_of(run));
+        self.ids.prefetch(rows.clone(), self.k);
+        self.values.iter().for_each(|values| values.prefetch(rows.clone(), self.k));
+    }
+
+    /// Claims the rows of all `runs` or of none, and returns their lengths.
+    fn claim(&self, runs: &[Run]) -> Result<[u32; RUNS_AT_ONCE]> {
+        let length_of = |run: &Run| self.lens.get(self.row_of(run));
+        let mut known_lens = [0; RUNS_AT_ONCE];
+        for (claimed, run) in runs.iter().enumerate() {
+            known_lens[claimed] =
+                length_of(run).map_or(CLAIMED, |len| len.swap(CLAIMED, Ordering::Acquire));
+            if known_lens[claimed] == CLAIMED {
+                for (len, known) in runs[..claimed].iter().filter_map(length_of).zip(known_lens) {
+                    len.store(known, Ordering::Release);
+                }
+                return Err(Error::device_fault("it answered a query that it was not given"));
+            }
         }
+        Ok(known_lens)
+    }
+
+    /// Ranks `ids` with what a row has, and returns its new length.
+    ///
+    /// # Safety
+    /// This thread must have claimed the row when its length was `known`.
+    unsafe fn merge(&self, left_id: u32, known: u32, ids: &[u32], scratch: &mut Scratch) -> usize {
+        let (Scratch { ranked, values }, ranking) = (scratch, self.ranking);
+        let start = (left_id - self.first_row) as usize * self.k;
+        if known == 0 && ids.len() == self.k && ranking.confirm(left_id, ids, values) {
+            // SAFETY: k entries go into the claimed row. It has never been full, so `kth_id` is not reading it.
+            unsafe {
+                self.ids.write(start, ids);
+                self.values.iter().for_each(|column| column.write(start, &values[..self.k]));
+            }
+            return self.k;
+        }
+        ranked.clear();
+        if known > 0 {
+            // SAFETY: so much of the claimed row has been written.
+            let ids = unsafe { std::slice::from_raw_parts(self.ids.1.add(start), known as usize) };
+            ranking.rank(left_id, ids, ranked);
+        }
+        ranking.rank(left_id, ids, ranked);
+        keep_first(ranked, self.k);
+        let sign = ranking.sign();
+        for (at, &(rank, id)) in (start..).zip(&*ranked) {
+            // SAFETY: at most k entries go into the claimed row, which has room for k. Only
+            // `kth_id` reads it unclaimed, and atomically.
+            unsafe {
+                AtomicU32::from_ptr(self.ids.1.add(at)).store(id, Ordering::Relaxed);
+                self.values.iter().for_each(|column| column.write(at, &[rank * sign]));
+            }
+        }
+        ranked.len()
     }
 
     fn add(&self, part: &Part) -> Result<()> {
-        let (mut ranked, mut unsettled, sign) = (Vec::new(), Vec::new(), self.ranking.sign());
-        let length_of =
-            |run: &Run| self.lens.get(run.left_id.wrapping_sub(self.first_row) as usize);
-        let mut known_lens = [0; RUNS_AT_ONCE];
+        let mut scratch = Scratch { ranked: Vec::new(), values: vec![0.0; self.k] };
+        let mut unsettled = Vec::new();
         for (first, runs) in (0..).step_by(RUNS_AT_ONCE).zip(part.runs.chunks(RUNS_AT_ONCE)) {
-            for (claimed, run) in runs.iter().enumerate() {
-                known_lens[claimed] =
-                    length_of(run).map_or(CLAIMED, |len| len.swap(CLAIMED, Ordering::Acquire));
-                if known_lens[claimed] == CLAIMED {
-                    for (len, known) in runs[..claimed].iter().filter_map(length_of).zip(known_lens)
-                    {
-                        len.store(known, Ordering::Release);
-                    }
-                    return Err(Error::device_fault("it answered a query that it was not given"));
+            let known_lens = self.claim(runs)?;
+            self.prefetch(runs, &part.runs[first + runs.len()..]);
+            for (ahead, (run, known)) in (first + AHEAD..).zip(runs.iter().zip(known_lens)) {
+                if let Some(run) = part.runs.get(ahead).filter(|run| run.start != UNSETTLED) {
+                    self.ranking.prefetch(run.left_id, part.ids_of(run));
                 }
-            }
-            for (number, (run, &known)) in (first..).zip(runs.iter().zip(&known_lens)) {
-                self.prefetch(part, number);
-                let row = (run.left_id - self.first_row) as usize;
-                ranked.clear();
-                if known > 0 {
-                    // SAFETY: this thread has claimed the row, of which so much has been written.
-                    let ids = unsafe {
-                        std::slice::from_raw_parts(self.ids.1.add(row * self.k), known as usize)
-                    };
-                    self.ranking.rank(run.left_id, ids, &mut ranked);
-                }
-                match run.start {
-                    UNSETTLED => unsettled.push(run.left_id),
-                    _ => self.ranking.rank(run.left_id, part.ids_of(run), &mut ranked),
-                }
-                keep_first(&mut ranked, self.k);
-                for (at, &(rank, id)) in (row * self.k..).zip(&ranked) {
-                    // SAFETY: at most k entries go into the claimed row, which has room for k. Only
-                    // `kth_id` reads it unclaimed, and atomically.
-                    unsafe {
-                        AtomicU32::from_ptr(self.ids.1.add(at)).store(id, Ordering::Relaxed);
-                        self.values.iter().for_each(|values| values.1.add(at).write(rank * sign));
-                    }
-                }
-                self.lens[row].store(ranked.len() as u32, Ordering::Release);
+                let len = if run.start == UNSETTLED {
+                    unsettled.push(run.left_id);
+                    known
+                } else {
+                    // SAFETY: `claim` has just given this thread the row, and its length.
+                    unsafe { self.merge(run.left_id, known, part.ids_of(run), &mut scratch) as u32 }
+                };
+                self.lens[self.row_of(run)].store(len, Ordering::Release);
             }
         }
         if !unsettled.is_empty() {

@@ -6,6 +6,7 @@ use super::Bits;
 use super::planes::window;
 use super::segments::{Probe, Segment};
 use super::space::{Sequences, fingerprint, fold};
+use crate::base::column::prefetch;
 use crate::base::error::Result;
 use crate::driver::Side;
 use crate::gpu::compose::Variant;
@@ -64,6 +65,25 @@ impl Sequences for BitRows<'_> {
     fn within(&self, (side, id): (Side, u32), right_id: u32, most: u32) -> Option<u32> {
         Some(hamming(self.sides[side as usize].row(id), self.sides[1].row(right_id)))
             .filter(|&it| it <= most)
+    }
+
+    fn each_within(
+        &self,
+        (left_id, right_ids): (u32, &[u32]),
+        most_to: &dyn Fn(u32) -> u32,
+        found: &mut dyn FnMut(u32, u32),
+    ) {
+        let query = self.sides[0].row(left_id);
+        dispatch!(Level::new(), _ => for &id in right_ids {
+            let differing = hamming(query, self.sides[1].row(id));
+            if differing <= most_to(id) {
+                found(id, differing);
+            }
+        });
+    }
+
+    fn prefetch(&self, _: u32, right_ids: &[u32]) {
+        right_ids.iter().for_each(|&id| prefetch(self.sides[1].row(id).as_ptr()));
     }
 
     fn fingerprint(&self, id: u32) -> u32 {

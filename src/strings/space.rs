@@ -17,7 +17,7 @@ use crate::packed::lengths::{self, Histogram};
 use crate::packed::signatures::Signed;
 use crate::packed::{Candidate, Meeting, Quad, Rankable, Records, Shape, Space};
 use crate::sinks::best_rows::BestRows;
-use crate::sinks::nearest::Ranked;
+use crate::sinks::ranking::Ranked;
 
 shader_struct! {
     pub struct MeasureUniform as "StringMeasure" {
@@ -44,14 +44,13 @@ pub trait Sequences: Send + Sync {
     /// Gives `found` each of `right_ids` whose distance is at most `most_to` it, with that distance.
     fn each_within(
         &self,
-        (left_id, right_ids): (u32, &[u32]),
+        left_id_and_right_ids: (u32, &[u32]),
         most_to: &dyn Fn(u32) -> u32,
         found: &mut dyn FnMut(u32, u32),
-    ) {
-        for &id in right_ids {
-            self.within((Side::Left, left_id), id, most_to(id)).inspect(|&edits| found(id, edits));
-        }
-    }
+    );
+
+    /// Starts loading what [`each_within`](Self::each_within) will read.
+    fn prefetch(&self, left_id: u32, right_ids: &[u32]);
 
     /// Of an item on the right.
     fn fingerprint(&self, id: u32) -> u32;
@@ -317,6 +316,10 @@ impl Rankable for StringSpace<'_> {
         self.items.each_within((left_id, ids), &|id| limit.most(scale(id)), &mut |id, edits| {
             ranked.extend(value_of(limit, edits, scale(id), id).map(|it| (it * self.sign(), id)));
         });
+    }
+
+    fn prefetch(&self, left_id: u32, ids: &[u32]) {
+        self.items.prefetch(left_id, ids);
     }
 
     fn sign(&self) -> f64 {

@@ -113,6 +113,12 @@ impl Sequences for Text<'_> {
         }
     }
 
+    fn prefetch(&self, left_id: u32, right_ids: &[u32]) {
+        let [left, right] = &self.sides;
+        prefetch(left.text(left_id).as_ptr());
+        right_ids.iter().for_each(|&id| prefetch(right.text(id).as_ptr()));
+    }
+
     fn fingerprint(&self, id: u32) -> u32 {
         fingerprint(self.side(Side::Right).text(id).as_bytes())
     }

@@ -19,7 +19,7 @@ use crate::driver::{
 };
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::{Allocator, Buffer};
-use crate::sinks::nearest::{Ranking, keep_first};
+use crate::sinks::ranking::{Ranking, keep_first};
 use crate::sinks::{Detail, KthIds, Part, Run};
 use crate::vectors::blocks;
 use crate::vectors::gpu::DeviceBlock;

@@ -1,11 +1,8 @@
 //! Ranks a query's candidates by the definition.
 
-use crate::sinks::nearest::{Ranked, Ranking};
+use crate::sinks::ranking::{MOST_PREFETCHED, Ranked, Ranking};
 use crate::vectors::metric::{Criterion, Norm};
-use crate::vectors::table::{Exact, Table, with_slice};
-
-/// More rows would push each other out of the cache before they are read.
-const MOST_PREFETCHED: usize = 64;
+use crate::vectors::table::{Exact, Table, Values, with_slice};
 
 pub struct ByDefinition<'r> {
     /// The left and the right.
@@ -51,6 +48,27 @@ impl Ranking for ByDefinition<'_> {
         }
     }
 
+    /// Only in few dimensions does the ranking cost more than the search.
+    fn confirm(&self, left_id: u32, ids: &[u32], values: &mut [f64]) -> bool {
+        let ([left, right], criterion) = (&self.sides, self.criterion);
+        let is_plain = matches!(criterion, Criterion::Within(Norm::Euclidean, _))
+            && criterion.is_in_open_space(left)
+            && self.own_radii.is_none();
+        let row = (left_id, ids, &mut *values);
+        match (is_plain, left.values, right.values, left.dimensions) {
+            (true, Values::F32(a), Values::F32(b), 2) => euclidean::<_, 2>([a, b], row),
+            (true, Values::F32(a), Values::F32(b), 3) => euclidean::<_, 3>([a, b], row),
+            (true, Values::F64(a), Values::F64(b), 2) => euclidean::<_, 2>([a, b], row),
+            (true, Values::F64(a), Values::F64(b), 3) => euclidean::<_, 3>([a, b], row),
+            _ => return false,
+        }
+        let steps = || values.array_windows().zip(ids.array_windows());
+        // Ties are rare, and the first test has no branch.
+        let is_in_order = steps().fold(true, |rises, ([a, b], _)| rises & (a < b))
+            || steps().all(|([a, b], [a_id, b_id])| (a, a_id) < (b, b_id));
+        is_in_order && values.last().is_some_and(|&farthest| criterion.accepts(farthest))
+    }
+
     fn prefetch(&self, left_id: u32, ids: &[u32]) {
         let [left, right] = self.sides.each_ref().map(|table| &table.given);
         left.prefetch(&[left_id]);
@@ -60,4 +78,18 @@ impl Ranking for ByDefinition<'_> {
     fn sign(&self) -> f64 {
         self.criterion.sign()
     }
+}
+
+/// The definition, with the roots taken together.
+fn euclidean<T: Exact, const DIMENSIONS: usize>(
+    sides: [&[T]; 2],
+    (left_id, ids, distances): (u32, &[u32], &mut [f64]),
+) {
+    let [queries, points] = sides.map(|values| values.as_chunks::<DIMENSIONS>().0);
+    let (norm, query) = (Norm::Euclidean, queries[left_id as usize].map(T::wide));
+    for (sum, &id) in distances.iter_mut().zip(ids) {
+        let gaps = query.iter().zip(&points[id as usize]).map(|(a, b)| a - b.wide());
+        *sum = gaps.fold(0.0, |sum, gap| norm.add_wide(sum, gap));
+    }
+    distances.iter_mut().for_each(|sum| *sum = norm.length_at(*sum));
 }
