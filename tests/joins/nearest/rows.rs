@@ -72,6 +72,17 @@ fn a_reported_distance_works_as_a_radius() {
 }
 
 #[test]
+fn a_threshold_one_bit_short_drops_the_last_of_a_full_row() {
+    let points = Points::new([0.0, 0.0, 0.0, 0.5, 0.0, 0.0, 1.0, 1.0, 1.0, 9.0, 9.0, 9.0], 3);
+    let query = Points::new([0.0; 3], 3);
+    for (radius, len) in [(3f64.sqrt(), 3), (3f64.sqrt().next_down(), 2)] {
+        let bounded = Case::nearest(Metric::Euclidean, &query, Some(&points), 3, radius);
+        assert_eq!(bounded.pairs.len(), len);
+        bounded.check_everywhere();
+    }
+}
+
+#[test]
 fn lists_in_registers_and_in_heaps() {
     let points = Points::cloud(2, 500, 3).into_f32();
     for k in [1, 5, 32, 33] {
