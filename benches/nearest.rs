@@ -44,7 +44,7 @@ fn main() -> Outcome<()> {
             let points = BufferPoints::new(&buffer, len, dimensions).vectors(&usual)?;
             let join = usual.self_join(&points, Euclidean.nearest(k));
             let run = || Ok(interop::neighbors_on_device(join.clone()).wait()?);
-            let (timed, rows) = median(run, DeviceNeighbors::stats)?;
+            let (timed, rows) = median(run, DeviceNeighbors::stats, Some(&device))?;
             print(way, timed, rows.entry_count());
             continue;
         }
@@ -63,7 +63,7 @@ fn main() -> Outcome<()> {
                 .neighbors()
                 .wait()?)
         };
-        let (timed, rows) = median(run, Neighbors::stats)?;
+        let (timed, rows) = median(run, Neighbors::stats, None)?;
         if let Some((row, _)) =
             expected.iter().find(|(row, entries)| entries_of(&rows, *row) != *entries)
         {
@@ -96,10 +96,16 @@ fn entries_of(rows: &Neighbors, row: u32) -> Vec<(f64, u32)> {
 }
 
 /// With the median run's statistics, and the last one's result.
-fn median<T>(run: impl Fn() -> Outcome<T>, stats: fn(&T) -> &Stats) -> Outcome<((f64, Stats), T)> {
+fn median<T>(
+    run: impl Fn() -> Outcome<T>,
+    stats: fn(&T) -> &Stats,
+    holder: Option<&wgpu::Device>,
+) -> Outcome<((f64, Stats), T)> {
     let (mut last, mut runs) = (run()?, Vec::new());
     for _ in 0..3 {
+        // Freeing the last result is no part of the next join.
         drop(last);
+        holder.map(|device| device.poll(wgpu::PollType::wait_indefinitely())).transpose()?;
         let start = Instant::now();
         last = run()?;
         runs.push((start.elapsed().as_secs_f64(), stats(&last).clone()));
