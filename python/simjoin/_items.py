@@ -104,7 +104,7 @@ def packed_words(values: ArrayLike) -> NDArray[Any]:
 
 
 class Strings(Items):
-    """Strings, from any iterable of `str` or an Arrow array. Their text is not copied.
+    """Strings, from any iterable of `str` or an Arrow array. Only short `str` are copied.
 
     They are compared as given: nothing is normalised, and case counts.
     """
@@ -188,4 +188,5 @@ def _texts(values: Iterable[str]) -> _native.Texts:
     if column is not None:
         return _arrow.texts(column)
     listed = values.tolist() if isinstance(values, np.ndarray) else values
-    return _native.Texts.of_tuple(tuple(listed))
+    # A subclass may iterate in a way of its own.
+    return _native.Texts.of_list(listed if type(listed) is list else list(listed))

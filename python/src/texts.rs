@@ -1,13 +1,19 @@
-//! Strings that stay where Python or Arrow has them.
+//! Strings from a Python list or an Arrow array.
 
+use std::collections::TryReserveError;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyString, PyTuple};
+use pyo3::types::{PyList, PyString};
 
 use crate::arrays::Held;
+
+/// Copying so short a string costs less than holding its object, which takes a second visit to let go.
+const MOST_COPIED_BYTES: usize = 64;
+const FIRST_PAGE_BYTES: usize = 4 << 10;
+const MOST_DOUBLINGS: usize = 10;
 
 /// One string of a [`Texts`]. It is not `Clone`, so it cannot outlive them.
 pub struct Text(NonNull<str>);
@@ -19,9 +25,44 @@ unsafe impl Sync for Text {}
 
 impl AsRef<str> for Text {
     fn as_ref(&self) -> &str {
-        // SAFETY: the `Texts` that lent it holds the immutable object that it points into.
+        // SAFETY: the `Texts` that lent it holds the bytes that it points to, and never changes them.
         unsafe { self.0.as_ref() }
     }
+}
+
+/// Owns the text of Python's strings.
+#[derive(Default)]
+struct Keeper {
+    /// None of them outgrows its capacity, so their text never moves.
+    pages: Vec<String>,
+    /// A `str` keeps its UTF-8 for as long as it lives.
+    long: Vec<Py<PyString>>,
+}
+
+impl Keeper {
+    /// `text` is that of `string`.
+    fn keep(&mut self, string: &Bound<'_, PyString>, text: &str) -> PyResult<Text> {
+        if text.len() > MOST_COPIED_BYTES {
+            self.long.push(string.clone().unbind());
+            return Ok(Text(text.into()));
+        }
+        let page = match self.pages.last_mut() {
+            Some(page) if page.capacity() - page.len() >= text.len() => page,
+            _ => {
+                let mut page = String::new();
+                page.try_reserve_exact(FIRST_PAGE_BYTES << self.pages.len().min(MOST_DOUBLINGS))
+                    .map_err(out_of_memory)?;
+                self.pages.push_mut(page)
+            }
+        };
+        let start = page.len();
+        page.push_str(text);
+        Ok(Text(page[start..].into()))
+    }
+}
+
+fn out_of_memory(_: TryReserveError) -> PyErr {
+    PyMemoryError::new_err("the host has no memory left for these strings")
 }
 
 #[pyclass(frozen, module = "simjoin._native")]
@@ -39,21 +80,26 @@ impl AsRef<[Text]> for Texts {
 
 #[pymethods]
 impl Texts {
-    /// A `str` keeps its UTF-8 for as long as it lives, and a tuple keeps its items.
     #[staticmethod]
-    fn of_tuple(strings: Bound<'_, PyTuple>) -> PyResult<Self> {
-        let mut rows = Vec::with_capacity(strings.len());
-        for (row, item) in strings.iter_borrowed().enumerate() {
-            let Ok(string) = item.cast::<PyString>() else {
-                let kind = item.get_type().name()?;
-                return Err(PyTypeError::new_err(format!("item {row} is a {kind}, not a str")));
+    fn of_list(strings: &Bound<'_, PyList>) -> PyResult<Self> {
+        let (mut rows, mut keeper) = (Vec::new(), Keeper::default());
+        rows.try_reserve_exact(strings.len()).map_err(out_of_memory)?;
+        strings.iter().try_for_each(|item| {
+            let row = rows.len();
+            let string = match item.cast_exact::<PyString>().or_else(|_| item.cast()) {
+                Ok(string) => string,
+                Err(_) => {
+                    let kind = item.get_type().name()?;
+                    return Err(PyTypeError::new_err(format!("item {row} is a {kind}, not a str")));
+                }
             };
             let text = string.to_str().map_err(|cause| {
                 PyValueError::new_err(format!("item {row} is not valid Unicode: {cause}"))
             })?;
-            rows.push(Text(text.into()));
-        }
-        Ok(Self { rows: Arc::new(rows), _owner: Arc::new(strings.unbind()) })
+            rows.push(keeper.keep(string, text)?);
+            Ok(())
+        })?;
+        Ok(Self { rows: Arc::new(rows), _owner: Arc::new(keeper) })
     }
 
     /// Each chunk is its 64-bit offsets and its bytes.

@@ -57,11 +57,24 @@ def test_strings_come_from_lists_arrays_and_arrow(engine):
 
 
 def test_strings_outlive_their_list():
-    words = [f"wörd {number}" for number in range(100)]
-    forms = [Strings(words), Strings(pa.array(words))]
+    def spelt():
+        # Lengths on both sides of what is copied, and enough of them for several pages.
+        return ["", *(f"{'wö'[number % 2] * (number % 90)}{number}" for number in range(2000))]
+
+    words = spelt()
+    forms = [Strings(words), Strings(pa.array(words)), Strings(list(map(np.str_, words)))]
     words.clear()
     gc.collect()
-    assert [list(it) for it in forms] == [[f"wörd {number}" for number in range(100)]] * 2
+    words += [it.upper() for it in spelt()]
+    assert [list(it) for it in forms] == [spelt()] * 3
+
+
+def test_a_subclass_of_list_is_iterated():
+    class Backwards(list):
+        def __iter__(self):
+            return reversed(self)
+
+    assert list(Strings(Backwards(["a", "b"]))) == ["b", "a"]
 
 
 def test_sets_come_from_lists_offsets_texts_and_arrow(engine):
