@@ -5,6 +5,8 @@
 
 // A query that has read this many quads is left to the host, so that no dispatch runs for long.
 const MOST_STEPS = 1u << 19u;
+// Threads scan their leaves together. One that has reached a leaf waits for this many moves of the others.
+const MOVES = 4u;
 
 var<storage> nodes: array<vec4u>;
 
@@ -59,28 +61,30 @@ fn walk() -> bool {
     var is_wanted = true;
     var steps = 0u;
     while steps < MOST_STEPS {
-        // Threads go on to their next leaves together, and then scan them together.
-        while steps < MOST_STEPS && !(is_wanted && node >= leaves) {
+        for (var turn = 0u; turn < MOVES && select(trail != 0u, node < leaves, is_wanted); turn++) {
+            // Going down and going over to a sibling are one move, so threads do not wait for each
+            // other's kind. A sibling is judged by its children's boxes, or by its own if a leaf.
             steps += 2u * quads();
-            if is_wanted {
-                let first = best_in(2u * node);
-                let second = best_in(2u * node + 1u);
-                node = 2u * node + u32(is_before(second, first));
-                trail = 2u * trail + u32(is_before(first, worst) & is_before(second, worst));
-                is_wanted = is_before(first, worst) | is_before(second, worst);
-            } else if trail == 0u {
-                return true;
-            } else {
-                let up = firstTrailingBit(trail);
-                node = (node >> up) ^ 1u;
-                trail = (trail >> up) ^ 1u;
-                is_wanted = is_before(best_in(node), worst);
-            }
+            let up = select(firstTrailingBit(trail), 0u, is_wanted);
+            node = (node >> up) ^ u32(!is_wanted);
+            trail = (trail >> up) ^ u32(!is_wanted);
+            let is_leaf = node >= leaves;
+            let pair = select(2u * node, node, is_leaf);
+            let first = best_in(pair);
+            let second = best_in(pair + u32(!is_leaf));
+            let wants_first = is_before(first, worst);
+            let wants_second = is_before(second, worst);
+            is_wanted = wants_first | wants_second;
+            node = pair + u32(!is_leaf & is_before(second, first));
+            trail = select(2u * trail + u32(wants_first & wants_second), trail, is_leaf);
         }
         if is_wanted && node >= leaves {
             scan_leaf((node - leaves) * LEAF);
             steps += LEAF * quads();
             is_wanted = false;
+        }
+        if !is_wanted && trail == 0u {
+            return true;
         }
     }
     return false;
