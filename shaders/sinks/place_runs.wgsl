@@ -31,8 +31,16 @@ fn main(invocation: Invocation) {
     workgroupBarrier();
     for (var number = invocation.lane / TEAM; number < GROUP_SIZE; number += GROUP_SIZE / TEAM) {
         let own = moves[number];
-        for (var at = invocation.lane % TEAM; at < own.z; at += TEAM) {
-            row_ids[own.y + at] = ids[own.x + at];
+        // Three loads at a time, so that their latencies overlap.
+        for (var at = invocation.lane % TEAM; at < own.z; at += 3u * TEAM) {
+            #for i 3
+            let id_$i = ids[own.x + min(at + $iu * TEAM, own.z - 1u)];
+            #endfor
+            #for i 3
+            if at + $iu * TEAM < own.z {
+                row_ids[own.y + at + $iu * TEAM] = id_$i;
+            }
+            #endfor
         }
     }
     #endif

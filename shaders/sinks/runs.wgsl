@@ -17,8 +17,8 @@ var<private> found: u32;
 var<private> filling: bool;
 var<private> room: u32;
 var<private> first_id: u32;
-// The last sure matches of the first walk.
-var<private> remembered: vec4u;
+// The last matches of the first walk. Only constants index it, so it stays in registers.
+var<private> remembered: array<vec4u, 2>;
 var<private> saw_doubt: bool;
 
 fn offer(id: u32, sure: bool) {
@@ -28,7 +28,8 @@ fn offer(id: u32, sure: bool) {
     #if IDS
     if !filling {
         found++;
-        remembered = vec4u(id, remembered.xyz);
+        remembered[1] = vec4u(remembered[0].w, remembered[1].xyz);
+        remembered[0] = vec4u(id, remembered[0].xyz);
         saw_doubt |= !sure;
     } else if sure && found < room {
         ids[first_id + found] = id;
@@ -47,16 +48,16 @@ fn offer(id: u32, sure: bool) {
 
 #if IDS
 fn fill() {
-    if found > 4u || saw_doubt {
+    if found > 8u || saw_doubt {
         filling = true;
         room = found;
         found = 0u;
         walk();
         return;
     }
-    #for i 4
+    #for i 8
     if $iu < found {
-        ids[first_id + $iu] = remembered[$i];
+        ids[first_id + $iu] = remembered[$i / 4][$i % 4];
     }
     #endfor
 }

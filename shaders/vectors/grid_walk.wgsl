@@ -25,11 +25,16 @@ fn walk() {
         let end = start + min(to_take, range.y - start);
         to_skip -= skipped;
         to_take -= end - start;
-        for (var at = start; at < end; at++) {
-            let sum = sum_to(at);
-            if sum <= thresholds.possible {
-                meet(at, sum);
+        // Two at a time, so that the latencies of their loads overlap.
+        for (var at = start; at < end; at += 2u) {
+            #for i 2
+            let sum_$i = sum_to(min(at + $iu, end - 1u));
+            #endfor
+            #for i 2
+            if (sum_$i <= thresholds.possible) & (at + $iu < end) {
+                meet(at + $iu, sum_$i);
             }
+            #endfor
         }
     }
 }
