@@ -19,7 +19,7 @@ from simjoin import Euclidean, Jaccard, Levenshtein, Neighbors, Pairs
 from workloads import NEAREST_WORKLOADS, WORKLOADS, load
 
 Output = Pairs | Neighbors
-ROUNDS = 3
+ROUNDS = 5
 
 
 @dataclass(frozen=True)
