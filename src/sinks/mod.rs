@@ -9,6 +9,7 @@ pub mod full_rows;
 mod histogram;
 pub mod nearest;
 mod pairs;
+mod pieces;
 pub mod ranking;
 mod regroup;
 pub mod row_sort;

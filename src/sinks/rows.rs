@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use super::{Coverage, Detail, Found, Part, Sink};
+use super::{Coverage, Detail, Found, Part, Sink, pieces};
 use crate::base::column;
 use crate::base::error::{Error, Result};
 
@@ -65,14 +65,7 @@ impl RowSink {
         // SAFETY: claims are disjoint and inside their rows, each was written, and they add up to
         // the length of all rows.
         unsafe { self.ids.set_len(self.filled as usize) };
-        self.pieced.par_sort_unstable();
-        let mut end = 0;
-        let gaps_and_rows = self.pieced.iter().flat_map(|&row| {
-            let [start, stop] = [row, row + 1].map(|row| self.offsets[row as usize] as usize);
-            [start - std::mem::replace(&mut end, stop), stop - start]
-        });
-        let pieces = column::cut(&mut self.ids, gaps_and_rows);
-        pieces.into_par_iter().skip(1).step_by(2).for_each(|row| row.par_sort_unstable());
+        pieces::sort_rows(&self.offsets, &mut self.ids, self.pieced);
         Ok((self.offsets, self.ids))
     }
 
