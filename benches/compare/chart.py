@@ -9,7 +9,7 @@ ROW = re.compile(
     r"^\| ([RKES]\d) \| ([^|]+) \|(?:[^|]*\|){4} ([^|]+?), [\d.]+ \| ([\d.]+) \|", re.M
 )
 WIDTH, LABELS, BARS, LINE = 820, 330, 330, 20
-TICKS = [1, 2, 5, 10, 20, 50]
+TICKS = [1, 2, 5, 10, 20, 50, 100]
 
 
 def place(ratio: float) -> float:
