@@ -14,7 +14,8 @@ use super::error::{Error, ErrorKind, Result};
 const _: () = assert!(cfg!(target_endian = "little"), "arrays are stored as they lie in memory");
 
 pub const MAGIC: [u8; 8] = *b"\x89SJX\r\n\x1a\n";
-const VERSION: u32 = 1;
+/// The newest format. A file has the oldest version that can hold it, so that more releases open it.
+const VERSION: u32 = 2;
 const HEADER_BYTES: usize = 24;
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -27,12 +28,25 @@ fn truncated() -> Error {
 }
 
 /// A body, which borrows the large arrays.
-#[derive(Default)]
-pub struct Writer<'w>(Vec<Cow<'w, [u8]>>);
+pub struct Writer<'w> {
+    pieces: Vec<Cow<'w, [u8]>>,
+    version: u32,
+}
+
+impl Default for Writer<'_> {
+    fn default() -> Self {
+        Self { pieces: Vec::new(), version: 1 }
+    }
+}
 
 impl<'w> Writer<'w> {
+    /// The body holds something that formats before `version` cannot.
+    pub fn require_version(&mut self, version: u32) {
+        self.version = self.version.max(version);
+    }
+
     pub fn number(&mut self, number: u64) {
-        self.0.push(number.to_le_bytes().to_vec().into());
+        self.pieces.push(number.to_le_bytes().to_vec().into());
     }
 
     pub fn float(&mut self, float: f64) {
@@ -41,12 +55,12 @@ impl<'w> Writer<'w> {
 
     pub fn array<T: Pod>(&mut self, array: &'w [T]) {
         self.number(array.len() as u64);
-        self.0.push(bytemuck::cast_slice(array).into());
+        self.pieces.push(bytemuck::cast_slice(array).into());
     }
 
     pub fn copy<T: Pod>(&mut self, array: &[T]) {
         self.number(array.len() as u64);
-        self.0.push(bytemuck::cast_slice(array).to_vec().into());
+        self.pieces.push(bytemuck::cast_slice(array).to_vec().into());
     }
 
     pub fn texts<'t>(&mut self, texts: impl Iterator<Item = &'t str>) {
@@ -57,16 +71,16 @@ impl<'w> Writer<'w> {
         }
         self.copy(&ends);
         self.number(all.len() as u64);
-        self.0.push(all.into());
+        self.pieces.push(all.into());
     }
 
     pub fn finish(self, out: &mut dyn Write) -> io::Result<()> {
-        let len: u64 = self.0.iter().map(|piece| piece.len() as u64).sum();
-        let header = [&MAGIC[..], &VERSION.to_le_bytes(), &len.to_le_bytes()].concat();
+        let len: u64 = self.pieces.iter().map(|piece| piece.len() as u64).sum();
+        let header = [&MAGIC[..], &self.version.to_le_bytes(), &len.to_le_bytes()].concat();
         let (mut out, mut checksum) = (io::BufWriter::new(out), Hasher::new());
         out.write_all(&header)?;
         out.write_all(&crc32fast::hash(&header).to_le_bytes())?;
-        for chunk in self.0.iter().flat_map(|piece| piece.chunks(CHUNK_BYTES)) {
+        for chunk in self.pieces.iter().flat_map(|piece| piece.chunks(CHUNK_BYTES)) {
             checksum.update(chunk);
             out.write_all(chunk)?;
         }
@@ -77,6 +91,7 @@ impl<'w> Writer<'w> {
 
 pub struct Reader<'r> {
     source: &'r mut dyn Read,
+    version: u32,
     /// Of the body.
     remaining: u64,
     /// Whether the source is known to hold that much.
@@ -112,9 +127,14 @@ impl<'r> Reader<'r> {
             Some(size) if size < promised => Err(truncated()),
             Some(size) if size > promised => Err(damaged("it goes on after its end")),
             _ => {
-                Ok(Self { source, remaining, is_measured: size.is_some(), checksum: Hasher::new() })
+                let (version, is_measured) = (word(8), size.is_some());
+                Ok(Self { source, version, remaining, is_measured, checksum: Hasher::new() })
             }
         }
+    }
+
+    pub fn version(&self) -> u32 {
+        self.version
     }
 
     fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {

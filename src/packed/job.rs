@@ -36,14 +36,16 @@ pub struct PackedJob<'j, S> {
 impl<S: Space> PackedJob<'_, S> {
     fn divide(&self, side: Side, rows: &Rows, block_len: u32) -> Result<Arc<[Block]>> {
         let space = &self.stage.space;
-        let ids = space.order(side, column::generate(rows.len(), |at| rows.id(at))?)?;
+        let mut ids = column::generate(rows.len(), |at| rows.id(at))?;
+        space.retain_present(side, &mut ids);
+        let ids = space.order(side, ids)?;
         let block = |ids: Vec<u32>| {
             let bounds = space.bounds(side, &ids);
             let mut block = Block::new(Rows::List(ids), bounds);
             block.is_queries = side == Side::Left;
             block
         };
-        if ids.len() <= block_len as usize {
+        if (1..=block_len as usize).contains(&ids.len()) {
             return Ok(Arc::new([block(ids)]));
         }
         // `block_len` is for the longest items. A block of shorter ones takes as many as fit in as much.

@@ -100,6 +100,7 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
         for alike in entries.chunk_by(|a, b| a >> 32 == b >> 32).filter(|alike| alike.len() > most)
         {
             let mut ids: Vec<u32> = alike.iter().map(|&entry| entry as u32).collect();
+            space.retain_present(Side::Right, &mut ids);
             // Different items seldom share a fingerprint, and one that does is only left in.
             for _ in 0..2 {
                 let Some(&first) = ids.first() else { break };

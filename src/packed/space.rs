@@ -22,6 +22,19 @@ pub trait Space: Clone + Send + Sync {
         self.is_self_join()
     }
 
+    /// The rows that hold no item, ascending. They go into no block, and so match nothing.
+    fn missing(&self, _side: Side) -> &[u32] {
+        &[]
+    }
+
+    /// Drops the missing rows from `ids`.
+    fn retain_present(&self, side: Side, ids: &mut Vec<u32>) {
+        let missing = self.missing(side);
+        if !missing.is_empty() {
+            ids.retain(|id| missing.binary_search(id).is_err());
+        }
+    }
+
     /// The defined distance, or similarity.
     fn value(&self, left_id: u32, right_id: u32) -> f64;
 

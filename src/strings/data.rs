@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use super::census::Census;
 use crate::base::column;
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::checked_rows;
 use crate::base::stored::{Reader, Writer};
 
 /// One pair of such strings can take half a minute.
 pub const MOST_CHARS: u32 = 1 << 20;
+/// From this version of the index file on, the ids of the missing rows follow the texts.
+const VERSION_WITH_MISSING: u32 = 2;
 
 pub trait Texts: Send + Sync {
     fn get(&self, row: usize) -> &str;
@@ -59,6 +61,8 @@ enum Storage<'a> {
 pub struct Strings<'a> {
     storage: Storage<'a>,
     census: Arc<Census>,
+    /// The ids of the rows that hold no string, ascending.
+    missing: Arc<[u32]>,
 }
 
 impl<'a> Strings<'a> {
@@ -71,7 +75,32 @@ impl<'a> Strings<'a> {
         Self::validate(Storage::Borrowed(Arc::new(strings)), strings.len())
     }
 
-    /// The number of strings.
+    /// The same strings, where the rows `ids` hold none. Such a row keeps its number and matches
+    /// nothing, whatever text stands in it.
+    ///
+    /// ```
+    /// use simjoin::{Engine, Levenshtein, Strings};
+    ///
+    /// let names = Strings::new(&["Al", "", "Ali"])?.with_missing([1])?;
+    /// let counts = Engine::new().self_join(&names, Levenshtein.within(5)).counts().wait()?;
+    /// assert_eq!((counts.as_slice(), names.get(1)), (&[1, 0, 1][..], None));
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an id is not that of a row.
+    pub fn with_missing(self, ids: impl IntoIterator<Item = u32>) -> Result<Self> {
+        let mut missing: Vec<u32> = self.missing.iter().copied().chain(ids).collect();
+        missing.sort_unstable();
+        missing.dedup();
+        if let Some(id) = missing.last().filter(|&&id| id as usize >= self.len()) {
+            let message = format!("there is no row {id} among {} strings", self.len());
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        Ok(Self { missing: missing.into(), ..self })
+    }
+
+    /// The number of strings, missing ones included.
     pub fn len(&self) -> usize {
         self.census.lens.len()
     }
@@ -83,12 +112,13 @@ impl<'a> Strings<'a> {
 
     /// The string of that id, if there is one.
     pub fn get(&self, id: u32) -> Option<&str> {
-        ((id as usize) < self.len()).then(|| self.text(id))
+        ((id as usize) < self.len() && self.missing.binary_search(&id).is_err())
+            .then(|| self.text(id))
     }
 
     fn validate(storage: Storage<'a>, rows: usize) -> Result<Self> {
         let census = Arc::new(Census::take(storage.texts(), checked_rows(rows)?)?);
-        Ok(Self { storage, census })
+        Ok(Self { storage, census, missing: Arc::default() })
     }
 
     #[inline]
@@ -100,19 +130,32 @@ impl<'a> Strings<'a> {
         &self.census
     }
 
+    pub(super) fn missing(&self) -> &[u32] {
+        &self.missing
+    }
+
     /// A copy of some of them.
     pub(super) fn only(&self, ids: &[u32]) -> Result<Strings<'static>> {
-        Strings::shared(ids.iter().map(|&id| Box::<str>::from(self.text(id))).collect::<Vec<_>>())
+        let texts: Vec<Box<str>> = ids.iter().map(|&id| self.text(id).into()).collect();
+        let missing = (0..).zip(ids).filter(|&(_, &id)| self.get(id).is_none());
+        Strings::shared(texts)?.with_missing(missing.map(|(place, _)| place))
     }
 
     pub(super) fn write(&self, writer: &mut Writer) {
-        writer.texts((0..self.len() as u32).map(|id| self.text(id)));
+        writer.texts((0..self.len() as u32).map(|id| self.get(id).unwrap_or_default()));
+        if !self.missing.is_empty() {
+            writer.require_version(VERSION_WITH_MISSING);
+            writer.copy(&self.missing);
+        }
     }
 
     pub(super) fn read(reader: &mut Reader) -> Result<Strings<'static>> {
         let (text, starts) = reader.texts()?;
         let rows = starts.len() - 1;
-        Strings::validate(Storage::Shared(Arc::new(Joined { text, starts })), rows)
+        let missing =
+            if reader.version() >= VERSION_WITH_MISSING { reader.array()? } else { Vec::new() };
+        Strings::validate(Storage::Shared(Arc::new(Joined { text, starts })), rows)?
+            .with_missing(missing)
     }
 
     pub(super) fn to_shared(&self) -> Result<Strings<'static>> {
@@ -130,7 +173,8 @@ impl<'a> Strings<'a> {
                 Arc::new(Joined { text, starts })
             }
         };
-        Ok(Strings { storage: Storage::Shared(texts), census: self.census.clone() })
+        let (census, missing) = (self.census.clone(), self.missing.clone());
+        Ok(Strings { storage: Storage::Shared(texts), census, missing })
     }
 }
 

@@ -23,7 +23,8 @@ pub trait StringItems<'a>: Clone + Send + Sync + 'a {
 
     fn rows(&self) -> u32;
 
-    fn content(&self, id: u32) -> &[u8];
+    /// `None` for a missing item.
+    fn content(&self, id: u32) -> Option<&[u8]>;
 
     fn shared(&self) -> Result<Self::Shared>;
 
@@ -66,8 +67,8 @@ macro_rules! alike {
 impl<'a> StringItems<'a> for Strings<'a> {
     alike!(Strings);
 
-    fn content(&self, id: u32) -> &[u8] {
-        self.text(id).as_bytes()
+    fn content(&self, id: u32) -> Option<&[u8]> {
+        self.get(id).map(str::as_bytes)
     }
 
     fn sequences(sides: [Self; 2], kept: &Kept) -> Result<Arc<dyn Sequences + 'a>> {
@@ -79,8 +80,8 @@ impl<'a> StringItems<'a> for Strings<'a> {
 impl<'a> StringItems<'a> for Bits<'a> {
     alike!(Bits);
 
-    fn content(&self, id: u32) -> &[u8] {
-        self.row(id)
+    fn content(&self, id: u32) -> Option<&[u8]> {
+        Some(self.row(id))
     }
 
     fn sequences(sides: [Self; 2], _: &Kept) -> Result<Arc<dyn Sequences + 'a>> {

@@ -54,7 +54,7 @@ impl<'a, T: StringItems<'a>> Copies for &StringQuery<'a, T> {
     }
 
     fn content(&self, id: u32) -> Option<&[u8]> {
-        Some(self.right.content(id))
+        self.right.content(id)
     }
 
     fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>> {

@@ -38,6 +38,11 @@ pub trait Sequences: Send + Sync {
     /// By id; `None` if they are all equal.
     fn lens(&self, side: Side) -> Option<&[u32]>;
 
+    /// As [`Space::missing`].
+    fn missing(&self, _side: Side) -> &[u32] {
+        &[]
+    }
+
     /// The definition: the distance to an item on the right, if it is at most `most`.
     fn within(&self, item: (Side, u32), right_id: u32, most: u32) -> Option<u32>;
 
@@ -187,6 +192,10 @@ impl Space for StringSpace<'_> {
         self.is_self_join
     }
 
+    fn missing(&self, side: Side) -> &[u32] {
+        self.items.missing(side)
+    }
+
     fn value(&self, left_id: u32, right_id: u32) -> f64 {
         self.value_within(self.limit, left_id, right_id)
             .expect("only a match has its value asked for")
@@ -328,6 +337,7 @@ impl Rankable for StringSpace<'_> {
 
     fn accepts_all(&self) -> bool {
         self.limit.accepts_all()
+            && [Side::Left, Side::Right].iter().all(|&side| self.missing(side).is_empty())
     }
 
     fn covers(&self, left_id: u32, entry: Ranked) -> bool {

@@ -96,6 +96,10 @@ impl Sequences for Text<'_> {
         Some(&self.side(side).census().lens)
     }
 
+    fn missing(&self, side: Side) -> &[u32] {
+        self.side(side).missing()
+    }
+
     fn within(&self, (side, id): (Side, u32), right_id: u32, most: u32) -> Option<u32> {
         levenshtein::within(self.side(side).text(id), self.side(Side::Right).text(right_id), most)
     }

@@ -4,6 +4,7 @@ mod bad_input;
 mod bits;
 mod edits;
 mod indexes;
+mod missing;
 mod nearest;
 mod oracle;
 pub mod table;

@@ -45,11 +45,24 @@ pub fn expected(
     (wanted, k): (Wanted, Option<usize>),
     measure: impl Fn(usize, usize) -> (usize, usize),
 ) -> Expected {
+    expected_of_present((left_len, right_len), (wanted, k), |a, b| Some(measure(a, b)))
+}
+
+/// As [`expected`], where `measure` gives nothing for a pair with a missing string.
+pub fn expected_of_present(
+    (left_len, right_len): (usize, Option<usize>),
+    (wanted, k): (Wanted, Option<usize>),
+    measure: impl Fn(usize, usize) -> Option<(usize, usize)>,
+) -> Expected {
+    let mut any_is_missing = false;
     let mut rows: Vec<Match> = Vec::new();
     for a in 0..left_len {
         let mut row = Vec::new();
         for b in (0..right_len.unwrap_or(left_len)).filter(|&b| a != b || right_len.is_some()) {
-            let (distance, longer) = measure(a, b);
+            let Some((distance, longer)) = measure(a, b) else {
+                any_is_missing = true;
+                continue;
+            };
             row.extend(wanted.value(distance, longer).map(|value| (value, b as u32)));
         }
         if let Some(k) = k {
@@ -60,7 +73,8 @@ pub fn expected(
         rows.extend(row.into_iter().map(|(value, b)| (a as u32, b, value.to_bits())));
     }
     let label = format!("{wanted:?}, k = {k:?}, on {left_len} × {right_len:?} strings");
-    let has_threshold = ![Wanted::ANY_DISTANCE, Wanted::ANY_SIMILARITY].contains(&wanted);
+    let has_threshold =
+        any_is_missing || ![Wanted::ANY_DISTANCE, Wanted::ANY_SIMILARITY].contains(&wanted);
     match k {
         Some(k) => Expected::nearest(label, left_len, (k, has_threshold), rows),
         None => Expected::within(label, left_len, right_len.is_none(), rows),

@@ -45,6 +45,35 @@ impl Case<Levenshtein> {
         );
         Self { left: strings(left), right: right.map(strings), predicate, is_metric, expected }
     }
+
+    /// A missing string stands in its row as an empty one, which would match many.
+    pub fn of_optional_text(
+        left: &[Option<String>],
+        right: Option<&[Option<String>]>,
+        wanted: Wanted,
+        k: Option<usize>,
+    ) -> Self {
+        let chars = |text: &Option<String>| Some(text.as_ref()?.chars().collect::<Vec<_>>());
+        let measure = |i: usize, j: usize| {
+            let (a, b) = (chars(&left[i])?, chars(&right.unwrap_or(left)[j])?);
+            Some((edit_distance(&a, &b), a.len().max(b.len())))
+        };
+        let with_missing = |texts: &[Option<String>]| {
+            let filled: Vec<_> = texts.iter().map(|it| it.clone().unwrap_or_default()).collect();
+            let missing = (0..).zip(texts).filter(|(_, text)| text.is_none());
+            strings(&filled).with_missing(missing.map(|(id, _)| id)).unwrap()
+        };
+        Self {
+            left: with_missing(left),
+            right: right.map(with_missing),
+            expected: oracle::expected_of_present(
+                (left.len(), right.map(<[_]>::len)),
+                (wanted, k),
+                measure,
+            ),
+            ..Self::of_text(&[""], None, wanted, k)
+        }
+    }
 }
 
 impl Case<Hamming> {
