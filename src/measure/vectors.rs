@@ -110,7 +110,8 @@ macro_rules! norms {
 norms!(Euclidean "euclidean", Manhattan "manhattan", Chebyshev "chebyshev");
 
 /// The cosine of the angle between [`Vectors`]: s = x·y ÷ √((x·x)(y·y)), clamped to −1..=1, in
-/// f64, summed in axis order, unfused. A vector of zeros is an error that names its row.
+/// f64, summed in axis order, unfused. A vector of zeros, or of nothing but values below 1e-60, is an
+/// error that names its row.
 ///
 /// ```
 /// use simjoin::{Cosine, Engine, Vectors};

@@ -47,8 +47,8 @@ impl<'a> Vectors<'a> {
     ///
     /// # Errors
     /// If `dimensions` is 0, above 10⁸ or does not divide the length, if there are 2³² rows or more, or if a
-    /// value is NaN, infinite, an integer beyond 2⁵³, or non-zero and outside 1e-60 to 1e60 in
-    /// magnitude. The error names the first such row.
+    /// value is NaN, infinite, an integer beyond 2⁵³, or above 1e60 in magnitude. The error names
+    /// the first such row.
     pub fn new<T: Scalar>(coordinates: &'a [T], dimensions: usize) -> Result<Self> {
         Self::validate(Source::Borrowed(coordinates), dimensions, T::store)
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
-use super::table::{Exact, Table, with_slice};
+use super::table::{Exact, Table, Values, with_slice};
 use crate::driver::Rows;
 
 pub const INTERIOR: f64 = (1 << 17) as f64;
@@ -87,6 +87,9 @@ impl Frame {
                     axes.for_each(|(to, &(axis, _))| *to += shift[axis] * scale);
                 }
             }
+            if worst == Precision::Lattice && ids.clone().any(|id| self.scales_to_zero(table, id)) {
+                worst = Precision::Lossless;
+            }
             centres.truncate(records.len());
             worst = dispatch!(Level::new(), _ => place_all(&scaled, &centres, records, worst));
             records
@@ -95,6 +98,13 @@ impl Frame {
                 .for_each(|(record, id)| record[words - 1] = id);
         }
         worst
+    }
+
+    /// Whether scaling turns a tiny coordinate of the row into 0, which would pass for the lattice.
+    fn scales_to_zero(&self, table: &Table, id: u32) -> bool {
+        let Values::F64(values) = table.values else { return false };
+        self.scale < 1.0
+            && values[table.span(id)].iter().any(|&value| value != 0.0 && value * self.scale == 0.0)
     }
 
     /// Calls `each` with the number and the value of a point's first `axes` record coordinates.

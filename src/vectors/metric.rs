@@ -6,6 +6,9 @@ use crate::base::error::{Error, ErrorKind, Result};
 
 /// Every distance between valid points is below this, so a larger radius matches the same pairs.
 pub const EVERYWHERE: f64 = 1e70;
+/// The least radius that anything is pruned by. The definition's squares underflow far below it,
+/// where it can put a pair at 0 whose difference along an axis is not.
+pub const LEAST_RADIUS: f64 = 1e-140;
 
 /// How the differences along the axes add up. The numbers are those of `measures/norms.wgsl`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -189,11 +192,11 @@ impl Criterion {
     pub fn radii(self, dimensions: usize) -> Radii {
         let distance = match self {
             Self::Within(_, radius) => {
-                let radius = radius.abs().min(EVERYWHERE);
+                let radius = radius.abs().clamp(LEAST_RADIUS, EVERYWHERE);
                 return Radii { inner: radius, outer: radius };
             }
             Self::Blurred(_, radius, Blur { length, is_folded }) => {
-                let radius = radius.abs().min(EVERYWHERE);
+                let radius = radius.abs().clamp(LEAST_RADIUS, EVERYWHERE);
                 let inner = if is_folded { 0.0 } else { (radius - length).max(0.0) };
                 return Radii { inner, outer: radius + length };
             }

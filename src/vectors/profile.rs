@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::frame::{Frame, INTERIOR};
 use super::grid::{Grid, MOST_AXES, SORTING_SLICES, TICKS};
-use super::metric::EVERYWHERE;
+use super::metric::{EVERYWHERE, LEAST_RADIUS};
 use super::tiles::Rotation;
 
 pub struct Profile {
@@ -62,7 +62,7 @@ impl Profile {
         let gap = telling.map(Column::median_gap).fold(0.0, f64::max);
         let finest = gap
             * ((sample.len() / dimensions) as f64 / points.max(1) as f64).clamp(1.0 / 4096.0, 0.25);
-        let reach = if radius.max(finest) > 0.0 { finest } else { 1.0 };
+        let reach = if radius.max(finest) > LEAST_RADIUS { finest } else { 1.0 };
         let reach = reach.min(most_reach).max(radius).max(1.0 / EVERYWHERE);
         let scale = Frame::scale_for(reach);
 

@@ -8,8 +8,8 @@ use crate::base::column;
 use crate::base::error::{Error, Result};
 use crate::base::source::Source;
 
-/// Within these magnitudes no square or sum of the definition overflows or underflows.
-const MAGNITUDES: std::ops::RangeInclusive<f64> = 1e-60..=1e60;
+/// Up to this magnitude no square or sum of the definition overflows.
+const MOST_MAGNITUDE: f64 = 1e60;
 
 /// A coordinate type: `f32`, `f64`, or an integer of 8 to 64 bits.
 ///
@@ -68,10 +68,10 @@ impl Scalar for f64 {}
 
 impl Sealed for f64 {
     fn store(source: Source<'_, Self>, dimensions: usize) -> Result<Storage<'_>> {
-        let is_bad = |value: f64| value != 0.0 && !MAGNITUDES.contains(&value.abs());
+        let is_bad = |value: f64| !(-MOST_MAGNITUDE..=MOST_MAGNITUDE).contains(&value);
         let describe = |value: f64| match value.is_finite() {
             true => {
-                format!("{value:e}, and a coordinate must be 0 or from 1e-60 to 1e60 in magnitude")
+                format!("{value:e}, and a coordinate must be at most 1e60 in magnitude")
             }
             false => not_finite(value),
         };

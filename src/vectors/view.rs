@@ -9,6 +9,9 @@ use super::table::{Exact, Given, Table, Values, with_slice};
 use crate::base::column;
 use crate::base::error::{Error, Result};
 
+/// If a row's largest value is at least this, the product of two squared lengths cannot underflow.
+const LEAST_COSINE_VALUE: f64 = 1e-60;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lens {
     Plain,
@@ -63,13 +66,24 @@ impl View {
 }
 
 fn inverse_lengths(table: &Table) -> Result<Vec<f64>> {
-    let scales = column::generate(table.len as usize, |id| {
+    let length_of = |norm: Norm, id: usize| {
         let span = table.span(id as u32);
-        let length = with_slice!(table.values, values => Norm::Euclidean.of(values[span].iter().map(|value| value.wide())));
-        1.0 / length
-    })?;
-    match scales.iter().position(|scale| scale.is_infinite()) {
-        Some(row) => Err(Error::in_row(row, "only zeros, and has no direction for a cosine")),
+        with_slice!(table.values, values => norm.of(values[span].iter().map(|value| value.wide())))
+    };
+    let scales = column::generate(table.len as usize, |id| 1.0 / length_of(Norm::Euclidean, id))?;
+    // A row is at most 10⁴ times as long as its largest value, so few rows need a second look.
+    let is_too_small = |&id: &usize| {
+        scales[id] > 1e-5 / LEAST_COSINE_VALUE
+            && length_of(Norm::Chebyshev, id) < LEAST_COSINE_VALUE
+    };
+    match (0..scales.len()).find(is_too_small) {
         None => Ok(scales),
+        Some(row) if length_of(Norm::Chebyshev, row) == 0.0 => {
+            Err(Error::in_row(row, "only zeros, and has no direction for a cosine"))
+        }
+        Some(row) => Err(Error::in_row(
+            row,
+            "only values below 1e-60, which are too small for a cosine; scale the row up",
+        )),
     }
 }

@@ -14,7 +14,7 @@ pub fn assert_error<T>(outcome: Result<T, Error>, kind: ErrorKind, words: &str) 
 
 #[test]
 fn a_bad_value_names_its_row() {
-    for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1.1e60, -1e-61] {
+    for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1.1e60, -1.1e60] {
         for (rows, row) in [(10, 7), (100_000, 77_777)] {
             let mut values = vec![1.0; rows * 3];
             (values[row * 3 + 2], values[rows * 3 - 1]) = (bad, bad);

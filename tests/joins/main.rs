@@ -26,5 +26,6 @@ mod shaders;
 mod spheres;
 mod strings;
 mod table;
+mod tiny_values;
 mod totals;
 mod tuning;
