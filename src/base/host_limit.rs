@@ -50,9 +50,11 @@ fn available_memory() -> u64 {
         system.refresh_processes_specifics(only, false, bare.without_tasks());
         system.process(pid)?.cgroup_limits()
     });
+    // On macOS the available memory includes the pages that programs are using.
+    let unused = system.total_memory().saturating_sub(system.used_memory());
     // A group's page cache is reclaimable, so only its resident memory counts against it.
     let groups = own_group.into_iter().chain(system.cgroup_limits());
     groups
         .map(|group| group.total_memory.saturating_sub(group.rss))
-        .fold(system.available_memory(), u64::min)
+        .fold(system.available_memory().min(unused), u64::min)
 }
