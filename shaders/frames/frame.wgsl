@@ -10,6 +10,8 @@ struct Frame {
     // No true neighbour's squared distance, scaled and rounded, is above this.
     threshold: f32,
     side: u32,
+    // The frame's number from 1, low word first.
+    number: vec2u,
     // A periodic box, scaled: its lengths, with 0 for an open axis, and how near to a wall a point
     // has to be to see through it. All are 0 in an open frame.
     @align(16) period: vec3f,

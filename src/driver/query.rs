@@ -11,6 +11,7 @@ use crate::base::error::Result;
 use crate::base::ratio::Ratio;
 use crate::base::tuning::{Filter, Wishes};
 use crate::gpu::Gpu;
+use crate::gpu::matrices::MatrixKernel;
 
 /// A family's own record of a strategy's parameters, which it can put into words.
 pub trait Parameters: Any + Debug + Display + Send + Sync {}
@@ -22,6 +23,8 @@ impl<T: Any + Debug + Display + Send + Sync> Parameters for T {}
 pub struct Strategy {
     pub algorithm: Algorithm,
     pub filter: Filter,
+    /// If the filter is by matrices. A device has to pass its probe first.
+    pub matrix_kernel: Option<MatrixKernel>,
     pub parameters: Arc<dyn Parameters>,
     /// Whether it works on packed records, whose prices are others.
     pub is_packed: bool,

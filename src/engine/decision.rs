@@ -101,25 +101,22 @@ fn choose_on(
     // A stream has half of the budget, and its ring, two blocks and their staging share that.
     let most_bytes =
         gpus.iter().map(|gpu| (gpu.budget.limit() / 16).min(gpu.binding_limit)).min()?;
-    let choose = |has_matrices| {
-        plan::choose(
-            strategies,
-            wishes,
-            Rates::gpu(rayon::current_num_threads(), has_matrices, most_bytes),
-        )
+    let choose = |strategies: &[Strategy], has_matrices| {
+        let rates = Rates::gpu(rayon::current_num_threads(), has_matrices, most_bytes);
+        plan::choose(strategies, wishes, rates)
     };
-    let (plain, best) = (choose(false), choose(gpus.iter().all(|gpu| gpu.matrix_units.is_some()))?);
-    let gains =
-        plain.as_ref().is_none_or(|plain| plain.seconds - best.seconds > LEAST_MATRIX_SAVING);
-    if best.strategy.filter == Filter::Matrices
-        && gains
-        && gpus
-            .iter()
-            .all(|gpu| has_sound_matrices(gpu, best.strategy.work.compared_words as usize, control))
-    {
-        return Some(best);
+    let best = choose(strategies, gpus.iter().all(|gpu| gpu.matrix_units.is_some()))?;
+    // An index that was built for matrix units is chosen without them too.
+    let choice = choose(strategies, false)
+        .filter(|plain| plain.seconds - best.seconds <= LEAST_MATRIX_SAVING)
+        .unwrap_or(best);
+    let is_sound = |kernel| gpus.iter().all(|gpu| has_sound_matrices(gpu, kernel, control));
+    if choice.strategy.matrix_kernel.is_none_or(is_sound) {
+        return Some(choice);
     }
-    plain
+    let others: Vec<_> =
+        strategies.iter().filter(|it| it.matrix_kernel.is_none()).cloned().collect();
+    choose(&others, false)
 }
 
 fn refusal(device: &str, wishes: &Wishes) -> Error {

@@ -1,6 +1,8 @@
 //! An open device, and the guard that turns its faults into errors.
 
+use std::hash::{BuildHasher, RandomState};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -28,6 +30,10 @@ pub struct Gpu {
     pub(super) cache: Option<KernelCache>,
     /// Why it is of no more use.
     loss: OnceLock<Error>,
+    /// The next submission's. Tickets start at random, so that no stale data passes for one.
+    next_ticket: AtomicU64,
+    /// The longest that one poll waits.
+    poll_timeout: Duration,
     pub(super) pool: Arc<Pool>,
     pub adapter: Adapter,
     /// Its place among the engine's devices.
@@ -65,6 +71,12 @@ fn unfitness(backend: wgpu::Backend, limits: &wgpu::Limits) -> Option<String> {
     Some(format!("its {name} is {has}, and the kernels need {least}"))
 }
 
+/// A waiting poll holds a lock that `present` and other threads need, so each wait is brief.
+fn poll_timeout(backend: wgpu::Backend) -> Duration {
+    // On DX12 wgpu rounds what is left of a wait down to whole milliseconds, and 0 would spin.
+    Duration::from_micros(if backend == wgpu::Backend::Dx12 { 1900 } else { 500 })
+}
+
 /// wgpu panics on some faults, such as polling a lost device.
 pub(super) fn unpanicked<T>(calls: impl FnOnce() -> T) -> Result<T> {
     catch_unwind(AssertUnwindSafe(calls)).map_err(|panic| {
@@ -82,13 +94,15 @@ impl Gpu {
             ));
         }
         let budget = budget.unwrap_or_else(|| default_budget(adapter.kind(), &device));
-        let limits = device.limits();
+        let (limits, poll_timeout) = (device.limits(), poll_timeout(device.adapter_info().backend));
         Ok(Self {
             device,
             queue,
             kernels: Kernels::default(),
             cache: None,
             loss: OnceLock::new(),
+            next_ticket: RandomState::new().hash_one(()).into(),
+            poll_timeout,
             pool: Pool::new(budget),
             adapter,
             number: 0,
@@ -135,9 +149,7 @@ impl Gpu {
             if let Some(value) = signal.get() {
                 return Ok(value);
             }
-            // A waiting poll holds a lock that `present` and other threads need, so each wait is brief.
-            let (submission_index, timeout) =
-                (submission.cloned(), Some(Duration::from_micros(500)));
+            let (submission_index, timeout) = (submission.cloned(), Some(self.poll_timeout));
             self.poll(wgpu::PollType::Wait { submission_index, timeout }, stopwatch)?;
         }
     }
@@ -160,6 +172,10 @@ impl Gpu {
         self.loss.get().cloned().map_or(Ok(()), Err)
     }
 
+    pub(super) fn new_ticket(&self) -> [u32; 2] {
+        bytemuck::cast(self.next_ticket.fetch_add(1, Ordering::Relaxed))
+    }
+
     /// There is no index if the submission failed.
     #[allow(clippy::useless_conversion, reason = "wgpu 30 always returns an index")]
     pub(super) fn submit_raw(
@@ -170,6 +186,8 @@ impl Gpu {
         if self.faults.strikes(super::faults::Fault::Loss) {
             self.device.destroy();
         }
+        #[cfg(test)]
+        let commands = commands.filter(|_| !self.faults.drops_submission());
         self.queue.submit(commands).into()
     }
 
@@ -190,7 +208,7 @@ impl Gpu {
 mod tests {
     use wgpu::{Backend, Limits};
 
-    use super::unfitness;
+    use super::{poll_timeout, unfitness};
 
     #[test]
     fn default_limits_suffice_on_every_back_end_but_gl() {
@@ -198,5 +216,11 @@ mod tests {
             assert_eq!(unfitness(backend, &Limits::default()), None);
         }
         assert!(unfitness(Backend::Gl, &Limits::default()).unwrap().contains("GL"));
+    }
+
+    #[test]
+    fn a_wait_on_dx12_still_sleeps_when_it_is_rounded_down() {
+        let spent_before_waiting = std::time::Duration::from_micros(500);
+        assert_eq!((poll_timeout(Backend::Dx12) - spent_before_waiting).as_millis(), 1);
     }
 }

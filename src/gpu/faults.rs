@@ -15,12 +15,17 @@ pub enum Fault {
     Loss,
     /// A dispatch runs only half of its workgroups.
     EarlyEnd,
+    /// A submission is reported as done, and none of it has run.
+    Dropped,
+    /// So is that one and every later one, until [`Faults::has_struck`] is asked.
+    AllDropped,
 }
 
 #[derive(Default)]
 pub struct Faults {
     /// The fault, and how many of its occasions are to pass first.
     armed: Mutex<Option<(Fault, usize)>>,
+    drops_all: AtomicBool,
     preferred: AtomicBool,
     pub created_bytes: AtomicU64,
     /// Each kernel that was used, and whether its compilation had begun by then.
@@ -34,6 +39,7 @@ impl Faults {
 
     /// Whether the armed fault has struck. If not, it no longer will.
     pub fn has_struck(&self) -> bool {
+        self.drops_all.store(false, Ordering::Relaxed);
         lock(&self.armed).take().is_none()
     }
 
@@ -62,6 +68,11 @@ impl Faults {
             *fault == occasion && std::mem::replace(to_pass, to_pass.saturating_sub(1)) == 0
         };
         lock(&self.armed).take_if(is_due).is_some()
+    }
+
+    pub(super) fn drops_submission(&self) -> bool {
+        self.drops_all.fetch_or(self.strikes(Fault::AllDropped), Ordering::Relaxed);
+        self.drops_all.load(Ordering::Relaxed) || self.strikes(Fault::Dropped)
     }
 
     pub(super) fn dispatched(&self, groups: u32) -> u32 {

@@ -13,6 +13,15 @@ pub const FEATURES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
     .union(Features::SUBGROUP_BARRIER);
 pub const WORKGROUP_BYTES: u32 = 19 << 10;
 
+/// Which form of the matrix filter a join runs.
+#[derive(Clone, Copy, Debug)]
+pub struct MatrixKernel {
+    /// The axes of its sketches.
+    pub width: usize,
+    /// Whether each query has a reach of its own, as in a search for the nearest.
+    pub has_own_reaches: bool,
+}
+
 /// Square fragments of halves, summed in f32.
 pub struct MatrixUnits {
     pub side: u32,

@@ -150,15 +150,13 @@ impl<'g> Allocator<'g> {
         self.take(Role::Storage, 4 * words.into())
     }
 
-    /// A uniform buffer that holds `value` from the next submission on.
+    /// A uniform buffer to which `value` has been [written](Buffer::write).
     pub fn uniform(&self, value: &impl Pod) -> Result<Buffer> {
         self.uniform_words(std::slice::from_ref(value))
     }
 
     pub fn uniform_words(&self, words: &[impl Pod]) -> Result<Buffer> {
-        let buffer = self.take(Role::Uniform, size_of_val(words) as u64)?;
-        self.gpu.write(&buffer, bytemuck::cast_slice(words))?;
-        Ok(buffer)
+        self.take(Role::Uniform, size_of_val(words) as u64).inspect(|buffer| buffer.write(words))
     }
 
     pub fn take(&self, role: Role, bytes: u64) -> Result<Buffer> {

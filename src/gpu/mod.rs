@@ -15,12 +15,14 @@ pub mod memory;
 mod recorder;
 pub mod sources;
 pub mod structs;
+mod submission;
 pub mod transfer;
 
 pub use device::Gpu;
 pub use kernel::Kernel;
-pub use recorder::{Pending, Program, ROW_OF_GROUPS, Recorder, Status, StatusBuffers};
+pub use recorder::{Program, ROW_OF_GROUPS, Recorder};
 pub(crate) use structs::shader_struct;
+pub use submission::{Download, Pending, Status, StatusBuffers};
 
 /// Threads in every workgroup, and so the queries in a tile.
 pub const GROUP_SIZE: u32 = 128;

@@ -1,52 +1,12 @@
-//! Recording dispatches, and checking afterwards that every one of them finished.
-//!
-//! A dispatch can end early and still look like a success: Metal kills long ones, and old lavapipe
-//! leaves loops after 65,535 iterations. So each workgroup signs off in a status buffer.
+//! Recording what one submission does: its writes, its dispatches and its copies, in that order.
 
-use super::memory::{Allocator, Buffer, Role};
-use super::transfer::Mapping;
-use super::{Gpu, Kernel, shader_struct};
-use crate::base::error::{Error, Result};
-use crate::base::runtime::Stopwatch;
+use super::buffer::Write;
+use super::memory::Buffer;
+use super::{Gpu, Kernel};
+use crate::base::error::Result;
 
 /// Workgroups in one row of a dispatch. WebGPU guarantees 65,535 rows, and short ones waste less.
 pub const ROW_OF_GROUPS: u32 = 1 << 10;
-
-shader_struct! {
-    /// What the kernels of one submission counted.
-    pub struct Status as "Status" {
-        finished_groups: u32,
-        cut_short: u32,
-        zero: u32,
-        runs: u32,
-        matches: [u32; 2],
-        doubts: [u32; 2],
-        longest: u32,
-        survivors: u32,
-        refinements: u32,
-        evaluations: [u32; 2],
-    }
-}
-
-impl Status {
-    pub const BYTES: u64 = size_of::<Self>() as u64;
-
-    pub fn matches(&self) -> u64 {
-        wide(self.matches)
-    }
-
-    pub fn doubts(&self) -> u64 {
-        wide(self.doubts)
-    }
-
-    pub fn evaluations(&self) -> u64 {
-        wide(self.evaluations)
-    }
-}
-
-fn wide([low, high]: [u32; 2]) -> u64 {
-    u64::from(high) << 32 | u64::from(low)
-}
 
 struct Dispatch {
     kernel: Kernel,
@@ -55,10 +15,21 @@ struct Dispatch {
     rows: u32,
 }
 
-/// Dispatches that are bound and ready to go into any encoder, any number of times.
+/// A copy from the start of one buffer to a place in another.
+struct BufferCopy {
+    source: wgpu::Buffer,
+    target: wgpu::Buffer,
+    target_offset: u64,
+    bytes: u64,
+}
+
+/// Work that is bound and ready to go into any encoder, any number of times.
 #[derive(Default)]
 pub struct Program {
+    /// What the host has written to the buffers that the program uses.
+    pub(super) writes: Vec<Write>,
     dispatches: Vec<Dispatch>,
+    copies: Vec<BufferCopy>,
     /// The workgroups that will sign off.
     pub groups: u32,
 }
@@ -75,15 +46,21 @@ impl Program {
         columns * rows
     }
 
+    /// Encodes the dispatches and the copies. The writes need a submission of the library's own.
     pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
-        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
-            label: Some("simjoin"),
-            timestamp_writes: None,
-        });
-        for dispatch in &self.dispatches {
-            pass.set_pipeline(&dispatch.kernel.pipeline);
-            pass.set_bind_group(0, &dispatch.bindings, &[]);
-            pass.dispatch_workgroups(dispatch.columns, dispatch.rows, 1);
+        if !self.dispatches.is_empty() {
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                label: Some("simjoin"),
+                timestamp_writes: None,
+            });
+            for dispatch in &self.dispatches {
+                pass.set_pipeline(&dispatch.kernel.pipeline);
+                pass.set_bind_group(0, &dispatch.bindings, &[]);
+                pass.dispatch_workgroups(dispatch.columns, dispatch.rows, 1);
+            }
+        }
+        for BufferCopy { source, target, target_offset, bytes } in &self.copies {
+            encoder.copy_buffer_to_buffer(source, 0, target, *target_offset, *bytes);
         }
     }
 }
@@ -97,6 +74,7 @@ pub struct Recorder<'r> {
 impl Recorder<'_> {
     /// Runs `groups` workgroups. The kernel picks the buffers that it declares, by name.
     pub fn dispatch(&mut self, kernel: &Kernel, groups: u32, buffers: &[(&str, &Buffer)]) {
+        buffers.iter().for_each(|(_, buffer)| self.send(buffer));
         let bindings =
             self.gpu.bind(&kernel.bindings, &[buffers, &[("status", self.status)]].concat());
         let (columns, rows) = rectangle(groups);
@@ -104,6 +82,37 @@ impl Recorder<'_> {
         #[cfg(test)]
         let columns = self.gpu.faults.dispatched(columns);
         self.program.dispatches.push(Dispatch { kernel: kernel.clone(), bindings, columns, rows });
+    }
+
+    /// Takes along what the host has written to `buffer`. A dispatch or a copy does that itself.
+    pub fn send(&mut self, buffer: &Buffer) {
+        self.add_writes(buffer.write_to_send());
+    }
+
+    /// Takes along the writes of a `program` that will run in a caller's encoder.
+    pub fn send_for(&mut self, program: &Program) {
+        self.add_writes(program.writes.iter().cloned());
+    }
+
+    fn add_writes(&mut self, writes: impl IntoIterator<Item = Write>) {
+        for write in writes {
+            if !self.program.writes.iter().any(|known| known.target == write.target) {
+                self.program.writes.push(write);
+            }
+        }
+    }
+
+    /// Copies the first `bytes` of `source`, after all dispatches.
+    pub(super) fn copy(
+        &mut self,
+        source: &Buffer,
+        target: &Buffer,
+        target_offset: u64,
+        bytes: u64,
+    ) {
+        self.send(source);
+        let (source, target) = (source.raw.clone(), target.raw.clone());
+        self.program.copies.push(BufferCopy { source, target, target_offset, bytes });
     }
 }
 
@@ -113,91 +122,5 @@ impl Gpu {
         let mut recorder = Recorder { gpu: self, status, program: Program::default() };
         self.guarded(|| record(&mut recorder))?;
         Ok(recorder.program)
-    }
-}
-
-/// The status of one submission at a time, and its way back to the host.
-pub struct StatusBuffers {
-    device: Buffer,
-    readback: Buffer,
-}
-
-/// A submission whose status has yet to be read.
-pub struct Pending {
-    mapping: Mapping,
-    groups: u32,
-}
-
-impl Pending {
-    /// Whether reading it would not wait.
-    pub fn has_ended(&self, gpu: &Gpu, submitted: Stopwatch) -> Result<bool> {
-        gpu.has_mapped(&self.mapping, submitted)
-    }
-}
-
-impl StatusBuffers {
-    pub fn new(allocator: Allocator) -> Result<Self> {
-        Ok(Self {
-            device: allocator.take(Role::Storage, Status::BYTES)?,
-            readback: allocator.take(Role::Readback, Status::BYTES)?,
-        })
-    }
-
-    pub fn submit(&mut self, gpu: &Gpu, record: impl FnOnce(&mut Recorder)) -> Result<Pending> {
-        let program = gpu.program(&self.device, record)?;
-        let submission = gpu.submit(|encoder| {
-            encoder.clear_buffer(&self.device.raw, 0, None);
-            program.encode(encoder);
-            encoder.copy_buffer_to_buffer(
-                &self.device.raw,
-                0,
-                &self.readback.raw,
-                0,
-                Status::BYTES,
-            );
-        })?;
-        Ok(Pending {
-            mapping: gpu.map(&mut self.readback, Status::BYTES, submission)?,
-            groups: program.groups,
-        })
-    }
-
-    /// Waits for the submission. `None` means that some of it did not finish.
-    pub fn read(&mut self, gpu: &Gpu, pending: Pending) -> Result<Option<Status>> {
-        let status: Status = gpu.read(&mut self.readback, pending.mapping, |words| {
-            bytemuck::pod_read_unaligned(bytemuck::cast_slice(words))
-        })?;
-        Ok((status.finished_groups == pending.groups && status.cut_short == 0).then_some(status))
-    }
-
-    /// As [`read`](Self::read), for work that cannot be split and run again.
-    pub fn finish(&mut self, gpu: &Gpu, pending: Pending, what: &str) -> Result<Status> {
-        self.read(gpu, pending)?
-            .ok_or_else(|| Error::device_fault(format!("the driver cut {what} short")))
-    }
-}
-
-impl Allocator<'_> {
-    /// Runs work that cannot be split, and fails unless all of it finished.
-    pub fn run(&self, what: &str, record: impl FnOnce(&mut Recorder)) -> Result<Status> {
-        let mut status = StatusBuffers::new(*self)?;
-        let pending = status.submit(self.gpu, record)?;
-        status.finish(self.gpu, pending, what)
-    }
-
-    /// The same, and in the same round trip lends `reader` the first `words` of its `output`.
-    pub fn run_and_read<T>(
-        &self,
-        what: &str,
-        record: impl FnOnce(&mut Recorder),
-        (output, words): (&Buffer, u64),
-        reader: impl FnOnce(&[u32]) -> T,
-    ) -> Result<T> {
-        let mut status = StatusBuffers::new(*self)?;
-        let mut readback = self.take(Role::Readback, 4 * words)?;
-        let pending = status.submit(self.gpu, record)?;
-        let download = self.gpu.download(&[(output, words)], &mut readback)?;
-        status.finish(self.gpu, pending, what)?;
-        self.gpu.read(&mut readback, download, reader)
     }
 }

@@ -5,14 +5,17 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::Gpu;
+use super::buffer::Write;
 use super::memory::{Allocator, Buffer, Role};
+use super::{Gpu, Pending, Recorder, StatusBuffers};
 use crate::base::column;
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
 
 /// What one thread prepares at a time: it stays in its cache, and goes out in one copy.
 const PIECE_BYTES: usize = 64 << 10;
+/// Copying less takes one thread no longer than waking another.
+const LEAST_SHARED_BYTES: u64 = 512 << 10;
 
 /// A request to map the start of a buffer.
 pub struct Mapping {
@@ -22,36 +25,33 @@ pub struct Mapping {
 }
 
 impl Gpu {
-    /// For a few kilobytes. They land before the whole of the next submission.
-    pub fn write(&self, buffer: &Buffer, bytes: &[u8]) -> Result<()> {
-        self.guarded(|| self.queue.write_buffer(&buffer.raw, 0, bytes))
-    }
-
-    /// As [`write`](Self::write), on all cores, for up to a few megabytes and at least one word.
-    pub fn write_parts(&self, buffer: &Buffer, parts: &[Vec<u32>]) -> Result<()> {
-        let bytes = wgpu::BufferSize::new(parts.iter().map(|part| 4 * part.len() as u64).sum());
-        let view = self.guarded(|| self.queue.write_buffer_with(&buffer.raw, 0, bytes?))?;
+    /// A new buffer with the words of `writes`, end to end, for one submission to copy from.
+    pub(super) fn stage(&self, writes: &[Write]) -> Result<wgpu::Buffer> {
+        let descriptor = wgpu::BufferDescriptor {
+            label: Some("simjoin"),
+            size: writes.iter().map(Write::bytes).sum(),
+            usage: wgpu::BufferUsages::MAP_WRITE | wgpu::BufferUsages::COPY_SRC,
+            mapped_at_creation: true,
+        };
+        let staging = self.guarded(|| self.device.create_buffer(&descriptor))?;
         let mut view =
-            view.ok_or_else(|| Error::device_fault("it has no memory to stage a write in"))?;
+            self.guarded(|| staging.get_mapped_range_mut(..))?.map_err(Error::device_fault)?;
         let mut rest = view.slice(..);
-        let rooms: Vec<_> =
-            parts.iter().filter_map(|part| Some(Room(rest.split_off(..4 * part.len())?))).collect();
-        rooms
-            .into_par_iter()
-            .zip(parts)
-            .for_each(|(mut room, part)| room.0.copy_from_slice(bytemuck::cast_slice(part)));
-        self.guarded(|| drop(view))
-    }
-
-    pub(super) fn submit(
-        &self,
-        record: impl FnOnce(&mut wgpu::CommandEncoder),
-    ) -> Result<Option<wgpu::SubmissionIndex>> {
-        self.guarded(|| {
-            let mut encoder = self.device.create_command_encoder(&Default::default());
-            record(&mut encoder);
-            self.submit_raw(Some(encoder.finish()))
-        })
+        let pieces = writes.iter().flat_map(|write| write.pieces.iter());
+        let rooms: Vec<_> = pieces
+            .filter_map(|piece| Some((Room(rest.split_off(..4 * piece.len())?), piece)))
+            .collect();
+        let copy = |(mut room, piece): (Room, &Vec<u32>)| {
+            room.0.copy_from_slice(bytemuck::cast_slice(piece));
+        };
+        if descriptor.size < LEAST_SHARED_BYTES {
+            rooms.into_iter().for_each(copy);
+        } else {
+            rooms.into_par_iter().for_each(copy);
+        }
+        drop(view);
+        self.guarded(|| staging.unmap())?;
+        Ok(staging)
     }
 
     pub(super) fn map(
@@ -77,7 +77,7 @@ impl Gpu {
             .or_else(|error| mapping.outcome.get().map(|_| true).ok_or(error))
     }
 
-    pub fn wait(&self, mapping: &Mapping) -> Result<()> {
+    fn wait(&self, mapping: &Mapping) -> Result<()> {
         let mapped = *self.wait_for(&mapping.outcome, mapping.submission.as_ref())?;
         if mapped {
             Ok(())
@@ -90,18 +90,6 @@ impl Gpu {
         self.guarded(|| buffer.raw.unmap())?;
         buffer.mapped = false;
         Ok(())
-    }
-
-    /// Starts copying the first words of each source into `readback`, end to end.
-    pub fn download(&self, sources: &[(&Buffer, u64)], readback: &mut Buffer) -> Result<Mapping> {
-        let mut bytes = 0;
-        let submission = self.submit(|encoder| {
-            for &(source, words) in sources.iter().filter(|(_, words)| *words > 0) {
-                encoder.copy_buffer_to_buffer(&source.raw, 0, &readback.raw, bytes, 4 * words);
-                bytes += 4 * words;
-            }
-        })?;
-        self.map(readback, bytes, submission)
     }
 
     /// Waits for a download, and lends its words to `reader` in place.
@@ -123,18 +111,14 @@ impl Gpu {
 }
 
 impl Allocator<'_> {
-    /// A storage buffer that holds a few `words` from the next submission on.
+    /// A storage buffer to which a few `words` have been [written](Buffer::write).
     pub fn filled(&self, words: &[u32]) -> Result<Buffer> {
-        let buffer = self.words(words.len() as u64)?;
-        self.gpu.write(&buffer, bytemuck::cast_slice(words))?;
-        Ok(buffer)
+        self.words(words.len() as u64).inspect(|buffer| buffer.write(words))
     }
 
-    /// Reads the first `words` of `source`; there must be at least one.
+    /// Reads the first `words` of `source`.
     pub fn fetch(&self, source: &Buffer, words: u64) -> Result<Vec<u32>> {
-        let mut readback = self.take(Role::Readback, 4 * words)?;
-        let mapping = self.gpu.download(&[(source, words)], &mut readback)?;
-        self.gpu.read(&mut readback, mapping, <[u32]>::to_vec)
+        self.run_and_read("a read-back", |_| {}, (source, words), <[u32]>::to_vec)
     }
 
     /// Uploads `len` records of `record_words` each, through two staging buffers that hold
@@ -161,12 +145,17 @@ impl Allocator<'_> {
         let mut staging = Vec::new();
         for (turn, records) in split(0..len, staged_len).enumerate() {
             if turn < 2 {
-                staging.push((self.take(Role::Upload, (staged_len * record_bytes) as u64)?, None));
+                staging.push(Staging {
+                    buffer: self.take(Role::Upload, (staged_len * record_bytes) as u64)?,
+                    status: StatusBuffers::new(*self)?,
+                    copying: None,
+                });
             }
-            let (buffer, last_use) = &mut staging[turn % 2];
+            staging[turn % 2].finish(gpu)?;
+            let Staging { buffer, status, copying } = &mut staging[turn % 2];
             let (offset, bytes) =
                 ((records.start * record_bytes) as u64, (records.len() * record_bytes) as u64);
-            gpu.wait(&gpu.map(buffer, bytes, last_use.take())?)?;
+            gpu.wait(&gpu.map(buffer, bytes, None)?)?;
             let mut view = gpu
                 .guarded(|| buffer.raw.get_mapped_range_mut(..bytes))?
                 .map_err(Error::device_fault)?;
@@ -185,11 +174,25 @@ impl Allocator<'_> {
             });
             drop(view);
             gpu.unmap(buffer)?;
-            *last_use = gpu.submit(|encoder| {
-                encoder.copy_buffer_to_buffer(&buffer.raw, 0, &target.raw, offset, bytes)
-            })?;
+            let copy = |recorder: &mut Recorder| recorder.copy(buffer, target, offset, bytes);
+            *copying = Some(status.submit(gpu, copy, None)?);
         }
-        Ok(())
+        staging.iter_mut().try_for_each(|staging| staging.finish(gpu))
+    }
+}
+
+/// One of the two buffers of an upload: the host fills one while the other is copied.
+struct Staging {
+    buffer: Buffer,
+    status: StatusBuffers,
+    copying: Option<Pending>,
+}
+
+impl Staging {
+    /// Waits for the copy out of the buffer, if there is one, and fails unless it ran.
+    fn finish(&mut self, gpu: &Gpu) -> Result<()> {
+        let Some(pending) = self.copying.take() else { return Ok(()) };
+        self.status.finish(gpu, pending, "an upload").map(drop)
     }
 }
 

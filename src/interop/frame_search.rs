@@ -132,6 +132,12 @@ impl FrameSearch {
         self.rows.as_ref()
     }
 
+    /// The number of the last frame that was [recorded](Self::record), from 1; 0 before the first.
+    /// Keep it with your copy of that frame's report, and compare it with [`FrameReport::frame`].
+    pub fn frame(&self) -> u64 {
+        self.frames.recorded
+    }
+
     /// Holds the report of the last frame that ran, and has the usage `COPY_SRC`. Copy all of it
     /// to a buffer of yours, and give its bytes to [`FrameReport::from_bytes`] when it suits you.
     pub fn report_buffer(&self) -> &wgpu::Buffer {
@@ -154,8 +160,10 @@ impl std::fmt::Debug for FrameSearch {
 /// let (device, queue) = interop::device_of(&engine)?;
 /// let search = FrameSearch::builder(3, 1000).build(&engine)?;
 /// // Record a frame and submit it, and then:
-/// wgpu::util::DownloadBuffer::read_buffer(&device, &queue, &search.report_buffer().slice(..), |bytes| {
-///     assert!(!FrameReport::from_bytes(&bytes.unwrap()).unwrap().overflowed());
+/// let frame = search.frame();
+/// wgpu::util::DownloadBuffer::read_buffer(&device, &queue, &search.report_buffer().slice(..), move |bytes| {
+///     let report = FrameReport::from_bytes(&bytes.unwrap()).unwrap();
+///     assert!(report.frame() == frame && !report.overflowed());
 /// });
 /// device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
 /// # Ok::<(), simjoin::Error>(())
@@ -169,14 +177,26 @@ impl FrameReport {
     /// # Errors
     /// If `bytes` is too short to be one.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let too_short =
-            || Error::new(ErrorKind::InvalidInput, "these bytes are too few for a frame's report");
-        Ok(Self(bytemuck::pod_read_unaligned(
-            bytes.get(..size_of::<Report>()).ok_or_else(too_short)?,
-        )))
+        // A copy that stops before the frame's number still holds all else.
+        if bytes.len() < std::mem::offset_of!(Report, frame) {
+            let message = "these bytes are too few for a frame's report";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        let mut report: Report = bytemuck::Zeroable::zeroed();
+        let len = bytes.len().min(size_of::<Report>());
+        bytemuck::bytes_of_mut(&mut report)[..len].copy_from_slice(&bytes[..len]);
+        Ok(Self(report))
     }
 
-    /// Whether all of the frame's work ran. If not, nothing of the frame can be trusted.
+    /// The [number](FrameSearch::frame) of the frame that this report is about; 0 if none has run.
+    ///
+    /// A driver can drop a whole submission without a word, as Metal does when it fails. The report
+    /// and the result of an earlier frame then stay in place, and only this number shows it.
+    pub fn frame(&self) -> u64 {
+        u64::from(self.0.frame[1]) << 32 | u64::from(self.0.frame[0])
+    }
+
+    /// Whether all of that [frame](Self::frame)'s work ran. If not, nothing of it can be trusted.
     pub fn finished(&self) -> bool {
         self.0.finished != 0
     }

@@ -79,8 +79,9 @@ fn start(join: Join<'_>, previous: Option<DeviceNeighbors>) -> Task<'_, DeviceNe
 
 impl DeviceNeighbors {
     fn new(gpu: Arc<Gpu>, rows: DeviceRows, meter: &Meter) -> Result<Self> {
-        let extent =
-            Allocator::new(&gpu, meter).for_caller().uniform(&RowCount { rows: rows.rows })?;
+        let allocator = Allocator::new(&gpu, meter).for_caller();
+        let extent = allocator.uniform(&RowCount { rows: rows.rows })?;
+        allocator.run("the number of rows", |recorder| recorder.send(&extent))?;
         let buffers = [("extent", &extent), ("offsets", &rows.offsets), ("row_ids", &rows.ids)];
         let accessors = Accessors::new(&gpu, rows_variant(false), &buffers)?;
         Ok(Self { gpu, rows: Arc::new(rows), accessors, stats: meter.snapshot() })
@@ -110,8 +111,7 @@ impl DeviceNeighbors {
     pub(crate) fn read_back(&self) -> Result<(Vec<u32>, Vec<u32>)> {
         let meter = Meter::default();
         let allocator = Allocator::new(&self.gpu, &meter).for_caller();
-        let mut ids = allocator.fetch(&self.rows.ids, self.rows.entries.max(1))?;
-        ids.truncate(self.rows.entries as usize);
+        let ids = allocator.fetch(&self.rows.ids, self.rows.entries)?;
         Ok((allocator.fetch(&self.rows.offsets, u64::from(self.rows.rows) + 1)?, ids))
     }
 }

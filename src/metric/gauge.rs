@@ -168,7 +168,7 @@ impl<'g> OnDevice<'g> {
             ([from.len() as u32, places.len() as u32, 0, 0], self.strides);
         let packed = PackedUniform { left_stride, right_stride, counts, ..Zeroable::zeroed() };
         let (packed, distances) = (self.allocator.uniform(&packed)?, counts[0] * counts[1]);
-        self.allocator.gpu.write(&self.places, bytemuck::cast_slice(&[from, places].concat()))?;
+        self.places.write_pieces(vec![from.to_vec(), places.to_vec()]);
         let buffers = [
             ("left", &self.left),
             ("right", self.right.as_ref().unwrap_or(&self.left)),

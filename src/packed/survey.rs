@@ -92,6 +92,7 @@ impl<'s> PackedSurvey<'s> {
         self.strategies.push(Strategy {
             algorithm: method.algorithm(),
             filter: Filter::PerQuery,
+            matrix_kernel: None,
             parameters: Arc::new(Way {
                 number: self.strategies.len(),
                 text: texts.join(", then "),

@@ -45,8 +45,8 @@ fn radix_sort_equals_a_stable_sort() {
         let keys = scrambled(len, bits);
         let mut order: Vec<u32> = (0..len).collect();
         let sort = RadixSort::new(allocator, len, bits).unwrap();
-        gpu.write(&sort.input().keys, bytemuck::cast_slice(&keys)).unwrap();
-        gpu.write(&sort.input().values, bytemuck::cast_slice(&order)).unwrap();
+        sort.input().keys.write(&keys);
+        sort.input().values.write(&order);
         allocator.run("a sort", |recorder| sort.record(recorder)).unwrap();
         order.sort_by_key(|&at| keys[at as usize]);
         let sorted: Vec<_> = order.iter().map(|&at| keys[at as usize]).collect();

@@ -20,6 +20,7 @@ pub fn run(engine: &Engine, reference: &Engine) -> Result<u64> {
     let (gpu, meter) = (engine.0.gpu()?, Meter::default());
     let allocator = Allocator::new(&gpu, &meter).for_caller();
     let buffer = allocator.filled(bytemuck::cast_slice(&coordinates))?;
+    allocator.run("an upload", |recorder| recorder.send(&buffer))?;
     let points = || BufferPoints::new(&buffer.raw, POINTS, 3);
     let join = engine.self_join(&points().vectors(engine)?, within.clone());
     same("rows from a buffer", neighbors_on_device(join).wait()?.read_back()?.1 == rows.ids())?;
@@ -32,6 +33,7 @@ pub fn run(engine: &Engine, reference: &Engine) -> Result<u64> {
     let report = search.frames.buffer("report");
     let words = allocator.fetch(report, report.raw.size() / 4)?;
     let report = FrameReport::from_bytes(bytemuck::cast_slice(&words))?;
-    same("counts in a frame", report.finished() && report.needed_capacity() == entries)?;
+    let has_run = report.frame() == search.frame() && report.finished();
+    same("counts in a frame", has_run && report.needed_capacity() == entries)?;
     Ok(entries as u64 / 2)
 }

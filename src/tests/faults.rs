@@ -1,4 +1,5 @@
-//! A failed allocation, a lost device and a dispatch that ends early, at every stage of every join.
+//! A failed allocation, a lost device, a dispatch that ends early and a dropped submission, at every
+//! stage of every join.
 
 use std::sync::Arc;
 
@@ -340,6 +341,16 @@ fn a_dispatch_ends_early() {
     sweep(Fault::EarlyEnd, 1);
 }
 
+#[test]
+fn a_submission_is_dropped() {
+    sweep(Fault::Dropped, 1);
+}
+
+#[test]
+fn all_submissions_from_one_on_are_dropped() {
+    sweep(Fault::AllDropped, 1);
+}
+
 /// Each loss needs a new device and new kernels, so only every third submission has its turn.
 #[test]
 fn the_device_is_lost() {
@@ -376,6 +387,35 @@ fn a_frame_reports_any_dispatch_that_ends_early() {
             return assert!(occasion > 20);
         }
     }
+}
+
+#[test]
+fn the_report_of_an_earlier_frame_does_not_pass_for_a_dropped_one() {
+    let (engine, gpu) = open(Device::Gpu);
+    let (points, meter) = (buffer(&gpu), Default::default());
+    let mut search = FrameSearch::builder(2, POINTS as usize).build(&engine).unwrap();
+    let mut last_to_run = 0;
+    for frame in 1..=300 {
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        let points = BufferPoints::new(&points, POINTS as usize, 2);
+        search.record(&mut encoder, points, Euclidean.within(RADIUS)).unwrap();
+        if [2, 3, 257].contains(&frame) {
+            gpu.queue.submit([encoder.finish()]);
+            last_to_run = frame;
+        }
+        let words = Allocator::new(&gpu, &meter).fetch(search.frames.buffer("report"), 8).unwrap();
+        let report = FrameReport::from_bytes(bytemuck::cast_slice(&words)).unwrap();
+        assert_eq!((search.frame(), report.frame()), (frame, last_to_run));
+        assert_eq!(report.finished(), last_to_run > 0);
+    }
+}
+
+#[test]
+fn a_recorded_search_whose_constants_were_dropped_is_not_built() {
+    let (engine, gpu) = open(Device::Gpu);
+    gpu.faults.arm(Fault::Dropped, 0);
+    let refused = FrameSearch::builder(2, POINTS as usize).build(&engine).unwrap_err();
+    assert_eq!(refused.kind(), ErrorKind::DeviceFault);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::tiles::Sketcher;
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
 use crate::driver::{Strategy, Workload};
+use crate::gpu::matrices::MatrixKernel;
 
 /// How the points of a block are sorted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,9 +86,13 @@ pub struct Method {
 
 impl Method {
     pub fn strategy(self, is_built: bool, work: Workload) -> Strategy {
+        let by_matrices = self.tiles.filter(|shape| shape.filter == Filter::Matrices);
+        let has_own_reaches = self.order == Order::Shuffled;
         Strategy {
             algorithm: self.order.algorithm(),
             filter: self.tiles.map_or(Filter::PerQuery, |shape| shape.filter),
+            matrix_kernel: by_matrices
+                .map(|Shape { width, .. }| MatrixKernel { width, has_own_reaches }),
             parameters: Arc::new(self),
             is_packed: false,
             is_built,

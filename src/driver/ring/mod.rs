@@ -12,7 +12,6 @@ use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
 use crate::base::stats::Stage;
 use crate::gpu::memory::Allocator;
-use crate::gpu::transfer::Mapping;
 use crate::gpu::{Pending, Status};
 use crate::sinks::{Detail, Found, LONGEST_SORTED, Part, Run, Sink};
 pub use slot::SlotSize;
@@ -32,9 +31,7 @@ struct Copying {
     slot: Slot,
     batch: Arc<Batch>,
     status: Status,
-    download: Option<Mapping>,
-    /// The batch's move into a result that stays on the device.
-    placing: Option<Pending>,
+    delivery: Option<Pending>,
 }
 
 pub struct Ring<'r> {
@@ -166,20 +163,18 @@ impl<'r> Ring<'r> {
                 let least = least_seconds.max(waited.seconds());
                 work.pacer.observe(batch.weight, fill, least..=submitted.seconds());
                 if fill <= 1.0 {
-                    let placing = work
-                        .sink
-                        .on_device()
-                        .map(|sink| slot.place(gpu, &status, sink))
-                        .transpose()?;
-                    let download = slot.download(gpu, &status)?;
-                    self.copying.push_back(Copying { slot, batch, status, download, placing });
+                    let on_device = work.sink.on_device().map(|sink| &*sink);
+                    let delivery = slot.start_delivery(gpu, &status, on_device)?;
+                    self.copying.push_back(Copying { slot, batch, status, delivery });
                     return Ok(());
                 }
                 work.ledger.split(&batch, (1.5 * fill).ceil() as usize)
             }
         };
         if !requeued {
-            return Err(Error::device_fault("the driver cuts even the shortest dispatch short"));
+            return Err(Error::device_fault(
+                "the driver drops even the shortest dispatch, or cuts it short",
+            ));
         }
         tracing::debug!(items = batch.items.len(), "rerunning a batch");
         self.allocator.meter.update(|stats| stats.retries += 1);
@@ -188,14 +183,12 @@ impl<'r> Ring<'r> {
     }
 
     fn drain(&mut self, work: &mut Work) -> Result<()> {
-        let Some(Copying { mut slot, batch, status, download, placing }) = self.copying.pop_front()
-        else {
+        let Some(Copying { mut slot, batch, status, delivery }) = self.copying.pop_front() else {
             return Ok(());
         };
         let (gpu, meter, words) = (self.allocator.gpu, self.allocator.meter, slot.words(&status));
-        meter.time(Stage::Search, || {
-            placing.map_or(Ok(()), |pending| slot.finish_placing(gpu, pending))?;
-            download.as_ref().map_or(Ok(()), |mapping| gpu.wait(mapping))
+        let download = meter.time(Stage::Search, || {
+            delivery.map_or(Ok(None), |pending| slot.finish_delivery(gpu, pending))
         })?;
         let mut commit = |data: &[u32]| {
             let (doubts, rest) = data.split_at(words[0] as usize);

@@ -4,7 +4,7 @@ use crate::base::error::Result;
 use crate::driver::{Chunk, Delivery, GpuSearch, Keep, WorkItem};
 use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};
 use crate::gpu::transfer::Mapping;
-use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Pending, Status, StatusBuffers};
+use crate::gpu::{Download, GROUP_SIZE, Gpu, Kernel, Pending, Recorder, Status, StatusBuffers};
 use crate::sinks::{BatchUniform, Detail, DeviceSink, RUNS_A_GROUP, Run, Survivors};
 
 /// Two batches compute while one is copied back and the host drains another.
@@ -200,10 +200,11 @@ impl Slot {
     ) -> Result<Pending> {
         self.parameters.item_count = items.len() as u32;
         self.is_queued = kernels.is_some_and(|kernels| matches!(kernels.shape, Shape::Queued(_)));
-        gpu.write(&self.batch, bytemuck::bytes_of(&self.parameters))?;
-        match chunk.as_ref().zip(self.survivors.as_ref()) {
-            Some((chunk, room)) => gpu.write_parts(room, &chunk.parts)?,
-            None => gpu.write(&self.items, bytemuck::cast_slice(items))?,
+        self.batch.write(&[self.parameters]);
+        let probes = chunk.as_ref().map(|chunk| chunk.parts[0][0]);
+        match chunk.zip(self.survivors.as_ref()) {
+            Some((chunk, room)) => room.write_pieces(chunk.parts),
+            None => self.items.write(items),
         }
         let optional = [
             ("survivors", &self.survivors),
@@ -218,7 +219,7 @@ impl Slot {
             optional.into_iter().filter_map(|(name, buffer)| Some((name, buffer.as_ref()?))),
         );
         buffers.extend(search.buffers());
-        self.status.submit(gpu, |recorder| {
+        let record = |recorder: &mut Recorder| {
             let mut groups = items.len() as u32;
             let Some(kernels) = kernels else { return search.record(recorder, groups, &buffers) };
             if let Some(filter) = &kernels.filter {
@@ -227,8 +228,8 @@ impl Slot {
                 let most: u64 = items.iter().map(|item| u64::from(item.take / 16 + 2)).sum();
                 groups = most.min(self.size.items(false)) as u32;
             }
-            if let (Shape::Fed(team), Some(chunk)) = (kernels.shape, &chunk) {
-                groups = (chunk.parts[0][0] * team).div_ceil(GROUP_SIZE).max(1);
+            if let (Shape::Fed(team), Some(probes)) = (kernels.shape, probes) {
+                groups = (probes * team).div_ceil(GROUP_SIZE).max(1);
             }
             recorder.dispatch(&kernels.search, groups, &buffers);
             if let Some(sort) = &kernels.sort {
@@ -241,29 +242,44 @@ impl Slot {
                 };
                 recorder.dispatch(sort, runs.div_ceil(RUNS_A_GROUP), &buffers);
             }
-        })
+        };
+        self.status.submit(gpu, record, None)
     }
 
     /// Waits for the batch. `None` means that it did not finish.
     pub fn status(&mut self, gpu: &Gpu, pending: Pending) -> Result<Option<Status>> {
-        self.status.read(gpu, pending)
+        Ok(self.status.read(gpu, pending)?.map(|finished| finished.status))
     }
 
-    /// Starts moving a finished batch into a result on the device.
-    pub fn place(&mut self, gpu: &Gpu, status: &Status, sink: &dyn DeviceSink) -> Result<Pending> {
-        gpu.write(
-            &self.batch,
-            bytemuck::bytes_of(&BatchUniform { run_count: status.runs, ..self.parameters }),
-        )?;
-        let lists =
-            [("runs", self.runs.as_ref()), ("ids", self.sorted_ids.as_ref().or(self.ids.as_ref()))];
-        let mut buffers = vec![("batch", &self.batch)];
-        buffers.extend(lists.into_iter().filter_map(|(name, buffer)| Some((name, buffer?))));
-        self.status.submit(gpu, |recorder| sink.place(recorder, status.runs, &buffers))
+    /// Starts moving a finished batch out of the slot: into any result on the device, and what the
+    /// host needs of it into the readback buffer. `None` if there is nothing to move.
+    pub fn start_delivery(
+        &mut self,
+        gpu: &Gpu,
+        status: &Status,
+        on_device: Option<&dyn DeviceSink>,
+    ) -> Result<Option<Pending>> {
+        let words = self.words(status);
+        if on_device.is_none() && words == [0; 3] {
+            return Ok(None);
+        }
+        let (runs, ids) = (self.runs.as_ref(), self.sorted_ids.as_ref().or(self.ids.as_ref()));
+        let place = |recorder: &mut Recorder| {
+            let Some(sink) = on_device else { return };
+            self.batch.write(&[BatchUniform { run_count: status.runs, ..self.parameters }]);
+            let buffers = [("batch", Some(&self.batch)), ("runs", runs), ("ids", ids)];
+            let present = buffers.into_iter().filter_map(|(name, buffer)| Some((name, buffer?)));
+            sink.place(recorder, status.runs, &present.collect::<Vec<_>>());
+        };
+        let sources: Vec<_> =
+            [Some(&self.doubts), runs, ids].into_iter().flatten().zip(words).collect();
+        let download = Download { sources: &sources, readback: &mut self.readback };
+        self.status.submit(gpu, place, Some(download)).map(Some)
     }
 
-    pub fn finish_placing(&mut self, gpu: &Gpu, pending: Pending) -> Result<()> {
-        self.status.finish(gpu, pending, "the placing of a batch").map(drop)
+    /// Waits for the delivery, and returns the mapping of the readback buffer if that holds anything.
+    pub fn finish_delivery(&mut self, gpu: &Gpu, pending: Pending) -> Result<Option<Mapping>> {
+        Ok(self.status.finish(gpu, pending, "the delivery of a batch")?.download)
     }
 
     /// The share of its fullest list that a batch needed.
@@ -287,17 +303,5 @@ impl Slot {
             from(Detail::Lengths, RUN_WORDS * u64::from(status.runs)),
             from(Detail::Ids, status.matches()),
         ]
-    }
-
-    /// Starts copying back what the batch wrote, if it wrote anything.
-    pub fn download(&mut self, gpu: &Gpu, status: &Status) -> Result<Option<Mapping>> {
-        let words = self.words(status);
-        let lists = [
-            Some(&self.doubts),
-            self.runs.as_ref(),
-            self.sorted_ids.as_ref().or(self.ids.as_ref()),
-        ];
-        let sources: Vec<_> = lists.into_iter().flatten().zip(words).collect();
-        (words != [0; 3]).then(|| gpu.download(&sources, &mut self.readback)).transpose()
     }
 }

@@ -40,7 +40,7 @@ shader_struct! {
         scale: f32,
         threshold: f32,
         side: u32,
-        padding: [u32; 2],
+        number: [u32; 2],
         period: [f32; 3],
         reach: f32,
         inverse_low: [u32; 4],
@@ -93,6 +93,7 @@ shader_struct! {
         skipped_points: u32,
         neighbor_capacity: u32,
         needed: [u32; 2],
+        frame: [u32; 2],
     }
 }
 
@@ -118,6 +119,8 @@ pub struct Frames {
     /// The packing of each recent source, newest last.
     packings: Vec<(Buffer, Program)>,
     searching: Program,
+    /// The frames recorded so far, which is also the number of the last.
+    pub recorded: u64,
 }
 
 impl Frames {
@@ -192,7 +195,12 @@ impl Frames {
             candidate_limit: candidate_limit.try_into().unwrap_or(u32::MAX),
             expected_groups,
         };
-        gpu.write(buffer("sizes"), bytemuck::bytes_of(&sizes))?;
+        buffer("sizes").write(&[sizes]);
+        allocator.run("the constants of a recorded search", |recorder| {
+            recorder.send_for(&decoding);
+            recorder.send_for(&searching);
+            bound.iter().for_each(|(_, buffer)| recorder.send(buffer));
+        })?;
         // The bind groups keep the scratch of the build and the scan alive.
         buffers.extend([("grid", build.cells.shape), ("table", build.cells.table)]);
         Ok(Self {
@@ -204,6 +212,7 @@ impl Frames {
             decoding,
             packings: Vec::new(),
             searching,
+            recorded: 0,
         })
     }
 
@@ -240,8 +249,10 @@ impl Frames {
         require(period.iter().all(|length| *length == 0.0 || RADII.contains(length)), || {
             "a recorded search takes periods from 1e-18 to 1e18, or 0".into()
         })?;
-        let frame = FrameUniform::new(rows, radius, period);
         let packing = self.packing(source.buffer)?;
+        self.recorded += 1;
+        let number = [self.recorded as u32, (self.recorded >> 32) as u32];
+        let frame = FrameUniform { number, ..FrameUniform::new(rows, radius, period) };
 
         let raw = |name| &self.buffer(name).raw;
         for name in ["status", "starts", "spans", "skipped", "report", "digits"] {

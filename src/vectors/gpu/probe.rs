@@ -5,13 +5,15 @@
 
 use std::array::from_fn;
 
+use super::nearest::{Bound, RoundUniform};
 use super::tiles::{self, SketchesUniform};
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::base::tuning::Filter;
 use crate::driver::WorkItem;
-use crate::gpu::matrices::MatrixUnits;
+use crate::gpu::compose::Variant;
+use crate::gpu::matrices::{MatrixKernel, MatrixUnits};
 use crate::gpu::memory::Allocator;
 use crate::gpu::{GROUP_SIZE, Gpu};
 use crate::sinks::{BatchUniform, Survivors};
@@ -24,15 +26,21 @@ const POINTS: usize = GROUP_SIZE as usize;
 /// Wider sketches share one kernel.
 const MOST_WIDTH: usize = 288;
 
-/// Whether `gpu` has matrix units whose kernel for `width` axes is as accurate as the margins assume.
-pub fn has_sound_matrices(gpu: &Gpu, width: usize, control: &Control) -> bool {
+fn variant_of(units: &MatrixUnits, kernel: MatrixKernel) -> Variant {
+    tiles::matrices_variant(units, kernel.width).with("NEAREST", kernel.has_own_reaches)
+}
+
+/// Whether `gpu` has matrix units on which `kernel` is as accurate as the margins assume.
+pub fn has_sound_matrices(gpu: &Gpu, kernel: MatrixKernel, control: &Control) -> bool {
     let Some(units) = &gpu.matrix_units else { return false };
-    let (width, variant) = (width.min(MOST_WIDTH), tiles::matrices_variant(units, width));
+    let kernel = MatrixKernel { width: kernel.width.min(MOST_WIDTH), ..kernel };
+    let variant = variant_of(units, kernel);
     if let Some(&is_sound) = lock(&units.is_sound).get(&variant) {
         return is_sound;
     }
-    let allowed = product_error(Filter::Matrices, width);
-    match with_scratch(gpu, control, |allocator, _| errs_within(allocator, units, width, allowed)) {
+    let allowed = product_error(Filter::Matrices, kernel.width);
+    match with_scratch(gpu, control, |allocator, _| errs_within(allocator, units, kernel, allowed))
+    {
         Ok(is_sound) => *lock(&units.is_sound).entry(variant).or_insert(is_sound),
         Err(error) => {
             tracing::warn!(%error, "cannot try the matrix units");
@@ -61,10 +69,10 @@ fn points(seed: usize, width: usize) -> Vec<Vec<f32>> {
 fn errs_within(
     allocator: Allocator,
     units: &MatrixUnits,
-    width: usize,
+    kernel: MatrixKernel,
     allowed: f64,
 ) -> Result<bool> {
-    let (queries, candidates) = (points(0, width), points(1, width));
+    let (queries, candidates) = (points(0, kernel.width), points(1, kernel.width));
     // The product, and the sum of its terms' magnitudes.
     let product = |query: usize, candidate: usize| {
         let terms = queries[query]
@@ -85,8 +93,8 @@ fn errs_within(
         (if point.is_multiple_of(2) { 1.05 * error } else { -1.05 * error } - excess) as f32
     };
     let query_terms: Vec<f32> = (0..POINTS).map(query_term).collect();
-    let passed =
-        run(allocator, units, [(&queries, &query_terms), (&candidates, &candidate_terms)])?;
+    let sides = [(&queries[..], &query_terms[..]), (&candidates, &candidate_terms)];
+    let passed = run(allocator, variant_of(units, kernel), sides)?;
     Ok((0..POINTS * POINTS).all(|pair| {
         let (query, candidate) = (pair / POINTS, pair % POINTS);
         let (excess, error) = excess_and_error(query, candidate, query_terms[query]);
@@ -97,7 +105,7 @@ fn errs_within(
 /// Whether the filter lets each pair through. Each side has its points and their terms.
 fn run(
     allocator: Allocator,
-    units: &MatrixUnits,
+    filter: Variant,
     sides: [(&[Vec<f32>], &[f32]); 2],
 ) -> Result<Vec<bool>> {
     let shape = Shape { filter: Filter::Matrices, width: sides[0].0[0].len(), rotated: false };
@@ -126,7 +134,18 @@ fn run(
     let batch = allocator.uniform(&batch)?;
     let items =
         allocator.filled(bytemuck::cast_slice(&[WorkItem { tile: 0, skip: 0, take: len }]))?;
+    // For the form with own reaches: one round of all candidates, and a reach of 0 for each query.
+    let round = allocator.uniform(&RoundUniform {
+        first: 0,
+        len,
+        window: len,
+        slots_an_item: len,
+        survivors_an_item: capacity,
+    })?;
+    let bounds = allocator.filled(&[0; POINTS * size_of::<Bound>() / 4])?;
     let mut buffers = vec![
+        ("this_round", &round),
+        ("bounds", &bounds),
         ("batch", &batch),
         ("items", &items),
         ("survivors", &survivors),
@@ -134,8 +153,7 @@ fn run(
     ];
     buffers.extend(tiles::buffers([&left, &right]));
 
-    let kernel =
-        allocator.gpu.kernel(tiles::matrices_variant(units, shape.width).with("NEAREST", false))?;
+    let kernel = allocator.gpu.kernel(filter)?;
     let status = allocator
         .run("the probe of the matrix units", |recorder| recorder.dispatch(&kernel, 1, &buffers))?;
     let (words, mut passed) =
@@ -150,22 +168,62 @@ fn run(
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+    use std::sync::Arc;
+
     use super::*;
     use crate::base::stats::Meter;
-    use crate::gpu::adapters::{Request, open};
+    use crate::{Device, Engine, Euclidean, Index, Tuning, Vectors};
+
+    /// CI runs these on an adapter with matrices too, and says so by this variable.
+    fn open_engine() -> (Engine, Arc<Gpu>) {
+        let engine = Engine::builder().device(Device::Gpu).build().unwrap();
+        let gpu = engine.0.gpu().unwrap();
+        assert!(gpu.matrix_units.is_some() || std::env::var_os("SIMJOIN_TEST_MATRICES").is_none());
+        (engine, gpu)
+    }
 
     #[test]
     fn matrix_units_pass_the_probe_but_not_one_that_allows_no_rounding() {
-        let (gpu, meter) = (open(&Request::default()).unwrap(), Meter::default());
-        for width in [16, 128, 256, 1024] {
-            assert_eq!(
-                has_sound_matrices(&gpu, width, &Control::default()),
-                gpu.matrix_units.is_some()
-            );
+        let ((_, gpu), meter) = (open_engine(), Meter::default());
+        for has_own_reaches in [false, true] {
+            for width in [16, 128, 256, 1024] {
+                let kernel = MatrixKernel { width, has_own_reaches };
+                let is_sound = has_sound_matrices(&gpu, kernel, &Control::default());
+                assert_eq!(is_sound, gpu.matrix_units.is_some(), "{kernel:?}");
+            }
+            if let Some(units) = &gpu.matrix_units {
+                let kernel = MatrixKernel { width: 64, has_own_reaches };
+                assert!(!errs_within(Allocator::new(&gpu, &meter), units, kernel, 0.0).unwrap());
+            }
         }
-        assert!(gpu.matrix_units.is_some() || std::env::var_os("SIMJOIN_TEST_MATRICES").is_none());
-        if let Some(units) = &gpu.matrix_units {
-            assert!(!errs_within(Allocator::new(&gpu, &meter), units, 64, 0.0).unwrap());
+    }
+
+    #[test]
+    fn only_matrix_kernels_that_passed_the_probe_run() {
+        let (engine, gpu) = open_engine();
+        let mut random = fastrand::Rng::with_seed(1);
+        let points = Vectors::shared((0..200 * 32).map(|_| random.f32()).collect::<Vec<_>>(), 32);
+        let (points, by_matrices) = (points.unwrap(), Tuning::new().filter(Filter::Matrices));
+        let indexes = [Euclidean.within(1.8), Euclidean.nearest(3)]
+            .map(|predicate| engine.index(&points, predicate).wait().unwrap());
+        let forced =
+            |index: &Index<_>| index.self_join().tuning(by_matrices.clone()).pairs().wait();
+        let Some(units) = &gpu.matrix_units else {
+            return assert!(indexes.iter().all(|index| forced(index).is_err()));
+        };
+        let found = indexes.each_ref().map(|index| forced(index).unwrap());
+        let used: HashSet<_> = lock(&gpu.faults.used).keys().cloned().collect();
+        let used: HashSet<_> = used.into_iter().filter(|it| it.path.contains("matrices")).collect();
+        assert!(used.len() >= 2 && used == lock(&units.is_sound).keys().cloned().collect());
+
+        lock(&units.is_sound).values_mut().for_each(|is_sound| *is_sound = false);
+        for (index, found) in indexes.iter().zip(found) {
+            assert!(forced(index).unwrap_err().to_string().contains("no matrix units"));
+            let without = index.self_join().pairs().wait().unwrap();
+            assert!(
+                !without.stats().plan().contains("matrices") && without.iter().eq(found.iter())
+            );
         }
     }
 }
