@@ -1,17 +1,23 @@
 //! The command line, run as a user would.
 
 mod clusters;
+mod doubts;
 mod formats;
 mod indexes;
+mod missing;
 mod nearest;
+mod other_files;
 mod outputs;
 mod results;
 mod sets;
+#[cfg(unix)]
+mod signals;
 mod spaces;
 mod strings;
 mod tables;
+mod typed;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// A folder to run commands in.
@@ -36,6 +42,12 @@ impl Desk {
     fn put(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
         std::fs::write(self.path(name), contents).unwrap();
         self
+    }
+
+    /// Copies a file from `files`.
+    fn fetch(&self, name: &str) -> &Self {
+        let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/files");
+        self.put(name, std::fs::read(files.join(name)).unwrap())
     }
 
     fn command(&self, arguments: &str) -> Command {
@@ -63,6 +75,18 @@ impl Ran {
     #[track_caller]
     fn prints(&self, expected: &str) {
         assert_eq!((self.status, self.out.as_str(), self.err.as_str()), (0, expected, ""));
+    }
+
+    /// The result is `expected`, and the one warning has all of these `words`.
+    #[track_caller]
+    fn warns(&self, expected: &str, words: &[&str]) {
+        assert_eq!(
+            (self.status, self.out.as_str(), self.err.lines().count()),
+            (0, expected, 1),
+            "{self:?}"
+        );
+        assert!(self.err.starts_with("simjoin: warning: "), "{self:?}");
+        assert!(words.iter().all(|words| self.err.contains(words)), "{self:?}");
     }
 
     #[track_caller]

@@ -95,3 +95,44 @@ fn counted_similarities_may_start_below_zero() {
         .run("radius a --min-similarity -1 --count-at -1,0.5")
         .prints("similarity,pairs\n-1.0,1\n0.5,0\n");
 }
+
+#[test]
+fn a_name_that_promises_another_format_gets_csv_and_a_warning() {
+    let desk = Desk::new();
+    desk.put("a", TABLE);
+    let run =
+        |flags: &str| desk.run(&format!("radius a --columns x,y --radius 5 --distances {flags}"));
+    let read = |name| std::fs::read_to_string(desk.path(name)).unwrap();
+    for name in ["x.tsv", "x.XLSX", "x.jsonl", "x.feather"] {
+        run(&format!("--out {name}")).warns("", &[name, "--out-format"]);
+        assert_eq!(read(name), PAIRS);
+    }
+    run("--out x.tsv.gz").warns("", &["--out-format"]);
+    run("--out x.txt").prints("");
+    run("--out x.tsv --out-format tsv").prints("");
+    assert_eq!(read("x.tsv"), PAIRS.replace(',', "\t"));
+    run("--out x.gz --out-format npy").fails(2, "packs only CSV");
+}
+
+#[test]
+fn every_format_can_go_to_standard_output() {
+    let desk = Desk::new();
+    desk.put("a", "id;x\n=1+1;0\nLee, \"Ann\";1\nb, c;9\nd,=e;9\n");
+    let command = "radius a --id-column id --radius 1 --distances --out-format";
+    desk.run(&format!("{command} tsv"))
+        .prints("left\tright\tdistance\n'=1+1\t\"Lee, \"\"Ann\"\"\"\t1.0\nb, c\t\"d,=e\"\t0.0\n");
+    desk.run(&format!("{command} jsonl")).prints(concat!(
+        r#"{"left":"=1+1","right":"Lee, \"Ann\"","distance":1.0}"#,
+        "\n",
+        r#"{"left":"b, c","right":"d,=e","distance":0.0}"#,
+        "\n"
+    ));
+    let command = "radius a --columns x --radius 1";
+    desk.run(&format!("{command} --count --out-format jsonl")).prints("{\"pairs\":2}\n");
+    for format in ["npy", "parquet"] {
+        desk.run(&format!("{command} --out x.{format}")).prints("");
+        let piped = desk.command(&format!("{command} --out-format {format}")).output().unwrap();
+        assert!(piped.status.success());
+        assert_eq!(piped.stdout, std::fs::read(desk.path(&format!("x.{format}"))).unwrap());
+    }
+}

@@ -50,7 +50,7 @@ fn bad_csv() {
         ("0\n9007199254740993\n", "2^53"),
         ("0\n1e-999\n", "too small"),
         ("0\n1e70\n", "line 2 holds 1e70"),
-        (",x,y\n0,1,1\n1,1,1\n", "--columns"),
+        ("x,,y\n0,1,1\n1,1,1\n", "--columns"),
     ];
     for (contents, words) in cases {
         Desk::new().put("a.csv", contents).run("radius a.csv --radius 1").fails(1, words);

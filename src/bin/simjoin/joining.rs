@@ -22,6 +22,17 @@ pub enum Wanted<'w> {
     Calibration,
 }
 
+impl Wanted<'_> {
+    /// Whether the result says which rows it is about, and is not just numbers.
+    fn names_rows(self) -> bool {
+        match self {
+            Self::Pairs(output) => !output.count && output.count_at.is_empty(),
+            Self::Clusters(_) => true,
+            Self::Calibration => false,
+        }
+    }
+}
+
 /// What a command has worked out, apart from the join itself.
 pub struct Request<'r> {
     pub wanted: Wanted<'r>,
@@ -60,6 +71,12 @@ impl Request<'_> {
             let join = self.run.tuned(start()?);
             Ok(if rows_reach_terminal { join } else { join.on_progress(progress_bar()) })
         };
+        if self.wanted.names_rows() {
+            rows[0].warn_if_ids_repeat();
+            if !std::ptr::eq(rows[0], rows[1]) {
+                rows[1].warn_if_ids_repeat();
+            }
+        }
         let summary = match self.wanted {
             Wanted::Calibration => {
                 let mut destination = Destination::open(self.out())?;
@@ -85,7 +102,7 @@ impl Request<'_> {
 
     fn write_count(&self, start: Start) -> Outcome<Summary> {
         let writer =
-            TableWriter::new(self.out(), &["pairs"], &[Column::Integers(Box::new(|_| 0))])?;
+            TableWriter::new(self.delivery, &["pairs"], &[Column::Integers(Box::new(|_| 0))])?;
         let (count, seconds) = timed(self.run.repeat, || Ok(start()?.count().wait()?))?;
         writer.finish_with(count.get())?;
         Ok(Summary { results: count.get(), seconds, stats: count.stats().clone() })
@@ -96,7 +113,7 @@ impl Request<'_> {
             [Column::Floats(thresholds), Column::Integers(Box::new(|at| totals[at] as i64))]
         }
         let name = if self.is_similarity { "similarity" } else { "distance" };
-        let mut writer = TableWriter::new(self.out(), &[name, "pairs"], &columns(&[], &[]))?;
+        let mut writer = TableWriter::new(self.delivery, &[name, "pairs"], &columns(&[], &[]))?;
         let (totals, seconds) =
             timed(self.run.repeat, || Ok(start()?.count_at(thresholds).wait()?))?;
         writer.write(&columns(thresholds, totals.as_slice()), thresholds.len())?;
@@ -109,7 +126,7 @@ impl Request<'_> {
         fn columns<'c>(rows: &'c Rows, lowest: &'c [u32]) -> [Column<'c>; 2] {
             [Column::naming(rows, |at| at as u32), Column::naming(rows, |at| lowest[at])]
         }
-        let mut writer = TableWriter::new(self.out(), &["row", "group"], &columns(rows, &[]))?;
+        let mut writer = TableWriter::new(self.delivery, &["row", "group"], &columns(rows, &[]))?;
         let (groups, seconds) = timed(self.run.repeat, || Ok(start()?.groups().wait()?))?;
         let lowest = by_row(rows, |row| row, groups.labels().iter().map(|&id| rows.of_item(id)));
         writer.write(&columns(rows, &lowest), rows.len)?;
@@ -122,7 +139,7 @@ impl Request<'_> {
         fn columns<'c>(rows: &'c Rows, labels: &'c [i64]) -> [Column<'c>; 2] {
             [Column::naming(rows, |at| at as u32), Column::Integers(Box::new(|at| labels[at]))]
         }
-        let mut writer = TableWriter::new(self.out(), &["row", "cluster"], &columns(rows, &[]))?;
+        let mut writer = TableWriter::new(self.delivery, &["row", "cluster"], &columns(rows, &[]))?;
         let (clusters, seconds) =
             timed(self.run.repeat, || Ok(start()?.dbscan(min_points).wait()?))?;
         let labels = by_row(rows, |_| simjoin::Clusters::NOISE, clusters.labels().iter().copied());
@@ -143,7 +160,7 @@ impl Request<'_> {
         };
         let names = ["left", "right", if self.is_similarity { "similarity" } else { "distance" }];
         let types = pair_columns(rows, |_| 0, &[], output.distances.then_some(&[]));
-        let mut writer = TableWriter::new(self.out(), &names[..types.len()], &types)?;
+        let mut writer = TableWriter::new(self.delivery, &names[..types.len()], &types)?;
         let mut write = |pairs: &Pairs| {
             writer.write(
                 &pair_columns(rows, |at| pairs.left()[at], pairs.right(), pairs.distances()),

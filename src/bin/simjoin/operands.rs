@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use simjoin::{Device, Engine, Index, Join, Measure, Predicate};
+use simjoin::{Device, Engine, ErrorKind, Index, Join, Measure, Predicate};
 
 use crate::arguments::{Run, TextForm};
 use crate::failure::{Failure, Outcome};
 use crate::input::source::{Format, Source, is_standard_input};
 use crate::input::{Input, Rows, Selection};
+use crate::output::Destination;
 use crate::saved::{self, Saved};
 
 pub type Items<M> = <M as Measure>::Items<'static>;
@@ -95,6 +96,7 @@ where
         let inputs =
             operands.queries.iter_mut().zip(queries).chain([(&mut operands.searched, searched)]);
         inputs.for_each(|(input, items)| input.rows.len = input.rows.len.max(items.count()));
+        operands.queries.iter().chain([&operands.searched]).for_each(|it| it.rows.print_warnings());
         Ok(operands)
     }
 
@@ -135,7 +137,14 @@ where
             None => run.engine()?.index(&self.items()?.1, predicate).wait()?,
         };
         run.tuned(index.self_join()).prepare().wait()?;
-        Ok(index.with_metadata(saved::notes(&self.searched.rows, self.form)).save(path)?)
+        let index = index.with_metadata(saved::notes(&self.searched.rows, self.form));
+        // `Index::save` would write a draft of its own, which a signal would leave behind.
+        let mut destination = Destination::open(Some(path))?;
+        index.write_to(destination.writer()).map_err(|error| match error.kind() {
+            ErrorKind::Io => Failure::in_file(path, error),
+            _ => error.into(),
+        })?;
+        destination.finish()
     }
 
     /// Gives a join's error about a row the file and the line of that row.

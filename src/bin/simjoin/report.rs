@@ -1,6 +1,8 @@
-//! What goes to standard error: the progress bar and the statistics.
+//! What goes to standard error: warnings, the progress bar and the statistics.
 
+use std::fmt::Display;
 use std::io::Write;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -9,6 +11,12 @@ use simjoin::{DeviceLoad, Progress, Stats};
 const STEPS: u64 = 1000;
 /// A join that ends sooner never draws, so that small jobs do not flicker.
 const QUIET_START: Duration = Duration::from_millis(200);
+
+/// Says that a `file` may not be read or written as its owner means. Every warning comes before the join,
+/// so the statistics stay on the last line.
+pub fn warn(file: &Path, warning: impl Display) {
+    _ = writeln!(std::io::stderr(), "simjoin: warning: {}: {warning}", file.display());
+}
 
 /// A callback that draws a bar if standard error is a terminal, and clears it when dropped.
 pub fn progress_bar() -> impl Fn(Progress) + Send + Sync {

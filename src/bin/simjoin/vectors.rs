@@ -10,13 +10,10 @@ use simjoin::{
 use crate::arguments::{Dbscan, Metric, Nearest, Space, TextForm, VectorJoin};
 use crate::failure::{Failure, Outcome};
 use crate::input::source::Source;
-use crate::input::vectors::{Contents, Numbers};
-use crate::input::{Selection, bits};
+use crate::input::vectors::Contents;
+use crate::input::{Selection, bits, coordinates};
 use crate::joining::{Request, Wanted};
 use crate::operands::{Files, Operands};
-
-const LATITUDES: [&str; 5] = ["lat", "latitude", "dec", "decl", "declination"];
-const LONGITUDES: [&str; 6] = ["lon", "lng", "long", "longitude", "ra", "right_ascension"];
 
 /// Which pairs match.
 #[derive(Clone, Default)]
@@ -48,10 +45,12 @@ pub fn run(arguments: &VectorJoin, nearest: Option<&Nearest>) -> Outcome {
         form: TextForm::default(),
     };
     let counted = output.count_at.iter().copied().reduce(f64::max).filter(|_| !has_own_radii);
+    // The flags for tables describe LEFT and RIGHT, but all files of a command share an encoding.
+    let of_radii = Selection { encoding: arguments.tables.encoding, ..Selection::default() };
     let reach = Reach {
         radius: arguments.radius.or(counted.map(|it| it.max(0.0))).unwrap_or(f64::INFINITY),
         min_similarity: *min_similarity,
-        own_radii: arguments.radii.as_deref().map(read_radii).transpose()?,
+        own_radii: arguments.radii.as_deref().map(|path| read_radii(path, of_radii)).transpose()?,
     };
     under(&arguments.space, files, reach, &request)
 }
@@ -175,72 +174,34 @@ impl Reading<'_> {
         let mut names = None;
         let operands = Operands::read(files, request.run, &mut |mut source, selection, _| {
             let mut contents = Contents::read(&mut source, selection)?;
-            put_latitude_first(&mut contents, metric).map_err(|cause| source.failure(cause))?;
+            coordinates::arrange(&mut contents, metric).map_err(|cause| source.failure(cause))?;
             if selection.columns.is_empty() {
                 let other = names.replace(contents.column_names.clone()).unwrap_or_default();
-                check_order(&contents.column_names, &other)
+                coordinates::check_order(&contents.column_names, &other)
                     .map_err(|cause| source.failure(cause))?;
             }
             reach.own_radii = contents.radii.take().or(reach.own_radii.take());
             Ok(contents.into_input(usual_dimensions))
         })?;
+        // A file of radii has one for each row of LEFT, those that were skipped included.
+        let left = operands.rows()[0];
+        if let (Some(radii), Some(kept)) = (&mut reach.own_radii, &left.of_items)
+            && radii.len() == left.len
+        {
+            *radii = kept.iter().map(|&row| radii[row as usize]).collect();
+        }
         request.join(&operands, predicate(reach, &operands.saved_predicates().collect::<Vec<_>>())?)
     }
 }
 
-/// Columns meet by their places, which is surely a mistake if their names are the same in another order.
-fn check_order(names: &[String], others: &[String]) -> Result<(), String> {
-    let in_order =
-        [names, others].map(|it| it.iter().map(|name| name.to_lowercase()).collect::<Vec<_>>());
-    let mut sorted = in_order.clone();
-    sorted.iter_mut().for_each(|names| names.sort());
-    if in_order[0] != in_order[1] && sorted[0] == sorted[1] {
-        return Err(
-            "the two sides have the same columns in different orders; name them with --columns"
-                .into(),
-        );
-    }
-    Ok(())
-}
-
-/// Catalogues put the right ascension first, so their names decide. Places keep one order.
-fn put_latitude_first(contents: &mut Contents, metric: Metric) -> Result<(), String> {
-    let is_among = |name: &str, known: &[&str]| {
-        let name = name.to_lowercase();
-        let stem = name.split([' ', '(']).next().unwrap_or_default();
-        known.contains(&stem.trim_end_matches("_deg").trim_end_matches("j2000"))
-    };
-    let [first, second] = &contents.column_names[..] else { return Ok(()) };
-    if !(is_among(first, &LONGITUDES) && is_among(second, &LATITUDES))
-        || contents.dimensions != Some(2)
-    {
-        return Ok(());
-    }
-    match (metric, &mut contents.numbers) {
-        (Metric::Haversine, _) => {
-            return Err(format!(
-                "the columns look swapped: haversine reads latitude, then longitude; say --columns {second},{first}"
-            ));
-        }
-        (Metric::Angular, Numbers::F64(values)) => {
-            values.to_mut().chunks_mut(2).for_each(<[f64]>::reverse)
-        }
-        (Metric::Angular, Numbers::F32(values)) => {
-            values.to_mut().chunks_mut(2).for_each(<[f32]>::reverse)
-        }
-        _ => return Ok(()),
-    }
-    contents.column_names.reverse();
-    Ok(())
-}
-
-fn read_radii(path: &Path) -> Outcome<Vec<f64>> {
+fn read_radii(path: &Path, selection: Selection) -> Outcome<Vec<f64>> {
     let mut source = Source::open(path)?;
-    let contents = Contents::read(&mut source, Selection::default())?;
+    let contents = Contents::read(&mut source, selection)?;
     if let Some(columns @ 2..) = contents.dimensions {
         return Err(source.failure(format!("radii come in one column, not {columns}")));
     }
-    let radii = contents.numbers.into_floats();
+    contents.rows.print_warnings();
+    let radii = contents.numbers.to_floats();
     match radii.iter().position(|radius| radius.is_nan() || *radius < 0.0) {
         Some(row) => Err(contents
             .rows

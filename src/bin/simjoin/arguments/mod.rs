@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use clap::builder::Resettable;
 use clap::{Arg, ArgGroup, Args, Parser, Subcommand, ValueEnum};
-pub use shared::{Decimal, Delimiter, Delivery, Header, Output, Run, Tables, TextForm};
+pub use shared::{Decimal, Delimiter, Delivery, Header, OutFormat, Output, Run, Tables, TextForm};
 use simjoin::Device;
 use values::{count, edits, least_count, period, radius, share, similarity};
 
@@ -62,13 +62,13 @@ pub struct Nearest {
     #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
     pub k: usize,
     /// Print parameters for --algorithm hybrid, to give to --tuning, and no pairs
-    #[arg(long, conflicts_with_all = ["summary", "distances", "unordered", "stats", "repeat"])]
+    #[arg(long, conflicts_with_all = ["summary", "distances", "unordered", "stats", "repeat", "out_format"])]
     pub calibrate_hybrid: bool,
 }
 
 #[derive(Args)]
 pub struct VectorJoin {
-    /// The queries: a table, .parquet, .npy, .fvecs or .bvecs, or hex lines under hamming; - is standard input
+    /// The queries: a table, Parquet, Arrow, JSON Lines, .xlsx, .npy, .npz, .fvecs or .bvecs, or hex lines under hamming; - is standard input
     pub left: PathBuf,
     /// The vectors to search; without it, LEFT is joined with itself
     pub right: Option<PathBuf>,
@@ -145,7 +145,7 @@ fn without_numbers(flag: Arg) -> Arg {
 
 #[derive(Args)]
 pub struct StringJoin {
-    /// The queries: one string a line, or in the --columns of a table or .parquet; - is standard input
+    /// The queries: one string a line, or in the --columns of a table in any format; - is standard input
     pub left: PathBuf,
     /// The strings to search; without it, LEFT is joined with itself
     pub right: Option<PathBuf>,
@@ -173,7 +173,7 @@ pub struct StringJoin {
 
 #[derive(Args)]
 pub struct SetJoin {
-    /// The queries: one set a line, as tokens between white space, or in the --columns of a table or .parquet
+    /// The queries: one set a line, as tokens between white space, or in the --columns of a table in any format
     pub left: PathBuf,
     /// The sets to search; without it, LEFT is joined with itself
     pub right: Option<PathBuf>,

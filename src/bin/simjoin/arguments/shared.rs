@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use clap::{Args, ValueEnum};
+use encoding_rs::Encoding;
 use simjoin::{Algorithm, Device, Engine, Join, PowerPreference, Tuning};
 
-use super::values::{ratio, size};
+use super::values::{encoding, ratio, size};
 use crate::failure::{Failure, Outcome};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -38,6 +39,16 @@ pub enum Decimal {
     Comma,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum OutFormat {
+    Csv,
+    Tsv,
+    #[value(alias = "ndjson")]
+    Jsonl,
+    Parquet,
+    Npy,
+}
+
 #[derive(Args)]
 pub struct Tables {
     /// The columns to compare, by name; under --header no, by number from 1
@@ -61,6 +72,15 @@ pub struct Tables {
     /// The decimal mark [default: the one that the numbers show]
     #[arg(long, value_name = "MARK")]
     pub decimal: Option<Decimal>,
+    /// The encoding of text files, such as windows-1252 or shift_jis [default: UTF-8, or what a byte-order mark says]
+    #[arg(long, value_name = "LABEL", value_parser = encoding)]
+    pub encoding: Option<&'static Encoding>,
+    /// The cells that stand for a missing value, such as NA or -999
+    #[arg(long, value_name = "TEXT,..", value_delimiter = ',', allow_hyphen_values = true)]
+    pub missing: Vec<String>,
+    /// Let a row with a missing value keep its number and match nothing, in place of an error
+    #[arg(long)]
+    pub skip_missing: bool,
 }
 
 #[derive(Args, Clone, Copy, Default)]
@@ -87,7 +107,7 @@ pub struct Output {
     #[arg(long, group = "summary")]
     pub groups: bool,
     /// Save an index of LEFT, to give in place of a later RIGHT or LEFT, and print nothing
-    #[arg(long, group = "summary", value_name = "FILE", conflicts_with_all = ["right", "out", "stats"])]
+    #[arg(long, group = "summary", value_name = "FILE", conflicts_with_all = ["right", "out", "out_format", "stats"])]
     pub save_index: Option<PathBuf>,
     /// Add each pair's distance, or its similarity
     #[arg(long, conflicts_with = "summary")]
@@ -120,6 +140,9 @@ pub struct Delivery {
     /// Write to FILE, which appears whole or not at all; as .parquet, .npy or .gz if it is called so
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
+    /// The format of the result [default: parquet or npy if FILE is called so, and else csv]
+    #[arg(long, value_name = "NAME")]
+    pub out_format: Option<OutFormat>,
     /// End standard error with one line of statistics, as JSON
     #[arg(long)]
     pub stats: bool,

@@ -1,5 +1,7 @@
 //! The values that flags take.
 
+use encoding_rs::Encoding;
+
 pub fn ratio(text: &str) -> Result<f64, String> {
     let number = |text: &str| {
         text.trim().parse::<f64>().map_err(|_| "expected a number, or a ratio such as 2/3")
@@ -74,4 +76,10 @@ pub fn least_count(text: &str) -> Result<usize, String> {
 pub fn period(text: &str) -> Result<f64, String> {
     let period = Some(ratio(text)?).filter(|period| (0.0..f64::INFINITY).contains(period));
     period.ok_or("a period is a finite length, or 0 for an open axis".into())
+}
+
+pub fn encoding(label: &str) -> Result<&'static Encoding, String> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or(
+        "expected a label of the WHATWG Encoding Standard, such as windows-1252, latin1, utf-16le or shift_jis".into(),
+    )
 }

@@ -1,40 +1,35 @@
-//! Bit strings, from an array of integers, or from hexadecimal digits on lines or in a column.
+//! Bit strings, from integers or bytes in an array or a typed column, or from digits in text.
 //!
 //! Each becomes bytes with the most significant first, so the two sides may come in different forms.
 
 use simjoin::Bits;
 
+use super::document::{Document, Wanted};
+use super::missing::{self, Missing};
 use super::selection::Selection;
-use super::source::{Format, Source};
-use super::texts;
-use super::vectors::{Contents, Numbers, Values};
-use super::{Input, Rows};
-use crate::arguments::TextForm;
+use super::source::Source;
+use super::vectors::{Contents, Numbers};
+use super::{Input, Problem, Rows, hashes, texts};
 use crate::failure::Outcome;
 
-/// The bytes, and how many a row has, unless there is none.
-type Packed = (Vec<u8>, Option<usize>);
+pub const INTEGERS_WANTED: &str =
+    "bits come packed in integers of 8, 32 or 64 bits, such as uint8 or uint64";
+
+/// Bit strings that lie end to end.
+pub struct Packed {
+    pub bytes: Vec<u8>,
+    /// An empty table does not say.
+    pub row_bytes: Option<usize>,
+}
 
 pub fn read(mut source: Source, selection: Selection) -> Outcome<Input<Bits<'static>>> {
-    let ((bytes, row_bytes), rows) = if matches!(source.format, Format::Text | Format::Parquet) {
-        let (lines, rows) = texts::whole(&mut source, selection, TextForm::default())?;
-        (from_hex(&lines, &rows)?, rows)
+    let (Packed { bytes, row_bytes }, rows) = if source.format.is_array() {
+        let Contents { numbers, dimensions, mut rows, .. } =
+            Contents::read(&mut source, selection)?;
+        rows.warnings.extend(doubt_about_signs((0..numbers.len()).map(|at| numbers.get(at))));
+        (from_array(numbers, dimensions).map_err(|cause| source.failure(cause))?, rows)
     } else {
-        let Contents { numbers, dimensions, rows, .. } = Contents::read(&mut source, selection)?;
-        let (bytes, word_bytes) = match numbers {
-            Numbers::U8(words) => (words.into_owned(), 1),
-            Numbers::I8(words) => bytes_of(words, i8::to_be_bytes),
-            Numbers::U32(words) => bytes_of(words, u32::to_be_bytes),
-            Numbers::I32(words) => bytes_of(words, i32::to_be_bytes),
-            Numbers::U64(words) => bytes_of(words, u64::to_be_bytes),
-            Numbers::I64(words) => bytes_of(words, i64::to_be_bytes),
-            _ => {
-                return Err(source.failure(
-                    "bits come packed in integers of 8, 32 or 64 bits, such as uint8 or uint64",
-                ));
-            }
-        };
-        ((bytes, dimensions.map(|words| words.saturating_mul(word_bytes))), rows)
+        from_document(&mut source, selection)?
     };
     let bytes: &[u8] = bytes.leak();
     let items = move |other: Option<&Bits>| {
@@ -43,32 +38,59 @@ pub fn read(mut source: Source, selection: Selection) -> Outcome<Input<Bits<'sta
     Ok(Input { items: Box::new(items), is_shapeless: row_bytes.is_none(), rows })
 }
 
-pub(super) fn from_hex(lines: &[impl AsRef<str>], rows: &Rows) -> Outcome<Packed> {
-    let (mut bytes, mut width) = (Vec::new(), None);
-    for (id, line) in (0..).zip(lines.iter().map(|line| line.as_ref().trim())) {
-        let digits = line.strip_prefix("0x").or(line.strip_prefix("0X")).unwrap_or(line);
-        if let Some(wrong) = digits.chars().find(|digit| !digit.is_ascii_hexdigit()) {
-            return Err(rows.failure(id, format!("has {wrong:?}, which is no hexadecimal digit")));
-        }
-        let (len, first) = (digits.len(), *width.get_or_insert(digits.len()));
-        if len != first || first == 0 {
-            let problem = format!(
-                "has {len} digits, and all need the same number, 1 or more; the first has {first}"
-            );
-            return Err(rows.failure(id, problem));
-        }
-        let value = |digits: &[u8]| {
-            let digits = digits.iter().filter_map(|&digit| char::from(digit).to_digit(16));
-            digits.fold(0, |all, digit| all << 4 | digit as u8)
-        };
-        bytes.extend(digits.as_bytes().rchunks(2).rev().map(value));
+fn from_document(source: &mut Source, selection: Selection) -> Outcome<(Packed, Rows)> {
+    let document =
+        Document::open(source, selection, Wanted::Bits).map_err(|cause| source.failure(cause))?;
+    if let Document::Typed(table) = &document
+        && !table.holds_text()
+    {
+        let (packed, mut rows) =
+            table.bits(selection.missing).map_err(|cause| source.failure(cause))?;
+        source.sign(&mut rows);
+        return Ok((packed, rows));
     }
-    Ok((bytes, width.map(|digits| digits.div_ceil(2))))
+    // No hash is spelled like a usual marker, so `--missing` need not list those.
+    let mut markers = selection.missing.markers.to_vec();
+    if selection.missing.skips_rows {
+        markers.extend(missing::usual_markers().map(String::from));
+    }
+    let missing = Missing { markers: &markers, ..selection.missing };
+    let (mut texts, mut rows) =
+        texts::of_rows(document, missing).map_err(|cause| source.failure(cause))?;
+    rows.leave_out(&mut texts, |text| text.is_empty()).map_err(|cause| source.failure(cause))?;
+    source.sign(&mut rows);
+    Ok((hashes::parse(&texts, &mut rows)?, rows))
 }
 
-fn bytes_of<T: Copy, const SIZE: usize>(
-    words: Values<T>,
-    to_bytes: fn(T) -> [u8; SIZE],
-) -> (Vec<u8>, usize) {
-    (words.iter().copied().flat_map(to_bytes).collect(), SIZE)
+fn from_array(numbers: Numbers, words_a_row: Option<usize>) -> Result<Packed, Problem> {
+    fn bytes_of<T: Copy, const SIZE: usize>(
+        words: &[T],
+        to_bytes: fn(T) -> [u8; SIZE],
+    ) -> (Vec<u8>, usize) {
+        (words.iter().copied().flat_map(to_bytes).collect(), SIZE)
+    }
+    let (bytes, word_bytes) = match numbers {
+        Numbers::U8(words) => (words.into_owned(), 1),
+        Numbers::I8(words) => bytes_of(&words, i8::to_be_bytes),
+        Numbers::U32(words) => bytes_of(&words, u32::to_be_bytes),
+        Numbers::I32(words) => bytes_of(&words, i32::to_be_bytes),
+        Numbers::U64(words) => bytes_of(&words, u64::to_be_bytes),
+        Numbers::I64(words) => bytes_of(&words, i64::to_be_bytes),
+        Numbers::F16(_) | Numbers::F32(_) | Numbers::F64(_) => return Err(INTEGERS_WANTED.into()),
+    };
+    Ok(Packed { bytes, row_bytes: words_a_row.map(|words| words.saturating_mul(word_bytes)) })
+}
+
+/// Words of 0 and 1 differ in one bit, so an indicator matrix gives the right distances as it is.
+/// Words of -1 and 1, which hashing by signs gives, differ in all bits but one.
+pub fn doubt_about_signs(mut words: impl Iterator<Item = f64>) -> Option<String> {
+    let (mut has_negative, mut has_positive) = (false, false);
+    let are_signs = words.all(|word| {
+        has_negative |= word == -1.0;
+        has_positive |= word == 1.0;
+        word.abs() == 1.0
+    });
+    (are_signs && has_negative && has_positive).then(|| {
+        "every value is -1 or 1, and all bits of each are compared; if a value stands for one bit, store 0 in place of -1".into()
+    })
 }

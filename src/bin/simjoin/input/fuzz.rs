@@ -3,9 +3,11 @@
 
 use fastrand::Rng;
 
+use super::bits::Packed;
+use super::missing::Missing;
 use super::selection::Selection;
 use super::vectors::Numbers;
-use super::{Rows, bits, lines, npy, source, vecs};
+use super::{Rows, decoding, guarded, hashes, lines, npy, typed, vecs};
 
 pub fn rounds() -> impl Iterator<Item = Rng> {
     let rounds =
@@ -42,7 +44,7 @@ fn arrays_hold_no_more_than_their_bytes() {
         let bytes = damage(&array, &pieces, &mut random);
         let size = random.bool().then_some(bytes.len() as u64);
         if let Ok(contents) = npy::read(&bytes[..], size, None) {
-            assert!(contents.numbers.into_floats().len() <= bytes.len());
+            assert!(contents.numbers.to_floats().len() <= bytes.len());
             accepted += 1;
         }
         let bytes = damage(&rows, &pieces, &mut random);
@@ -60,30 +62,46 @@ fn lines_keep_every_other_character() {
     let wide: Vec<u8> = "\u{feff}00ff\r\nfe01".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for mut random in rounds() {
         let seed = if random.bool() { &b"00ff\n0xFE01\r\n\nabcd"[..] } else { &wide };
-        let Ok(text) = source::decode(damage(seed, &pieces, &mut random)) else { continue };
+        let bytes = damage(seed, &pieces, &mut random);
+        let Ok(text) = decoding::decode(bytes, None, &mut Vec::new()) else { continue };
         let found: Vec<&str> = lines::lines(&text).collect();
         assert_eq!(
             found,
             text.replace("\r\n", "\n").replace('\r', "\n").lines().collect::<Vec<_>>()
         );
-        if let Ok((bytes, Some(width))) = bits::from_hex(&found, &Rows::default()) {
+        if let Ok(Packed { bytes, row_bytes: Some(width) }) =
+            hashes::parse(&found, &mut Rows::default())
+        {
             assert_eq!(bytes.len(), width * found.len());
         }
     }
 }
 
-#[test]
-fn parquet() {
-    let file = include_bytes!("../../../../tests/cli/files/places.parquet");
+/// Changes one byte of a `file` of three rows at a time.
+fn typed_table(file: &[u8], read: fn(Vec<u8>, Selection) -> Result<typed::Table, super::Problem>) {
     let columns = ["position".to_owned(), "x".to_owned()];
     let selection =
         Selection { columns: &columns, id_column: Some("name"), ..Selection::default() };
-    assert!(super::parquet::Table::read(file.to_vec(), selection).unwrap().vectors().is_ok());
+    let missing = Missing::default();
+    assert!(read(file.to_vec(), selection).unwrap().vectors(missing).is_ok());
     for mut random in rounds().step_by(10) {
         let mut bytes = file.to_vec();
         bytes[random.usize(..file.len())] = random.u8(..);
-        if let Ok(table) = super::parquet::Table::read(bytes, selection) {
-            assert!(table.vectors().is_err() || table.cells().len() == 3);
+        if let Ok(table) = guarded(|| read(bytes, selection)) {
+            assert!(table.vectors(missing).is_err() || table.cells(missing).unwrap().len() == 3);
         }
     }
+}
+
+/// One test has all formats, since `guarded` swaps the process's one hook for panics.
+#[test]
+fn typed_tables() {
+    typed_table(include_bytes!("../../../../tests/cli/files/places.parquet"), typed::parquet::read);
+    typed_table(
+        include_bytes!("../../../../tests/cli/files/points.feather"),
+        |bytes, selection| typed::ipc::read(&bytes, selection),
+    );
+    typed_table(include_bytes!("../../../../tests/cli/files/points.npz"), |bytes, selection| {
+        typed::npz::read(&bytes, selection)
+    });
 }

@@ -26,7 +26,7 @@ pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The line, from 1, on which each row starts. It lists only the rows that do not follow the last.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LineMap(Vec<(usize, usize)>);
 
 impl LineMap {

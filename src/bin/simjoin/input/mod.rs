@@ -1,18 +1,29 @@
 //! Reads input files. What they hold is needed until the process ends, so it is leaked and borrowed.
+//!
+//! A [`source`] is a file's bytes and its format. An array goes straight to [`vectors`] or [`bits`].
+//! Anything else becomes a [`document`], which is a [`typed`] table, a delimited [`table`] or lines.
 
 pub mod bits;
+pub mod coordinates;
+mod decoding;
+mod document;
+mod doubts;
 #[cfg(test)]
 mod fuzz;
+mod hashes;
 mod lines;
+mod missing;
 mod npy;
-mod parquet;
+mod packing;
 mod rows;
 mod selection;
 pub mod source;
 mod table;
 pub mod texts;
+mod typed;
 mod vecs;
 pub mod vectors;
+mod workbook;
 
 pub use rows::{Names, Rows};
 pub use selection::Selection;
@@ -36,4 +47,18 @@ fn excerpt(text: &str) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into(),
     }
+}
+
+/// Runs another crate's decoder, which may assert some of what a damaged file can break.
+fn guarded<T>(decode: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| ()));
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
+    std::panic::set_hook(hook);
+    outcome.unwrap_or_else(|_| Err("the file is damaged".into()))
+}
+
+/// The problem of a file that a decoder has refused.
+fn damaged(cause: impl std::fmt::Display) -> Problem {
+    format!("the file is truncated or damaged: {cause}").into()
 }

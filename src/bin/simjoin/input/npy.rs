@@ -132,7 +132,7 @@ impl<R: Read> Array<R> {
             values.try_reserve(wanted)?;
             values.extend(elements.iter().map(|&bytes| decode(bytes)));
         }
-        // Only at its end does gzip check its sum.
+        // Only at its end does a packed file show its checksum.
         std::io::copy(&mut self.reader, &mut std::io::sink())?;
         if !self.column_major {
             return Ok(values.into());

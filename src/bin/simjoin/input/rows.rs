@@ -1,13 +1,15 @@
 //! What the items of an input are called: in the output, and in an error.
 
 use std::fmt::Display;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::Problem;
 use super::lines::LineMap;
+use super::{Problem, excerpt};
 use crate::failure::Failure;
+use crate::report;
 
 /// The cells of an id column.
 pub enum Names {
@@ -23,6 +25,8 @@ pub struct Rows {
     pub of_items: Option<Vec<u32>>,
     pub names: Option<Names>,
     pub lines: LineMap,
+    /// They are printed once both sides are read, so that an input that is refused gives one line.
+    pub warnings: Vec<String>,
 }
 
 impl Rows {
@@ -47,6 +51,28 @@ impl Rows {
         Ok(())
     }
 
+    pub fn print_warnings(&self) {
+        self.warnings.iter().for_each(|warning| report::warn(&self.file, warning));
+    }
+
+    /// Warns if a result that names rows by their ids could mean either of two rows.
+    pub fn warn_if_ids_repeat(&self) {
+        let repeated = match &self.names {
+            None => None,
+            Some(Names::Texts(ids)) => first_repeat(ids),
+            Some(Names::Integers(ids)) => first_repeat(ids),
+        };
+        if let Some(Repeat { id, rows: [first, second] }) = repeated {
+            let warning = format!(
+                "ids repeat: {} and {} both have {:?}, so the result cannot tell them apart; give --id-column a unique column, or leave it out to get row numbers",
+                self.place(first),
+                self.place(second),
+                excerpt(&id)
+            );
+            report::warn(&self.file, warning);
+        }
+    }
+
     /// The library's `error`, with the item's place in the file.
     pub fn refusal(&self, error: &simjoin::Error) -> Failure {
         match error.row() {
@@ -59,12 +85,16 @@ impl Rows {
     }
 
     pub fn failure(&self, id: u32, problem: impl Display) -> Failure {
-        let row = self.of_item(id) as usize;
-        let place = match self.lines.line_of(row) {
+        let place = self.place(self.of_item(id) as usize);
+        Failure::in_file(&self.file, format!("{place} {problem}"))
+    }
+
+    /// What a message calls a row.
+    pub fn place(&self, row: usize) -> String {
+        match self.lines.line_of(row) {
             Some(line) => format!("line {line}"),
             None => format!("row {row}"),
-        };
-        Failure::in_file(&self.file, format!("{place} {problem}"))
+        }
     }
 
     /// What an index file keeps of them.
@@ -99,4 +129,20 @@ impl Rows {
         });
         (names_fit && items_fit).then_some(rows)
     }
+}
+
+struct Repeat {
+    id: String,
+    rows: [usize; 2],
+}
+
+fn first_repeat<T: Hash + Ord + Display>(ids: &[T]) -> Option<Repeat> {
+    // Ids mostly rise, and then they need no table.
+    if ids.is_sorted_by(|earlier, later| earlier < later) {
+        return None;
+    }
+    let mut seen = foldhash::HashSet::default();
+    let second = ids.iter().position(|id| !seen.insert(id))?;
+    let first = ids.iter().position(|id| *id == ids[second])?;
+    Some(Repeat { id: ids[second].to_string(), rows: [first, second] })
 }

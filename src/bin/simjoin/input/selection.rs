@@ -1,8 +1,10 @@
-//! Which columns of a table to read.
+//! Which columns of a table to read, and how the flags say that they are written.
 
+use encoding_rs::Encoding;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Problem;
+use super::missing::Missing;
 use crate::arguments::{Decimal, Delimiter, Header, Tables};
 
 #[derive(Clone, Copy, Default)]
@@ -16,6 +18,8 @@ pub struct Selection<'s> {
     pub header: Option<Header>,
     pub delimiter: Option<Delimiter>,
     pub decimal: Option<Decimal>,
+    pub encoding: Option<&'static Encoding>,
+    pub missing: Missing<'s>,
 }
 
 /// The numbers of the selected columns.
@@ -23,6 +27,8 @@ pub struct Places {
     pub values: Vec<usize>,
     pub id: Option<usize>,
     pub radius: Option<usize>,
+    /// Says that a column was left out on no better evidence than its name.
+    pub warning: Option<String>,
 }
 
 impl<'s> Selection<'s> {
@@ -36,6 +42,8 @@ impl<'s> Selection<'s> {
             header: tables.header,
             delimiter: tables.delimiter,
             decimal: tables.decimal,
+            encoding: tables.encoding,
+            missing: Missing { markers: &tables.missing, skips_rows: tables.skip_missing },
         };
         let (columns, id_column) = (&tables.right_columns[..], tables.right_id_column.as_deref());
         let right = Self {
@@ -56,6 +64,11 @@ impl<'s> Selection<'s> {
         self.names().next().is_some()
     }
 
+    /// Whether a flag says that a text file is a table, and not just lines.
+    pub fn speaks_of_a_table(&self) -> bool {
+        self.picks() || self.header.is_some() || self.delimiter.is_some()
+    }
+
     /// For a format that has no columns.
     pub fn refuse(&self, what: &str) -> Result<(), Problem> {
         if self.is_own && self.picks() {
@@ -64,8 +77,14 @@ impl<'s> Selection<'s> {
         Ok(())
     }
 
-    /// Among columns with these `names`; with none, they go by their numbers from 1.
-    pub fn places(&self, names: &[String], width: usize) -> Result<Places, Problem> {
+    /// Among columns with these `names`; with none, they go by their numbers from 1. The columns
+    /// that the file lists as a data frame's `index` are no data, unless they are picked.
+    pub fn places(
+        &self,
+        names: &[String],
+        width: usize,
+        index: &[String],
+    ) -> Result<Places, Problem> {
         let place = |name: &str| -> Result<usize, Problem> {
             match called(names, name)[..] {
                 [at] => Ok(at),
@@ -88,20 +107,28 @@ impl<'s> Selection<'s> {
         let [id, radius] =
             [self.id_column, self.radius_column].map(|name| name.map(place).transpose());
         let (id, radius) = (id?, radius?);
-        let values: Vec<usize> = match self.columns {
+        let mut values: Vec<usize> = match self.columns {
             [] => (0..width).filter(|&at| ![id, radius].contains(&Some(at))).collect(),
             picked => picked.iter().map(|name| place(name)).collect::<Result<_, _>>()?,
         };
-        // Such a column is most often a data frame's row numbers.
-        if self.columns.is_empty()
-            && values.iter().any(|&at| names.get(at).is_some_and(String::is_empty))
-        {
-            return Err("a column has no name; pick the ones to compare with --columns".into());
+        let mut warning = None;
+        if self.columns.is_empty() && !names.is_empty() {
+            let is_index =
+                |name: &String| index.contains(name) || name.starts_with("__index_level_");
+            values.retain(|&at| !is_index(&names[at]));
+            // pandas and R write their row labels first, under no name. pandas reads that as `Unnamed: 0`.
+            if values.first() == Some(&0) && ["", "Unnamed: 0"].contains(&names[0].as_str()) {
+                values.remove(0);
+                warning = Some("the first column has no name, so it is left out as a data frame's index; --columns picks the ones to compare".into());
+            }
+            if values.iter().any(|&at| names[at].is_empty()) {
+                return Err("a column has no name; pick the ones to compare with --columns".into());
+            }
         }
         if values.is_empty() {
             return Err("there is no column left to compare".into());
         }
-        Ok(Places { values, id, radius })
+        Ok(Places { values, id, radius, warning })
     }
 }
 
@@ -115,7 +142,7 @@ pub fn called(names: &[impl AsRef<str>], wanted: &str) -> Vec<usize> {
     if exact.is_empty() { places(&|name| loose(name) == wanted) } else { exact }
 }
 
-fn listing(names: &[String]) -> String {
+pub fn listing(names: &[String]) -> String {
     let shown: Vec<_> = names.iter().take(12).map(|name| super::excerpt(name)).collect();
     shown.join(", ") + if names.len() > shown.len() { " and more" } else { "" }
 }

@@ -1,16 +1,14 @@
-//! Opens a file or standard input, unpacks gzip, and tells the format.
+//! Opens a file or standard input, unpacks it, and tells the format.
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8};
-use flate2::bufread::MultiGzDecoder;
 use rayon::prelude::*;
 
-use super::Problem;
-use super::lines::line_at;
+use super::packing::{Packing, Stream, Zipped};
+use super::{Problem, Rows};
 use crate::failure::{Failure, Outcome};
 
 /// Enough for any format's signature, and for the shape in a .npy header.
@@ -22,21 +20,65 @@ const SHARE_BYTES: usize = 8 << 20;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
     Npy,
-    Parquet,
+    Npz,
     Fvecs,
     Bvecs,
+    Parquet,
+    /// The parts of a Parquet table.
+    Folder,
+    /// Arrow IPC, as a file or a stream.
+    Arrow,
+    Workbook,
     Index,
+    /// Lines, a delimited table or JSON.
     Text,
 }
 
-type Stream = Box<dyn BufRead + Send>;
+impl Format {
+    /// A signature at the `start` decides. A name tells the formats that have none, and the format that
+    /// a damaged file was meant to have.
+    fn of(start: &[u8], extension: &str) -> Result<Self, Problem> {
+        Ok(match extension {
+            _ if start.starts_with(b"\x93NUMPY") => Self::Npy,
+            _ if start.starts_with(b"\x89SJX") => Self::Index,
+            _ if start.starts_with(b"PAR1\x15") => Self::Parquet,
+            _ if start.starts_with(b"ARROW1\0\0") => Self::Arrow,
+            "fvecs" => Self::Fvecs,
+            "bvecs" => Self::Bvecs,
+            _ if start.starts_with(b"\xff\xff\xff\xff") => Self::Arrow,
+            _ if start.starts_with(b"\xd0\xcf\x11\xe0") => {
+                return Err("it is an .xls workbook, or one with a password; save it as plain .xlsx or as CSV".into());
+            }
+            _ if start.starts_with(b"FEA1\0") => {
+                return Err("it is Feather of version 1; write it again as version 2".into());
+            }
+            _ if start.starts_with(b"\x89HDF") => {
+                return Err("it is HDF5; save the array as .npy, or the table as Parquet".into());
+            }
+            "npy" => Self::Npy,
+            "sjx" => Self::Index,
+            "parquet" => Self::Parquet,
+            "arrow" | "arrows" | "feather" => Self::Arrow,
+            _ => Self::Text,
+        })
+    }
+
+    /// Whether it holds one array of numbers, and no columns.
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::Npy | Self::Fvecs | Self::Bvecs)
+    }
+}
 
 pub struct Source {
     pub name: PathBuf,
+    /// That of the name under any packing, in lower case.
+    pub extension: String,
     pub format: Format,
     /// In bytes, if it is a plain file.
     pub size: Option<u64>,
     pub stream: Stream,
+    /// About the file as a whole. They wait here until its rows have been read.
+    pub warnings: Vec<String>,
 }
 
 impl Source {
@@ -45,35 +87,61 @@ impl Source {
         Self::sniff(path, name.clone()).map_err(|cause| Failure::in_file(&name, cause))
     }
 
-    fn sniff(path: &Path, name: PathBuf) -> io::Result<Self> {
-        let (stream, mut size): (Stream, _) = if is_standard_input(path) {
-            (Box::new(BufReader::new(io::stdin())), None)
+    fn sniff(path: &Path, name: PathBuf) -> Result<Self, Problem> {
+        let extension = extension_of(path);
+        let mut source = Self {
+            name,
+            extension,
+            format: Format::Folder,
+            size: None,
+            stream: Box::new(io::empty()),
+            warnings: Vec::new(),
+        };
+        if is_standard_input(path) {
+            source.stream = Box::new(BufReader::new(io::stdin()));
+        } else if path.is_dir() {
+            return Ok(source);
         } else {
             let file = File::open(path)?;
-            let size = Some(file.metadata()?).filter(|it| it.is_file()).map(|it| it.len());
-            (Box::new(BufReader::new(file)), size)
-        };
-        let (mut start, mut stream) = peek(stream)?;
-        // An .fvecs file may start with any two bytes, but not with a compression method after them.
-        if start.starts_with(b"\x1f\x8b\x08") {
-            (start, stream) = peek(Box::new(BufReader::new(MultiGzDecoder::new(stream))))?;
-            size = None;
+            source.size = Some(file.metadata()?).filter(|it| it.is_file()).map(|it| it.len());
+            source.stream = Box::new(BufReader::new(file));
         }
-        let lower = path.to_string_lossy().to_lowercase();
-        let format = match lower.trim_end_matches(".gz").rsplit_once('.').map(|(_, last)| last) {
-            _ if start.starts_with(b"\x93NUMPY") => Format::Npy,
-            _ if start.starts_with(b"\x89SJX") => Format::Index,
-            _ if start.starts_with(b"PAR1") && start.get(4).is_some_and(|&byte| byte == 0x15) => {
-                Format::Parquet
+        let mut start = source.peek()?;
+        if let Some(packing) = Packing::of(&start) {
+            let packed = std::mem::replace(&mut source.stream, Box::new(io::empty()));
+            (source.stream, source.size) = (packing.unpack(packed)?, None);
+            start = source.peek()?;
+        }
+        if start.starts_with(b"PK\x03\x04") && !source.extension.ends_with("vecs") {
+            let archive = source.bytes()?;
+            let contents = Zipped::of(&archive)?;
+            (source.stream, source.size) = (Box::new(Cursor::new(archive)), None);
+            match contents {
+                Zipped::Workbook => return Ok(Self { format: Format::Workbook, ..source }),
+                Zipped::Arrays => return Ok(Self { format: Format::Npz, ..source }),
+                Zipped::File { name, bytes } => {
+                    source.extension = extension_of(Path::new(&name));
+                    source.stream = Box::new(Cursor::new(bytes));
+                    start = source.peek()?;
+                }
             }
-            Some("npy") => Format::Npy,
-            Some("sjx") => Format::Index,
-            Some("parquet") => Format::Parquet,
-            Some("fvecs") => Format::Fvecs,
-            Some("bvecs") => Format::Bvecs,
-            _ => Format::Text,
-        };
-        Ok(Self { name, format, size, stream })
+        }
+        Ok(Self { format: Format::of(&start, &source.extension)?, ..source })
+    }
+
+    /// The first bytes. The stream still starts with them.
+    fn peek(&mut self) -> Result<Vec<u8>, Problem> {
+        let mut start = Vec::new();
+        self.stream.by_ref().take(PEEKED_BYTES).read_to_end(&mut start).map_err(unreadable)?;
+        let rest = std::mem::replace(&mut self.stream, Box::new(io::empty()));
+        self.stream = Box::new(Cursor::new(start.clone()).chain(rest));
+        Ok(start)
+    }
+
+    /// Gives `rows` the name of this file, and the warnings about it.
+    pub fn sign(&mut self, rows: &mut Rows) {
+        rows.file = self.name.clone();
+        rows.warnings.splice(..0, self.warnings.drain(..));
     }
 
     pub fn failure(&self, cause: impl Display) -> Failure {
@@ -85,10 +153,7 @@ impl Source {
             return read_on_all_cores(&self.name, size.try_into()?);
         }
         let mut bytes = Vec::new();
-        self.stream.read_to_end(&mut bytes).map_err(|cause| match cause.kind() {
-            io::ErrorKind::UnexpectedEof => "the gzip file is truncated".into(),
-            _ => Problem::from(cause),
-        })?;
+        self.stream.read_to_end(&mut bytes).map_err(unreadable)?;
         Ok(bytes)
     }
 
@@ -102,13 +167,6 @@ impl Source {
         // valid numbers, and `--out` replaces a file by a rename, which leaves this one as it is.
         let mapping = unsafe { memmap2::Mmap::map(&file) }.ok()?;
         Some(Box::leak(Box::new(mapping)))
-    }
-
-    pub fn text(&mut self) -> Result<String, Problem> {
-        match self.format {
-            Format::Text => decode(self.bytes()?),
-            _ => Err("it holds numbers, and this command reads text".into()),
-        }
     }
 }
 
@@ -128,38 +186,18 @@ fn read_on_all_cores(path: &Path, size: usize) -> Result<Vec<u8>, Problem> {
     Ok(bytes)
 }
 
-/// The first bytes, and a stream that still starts with them.
-fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
-    let mut start = Vec::new();
-    stream.by_ref().take(PEEKED_BYTES).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
+/// In lower case. That of a packing is passed over, so `a.csv.gz` has `csv`.
+fn extension_of(path: &Path) -> String {
+    let last = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    match last.as_str() {
+        "gz" | "xz" | "bz2" | "zst" => extension_of(&path.with_extension("")),
+        _ => last,
+    }
 }
 
-/// UTF-8, unless a byte-order mark says UTF-16.
-pub fn decode(mut bytes: Vec<u8>) -> Result<String, Problem> {
-    if bytes.starts_with(b"PK\x03\x04") {
-        return Err(
-            "it is a zip archive, or a workbook; unpack it, or save the sheet as CSV".into()
-        );
-    }
-    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
-    let text = if encoding == UTF_8 {
-        bytes.drain(..mark);
-        String::from_utf8(bytes).map_err(|error| {
-            let (bytes, at) = (error.as_bytes(), error.utf8_error().valid_up_to());
-            let (line, byte) = (line_at(bytes, at), bytes[at]);
-            format!("line {line} is not UTF-8: it has the byte {byte:#04x}; save the file as UTF-8")
-        })?
-    } else {
-        let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-        text.ok_or("it starts as UTF-16, but is truncated or damaged")?.into_owned()
-    };
-    match text.find('\0') {
-        Some(at) => Err(format!(
-            "line {} has a zero byte: the file is binary, or UTF-16 with no byte-order mark; save it as UTF-8",
-            line_at(text.as_bytes(), at)
-        )
-        .into()),
-        None => Ok(text),
+fn unreadable(cause: io::Error) -> Problem {
+    match cause.kind() {
+        io::ErrorKind::UnexpectedEof => "the packed file is truncated".into(),
+        _ => cause.into(),
     }
 }

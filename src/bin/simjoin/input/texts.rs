@@ -1,4 +1,4 @@
-//! Strings and sets: from lines, from a table's columns, or from Parquet.
+//! Strings and sets: from lines, from a table's columns, or from typed columns of texts or lists.
 
 use std::borrow::Cow;
 
@@ -6,39 +6,32 @@ use rayon::prelude::*;
 use simjoin::{Sets, Strings};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
+use super::document::{Document, Wanted};
 use super::lines::{LineMap, lines};
+use super::missing::{self, Missing};
 use super::rows::Rows;
 use super::selection::Selection;
-use super::source::{Format, Source};
-use super::{Input, Problem, parquet, table};
-use crate::arguments::TextForm;
+use super::source::Source;
+use super::{Input, Problem, doubts, table};
+use crate::arguments::{Delimiter, TextForm};
 use crate::failure::Outcome;
 
 type Text = Cow<'static, str>;
-
-enum Texts {
-    Whole(Vec<Text>),
-    /// From a column of lists.
-    Tokens(Vec<Vec<Text>>),
-}
-
-pub fn whole(
-    source: &mut Source,
-    selection: Selection,
-    form: TextForm,
-) -> Outcome<(Vec<Text>, Rows)> {
-    match read(source, selection, form).map_err(|cause| source.failure(cause))? {
-        (Texts::Whole(texts), rows) => Ok((texts, rows)),
-        _ => Err(source.failure("a column holds lists, and texts are wanted")),
-    }
-}
 
 pub fn strings(
     mut source: Source,
     selection: Selection,
     form: TextForm,
 ) -> Outcome<Input<Strings<'static>>> {
-    let (texts, rows) = whole(&mut source, selection, form)?;
+    let mut read = || {
+        let document = Document::open(&mut source, selection, Wanted::Texts)?;
+        if let Document::Lines(text) = &document {
+            source.warnings.extend(doubts::table_as_lines(text, &source.extension, &[]));
+        }
+        items(document, selection.missing, form)
+    };
+    let (texts, mut rows) = read().map_err(|cause| source.failure(cause))?;
+    source.sign(&mut rows);
     let texts: &[Text] = texts.leak();
     Ok(Input { items: Box::new(move |_| Strings::new(texts)), is_shapeless: false, rows })
 }
@@ -49,60 +42,97 @@ pub fn sets(
     selection: Selection,
     (form, indexed): (TextForm, Option<Sets<'static>>),
 ) -> Outcome<Input<Sets<'static>>> {
-    let (texts, rows) =
-        read(&mut source, selection, form).map_err(|cause| source.failure(cause))?;
-    let own_way = |texts: &[Text]| match form.qgrams {
-        Some(q) => Sets::qgrams(texts, q as usize),
-        None => Sets::words(texts),
-    };
-    let sets = match (&texts, indexed) {
-        (Texts::Tokens(_), _) if form.qgrams.is_some() => {
-            return Err(source.failure("a column holds lists of tokens, and --qgrams cuts texts"));
-        }
-        (Texts::Tokens(lists), _) => Sets::from_strings(lists),
-        (Texts::Whole(texts), Some(indexed)) if form.qgrams.is_none() => {
-            indexed.tokenize(texts).or_else(|_| own_way(texts))
-        }
-        (Texts::Whole(texts), _) => own_way(texts),
-    };
+    let (sets, mut rows) =
+        read_sets(&mut source, selection, form, indexed).map_err(|cause| source.failure(cause))?;
+    source.sign(&mut rows);
     let sets = sets.map_err(|error| rows.refusal(&error))?;
     Ok(Input { items: Box::new(move |_| Ok(sets.clone())), is_shapeless: false, rows })
 }
 
-/// A row with nothing in it keeps its number, and is no item.
-fn read(
+/// The inner result is the library's, whose errors `Rows` can place in the file.
+fn read_sets(
     source: &mut Source,
     selection: Selection,
     form: TextForm,
-) -> Result<(Texts, Rows), Problem> {
-    let (mut texts, mut rows): (Vec<Text>, Rows) = if source.format == Format::Parquet {
-        let table = parquet::Table::read(source.bytes()?, selection)?;
-        let (cells, mut rows) = (table.cells().into_par_iter(), table.rows());
-        rows.file = source.name.clone();
-        if table.has_lists() {
-            let tokens = |cells: Vec<String>| {
-                cells.into_iter().map(|cell| in_form(cell.into(), form)).collect()
+    indexed: Option<Sets<'static>>,
+) -> Result<(simjoin::Result<Sets<'static>>, Rows), Problem> {
+    let document = Document::open(source, selection, Wanted::Texts)?;
+    let doubt_about_lines = match &document {
+        Document::Typed(table) if table.has_lists() => {
+            if form.qgrams.is_some() {
+                return Err("a column holds lists of tokens, and --qgrams cuts texts".into());
+            }
+            let in_forms = |tokens: Vec<String>| {
+                tokens.into_iter().map(|token| in_form(token.into(), form)).collect()
             };
-            let mut lists: Vec<Vec<Text>> = cells.map(tokens).collect();
+            let mut lists: Vec<Vec<Text>> =
+                table.cells(selection.missing)?.into_par_iter().map(in_forms).collect();
+            let mut rows = table.rows()?;
             rows.leave_out(&mut lists, Vec::is_empty)?;
-            return Ok((Texts::Tokens(lists), rows));
+            let tokens = lists.iter().map(|list| list.iter().map(AsRef::as_ref).collect());
+            rows.warnings.extend(doubts::indicator_matrix(tokens));
+            return Ok((Sets::from_strings(&lists), rows));
         }
-        (cells.map(|cells| joined(cells.iter().map(String::as_str)).into()).collect(), rows)
-    } else if selection.picks() || selection.header.is_some() || selection.delimiter.is_some() {
-        table::read_texts(source.text()?.leak(), selection)?
-    } else {
-        (
-            lines(source.text()?.leak()).map(Cow::from).collect(),
-            Rows { lines: LineMap::plain(), ..Rows::default() },
-        )
+        // Tabs part a set's tokens, so they are no sign of a table.
+        Document::Lines(text) => doubts::table_as_lines(text, &source.extension, &[Delimiter::Tab]),
+        _ => None,
     };
-    rows.file = source.name.clone();
+    let (texts, mut rows) = items(document, selection.missing, form)?;
+    if let Some(q) = form.qgrams {
+        rows.warnings.extend(doubt_about_lines);
+        return Ok((Sets::qgrams(&texts, q as usize), rows));
+    }
+    let cells = texts.iter().map(|text| {
+        text.split([' ', '\t', ',', ';', '[', ']']).filter(|cell| !cell.is_empty()).collect()
+    });
+    let doubt = doubts::indicator_matrix(cells)
+        .or(doubt_about_lines)
+        .or_else(|| doubts::lists_as_words(texts.iter().map(AsRef::as_ref)));
+    rows.warnings.extend(doubt);
+    let like_the_index = indexed.and_then(|indexed| indexed.tokenize(&texts).ok());
+    Ok((like_the_index.map_or_else(|| Sets::words(&texts), Ok), rows))
+}
+
+/// The texts to compare. A row with nothing in it keeps its number, and is no item.
+fn items(
+    document: Document,
+    missing: Missing,
+    form: TextForm,
+) -> Result<(Vec<Text>, Rows), Problem> {
+    let (mut texts, mut rows) = of_rows(document, missing)?;
     rows.leave_out(&mut texts, |text| text.is_empty())?;
     texts
         .par_iter_mut()
         .with_min_len(1024)
         .for_each(|text| *text = in_form(std::mem::take(text), form));
-    Ok((Texts::Whole(texts), rows))
+    Ok((texts, rows))
+}
+
+/// A text for each row, which is empty where it is missing.
+pub(super) fn of_rows(document: Document, missing: Missing) -> Result<(Vec<Text>, Rows), Problem> {
+    match document {
+        Document::Typed(table) if table.has_lists() => {
+            Err("a column holds lists, and texts are wanted".into())
+        }
+        Document::Typed(table) => {
+            let text = |cells: Vec<String>| joined(cells.iter().map(String::as_str)).into();
+            Ok((table.cells(missing)?.into_par_iter().map(text).collect(), table.rows()?))
+        }
+        Document::Delimited { text, selection } => {
+            table::read_texts(text.leak(), Selection { missing, ..selection })
+        }
+        Document::Lines(text) => {
+            let filled = |line| if missing.lists(line) { "" } else { line };
+            let texts: Vec<Text> = lines(text.leak()).map(filled).map(Cow::from).collect();
+            let mut rows = Rows { lines: LineMap::plain(), ..Rows::default() };
+            if missing.markers.is_empty()
+                && let Some(row) = texts.iter().position(|it| missing::is_usual_on_a_line(it))
+            {
+                rows.warnings.push(missing::doubt(row + 1, &texts[row]));
+            }
+            Ok((texts, rows))
+        }
+    }
 }
 
 /// Those that are not empty, with a space between them.

@@ -4,90 +4,94 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
+use super::draft::Draft;
 use crate::failure::{Failure, Outcome};
 
 pub struct Destination {
-    path: PathBuf,
+    name: PathBuf,
     target: Target,
 }
 
 enum Target {
     /// Standard output, a pipe or a device: none can be replaced by a rename.
-    Direct(Box<dyn Write>),
-    Draft(NamedTempFile),
+    Stream(Box<dyn Write>),
+    /// A stream cannot be rewound, so its bytes wait in a file that has no name.
+    Spooled {
+        spool: File,
+        stream: Box<dyn Write>,
+    },
+    Draft(Draft),
 }
 
 impl Destination {
     pub fn open(path: Option<&Path>) -> Outcome<Self> {
         let Some(path) = path.filter(|&path| path != Path::new("-")) else {
-            return Ok(Self {
-                path: "standard output".into(),
-                target: Target::Direct(Box::new(io::stdout())),
-            });
+            let target = Target::Stream(Box::new(io::stdout()));
+            return Ok(Self { name: "standard output".into(), target });
         };
-        // Writing through a link leaves the link in place.
-        let resolved = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let target = match path.metadata() {
             Ok(existing) if !existing.is_file() => {
-                File::create(path).map(|file| Target::Direct(Box::new(file)))
+                File::create(path).map(|file| Target::Stream(Box::new(file)))
             }
-            _ => draft_beside(&resolved).map(Target::Draft),
+            _ => Draft::beside(path).map(Target::Draft),
         };
-        Ok(Self {
-            target: target.map_err(|cause| Failure::in_file(path, cause.kind()))?,
-            path: resolved,
-        })
+        let target = target.map_err(|cause| Failure::in_file(path, cause.kind()))?;
+        Ok(Self { name: path.to_owned(), target })
+    }
+
+    /// Makes `rewrite_start` possible on a stream too.
+    pub fn rewritable(mut self) -> Outcome<Self> {
+        if let Target::Stream(stream) = self.target {
+            let spool = tempfile::tempfile()
+                .map_err(|cause| Failure::in_file(&std::env::temp_dir(), cause))?;
+            self.target = Target::Spooled { spool, stream };
+        }
+        Ok(self)
+    }
+
+    pub fn writer(&mut self) -> &mut dyn Write {
+        match &mut self.target {
+            Target::Stream(stream) => stream,
+            Target::Spooled { spool, .. } => spool,
+            Target::Draft(draft) => &mut draft.file,
+        }
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Outcome {
-        let written = match &mut self.target {
-            Target::Direct(writer) => writer.write_all(bytes),
-            Target::Draft(draft) => draft.as_file_mut().write_all(bytes),
-        };
-        written.map_err(|cause| self.failure(cause))
+        self.writer().write_all(bytes).map_err(|cause| self.failure(cause))
     }
 
     /// Writes `bytes` over the first.
     pub fn rewrite_start(&mut self, bytes: &[u8]) -> Outcome {
         let rewound = match &mut self.target {
-            Target::Direct(_) => Err(io::Error::other("this format needs a plain file")),
-            Target::Draft(draft) => draft.as_file_mut().rewind(),
+            Target::Stream(_) => Err(io::ErrorKind::NotSeekable.into()),
+            Target::Spooled { spool, .. } => spool.rewind(),
+            Target::Draft(draft) => draft.file.rewind(),
         };
         rewound.map_err(|cause| self.failure(cause))?;
         self.write(bytes)
     }
 
-    pub fn finish(mut self) -> Outcome {
-        let finished =
-            match std::mem::replace(&mut self.target, Target::Direct(Box::new(io::sink()))) {
-                Target::Direct(mut writer) => writer.flush(),
-                // Some file systems report a full disk only now.
-                Target::Draft(draft) => (draft.as_file().sync_all()).and_then(|()| {
-                    draft.persist(&self.path).map(drop).map_err(|failed| failed.error)
-                }),
-            };
-        finished.map_err(|cause| self.failure(cause))
+    pub fn finish(self) -> Outcome {
+        let finished = match self.target {
+            Target::Stream(mut stream) => stream.flush(),
+            Target::Spooled { mut spool, mut stream } => spool
+                .rewind()
+                .and_then(|()| io::copy(&mut spool, &mut stream))
+                .and_then(|_| stream.flush()),
+            Target::Draft(draft) => draft.commit(),
+        };
+        finished.map_err(|cause| failure(&self.name, cause))
     }
 
     pub fn failure(&self, cause: io::Error) -> Failure {
-        if cause.kind() == io::ErrorKind::BrokenPipe {
-            Failure::ClosedPipe
-        } else {
-            Failure::in_file(&self.path, cause)
-        }
+        failure(&self.name, cause)
     }
 }
 
-fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    // Unlike a temporary file's, these permissions are those of any new file.
-    let draft = tempfile::Builder::new()
-        .prefix(".simjoin-")
-        .make_in(folder, |path| File::create_new(path))?;
-    if let Ok(replaced) = path.metadata() {
-        draft.as_file().set_permissions(replaced.permissions())?;
+fn failure(name: &Path, cause: io::Error) -> Failure {
+    match cause.kind() {
+        io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        _ => Failure::in_file(name, cause),
     }
-    Ok(draft)
 }

@@ -1,16 +1,19 @@
-//! Writes a result as a table, in the format that the file's name asks for.
+//! Writes a result as a table, in the format that the flags ask for.
 
-mod csv;
+mod choice;
 mod destination;
+mod draft;
 mod npy;
 mod parquet;
+mod text;
 
-use std::path::Path;
-
+use choice::Choice;
 pub use destination::Destination;
 use rayon::prelude::*;
+use text::Dialect;
 
-use crate::failure::{Failure, Outcome};
+use crate::arguments::{Delivery, OutFormat};
+use crate::failure::Outcome;
 use crate::input::{Names, Rows};
 
 const ROWS_A_PIECE: usize = 1 << 14;
@@ -39,7 +42,7 @@ impl<'c> Column<'c> {
 }
 
 enum Format {
-    Csv { is_gzip: bool },
+    Text(text::Formatter),
     Npy(npy::Header),
     Parquet(Box<parquet::Writer>),
 }
@@ -53,27 +56,32 @@ pub struct TableWriter {
 
 impl TableWriter {
     /// Only the types of `columns` count here.
-    pub fn new(path: Option<&Path>, names: &[&str], columns: &[Column]) -> Outcome<Self> {
-        let format = format_of(path)?;
-        let destination = Destination::open(path)?;
-        let (format, header) = match format.as_str() {
-            "npy" => {
-                let header = npy::Header::new(names, columns)?;
-                let bytes = header.bytes();
-                (Format::Npy(header), bytes)
+    pub fn new(delivery: &Delivery, names: &[&str], columns: &[Column]) -> Outcome<Self> {
+        let Choice { format, packing } = Choice::of(delivery)?;
+        let mut destination = Destination::open(delivery.out.as_deref())?;
+        let text = |dialect| {
+            let names = names.iter().map(|&name| name.into()).collect();
+            Format::Text(text::Formatter { dialect, packing, names })
+        };
+        let format = match format {
+            OutFormat::Csv => text(Dialect::Csv),
+            OutFormat::Tsv => text(Dialect::Tsv),
+            OutFormat::Jsonl => text(Dialect::JsonLines),
+            OutFormat::Npy => {
+                // The header holds the number of rows, which is known only at the end.
+                destination = destination.rewritable()?;
+                Format::Npy(npy::Header::new(names, columns)?)
             }
-            "parquet" => {
+            OutFormat::Parquet => {
                 let writer = parquet::Writer::new(names, columns)
                     .map_err(|cause| destination.failure(cause.into()))?;
-                (Format::Parquet(Box::new(writer)), Vec::new())
+                Format::Parquet(Box::new(writer))
             }
-            other => {
-                let is_gzip = other == "gz";
-                (
-                    Format::Csv { is_gzip },
-                    csv::packed(format!("{}\n", names.join(",")).into(), is_gzip),
-                )
-            }
+        };
+        let header = match &format {
+            Format::Text(formatter) => formatter.header(),
+            Format::Npy(header) => header.bytes(),
+            Format::Parquet(_) => Vec::new(),
         };
         Ok(Self { destination, format, header })
     }
@@ -88,8 +96,8 @@ impl TableWriter {
                 .step_by(ROWS_A_PIECE)
                 .map(|first| first..rows.end.min(first + ROWS_A_PIECE));
             let pieces: Vec<Vec<u8>> = match &mut self.format {
-                &mut Format::Csv { is_gzip } => {
-                    pieces.map(|rows| csv::packed(csv::format(columns, rows), is_gzip)).collect()
+                Format::Text(formatter) => {
+                    pieces.map(|rows| formatter.rows(columns, rows)).collect()
                 }
                 Format::Npy(header) => {
                     header.rows += rows.len() as u64;
@@ -111,7 +119,7 @@ impl TableWriter {
     pub fn finish(mut self) -> Outcome {
         self.destination.write(&self.header)?;
         match self.format {
-            Format::Csv { .. } => {}
+            Format::Text(_) => {}
             Format::Npy(header) => self.destination.rewrite_start(&header.bytes())?,
             Format::Parquet(writer) => {
                 let rest =
@@ -122,27 +130,14 @@ impl TableWriter {
         self.destination.finish()
     }
 
-    /// One integer; in a binary format, as a table of one cell.
+    /// One integer: bare in CSV and TSV, and else as a table of one cell.
     pub fn finish_with(mut self, number: u64) -> Outcome {
-        match self.format {
-            Format::Csv { is_gzip } => {
-                self.header = csv::packed(format!("{number}\n").into(), is_gzip)
+        match &self.format {
+            Format::Text(formatter) if formatter.dialect != Dialect::JsonLines => {
+                self.header = formatter.packed(format!("{number}\n").into())
             }
             _ => self.write(&[Column::Integers(Box::new(|_| number as i64))], 1)?,
         }
         self.finish()
-    }
-}
-
-/// The name's extension, unless it promises a packing that the file would not have.
-fn format_of(path: Option<&Path>) -> Outcome<String> {
-    let [inner, last] = [path.and_then(Path::file_stem).map(Path::new), path].map(|path| {
-        path.and_then(Path::extension).unwrap_or_default().to_string_lossy().to_lowercase()
-    });
-    match (inner.as_str(), last.as_str()) {
-        ("npy" | "parquet", "gz") | (_, "zst" | "bz2" | "xz" | "zip" | "npz") => {
-            Err(Failure::Usage("--out packs only CSV, and only as .gz".into()))
-        }
-        _ => Ok(last),
     }
 }

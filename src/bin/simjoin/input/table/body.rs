@@ -17,11 +17,28 @@ pub enum Fault {
     Cell { column: usize, holds: String },
 }
 
+/// Which rows of empty cells count as rows, with every value missing. The others are skipped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EmptyRows {
+    None,
+    /// The line `""`, which is how a table of one column has to write an empty text.
+    Quoted,
+    All,
+}
+
 pub struct Body<T> {
     /// In order, each with the number of its first row.
     pub pieces: Vec<(usize, T)>,
     pub rows: usize,
     pub lines: LineMap,
+    /// The first row of empty cells that was skipped.
+    pub skipped: Option<Skipped>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Skipped {
+    pub rows_before: usize,
+    pub line: usize,
 }
 
 struct Piece<T> {
@@ -30,6 +47,7 @@ struct Piece<T> {
     rows: usize,
     endings: usize,
     lines: LineMap,
+    skipped: Option<Skipped>,
     gathered: T,
     /// Of the row after the last.
     fault: Option<Fault>,
@@ -39,6 +57,7 @@ pub struct Reading<'r, 't> {
     pub text: &'t str,
     pub heading: &'r Heading,
     pub piece_bytes: usize,
+    pub empty_rows: EmptyRows,
 }
 
 impl<'t> Reading<'_, 't> {
@@ -58,7 +77,8 @@ impl<'t> Reading<'_, 't> {
         let read = |start, limit| self.piece(start, limit, &add);
         let pieces: Vec<_> = starts.par_windows(2).map(|ends| read(ends[0], ends[1])).collect();
 
-        let mut body = Body { pieces: Vec::new(), rows: 0, lines: LineMap::default() };
+        let mut body =
+            Body { pieces: Vec::new(), rows: 0, lines: LineMap::default(), skipped: None };
         let (mut at, mut endings) = (starts[0], self.heading.body.endings);
         for (piece, &limit) in pieces.into_iter().zip(&starts[1..]) {
             let piece = if piece.start == at { piece } else { read(at, limit) };
@@ -69,6 +89,10 @@ impl<'t> Reading<'_, 't> {
                     endings + piece.endings + 1,
                 ));
             }
+            body.skipped = body.skipped.or(piece.skipped.map(|skipped| Skipped {
+                rows_before: body.rows + skipped.rows_before,
+                line: endings + skipped.line,
+            }));
             body.lines.append(&piece.lines, (body.rows, endings));
             body.pieces.push((body.rows, piece.gathered));
             (at, endings, body.rows) = (piece.end, endings + piece.endings, body.rows + piece.rows);
@@ -85,13 +109,26 @@ impl<'t> Reading<'_, 't> {
         let (mut records, mut cells) =
             (Records::new(self.text, self.heading.delimiter, start), Cells::new());
         let (lines, gathered) = Default::default();
-        let mut piece =
-            Piece { start, end: start, rows: 0, endings: 0, lines, gathered, fault: None };
+        let mut piece = Piece {
+            start,
+            end: start,
+            rows: 0,
+            endings: 0,
+            lines,
+            skipped: None,
+            gathered,
+            fault: None,
+        };
         while records.at < limit {
             let filled = records.read(&mut cells).map(|()| filled_len(&cells));
             let outcome = match filled {
                 Err(_) => Err(Fault::UnclosedQuote),
-                Ok(0) => Ok(0),
+                Ok(0) if cells.len() < self.heading.width => Ok(0),
+                Ok(0) if !self.counts_as_row(&self.text[piece.end..records.at]) => {
+                    let skipped = Skipped { rows_before: piece.rows, line: piece.endings + 1 };
+                    piece.skipped.get_or_insert(skipped);
+                    Ok(0)
+                }
                 Ok(filled) if filled > self.heading.width => Err(Fault::Ragged { cells: filled }),
                 Ok(_) if cells.len() < self.heading.width => {
                     Err(Fault::Ragged { cells: cells.len() })
@@ -110,6 +147,15 @@ impl<'t> Reading<'_, 't> {
             }
         }
         piece
+    }
+
+    /// For a `line` with an empty cell in each column.
+    fn counts_as_row(&self, line: &str) -> bool {
+        match self.empty_rows {
+            EmptyRows::None => false,
+            EmptyRows::Quoted => self.heading.width == 1 && line.contains('"'),
+            EmptyRows::All => true,
+        }
     }
 
     fn explain(&self, fault: Fault, row: usize, line: usize) -> Problem {

@@ -73,7 +73,7 @@ type Read = Result<(Vec<f64>, Option<Vec<String>>, Vec<usize>), String>;
 fn read(text: &str, selection: Selection, piece_bytes: usize) -> Read {
     let contents =
         read_numbers_in_pieces(text, selection, piece_bytes).map_err(|cause| cause.to_string())?;
-    let values = contents.numbers.into_floats();
+    let values = contents.numbers.to_floats();
     let rows = values.len() / contents.dimensions.unwrap_or(1);
     let ids = contents
         .rows

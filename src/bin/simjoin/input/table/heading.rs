@@ -4,17 +4,17 @@
 
 use std::borrow::Cow;
 
-use super::numbers::is_number;
+use super::numbers::{is_number, is_numeric};
 use super::records::{Cells, Records, filled_len};
 use crate::arguments::{Decimal, Delimiter, Header};
 use crate::input::Problem;
+use crate::input::missing::is_usual_among_numbers;
 use crate::input::selection::{Selection, called};
 
 const SAMPLED_ROWS: usize = 200;
 /// From the least likely to be part of a cell.
 const DELIMITERS: [Delimiter; 5] =
     [Delimiter::Tab, Delimiter::Semicolon, Delimiter::Comma, Delimiter::Bar, Delimiter::Space];
-const MISSING: [&str; 8] = ["na", "n/a", "#n/a", "null", "none", "nan", "-", "?"];
 
 pub struct Heading {
     pub delimiter: Delimiter,
@@ -22,6 +22,8 @@ pub struct Heading {
     pub names: Vec<String>,
     pub width: usize,
     pub body: Place,
+    /// Says that the first row of the body might be a header.
+    pub warning: Option<String>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,7 +43,7 @@ struct Row<'t> {
 
 impl Row<'_> {
     fn numbers(&self) -> usize {
-        self.cells.iter().filter(|cell| is_number(cell)).count()
+        self.cells.iter().filter(|cell| is_numeric(cell)).count()
     }
 
     fn is_numeric(&self) -> bool {
@@ -55,13 +57,21 @@ impl Row<'_> {
     /// The cells that look like no number, no damaged one and no missing one.
     fn words(&self) -> usize {
         let is_datum = |cell: &Cow<str>| {
-            is_number(cell)
+            is_numeric(cell)
                 || cell
                     .trim_start_matches(['+', '-', '.'])
                     .starts_with(|it: char| it.is_ascii_digit())
-                || MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+                || is_usual_among_numbers(cell)
         };
         self.cells.iter().filter(|cell| !is_datum(cell)).count()
+    }
+
+    /// Whether the cells count from 0 after `skipped` empty ones, as a data frame's default names do.
+    fn counts_from_zero(&self, skipped: usize) -> bool {
+        self.cells.split_at_checked(skipped).is_some_and(|(empty, numbered)| {
+            empty.iter().all(|cell| cell.is_empty())
+                && numbered.iter().enumerate().all(|(at, cell)| *cell == at.to_string())
+        })
     }
 
     fn touches(&self, next: &Row) -> bool {
@@ -118,11 +128,12 @@ impl<'t> Sample<'t> {
         } else {
             self.delimiter
         };
-        Heading { delimiter, width: names.len(), names, body: header.end }
+        Heading { delimiter, width: names.len(), names, body: header.end, warning: None }
     }
 
     fn without_header(&self, body: Place) -> Heading {
-        Heading { delimiter: self.delimiter, names: Vec::new(), width: self.width, body }
+        let Self { delimiter, width, .. } = *self;
+        Heading { delimiter, names: Vec::new(), width, body, warning: None }
     }
 
     fn is_full(&self, row: &Row) -> bool {
@@ -131,6 +142,14 @@ impl<'t> Sample<'t> {
 
     /// For a table of numbers, of which nothing has been said.
     fn guess(&self, is_free: bool) -> Result<Heading, Problem> {
+        // No row of data looks like pandas' header above an index and unnamed columns.
+        if let [first, _, ..] = &self.rows[..]
+            && self.is_full(first)
+            && self.width > 2
+            && first.counts_from_zero(1)
+        {
+            return Ok(self.with_header(first));
+        }
         let position = |is_it: &dyn Fn(&Row) -> bool| {
             self.rows.iter().position(|row| self.is_full(row) && is_it(row))
         };
@@ -154,7 +173,7 @@ impl<'t> Sample<'t> {
             // Between spaces, any title has many cells.
             let is_prose = is_spaced && 2 * row.words() > row.cells.len();
             let is_like_it = self.is_full(row)
-                || is_number(&row.cells[0])
+                || is_numeric(&row.cells[0])
                 || 2 * row.numbers() > row.cells.len();
             is_like_it && !is_prose && !row.is_comment
         };
@@ -184,7 +203,27 @@ impl<'t> Sample<'t> {
             )
             .into());
         }
-        Ok(self.without_header(data.start))
+        let warning = self.might_start_with_header(body).then(|| {
+            format!(
+                "line {} is read as data, but could be a header of numbers; say --header yes or --header no",
+                data.start.endings + 1
+            )
+        });
+        Ok(Heading { warning, ..self.without_header(data.start) })
+    }
+
+    /// Whether the first row counts from 0; or holds rising whole numbers, such as years or wavelengths,
+    /// above rows that all have fractions.
+    fn might_start_with_header(&self, body: &[Row]) -> bool {
+        let Some((first, below @ [_, ..])) = body.split_first() else { return false };
+        let has_fraction = |row: &Row| row.cells.iter().any(|cell| cell.contains(['.', ',']));
+        let is_above_fractions = below.len() > 1 && below.iter().all(has_fraction);
+        if first.counts_from_zero(0) {
+            return self.width > 1 || is_above_fractions;
+        }
+        let whole: Option<Vec<u64>> = first.cells.iter().map(|cell| cell.parse().ok()).collect();
+        let rises = whole.is_some_and(|all| all.is_sorted_by(|earlier, later| earlier < later));
+        self.width > 1 && rises && is_above_fractions
     }
 
     fn could_be_decimal_commas(&self, body: &[Row]) -> bool {
@@ -202,7 +241,7 @@ impl<'t> Sample<'t> {
         let has_fractions = |row: &Row| row.cells.iter().all(|cell| cell.contains(['.', ',']));
         self.width > 2
             && body.len() > 1
-            && body[0].cells.iter().enumerate().all(|(at, cell)| *cell == at.to_string())
+            && body[0].counts_from_zero(0)
             && body[1..].iter().all(has_fractions)
     }
 }
@@ -261,6 +300,23 @@ impl Heading {
             _ => best.with_header(first_full),
         }))
     }
+}
+
+/// The delimiter that parts each of the first lines into equally many cells, if one does.
+pub fn regular_delimiter(text: &str) -> Option<Delimiter> {
+    let first_line = crate::input::lines::lines(text).next()?;
+    // In prose, and in a name such as "Lee, Ann", a space follows the mark.
+    let is_prose = [", ", "; "].iter().any(|mark| first_line.contains(mark));
+    DELIMITERS.into_iter().find(|&delimiter| {
+        let could_be = delimiter != Delimiter::Space && (!is_prose || delimiter == Delimiter::Tab);
+        could_be && {
+            let sample = Sample::new(text, delimiter, Place::default());
+            // A row ends with its last filled cell, so some rows of a table may be short.
+            let width = sample.rows.first().map_or(0, |header| header.cells.len());
+            let full = sample.rows.iter().filter(|row| row.cells.len() == width).count();
+            width > 1 && full > 1 && 3 * full >= 2 * sample.rows.len()
+        }
+    })
 }
 
 /// A first line such as `sep=;`, and what follows it.

@@ -1,6 +1,7 @@
 //! Delimited tables, as spreadsheets and scripts save them.
 
 mod body;
+mod cell;
 #[cfg(test)]
 mod fuzz;
 mod heading;
@@ -9,16 +10,19 @@ mod records;
 
 use std::borrow::Cow;
 
-use body::{Body, Fault, Reading};
+use body::{Body, EmptyRows, Fault, Reading};
+use cell::{CellReader, Shape};
 use heading::Heading;
+pub use heading::regular_delimiter;
 use numbers::Evidence;
+pub use numbers::{plain_number, vector_parts};
 use rayon::prelude::*;
 use records::Cells;
 
-use super::Problem;
 use super::rows::{Names, Rows};
 use super::selection::{Places, Selection};
 use super::vectors::{Contents, Numbers};
+use super::{Problem, missing};
 use crate::arguments::{Decimal, Delimiter};
 
 const PIECE_BYTES: usize = 1 << 20;
@@ -37,46 +41,83 @@ fn read_numbers_in_pieces(
     let Some(heading) = Heading::find(text, selection)? else {
         return Ok(Contents::of(Numbers::F64(Vec::new().into()), None));
     };
-    let places = selection.places(&heading.names, heading.width)?;
-    let columns: Vec<usize> = places.values.iter().copied().chain(places.radius).collect();
-    let reading = Reading { text, heading: &heading, piece_bytes };
-    let mark = selection.decimal.map_or_else(|| decimal_mark(&reading, &columns), Ok)?;
+    let places = selection.places(&heading.names, heading.width, &[])?;
+    let empty_rows = if selection.missing.skips_rows { EmptyRows::All } else { EmptyRows::None };
+    let reading = Reading { text, heading: &heading, piece_bytes, empty_rows };
+    let shapes = cell::shapes(&reading, &places.values, selection.missing);
+    let dimensions = shapes.iter().map(|shape| shape.len()).sum();
+    let scalars = places.values.iter().zip(&shapes).filter(|(_, shape)| **shape == Shape::Number);
+    let scalars: Vec<usize> = scalars.map(|(&column, _)| column).chain(places.radius).collect();
+    let mark = selection.decimal.map_or_else(|| decimal_mark(&reading, &scalars), Ok)?;
+    let reader = CellReader { mark, missing: selection.missing };
 
-    type Gathered = (Vec<f64>, Vec<f64>, Vec<String>);
-    let body = reading.gather(text.len(), |(values, radii, ids): &mut Gathered, _, cells| {
-        let value = |column: usize| {
-            numbers::value(&cells[column], mark).map_err(|holds| Fault::Cell { column, holds })
+    let mut body = reading.gather(text.len(), |piece: &mut GatheredNumbers, _, cells| {
+        let read = |column: usize, shape, to: &mut Vec<f64>| {
+            reader.push(&cells[column], shape, to).map_err(|holds| Fault::Cell { column, holds })
         };
-        for &column in &places.values {
-            values.push(value(column)?);
+        for (&column, &shape) in places.values.iter().zip(&shapes) {
+            read(column, shape, &mut piece.values)?;
         }
-        radii.extend(places.radius.map(value).transpose()?);
-        ids.extend(places.id.map(|column| cells[column].to_string()));
+        if let Some(column) = places.radius {
+            read(column, Shape::Number, &mut piece.radii)?;
+        }
+        piece.ids.extend(places.id.map(|column| cells[column].to_string()));
         Ok(())
     })?;
-    let (mut values, mut radii, mut ids) =
-        (vec![0.0; body.rows * places.values.len()], Vec::new(), Vec::new());
-    let (mut rest, mut copies) = (&mut values[..], Vec::new());
-    for (_, more) in body.pieces {
-        copies.extend(rest.split_off_mut(..more.0.len()).zip(Some(more.0)));
-        radii.extend(more.1);
-        ids.extend(more.2);
+    let mut all =
+        GatheredNumbers { values: vec![0.0; body.rows * dimensions], ..Default::default() };
+    let (mut rest, mut copies) = (&mut all.values[..], Vec::new());
+    for (_, piece) in body.pieces.drain(..) {
+        copies.extend(rest.split_off_mut(..piece.values.len()).zip(Some(piece.values)));
+        all.radii.extend(piece.radii);
+        all.ids.extend(piece.ids);
     }
     copies.into_par_iter().for_each(|(room, piece)| room.copy_from_slice(&piece));
+    let mut rows = rows_of(body, &places, all.ids);
+    rows.warnings.extend(heading.warning.clone());
     Ok(Contents {
         column_names: places
             .values
             .iter()
             .filter_map(|&at| heading.names.get(at).cloned())
             .collect(),
-        radii: places.radius.map(|_| radii),
-        rows: Rows {
-            names: places.id.map(|_| Names::Texts(ids)),
-            lines: body.lines,
-            ..Rows::default()
-        },
-        ..Contents::of(Numbers::F64(values.into()), Some(places.values.len()))
+        radii: places.radius.map(|_| all.radii),
+        rows,
+        ..Contents::of(Numbers::F64(all.values.into()), Some(dimensions))
     })
+}
+
+#[derive(Default)]
+struct GatheredNumbers {
+    values: Vec<f64>,
+    radii: Vec<f64>,
+    ids: Vec<String>,
+}
+
+#[derive(Default)]
+struct GatheredTexts<'t> {
+    texts: Cells<'t>,
+    ids: Vec<String>,
+    /// The first cell that looks like a missing value, and its row.
+    usual_marker: Option<(usize, String)>,
+}
+
+fn rows_of<T>(body: Body<T>, places: &Places, ids: Vec<String>) -> Rows {
+    // Empty rows at the end change no row's number, and ids do not depend on the numbers.
+    let skipped = body.skipped.filter(|it| it.rows_before < body.rows && places.id.is_none());
+    let renumbered = skipped.map(|skipped| {
+        format!(
+            "line {} is empty, and the numbers of the rows after it do not count it; --skip-missing counts it as a row of missing values",
+            skipped.line
+        )
+    });
+    Rows {
+        len: body.rows,
+        names: places.id.map(|_| Names::Texts(ids)),
+        lines: body.lines,
+        warnings: places.warning.clone().into_iter().chain(renumbered).collect(),
+        ..Rows::default()
+    }
 }
 
 fn decimal_mark(reading: &Reading, columns: &[usize]) -> Result<Decimal, Problem> {
@@ -86,7 +127,7 @@ fn decimal_mark(reading: &Reading, columns: &[usize]) -> Result<Decimal, Problem
         Delimiter::Semicolon => true,
         _ => text.contains(','),
     };
-    if !could_be_comma {
+    if !could_be_comma || columns.is_empty() {
         return Ok(Decimal::Point);
     }
     let evidence_up_to = |end: usize| {
@@ -115,22 +156,36 @@ pub fn read_texts<'t>(
     selection: Selection,
 ) -> Result<(Vec<Cow<'t, str>>, Rows), Problem> {
     let Some(heading) = Heading::find(text, selection)? else { return Ok(Default::default()) };
-    let Places { values, id, .. } = selection.places(&heading.names, heading.width)?;
-    let reading = Reading { text, heading: &heading, piece_bytes: PIECE_BYTES };
-    let body =
-        reading.gather(text.len(), |(texts, ids): &mut (Cells, Vec<String>), _, cells| {
-            ids.extend(id.map(|column| cells[column].to_string()));
-            texts.push(match values[..] {
-                [only] => std::mem::take(&mut cells[only]),
-                _ => super::texts::joined(values.iter().map(|&column| &*cells[column])).into(),
-            });
-            Ok(())
-        })?;
-    let (texts, ids): (Vec<_>, Vec<_>) =
-        body.pieces.into_iter().map(|(_, gathered)| gathered).unzip();
-    let names = id.map(|_| Names::Texts(ids.into_iter().flatten().collect()));
-    Ok((
-        texts.into_iter().flatten().collect(),
-        Rows { names, lines: body.lines, ..Rows::default() },
-    ))
+    let places = selection.places(&heading.names, heading.width, &[])?;
+    let missing = selection.missing;
+    let empty_rows = if missing.skips_rows { EmptyRows::All } else { EmptyRows::Quoted };
+    let reading = Reading { text, heading: &heading, piece_bytes: PIECE_BYTES, empty_rows };
+    let mut body = reading.gather(text.len(), |piece: &mut GatheredTexts, row, cells| {
+        piece.ids.extend(places.id.map(|column| cells[column].to_string()));
+        for &column in &places.values {
+            if missing.lists(&cells[column]) {
+                cells[column] = Cow::default();
+            } else if missing.markers.is_empty() && missing::is_usual_in_a_table(&cells[column]) {
+                piece.usual_marker.get_or_insert_with(|| (row, cells[column].to_string()));
+            }
+        }
+        piece.texts.push(match &places.values[..] {
+            &[only] => std::mem::take(&mut cells[only]),
+            all => super::texts::joined(all.iter().map(|&column| &*cells[column])).into(),
+        });
+        Ok(())
+    })?;
+    let mut all = GatheredTexts::default();
+    for (first_row, piece) in body.pieces.drain(..) {
+        all.texts.extend(piece.texts);
+        all.ids.extend(piece.ids);
+        all.usual_marker =
+            all.usual_marker.or(piece.usual_marker.map(|(row, cell)| (first_row + row, cell)));
+    }
+    let mut rows = rows_of(body, &places, all.ids);
+    if let Some((row, cell)) = all.usual_marker {
+        rows.warnings.push(missing::doubt(rows.lines.line_of(row).unwrap_or_default(), &cell));
+    }
+    rows.warnings.extend(heading.warning.clone());
+    Ok((all.texts, rows))
 }

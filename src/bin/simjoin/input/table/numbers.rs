@@ -59,6 +59,35 @@ pub fn value(cell: &str, mark: Decimal) -> Result<f64, String> {
     short_value(cell.as_bytes(), mark).map_or_else(|| any_value(cell, mark), Ok)
 }
 
+/// A number as programs write it: with a decimal point, and no separators of thousands.
+pub fn plain_number(text: &str) -> Result<f64, String> {
+    match text.parse::<f64>() {
+        Ok(_) => value(text, Decimal::Point),
+        Err(_) => Err(format!("{:?}, which is not a number", excerpt(text))),
+    }
+}
+
+/// The coordinates in a cell that holds a whole vector, as JSON, Python, NumPy or PostgreSQL print one.
+#[inline]
+pub fn vector_parts(cell: &str) -> Option<Vec<&str>> {
+    let inner = match cell.as_bytes() {
+        [b'[', .., b']'] | [b'{', .., b'}'] => cell[1..cell.len() - 1].trim(),
+        // Accountants write a negative number as (1,234), so a tuple needs the space after its comma.
+        [b'(', .., b')'] if cell.contains(", ") => cell[1..cell.len() - 1].trim(),
+        _ => return None,
+    };
+    Some(match inner.contains(',') {
+        true => inner.split(',').map(str::trim).collect(),
+        false => inner.split_whitespace().collect(),
+    })
+}
+
+/// Whether the cell is a number or a vector of them. A vector may have gaps.
+pub fn is_numeric(cell: &str) -> bool {
+    let has_numbers = |parts: Vec<&str>| parts.iter().any(|part| part.parse::<f64>().is_ok());
+    is_number(cell) || vector_parts(cell).is_some_and(has_numbers)
+}
+
 /// With up to 15 digits, they and the power of ten are exact in f64, so their quotient rounds once.
 #[inline]
 fn short_value(cell: &[u8], mark: Decimal) -> Option<f64> {
