@@ -103,6 +103,10 @@ fn an_unnamed_first_column_is_a_data_frames_index() {
             .run("radius a --radius 5 --distances")
             .warns(PAIRS, &["first column", "--columns"]);
     }
+    // These lines could also be numbers with a decimal comma.
+    desk.put("a", ",0\n0,0\n1,20\n2,5\n")
+        .run("radius a --radius 5 --distances")
+        .warns(PAIRS, &["first column"]);
     desk.put("a", ",x,y\n10,0,0\n50,9,1\n90,3,4\n")
         .run("radius a --radius 5 --id-column=")
         .prints("left,right\n10,90\n");
@@ -143,4 +147,24 @@ fn ids_that_repeat() {
     desk.run(&format!("{command} --count")).prints("0\n");
     let with_stats = desk.run(&format!("{command} --stats --out pairs.tsv"));
     assert_eq!((with_stats.err.lines().count(), &with_stats.stats()["results"]), (3, &0.into()));
+}
+
+#[test]
+fn characters_that_cannot_be_seen_still_count() {
+    let desk = Desk::new();
+    desk.put("a", "\nAnn Lee\nAnn\u{a0}Lee\n")
+        .run("strings a --max-distance 0")
+        .warns("left,right\n", &["line 3 has U+00A0"]);
+    desk.run("sets a --threshold 1").prints("left,right\n1,2\n");
+    desk.put("a", "{\"n\":\"Ann\"}\n{\"n\":\"Ann \"}\n")
+        .run("strings a --columns n --max-distance 0")
+        .warns("left,right\n", &["line 2 has spaces around"]);
+}
+
+#[test]
+fn two_sides_whose_names_give_opposite_orders() {
+    let desk = Desk::new();
+    desk.put("a", "lat,lng\n60,10\n").put("b", "Longitude,Latitude\n10,60\n");
+    desk.run("radius a b --radius 0").fails(1, "one side has the latitude first");
+    desk.run("radius a b --radius 0 --count --right-columns latitude,longitude").prints("1\n");
 }

@@ -49,6 +49,9 @@ fn a_row_with_a_missing_number_is_an_error_or_keeps_its_number() {
         desk.run(&command).fails(1, "row 1 holds");
         desk.run(&format!("{command} --skip-missing")).prints(PAIRS);
     }
+    desk.put("a", "0a\n \n0b\n")
+        .run("radius a --metric hamming --radius 1")
+        .prints("left,right\n0,2\n");
     desk.put("a", "0a\nNA\n0b\n").run("radius a --metric hamming --radius 1").fails(1, "--skip-m");
     desk.run("radius a --metric hamming --radius 1 --skip-missing").prints("left,right\n0,2\n");
 }

@@ -70,6 +70,7 @@ fn json_lines_and_arrays() {
     desk.put("b.jsonl", "{\"x\":1}\n{\"x\":}\n")
         .run("radius b.jsonl --radius 1")
         .fails(1, "line 2");
+    desk.put("b.jsonl", "{\"x\":NaN}\n").run("radius b.jsonl --radius 1").fails(1, "write null");
     desk.put("b.jsonl", "{\"x\":0.5}\n{\"x\":9007199254740993}\n")
         .run("radius b.jsonl --columns x --radius 1")
         .fails(1, "2^53");
@@ -90,6 +91,7 @@ fn workbooks() {
     desk.fetch("sheets.xlsx")
         .run("radius sheets.xlsx --radius 5 --distances")
         .warns(PAIRS, &["`First`", "`Second`"]);
+    desk.run("radius sheets.xlsx --columns z --radius 5 --distances").prints(PAIRS);
 }
 
 #[test]

@@ -117,6 +117,15 @@ fn a_flipped_bit_fails_its_pages_checksum() {
     desk.put("a", bytes).run("radius a --radius 5").fails(1, "checksum");
 }
 
+#[test]
+fn a_footer_that_denies_its_rows_is_damaged() {
+    let mut bytes = include_bytes!("files/checked.parquet").to_vec();
+    // In Thrift, these are the file's count of 3 rows and the start of its list of one row group.
+    let at = bytes.windows(4).position(|it| it == [0x16, 6, 0x19, 0x1c]).unwrap();
+    bytes[at + 1] = 0;
+    Desk::new().put("a", bytes).run("radius a --radius 5").fails(1, "its groups have 3 rows");
+}
+
 /// A file with one column of decimals that are stored as byte arrays of any length.
 fn decimals(hundredths: &[&[u8]]) -> Vec<u8> {
     let schema = "message m { REQUIRED BYTE_ARRAY x (DECIMAL(9, 2)); }";

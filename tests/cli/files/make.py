@@ -47,8 +47,8 @@ def write_workbook(path: Path) -> None:
 
 def write_sheets(path: Path) -> None:
     with pd.ExcelWriter(path) as writer:
-        for name in ["First", "Second"]:
-            pd.DataFrame({"x": X, "y": Y}).to_excel(writer, sheet_name=name, index=False)
+        pd.DataFrame({"x": X, "y": Y}).to_excel(writer, sheet_name="First", index=False)
+        pd.DataFrame({"z": [0, 20, 5]}).to_excel(writer, sheet_name="Second", index=False)
 
 
 costs = [decimal.Decimal(text) for text in ["-0.10", "9.00", "0.20"]]

@@ -57,7 +57,8 @@ fn from_document(source: &mut Source, selection: Selection) -> Outcome<(Packed, 
     let missing = Missing { markers: &markers, ..selection.missing };
     let (mut texts, mut rows) =
         texts::of_rows(document, missing).map_err(|cause| source.failure(cause))?;
-    rows.leave_out(&mut texts, |text| text.is_empty()).map_err(|cause| source.failure(cause))?;
+    rows.leave_out(&mut texts, |text| text.trim().is_empty())
+        .map_err(|cause| source.failure(cause))?;
     source.sign(&mut rows);
     Ok((hashes::parse(&texts, &mut rows)?, rows))
 }

@@ -203,12 +203,22 @@ fn doubt_about_a_list(name: &str) -> Option<String> {
     })
 }
 
-/// Columns meet by their places, which is surely a mistake if their names are the same in another order.
+/// Columns meet by their places, which is surely a mistake if their names are the same in another
+/// order, or if they name the axes of a sphere in opposite orders.
 pub fn check_order(names: &[String], others: &[String]) -> Result<(), String> {
     let in_order =
         [names, others].map(|it| it.iter().map(|name| name.to_lowercase()).collect::<Vec<_>>());
     let mut sorted = in_order.clone();
     sorted.iter_mut().for_each(|names| names.sort());
+    let axes = |names: &[String]| -> Option<Vec<Axis>> {
+        names.iter().map(|name| Name::of(name).axis).collect()
+    };
+    if let (Some(&[first, second]), Some(other)) = (axes(names).as_deref(), axes(others))
+        && first != second
+        && other == [second, first]
+    {
+        return Err("one side has the latitude first, and the other the longitude; give each its order with --columns and --right-columns".into());
+    }
     if in_order[0] != in_order[1] && sorted[0] == sorted[1] {
         return Err(
             "the two sides have the same columns in different orders; name them with --columns"

@@ -75,7 +75,7 @@ impl<'s> Document<'s> {
         wanted: Wanted,
     ) -> Result<Self, Problem> {
         let bytes = source.bytes()?;
-        let sheet = guarded(|| workbook::read(&bytes, selection.decimal, &mut source.warnings))?;
+        let sheet = guarded(|| workbook::read(&bytes, selection, &mut source.warnings))?;
         if wanted != Wanted::Numbers && !selection.picks() && selection.header.is_none() {
             source.warnings.push(
                 "every column is compared, and a first row of text is taken for the header; pick columns with --columns, or say --header yes or --header no".into(),

@@ -2,11 +2,11 @@
 //!
 //! Each of these inputs has a legitimate reading too, so none is refused or changed.
 
-use super::table;
-use crate::arguments::Delimiter;
+use rayon::prelude::*;
 
-/// The rows that a doubt is judged by.
-const SAMPLED_ROWS: usize = 200;
+use super::Rows;
+use super::table::{self, SAMPLED_ROWS};
+use crate::arguments::Delimiter;
 
 /// Whether whole lines are compared although they look like the rows of a table. The `ordinary`
 /// delimiters are no sign of that. `extension` is that of the file's name.
@@ -49,4 +49,29 @@ pub fn lists_as_words<'t>(texts: impl Iterator<Item = &'t str>) -> Option<String
     (2 * texts.iter().filter(|text| is_list(text)).count() > texts.len()).then(|| {
         "the texts look like lists, but only white space parts tokens, and commas and brackets belong to them; put spaces between the tokens, or use a column of lists in Parquet or JSON Lines".into()
     })
+}
+
+/// Whether a text has a character that looks like a space or like nothing, and yet counts as an edit.
+pub fn unseen_character(texts: &[impl AsRef<str> + Sync], rows: &Rows) -> Option<String> {
+    // These are the no-break spaces, the space of no width, and a byte-order mark amid joined files.
+    const UNSEEN: [char; 4] = ['\u{a0}', '\u{202f}', '\u{200b}', '\u{feff}'];
+    let (id, character) = texts.par_iter().enumerate().find_map_first(|(id, text)| {
+        let text = Some(text.as_ref()).filter(|text| !text.is_ascii())?;
+        Some((id, text.chars().find(|it| UNSEEN.contains(it))?))
+    })?;
+    Some(format!(
+        "{} has U+{:04X}, which cannot be told from a space or from nothing, but is compared as a character of its own; replace it if it is not meant",
+        rows.place(rows.of_item(id as u32) as usize),
+        u32::from(character)
+    ))
+}
+
+/// Whether a text of a typed column, which is not trimmed as a delimited table's cell is, has padding.
+pub fn padding(texts: &[impl AsRef<str> + Sync], rows: &Rows) -> Option<String> {
+    let is_padded = |text: &str| text.starts_with(' ') || text.ends_with(' ');
+    let id = texts.par_iter().position_first(|text| is_padded(text.as_ref()))?;
+    Some(format!(
+        "{} has spaces around its text, which are compared as characters; trim the column if they are not meant",
+        rows.place(rows.of_item(id as u32) as usize)
+    ))
 }

@@ -88,7 +88,8 @@ fn typed_table(file: &[u8], read: fn(Vec<u8>, Selection) -> Result<typed::Table,
         let mut bytes = file.to_vec();
         bytes[random.usize(..file.len())] = random.u8(..);
         if let Ok(table) = guarded(|| read(bytes, selection)) {
-            assert!(table.vectors(missing).is_err() || table.cells(missing).unwrap().len() == 3);
+            let rows = table.vectors(missing).map(|_| table.cells(missing).unwrap().len());
+            assert_eq!(rows.unwrap_or(3), 3, "in a file of {} bytes", file.len());
         }
     }
 }

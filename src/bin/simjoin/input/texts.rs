@@ -28,7 +28,7 @@ pub fn strings(
         if let Document::Lines(text) = &document {
             source.warnings.extend(doubts::table_as_lines(text, &source.extension, &[]));
         }
-        items(document, selection.missing, form)
+        characters(document, selection.missing, form)
     };
     let (texts, mut rows) = read().map_err(|cause| source.failure(cause))?;
     source.sign(&mut rows);
@@ -77,11 +77,12 @@ fn read_sets(
         Document::Lines(text) => doubts::table_as_lines(text, &source.extension, &[Delimiter::Tab]),
         _ => None,
     };
-    let (texts, mut rows) = items(document, selection.missing, form)?;
     if let Some(q) = form.qgrams {
+        let (texts, mut rows) = characters(document, selection.missing, form)?;
         rows.warnings.extend(doubt_about_lines);
         return Ok((Sets::qgrams(&texts, q as usize), rows));
     }
+    let (texts, mut rows) = items(document, selection.missing, form)?;
     let cells = texts.iter().map(|text| {
         text.split([' ', '\t', ',', ';', '[', ']']).filter(|cell| !cell.is_empty()).collect()
     });
@@ -91,6 +92,21 @@ fn read_sets(
     rows.warnings.extend(doubt);
     let like_the_index = indexed.and_then(|indexed| indexed.tokenize(&texts).ok());
     Ok((like_the_index.map_or_else(|| Sets::words(&texts), Ok), rows))
+}
+
+/// As `items`, for a measure under which every character counts.
+fn characters(
+    document: Document,
+    missing: Missing,
+    form: TextForm,
+) -> Result<(Vec<Text>, Rows), Problem> {
+    let is_typed = matches!(document, Document::Typed(_));
+    let (texts, mut rows) = items(document, missing, form)?;
+    rows.warnings.extend(doubts::unseen_character(&texts, &rows));
+    if is_typed {
+        rows.warnings.extend(doubts::padding(&texts, &rows));
+    }
+    Ok((texts, rows))
 }
 
 /// The texts to compare. A row with nothing in it keeps its number, and is no item.

@@ -5,10 +5,12 @@
 
 use std::io::Cursor;
 
-use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{Data, ExcelDateTime, Range, Reader, SheetType, SheetVisible, Xlsx};
 
+use super::selection::{Selection, called};
+use super::table::SAMPLED_ROWS;
 use super::{Problem, damaged};
-use crate::arguments::{Decimal, Delimiter};
+use crate::arguments::{Decimal, Delimiter, Header};
 
 pub const DELIMITER: Delimiter = Delimiter::Tab;
 
@@ -19,23 +21,25 @@ pub struct Sheet {
     pub decimal: Option<Decimal>,
 }
 
-/// Reads the first visible sheet that is not empty. `decimal` is the mark of numbers typed as text.
+/// Reads the first visible sheet that has the selected columns; or, to show which columns there are,
+/// the first that is not empty.
 pub fn read(
     bytes: &[u8],
-    decimal: Option<Decimal>,
+    selection: Selection,
     warnings: &mut Vec<String>,
 ) -> Result<Sheet, Problem> {
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
     let mut filled = Vec::new();
     for sheet in workbook.sheets_metadata().to_vec() {
-        if sheet.visible == SheetVisible::Visible
-            && sheet.typ == SheetType::WorkSheet
-            && filled.len() < 2
-        {
+        if sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet {
             let cells = workbook.worksheet_range(&sheet.name).map_err(damaged)?;
             filled.extend((!cells.is_empty()).then_some((sheet.name, cells)));
         }
     }
+    if filled.iter().any(|(_, cells)| has_columns(cells, selection)) {
+        filled.retain(|(_, cells)| has_columns(cells, selection));
+    }
+    let decimal = selection.decimal;
     let Some((name, cells)) = filled.first() else {
         return Ok(Sheet { text: String::new(), decimal });
     };
@@ -53,6 +57,15 @@ pub fn read(
         text.push('\n');
     }
     Ok(Sheet { text, decimal })
+}
+
+/// Whether a row near the top has every name that the flags pick.
+fn has_columns(cells: &Range<Data>, selection: Selection) -> bool {
+    let has_names = |row: &[Data]| {
+        let row: Vec<String> = row.iter().map(Data::to_string).collect();
+        selection.names().all(|name| !called(&row, name).is_empty())
+    };
+    selection.header == Some(Header::No) || cells.rows().take(SAMPLED_ROWS).any(has_names)
 }
 
 fn written(cell: &Data, decimal: Option<Decimal>) -> String {

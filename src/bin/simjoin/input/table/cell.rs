@@ -51,10 +51,14 @@ pub struct CellReader<'m> {
 impl CellReader<'_> {
     /// Adds the cell's coordinates, with NaN for those that are missing and may be skipped. The error
     /// says what the cell holds in their place.
-    #[inline]
+    #[inline(always)]
     pub fn push(&self, cell: &str, shape: Shape, to: &mut Vec<f64>) -> Result<(), String> {
         match shape {
-            Shape::Number => to.push(self.or_missing(cell, numbers::value(cell, self.mark))?),
+            Shape::Number => match numbers::value(cell, self.mark) {
+                // Nearly every cell comes this way, so it makes no further call.
+                Ok(number) if self.missing.markers.is_empty() => to.push(number),
+                other => to.push(self.or_missing(cell, other)?),
+            },
             Shape::Vector { len } => self.push_vector(cell, len, to)?,
         }
         Ok(())
@@ -84,7 +88,7 @@ impl CellReader<'_> {
     }
 
     /// `number` is what `text` reads as.
-    #[inline]
+    #[inline(never)]
     fn or_missing(&self, text: &str, number: Result<f64, String>) -> Result<f64, String> {
         match number {
             Ok(number) if !self.missing.lists(text) => Ok(number),

@@ -11,7 +11,8 @@ use crate::input::Problem;
 use crate::input::missing::is_usual_among_numbers;
 use crate::input::selection::{Selection, called};
 
-const SAMPLED_ROWS: usize = 200;
+/// The rows that show how a table is written.
+pub const SAMPLED_ROWS: usize = 200;
 /// From the least likely to be part of a cell.
 const DELIMITERS: [Delimiter; 5] =
     [Delimiter::Tab, Delimiter::Semicolon, Delimiter::Comma, Delimiter::Bar, Delimiter::Space];
@@ -140,16 +141,18 @@ impl<'t> Sample<'t> {
         row.cells.len() == self.width
     }
 
+    /// pandas' header above an index and unnamed columns, `,0,1`. No row of data looks like it.
+    fn frame_header(&self) -> Option<Heading> {
+        let [first, second, ..] = &self.rows[..] else { return None };
+        let is_header = first.cells.len() > 1
+            && first.counts_from_zero(1)
+            && second.cells.len() <= first.cells.len()
+            && !second.cells[0].is_empty();
+        is_header.then(|| self.with_header(first))
+    }
+
     /// For a table of numbers, of which nothing has been said.
     fn guess(&self, is_free: bool) -> Result<Heading, Problem> {
-        // No row of data looks like pandas' header above an index and unnamed columns.
-        if let [first, _, ..] = &self.rows[..]
-            && self.is_full(first)
-            && self.width > 2
-            && first.counts_from_zero(1)
-        {
-            return Ok(self.with_header(first));
-        }
         let position = |is_it: &dyn Fn(&Row) -> bool| {
             self.rows.iter().position(|row| self.is_full(row) && is_it(row))
         };
@@ -281,6 +284,11 @@ impl Heading {
             (is_first || !are_numbers).then(|| sample.with_header(header))
         };
         if let Some(heading) = samples.iter().filter(|_| by_name).find_map(named) {
+            return Ok(Some(heading));
+        }
+        if selection.header != Some(Header::No)
+            && let Some(heading) = samples.iter().find_map(Sample::frame_header)
+        {
             return Ok(Some(heading));
         }
         let Some(best) = samples.iter().rev().max_by_key(|sample| sample.fit) else {

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use body::{Body, EmptyRows, Fault, Reading};
 use cell::{CellReader, Shape};
 use heading::Heading;
-pub use heading::regular_delimiter;
+pub use heading::{SAMPLED_ROWS, regular_delimiter};
 use numbers::Evidence;
 pub use numbers::{plain_number, vector_parts};
 use rayon::prelude::*;

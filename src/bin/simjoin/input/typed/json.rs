@@ -72,7 +72,15 @@ fn rows_of(text: &str) -> Result<Vec<&str>, Problem> {
     let values: Vec<&str> = values
         .map(|value| value.map(RawValue::get))
         .collect::<Result<_, _>>()
-        .map_err(|cause| format!("it is not valid JSON: {cause}"))?;
+        .map_err(|cause| {
+            // Python's `json` module writes these unless it is told not to.
+            let line = lines(text).nth(cause.line().saturating_sub(1)).unwrap_or_default();
+            let hint = match line.contains("NaN") || line.contains("Infinity") {
+                true => "; JSON has no NaN or Infinity, so write null",
+                false => "",
+            };
+            format!("it is not valid JSON: {cause}{hint}")
+        })?;
     if let [only] = values[..]
         && let Some(items) = items_of(only)
         && items.iter().any(|item| item.starts_with(['{', '[']))

@@ -22,6 +22,14 @@ pub fn read(bytes: Vec<u8>, selection: Selection) -> Result<Table, Problem> {
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let metadata = ArrowReaderMetadata::load(&file, options).map_err(damaged)?;
     let about = metadata.metadata().file_metadata();
+    // The decoder trusts the file's count of rows, and reads none if that is 0.
+    let in_groups: i64 = metadata.metadata().row_groups().iter().map(|it| it.num_rows()).sum();
+    if in_groups != about.num_rows() {
+        return Err(damaged(format!(
+            "its groups have {in_groups} rows, and it promises {}",
+            about.num_rows()
+        )));
+    }
     let pandas = about.key_value_metadata().into_iter().flatten().find(|it| it.key == "pandas");
     let pandas = pandas.and_then(|entry| entry.value.as_deref());
     frame::select(metadata.schema(), pandas, selection, |fields| {
