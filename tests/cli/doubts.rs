@@ -55,6 +55,10 @@ fn hashes_in_decimal() {
     run(format!("{hash}\n{}\n", hash ^ 1 << 63)).prints(one);
     run(format!("{hash}\n{}\n", (hash ^ 1 << 63).cast_signed())).prints(one);
     run("10\n26\n".into()).warns("left,right,distance\n0,1,4.0\n", &["as hexadecimal", "decimal,"]);
+    for start in ["0".repeat(18), "7".repeat(37)] {
+        run(format!("{start}10\n{start}26\n"))
+            .warns("left,right,distance\n0,1,4.0\n", &["as hexadecimal"]);
+    }
     run("10\n126\n".into()).fails(1, "if they are decimal");
     for lines in ["0x10\n0x11\n", "08\n09\n", "10000000000000001\n10000000000000000\n"] {
         run(lines.into()).prints(one);

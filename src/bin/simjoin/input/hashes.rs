@@ -7,6 +7,8 @@ use crate::failure::Outcome;
 
 /// The digits of a 64-bit number in hexadecimal. In decimal, nearly all have more.
 const HEX_DIGITS: usize = 16;
+/// The most that it has in decimal.
+const DECIMAL_DIGITS: usize = 20;
 
 /// Adds a warning to `rows` where the digits could be in either base.
 pub fn parse(texts: &[impl AsRef<str>], rows: &mut Rows) -> Outcome<Packed> {
@@ -14,11 +16,13 @@ pub fn parse(texts: &[impl AsRef<str>], rows: &mut Rows) -> Outcome<Packed> {
     let is_even = texts.windows(2).all(|pair| pair[0].len() == pair[1].len());
     // Each digit of a binary string differs from the other in one bit in hexadecimal too.
     let is_binary = || is_even && texts.iter().all(|it| it.bytes().all(|it| b"01".contains(&it)));
-    let words: Option<Vec<u64>> = texts.iter().map(|text| decimal_word(text)).collect();
-    let Some(words) = words.filter(|_| !is_binary()) else { return from_hex(&texts, rows) };
-
+    if !texts.iter().all(|text| could_be_decimal(text)) || is_binary() {
+        return from_hex(&texts, rows);
+    }
     let is_signed = texts.iter().any(|text| text.starts_with('-'));
-    if is_signed || texts.iter().any(|text| text.len() > HEX_DIGITS) {
+    if (is_signed || texts.iter().any(|text| text.len() > HEX_DIGITS))
+        && let Some(words) = texts.iter().map(|it| decimal_word(it)).collect::<Option<Vec<_>>>()
+    {
         if is_even && !is_signed {
             rows.warnings.push(
                 "the hashes have no digit above 9, and are read as 64-bit numbers in decimal; if they are hexadecimal, put 0x before them".into(),
@@ -39,9 +43,17 @@ pub fn parse(texts: &[impl AsRef<str>], rows: &mut Rows) -> Outcome<Packed> {
     from_hex(&texts, rows)
 }
 
-/// The bits of a signed or unsigned 64-bit integer, if `text` is one as a program would print it.
+/// Whether `text` is an integer as programs print one: with no leading zero, or padded for 64 bits.
+fn could_be_decimal(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    digits.bytes().all(|byte| byte.is_ascii_digit())
+        && (!digits.starts_with('0') || [1, DECIMAL_DIGITS].contains(&digits.len()))
+}
+
+/// The bits of a signed or unsigned 64-bit integer, if `text` is one. Padded digits could well be
+/// hexadecimal, so they do not count.
 fn decimal_word(text: &str) -> Option<u64> {
-    if text.starts_with('+') || (text.starts_with('0') && text != "0") {
+    if text.starts_with('0') && text != "0" {
         return None;
     }
     text.parse().ok().or_else(|| text.parse().ok().map(i64::cast_unsigned))

@@ -1,5 +1,8 @@
 //! Cuts a delimited text into rows of cells. Quotes work as in RFC 4180; a cell that goes on after
 //! its closing quote was never quoted, and stays as it is.
+//!
+//! The `csv` crate is nearly as fast, but it takes a quote that is never closed for one long cell, and
+//! knows neither runs of spaces as a delimiter nor padding before a quote.
 
 use std::borrow::Cow;
 
