@@ -9,7 +9,7 @@
 `simjoin.sklearn` and `simjoin.dask` need those packages, and are imported on their own.
 """
 
-from . import _native
+from . import _mesa, _native
 from ._engine import Adapter, Engine, adapters
 from ._errors import CancelledError, DeviceError
 from ._index import Index
@@ -47,6 +47,9 @@ from ._results import (
 )
 
 __version__ = _native.VERSION
+
+# Vulkan reads the environment on threads of its own later, when it is no longer safe to write.
+_mesa.silence()
 
 __all__ = [
     "Adapter",
