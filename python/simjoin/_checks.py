@@ -7,6 +7,9 @@ from typing import Any, SupportsFloat, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._numbers import Numbers, read
+from ._units import unit_of
+
 
 def whole(value: SupportsIndex, name: str, *, least: int = 0, bits: int = 63) -> int:
     try:
@@ -24,24 +27,27 @@ def real(value: SupportsFloat, name: str) -> float:
     return float(value)
 
 
-def numbers(values: ArrayLike, name: str) -> NDArray[Any]:
-    """An array of booleans, integers or floats, in which nothing was rounded or unmasked."""
-    if np.ma.is_masked(values):
-        raise ValueError(f"{name} must have no masked values")
-    array = np.asarray(values)
-    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
-        found = type(values).__name__ if array.ndim == 0 else array.dtype
-        raise TypeError(f"{name} must be integers or floats of up to 64 bits, not {found}")
-    return array
+def numbers(values: object, name: str) -> NDArray[Any]:
+    """An array of booleans, integers or floats, for a caller to whom a unit makes no difference."""
+    return read(values, name).values
 
 
-def floats(values: ArrayLike, name: str) -> NDArray[np.float64]:
-    """A read-only copy of a list of numbers."""
-    array = np.array(numbers(values, name), dtype=np.float64)
+def floats(values: ArrayLike, name: str) -> Numbers:
+    """A read-only copy of a list of numbers, and their unit if they have one."""
+    given = read(values, name)
+    array = np.array(given.values, dtype=np.float64)
     if array.ndim != 1:
         raise ValueError(f"{name} must have one axis, not the shape {array.shape}")
     array.flags.writeable = False
-    return array
+    return Numbers(array, given.axes)
+
+
+def scalar(value: Any, name: str) -> Numbers:
+    """One number as an array of no axes, and its unit if it has one."""
+    if unit_of(value) is None:
+        return Numbers(np.array(real(value, name)))
+    given = read(value, name)
+    return Numbers(np.array(real(given.values[()], name)), given.axes)
 
 
 def flat(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]:
@@ -49,8 +55,8 @@ def flat(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray[Any]:
     return np.require(array, dtype or array.dtype.newbyteorder("="), ["C", "A"]).reshape(-1)
 
 
-def unsigned(values: ArrayLike, name: str, dtype: type[np.uint32 | np.uint64]) -> NDArray[Any]:
-    array, limits = np.asarray(values), np.iinfo(dtype)
+def unsigned(values: object, name: str, dtype: type[np.uint32 | np.uint64]) -> NDArray[Any]:
+    array, limits = numbers(values, name), np.iinfo(dtype)
     if array.ndim != 1:
         raise ValueError(f"{name} must have one axis, not the shape {array.shape}")
     if array.size and array.dtype.kind not in "iu":

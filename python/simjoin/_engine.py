@@ -9,10 +9,12 @@ from typing import Literal
 import numpy as np
 
 from . import _index_file, _native
+from ._axes import Axes
 from ._checks import whole
 from ._index import Index
 from ._join import Join
 from ._measures import Predicate, checked
+from ._operands import Terms, in_terms_of
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,18 @@ class Engine:
 
         They are the measure's `Vectors`, `Strings`, `Bits` or `Sets`, or what that class takes.
         """
-        native = checked(predicate).measure._items._of(items)
-        return Join(self._handle.join(None, native, predicate), (len(native), len(native)))
+        right = in_terms_of(checked(predicate).measure, items)
+        terms = Terms.of(predicate, right._axes)
+        native = self._handle.join(None, right._handle, terms.predicate)
+        return Join(native, (len(right), len(right)), terms)
 
     def join(self, left: object, right: object, predicate: Predicate) -> Join:
         """Joins each of `left`, the queries, with each of `right`."""
-        queries, items = map(checked(predicate).measure._items._of, (left, right))
-        return Join(self._handle.join(queries, items, predicate), (len(queries), len(items)))
+        items = in_terms_of(checked(predicate).measure, right)
+        terms = Terms.of(predicate, items._axes)
+        queries = terms.queries(left)
+        native = self._handle.join(queries._handle, items._handle, terms.predicate)
+        return Join(native, (len(queries), len(items)), terms)
 
     def index(self, items: object, predicate: Predicate, *, copy: bool = True) -> Index:
         """Builds an index to join with many times.
@@ -91,8 +98,10 @@ class Engine:
         Unless `copy` is off, it copies any array that it would borrow, so that later writes to
         that do not reach it.
         """
-        native = checked(predicate).measure._items._of(items, copy=copy)
-        return Index(self._handle.index(native, predicate), self, predicate)
+        right = in_terms_of(checked(predicate).measure, items)
+        terms = Terms.of(predicate, right._axes)
+        native = self._handle.index(right._copied() if copy else right._handle, terms.predicate)
+        return Index(native, self, terms.predicate, terms.axes)
 
     def load_index(self, path: str | os.PathLike[str]) -> Index:
         """Opens a file of any measure that `Index.save`, Rust or the command line wrote."""
@@ -114,7 +123,7 @@ class Engine:
     def _read_index(self, content: bytes | mmap.mmap) -> Index:
         file = np.frombuffer(content, np.uint8)
         native = self._handle.read_index(_index_file.measure_of(file).name, file)
-        return Index(native, self, _index_file.predicate_of(file))
+        return Index(native, self, _index_file.predicate_of(file), Axes())
 
     def __repr__(self) -> str:
         return f"Engine({self._options.device!r})"

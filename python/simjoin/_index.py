@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._axes import Axes
 from ._join import Join
 from ._measures import Predicate, checked
+from ._operands import Terms
 
 if TYPE_CHECKING:
     from ._engine import Engine
@@ -20,15 +22,16 @@ class Index:
     _engine: "Engine"
     #: What its joins look for.
     predicate: Predicate
+    _axes: Axes
 
     def join(self, queries: object) -> Join:
         """Joins each of `queries`, on the left, with the indexed items, on the right."""
-        left = self.predicate.measure._items._of(queries)
-        return Join(self._handle.join(left), (len(left), len(self)))
+        left = self._terms.queries(queries)
+        return Join(self._handle.join(left._handle), (len(left), len(self)), self._terms)
 
     def self_join(self) -> Join:
         """Joins the indexed items with themselves."""
-        return Join(self._handle.join(None), (len(self), len(self)))
+        return Join(self._handle.join(None), (len(self), len(self)), self._terms)
 
     def with_predicate(self, predicate: Predicate) -> "Index":
         """The same items under another predicate of their measure.
@@ -39,6 +42,7 @@ class Index:
         own, other = self.predicate.measure.name, checked(predicate).measure.name
         if other != own:
             raise ValueError(f"the index is for the measure {own}, not {other}")
+        predicate = Terms.of(predicate, self._axes).predicate
         return replace(self, _handle=self._handle.with_predicate(predicate), predicate=predicate)
 
     def with_metadata(self, metadata: bytes) -> "Index":
@@ -59,6 +63,10 @@ class Index:
         """Writes a file for `Engine.load_index`. It appears whole or not at all."""
         self._handle.save(os.fspath(path))
 
+    @property
+    def _terms(self) -> Terms:
+        return Terms(self.predicate, self._axes)
+
     def __len__(self) -> int:
         return len(self._handle.items())
 
@@ -66,8 +74,10 @@ class Index:
         return f"<Index of {len(self)} rows for {self.predicate.measure.name}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _unpickle, (self._engine, self._handle.to_bytes())
+        return _unpickle, (self._engine, self._handle.to_bytes(), self._terms)
 
 
-def _unpickle(engine: "Engine", file: bytes) -> Index:
-    return engine._read_index(file)
+def _unpickle(engine: "Engine", file: bytes, terms: Terms | None = None) -> Index:
+    """`terms` has the names and units that the file lacks. An older pickle has none."""
+    index = engine._read_index(file)
+    return index if terms is None else replace(index, predicate=terms.predicate, _axes=terms.axes)

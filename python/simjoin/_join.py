@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _native
 from ._errors import CancelledError
+from ._operands import Terms
 from ._results import Clusters, Count, Counts, Groups, Neighbors, Pairs, Plan, Stats, Totals
 
 Batch = TypeVar("Batch")
@@ -38,6 +39,7 @@ class Join:
 
     _handle: _native.Join
     _shape: tuple[int, int]
+    _terms: Terms
     _progress: Report | None = None
 
     def algorithm(self, name: str, /) -> "Join":
@@ -74,7 +76,7 @@ class Join:
 
     def count_at(self, thresholds: ArrayLike) -> Totals:
         """The number of pairs at each threshold, in one pass. None may be wider than the join's."""
-        listed = _checks.floats(thresholds, "the thresholds").tolist()
+        listed = self._terms.thresholds(_checks.floats(thresholds, "the thresholds"))
         totals, stats = self._handle.count_at(listed, self._progress)
         return Totals(totals.view(np.int64), Stats(**stats))
 

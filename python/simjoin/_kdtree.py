@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._checks import numbers, real, whole
+from ._axes import Axes, check_same_order
+from ._checks import numbers, real, scalar, whole
 from ._engine import Engine, Options, shared_engine
 from ._index import Index
 from ._items import Vectors
 from ._join import Join
 from ._measures import Chebyshev, Euclidean, Manhattan, Norm, Predicate
+from ._numbers import read
+from ._operands import lengths_in, vectors_in_terms_of
 from ._results import Neighbors, left_ids
+from ._units import are_same
 
 NORMS = {1.0: Manhattan, 2.0: Euclidean, math.inf: Chebyshev}
 ENTRY = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
@@ -26,7 +30,12 @@ class KDTree:
     Answers are exact, which meets any `eps`, and ties go to the lower index. `leafsize`,
     `compact_nodes`, `balanced_tree` and `workers` only tune SciPy's speed; here the engine plans
     that itself. `engine` is the only argument that SciPy lacks.
+
+    If `data` is a quantity, then points and lengths that are quantities are converted to its unit.
     """
+
+    # A tree from an older pickle has no axes of its own.
+    _axes = Axes()
 
     def __init__(
         self,
@@ -39,8 +48,9 @@ class KDTree:
         *,
         engine: Engine | None = None,
     ) -> None:
-        given = numbers(data, "data")
-        self.data = given.astype(np.float64, order="C", copy=bool(copy_data))
+        given = vectors_in_terms_of(Euclidean, read(data, "data"))
+        self._axes = given.axes
+        self.data = given.values.astype(np.float64, order="C", copy=bool(copy_data))
         self.leafsize = whole(leafsize, "leafsize", least=1)
         self._engine = engine or shared_engine(Options())
         self._open()
@@ -49,7 +59,7 @@ class KDTree:
         self.maxes = self.data.max(axis=0) if self.n else np.zeros(self.m)
         self.boxsize: NDArray[np.float64] | None = None
         if boxsize is not None:
-            box = np.broadcast_to(numbers(boxsize, "boxsize"), self.m).astype(np.float64)
+            box = np.broadcast_to(self._lengths(boxsize, "boxsize"), self.m).astype(np.float64)
             if not np.all((box == 0) | ((self.mins >= 0) & (self.maxes < box))):
                 raise ValueError("the data must lie in the periodic box, from 0 and below boxsize")
             self.boxsize = box
@@ -65,7 +75,10 @@ class KDTree:
     ) -> tuple[Any, Any]:
         """The distances and indices of the nearest, below the bound; padded with ∞ and `n`."""
         points, shape = self._queries(x)
-        norm, bound = _norm(p, eps, workers), real(distance_upper_bound, "distance_upper_bound")
+        norm, bound = (
+            _norm(p, eps, workers),
+            self._length(distance_upper_bound, "distance_upper_bound"),
+        )
         wanted = numbers(k, "k")
         if wanted.ndim > 1 or wanted.size == 0 or np.any((wanted < 1) | (wanted % 1 != 0)):
             raise ValueError(f"k must be an integer from 1, or a list of them, not {k!r}")
@@ -100,7 +113,7 @@ class KDTree:
     ) -> Any:
         """The indices within `r` of each point, as lists; or how many they are."""
         points, shape = self._queries(x)
-        norm, radii = _norm(p, eps, workers), numbers(r, "r")
+        norm, radii = _norm(p, eps, workers), self._lengths(r, "r")
         if radii.ndim == 0:
             predicate = norm.within(radii.item())
         else:
@@ -115,7 +128,7 @@ class KDTree:
         self, other: "KDTree", r: float, p: float = 2.0, eps: float = 0.0
     ) -> list[list[int]]:
         """For each point of this tree, the indices of those of `other` within `r`."""
-        return _lists(self._join(other, _norm(p, eps).within(r)).neighbors())
+        return _lists(self._join(other, _norm(p, eps).within(self._length(r, "r"))).neighbors())
 
     def query_pairs(
         self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
@@ -123,7 +136,7 @@ class KDTree:
         """The pairs (i, j) within `r`, with i < j, as a `set` or an `ndarray`."""
         if output_type not in ("set", "ndarray"):
             raise ValueError(f"no output type is called {output_type!r}")
-        pairs = self._index(_norm(p, eps).within(r)).self_join().pairs()
+        pairs = self._index(_norm(p, eps).within(self._length(r, "r"))).self_join().pairs()
         if output_type == "set":
             return set(zip(pairs.left_u32.tolist(), pairs.right_u32.tolist(), strict=True))
         return np.stack([pairs.left_u32, pairs.right_u32], axis=1, dtype=np.intp)
@@ -137,7 +150,7 @@ class KDTree:
         cumulative: bool = True,
     ) -> Any:
         """The pairs within each radius, or between each and the last; or their total weight."""
-        given = numbers(r, "r").astype(np.float64)
+        given = self._lengths(r, "r").astype(np.float64)
         radii = given.reshape(-1)
         if given.ndim > 1:
             raise ValueError(f"r must be one radius or a list of them, not the shape {given.shape}")
@@ -165,7 +178,8 @@ class KDTree:
         """The distances up to `max_distance`, as a sparse matrix, a `dict` or an `ndarray`."""
         if output_type not in (*SPARSE_TYPES, "dict", "ndarray"):
             raise ValueError(f"no output type is called {output_type!r}")
-        pairs = self._join(other, _norm(p).within(max_distance)).pairs(distances=True)
+        radius = self._length(max_distance, "max_distance")
+        pairs = self._join(other, _norm(p).within(radius)).pairs(distances=True)
         if output_type in SPARSE_TYPES:
             import scipy.sparse
 
@@ -205,10 +219,23 @@ class KDTree:
         ]
         if boxes[0] != boxes[1]:
             raise ValueError("both trees need the same dimensions and boxsize")
+        check_same_order(self._axes, other._axes)
+        ours, theirs = self._axes.unit, other._axes.unit
+        if ours is not None and theirs is not None and not are_same(ours, theirs):
+            raise ValueError(f"one tree is in {ours} and one in {theirs}; build both in one unit")
         return other._index(predicate).join(self._points)
 
+    def _length(self, value: float, name: str) -> float:
+        return float(self._lengths(scalar(value, name), name))
+
+    def _lengths(self, values: object, name: str) -> NDArray[Any]:
+        """Coordinates or distances as plain numbers, in the unit of the data."""
+        return lengths_in(self._axes.unit, read(values, name), name)
+
     def _queries(self, x: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
-        points = numbers(x, "x")
+        given = read(x, "x")
+        check_same_order(given.axes, self._axes)
+        points = self._lengths(given, "x")
         if points.shape[-1:] != (self.m,):
             raise ValueError(
                 f"x must hold vectors of length {self.m}, and has shape {points.shape}"

@@ -7,8 +7,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._checks import floats, real, whole
+from ._checks import floats, real, scalar, whole
 from ._items import Bits, Items, Sets, Strings, Vectors
+from ._numbers import Numbers
+from ._sphere import Coordinate
+from ._units import Unit, is_angle
+from ._warnings import warn
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,15 @@ class Measure:
     name: str
     _latitude_first: bool = field(default=True, repr=False)
     _sphere_radius: float = field(default=1.0, repr=False)
+    #: The unit of the sphere's radius, if that came as a quantity.
+    _sphere_unit: Unit | None = field(default=None, repr=False, compare=False)
     _items: ClassVar[type[Items]]
+
+    def _as_distances(self, given: Numbers, name: str) -> Numbers:
+        """Thresholds in the unit of this measure's distances, as far as the measure knows that."""
+        if given.axes.unit is not None:
+            raise ValueError(f"{name} must have no unit under {self.name}, not {given.axes.unit}")
+        return given
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +45,9 @@ class Predicate:
     k: int | None = None
     period: tuple[float, ...] | None = None
     radii: NDArray[np.float64] | None = None
+    #: The unit of the threshold and the radii, where only the vectors can tell which is needed.
+    _unit: Unit | None = field(default=None, repr=False)
+    _period_unit: Unit | None = field(default=None, repr=False)
 
     def nearest(self, k: int) -> "Predicate":
         """Of each query's matches, only the `k` best. Ties go to the lower id."""
@@ -42,7 +57,8 @@ class Predicate:
         """The same in a periodic box, with a length for each axis; 0 leaves an axis open."""
         if not isinstance(self.measure, Norm):
             raise ValueError(f"the measure {self.measure.name} has no periodic box")
-        return replace(self, period=tuple(floats(lengths, "the box's lengths").tolist()))
+        box = floats(lengths, "the box's lengths")
+        return replace(self, period=tuple(box.values.tolist()), _period_unit=box.axes.unit)
 
 
 def checked(predicate: Predicate) -> Predicate:
@@ -56,12 +72,17 @@ class VectorDistance(Measure):
 
     def within(self, radius: float, /) -> Predicate:
         """Pairs whose distance is at most `radius`."""
-        return Predicate(self, real(radius, "the radius"))
+        if isinstance(radius, float | int):
+            return Predicate(self, float(radius))
+        given = self._as_distances(scalar(radius, "the radius"), "the radius")
+        return Predicate(self, float(given.values), _unit=given.axes.unit)
 
     def within_each(self, radii: ArrayLike, /) -> Predicate:
         """Pairs whose distance is at most the query's own radius. Such a join is directed."""
-        own = floats(radii, "the radii")
-        return Predicate(self, float(own.max(initial=0.0)), radii=own)
+        own = self._as_distances(floats(radii, "the radii"), "the radii")
+        own.values.flags.writeable = False
+        greatest = float(own.values.max(initial=0.0))
+        return Predicate(self, greatest, radii=own.values, _unit=own.axes.unit)
 
     def nearest(self, k: int) -> Predicate:
         """Each query's `k` nearest, however far."""
@@ -70,6 +91,10 @@ class VectorDistance(Measure):
 
 class Norm(VectorDistance):
     """A distance that also has periodic boxes."""
+
+    def _as_distances(self, given: Numbers, name: str) -> Numbers:
+        """Leaves the unit on, because these distances have the unit of the vectors."""
+        return given
 
 
 class Similarity(Measure):
@@ -82,10 +107,43 @@ class VectorCosine(VectorDistance, Similarity):
     """The cosine s for `at_least`, and 1 − s for the rest."""
 
 
-class Earth(VectorDistance):
+class Spherical(VectorDistance):
+    """A distance between places on a sphere, which are given by two angles."""
+
+    @property
+    def _order(self) -> tuple[Coordinate, Coordinate]:
+        if self._latitude_first:
+            return Coordinate.LATITUDE, Coordinate.LONGITUDE
+        return Coordinate.LONGITUDE, Coordinate.LATITUDE
+
+
+class Sky(Spherical):
+    def _as_distances(self, given: Numbers, name: str) -> Numbers:
+        return given if given.axes.unit is None else Numbers(given.in_unit("deg", name).values)
+
+
+class Earth(Spherical):
     def sphere_radius(self, radius: float, /) -> "Earth":
         """On a sphere of this radius, whose unit distances then have."""
-        return replace(self, _sphere_radius=real(radius, "the sphere's radius"))
+        given = scalar(radius, "the sphere's radius")
+        return replace(self, _sphere_radius=float(given.values), _sphere_unit=given.axes.unit)
+
+    def _as_distances(self, given: Numbers, name: str) -> Numbers:
+        """An angle stands for the arc that it spans."""
+        unit = given.axes.unit
+        if unit is None:
+            return given
+        if is_angle(unit):
+            return Numbers(np.asarray(given.in_unit("rad", name).values * self._sphere_radius))
+        if self._sphere_unit is not None:
+            return Numbers(given.in_unit(self._sphere_unit, name).values)
+        if self._sphere_radius == Haversine.EARTH_RADIUS_KM:
+            return Numbers(given.in_unit("km", name).values)
+        warn(
+            f"the unit of {name} is {unit}, but the sphere's radius has none, so it is read in "
+            f"{unit} too; give sphere_radius a quantity"
+        )
+        return Numbers(given.values)
 
 
 class Haversine:
@@ -110,12 +168,12 @@ class Angular:
     @staticmethod
     def ra_dec() -> VectorDistance:
         """For rows of right ascension, then declination."""
-        return VectorDistance("angular", False, math.degrees(1))
+        return Sky("angular", False, math.degrees(1))
 
     @staticmethod
     def dec_ra() -> VectorDistance:
         """For rows of declination, then right ascension."""
-        return VectorDistance("angular", True, math.degrees(1))
+        return Sky("angular", True, math.degrees(1))
 
 
 class WholeDistance(Measure):

@@ -5,26 +5,31 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._axes import Axes
 from ._checks import whole
 from ._engine import Options, shared_engine
 from ._measures import Chebyshev, Cosine, Euclidean, Haversine, Manhattan, Predicate, VectorDistance
+from ._numbers import Numbers, refuse_masked
 from ._results import left_ids
+from ._sphere import without_overshoot
+from ._units import magnitude, unit_of
 
 __all__ = ["KNeighborsTransformer", "RadiusNeighborsTransformer"]
 
 _NORMS = {1.0: Manhattan, 2.0: Euclidean, math.inf: Chebyshev}
+_GREAT_CIRCLE = Haversine.lat_lon().sphere_radius(1.0)
 _METRICS: dict[str, VectorDistance] = {
     **dict.fromkeys(["euclidean", "l2"], Euclidean),
     **dict.fromkeys(["manhattan", "cityblock", "l1"], Manhattan),
     **dict.fromkeys(["chebyshev", "infinity"], Chebyshev),
     "cosine": Cosine,
-    "haversine": Haversine.lat_lon().sphere_radius(1.0),
+    "haversine": _GREAT_CIRCLE,
 }
 
 
@@ -49,7 +54,7 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             )
         points = self._points(X, reset=True)
         self._index = shared_engine(Options(self.device)).index(points, self._predicate(measure))
-        self.n_samples_fit_ = self._n_features_out = len(points)
+        self.n_samples_fit_ = self._n_features_out = len(points.values)
         return self
 
     def transform(self, X: ArrayLike) -> Any:
@@ -74,11 +79,25 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         graph = sparse.csr_array if wants_array else sparse.csr_matrix
         return graph((values, ids, rows.offsets), shape=rows.shape)
 
-    def _points(self, X: ArrayLike, reset: bool) -> NDArray[Any]:
-        points: NDArray[Any] = validate_data(
-            self, X, reset=reset, dtype=[np.float64, np.float32], order="C"
+    def _points(self, X: ArrayLike, reset: bool) -> Numbers:
+        """scikit-learn's validation drops masks and units, so those are read first."""
+        refuse_masked(X, "X")
+        unit = unit_of(X)
+        points = validate_data(
+            self,
+            X if unit is None else magnitude(X),
+            reset=reset,
+            # Each float keeps its own type, which tells how far rounding may have moved it.
+            dtype=[np.float64, np.float32, np.float16],
+            order="C",
         )
-        return np.degrees(points, dtype=np.float64) if self.metric == "haversine" else points
+        if unit is not None:
+            return Numbers(points, Axes(units=(unit,)))
+        if self.metric != "haversine":
+            return Numbers(points)
+        degrees = np.degrees(points, dtype=np.float64)
+        names = tuple(getattr(self, "feature_names_in_", ()))
+        return Numbers(without_overshoot(degrees, points, _GREAT_CIRCLE._order), Axes(names))
 
 
 class KNeighborsTransformer(_Transformer):

@@ -60,7 +60,9 @@ impl Items {
 
     #[staticmethod]
     fn strings(py: Python<'_>, texts: &Texts) -> PyResult<Self> {
-        Self::validate(py, Data::Strings, || Strings::shared(texts.clone()))
+        // `Strings::shared` has refused more rows than 32 bits can number.
+        let missing = texts.missing_rows().into_iter().map(|row| row as u32);
+        Self::validate(py, Data::Strings, || Strings::shared(texts.clone())?.with_missing(missing))
     }
 
     #[staticmethod]

@@ -3,6 +3,7 @@
 #![warn(clippy::undocumented_unsafe_blocks)]
 
 mod arrays;
+mod arrow;
 mod engine;
 mod errors;
 mod index;
@@ -19,6 +20,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<arrow::ArrowColumn>()?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<index::Index>()?;
     module.add_class::<items::Items>()?;

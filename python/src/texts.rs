@@ -1,4 +1,4 @@
-//! Strings from a Python list or an Arrow array.
+//! Strings from a Python list or an Arrow column, some of which may be missing.
 
 use std::collections::TryReserveError;
 use std::ptr::NonNull;
@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyFloat, PyList, PyString};
 
-use crate::arrays::Held;
+use crate::arrow::{ArrowColumn, visit_bytes};
 
 /// Copying so short a string costs less than holding its object, which takes a second visit to let go.
 const MOST_COPIED_BYTES: usize = 64;
@@ -65,68 +65,97 @@ fn out_of_memory(_: TryReserveError) -> PyErr {
     PyMemoryError::new_err("the host has no memory left for these strings")
 }
 
+/// The rows of a [`Texts`].
+#[derive(Default)]
+struct Rows {
+    /// A missing row holds the empty text, from which a tokeniser makes the empty set.
+    texts: Vec<Text>,
+    /// The missing rows, in rising order.
+    missing: Vec<usize>,
+}
+
+impl Rows {
+    fn with_room_for(count: usize) -> PyResult<Self> {
+        let mut rows = Self::default();
+        rows.texts.try_reserve_exact(count).map_err(out_of_memory)?;
+        Ok(rows)
+    }
+
+    fn push_missing(&mut self) {
+        self.missing.push(self.texts.len());
+        self.texts.push(Text("".into()));
+    }
+}
+
 #[pyclass(frozen, module = "simjoin._native")]
 #[derive(Clone)]
 pub struct Texts {
-    rows: Arc<Vec<Text>>,
+    rows: Arc<Rows>,
     _owner: Arc<dyn Send + Sync>,
 }
 
 impl AsRef<[Text]> for Texts {
     fn as_ref(&self) -> &[Text] {
-        &self.rows
+        &self.rows.texts
     }
 }
 
 #[pymethods]
 impl Texts {
+    /// `is_missing` judges each item that is neither a `str`, nor `None`, nor a NaN.
     #[staticmethod]
-    fn of_list(strings: &Bound<'_, PyList>) -> PyResult<Self> {
-        let (mut rows, mut keeper) = (Vec::new(), Keeper::default());
-        rows.try_reserve_exact(strings.len()).map_err(out_of_memory)?;
+    fn of_list(strings: &Bound<'_, PyList>, is_missing: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let (mut rows, mut keeper) = (Rows::with_room_for(strings.len())?, Keeper::default());
         strings.iter().try_for_each(|item| {
-            let row = rows.len();
-            let string = match item.cast_exact::<PyString>().or_else(|_| item.cast()) {
-                Ok(string) => string,
-                Err(_) => {
-                    let kind = item.get_type().name()?;
-                    return Err(PyTypeError::new_err(format!("item {row} is a {kind}, not a str")));
+            let row = rows.texts.len();
+            let Ok(string) = item.cast_exact::<PyString>().or_else(|_| item.cast()) else {
+                let is_nan = item.cast::<PyFloat>().is_ok_and(|number| number.value().is_nan());
+                if item.is_none() || is_nan || is_missing.call1((&item,))?.is_truthy()? {
+                    rows.push_missing();
+                    return Ok(());
                 }
+                let kind = item.get_type().name()?;
+                return Err(PyTypeError::new_err(format!("item {row} is a {kind}, not a str")));
             };
             let text = string.to_str().map_err(|cause| {
                 PyValueError::new_err(format!("item {row} is not valid Unicode: {cause}"))
             })?;
-            rows.push(keeper.keep(string, text)?);
+            rows.texts.push(keeper.keep(string, text)?);
             Ok(())
         })?;
         Ok(Self { rows: Arc::new(rows), _owner: Arc::new(keeper) })
     }
 
-    /// Each chunk is its 64-bit offsets and its bytes.
+    /// Borrows the column's text.
     #[staticmethod]
-    fn of_chunks(
-        py: Python<'_>,
-        chunks: Vec<(Bound<'_, PyAny>, Bound<'_, PyAny>)>,
-    ) -> PyResult<Self> {
-        let (mut rows, mut buffers) = (Vec::new(), Vec::new());
-        for (offsets, bytes) in &chunks {
-            let (offsets, bytes) = (Held::<i64>::new(offsets)?, Held::<u8>::new(bytes)?);
-            py.detach(|| cut(offsets.as_ref(), bytes.as_ref(), &mut rows)).ok_or_else(|| {
-                PyValueError::new_err("the Arrow array has bad offsets, or is not valid UTF-8")
-            })?;
-            buffers.push(bytes);
-        }
-        Ok(Self { rows: Arc::new(rows), _owner: Arc::new(buffers) })
+    fn of_column(py: Python<'_>, column: &ArrowColumn) -> PyResult<Self> {
+        let chunks = column.chunks().to_vec();
+        let mut rows = Rows::with_room_for(chunks.iter().map(|chunk| chunk.len()).sum())?;
+        let mut push = |bytes: Option<&[u8]>| {
+            match bytes.map(str::from_utf8) {
+                None => rows.push_missing(),
+                Some(Ok(text)) => rows.texts.push(Text(text.into())),
+                Some(Err(_)) => {
+                    let row = rows.texts.len();
+                    return Err(PyValueError::new_err(format!("item {row} is not valid UTF-8")));
+                }
+            }
+            Ok(())
+        };
+        py.detach(|| chunks.iter().try_for_each(|chunk| visit_bytes(chunk, &mut push)))?;
+        Ok(Self { rows: Arc::new(rows), _owner: Arc::new(chunks) })
     }
-}
 
-fn cut(offsets: &[i64], bytes: &[u8], rows: &mut Vec<Text>) -> Option<()> {
-    let (first, last) = (*offsets.first()?, *offsets.last()?);
-    let all = str::from_utf8(bytes.get(first.try_into().ok()?..last.try_into().ok()?)?).ok()?;
-    let place = |offset: i64| usize::try_from(offset.checked_sub(first)?).ok();
-    rows.reserve(offsets.len() - 1);
-    for ends in offsets.windows(2) {
-        rows.push(Text(all.get(place(ends[0])?..place(ends[1])?)?.into()));
+    pub fn missing_rows(&self) -> Vec<usize> {
+        self.rows.missing.clone()
     }
-    Some(())
+
+    /// A missing row is the empty text here.
+    fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        PyList::new(py, self.rows.texts.iter().map(Text::as_ref))
+    }
+
+    fn __len__(&self) -> usize {
+        self.rows.texts.len()
+    }
 }

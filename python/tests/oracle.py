@@ -121,3 +121,15 @@ def assert_same(ours, theirs):
 
 def columns(pairs):
     return pairs.left, pairs.right, pairs.distances
+
+
+def assert_alike(engine, predicate, reference, forms):
+    expected = columns(engine.self_join(reference, predicate).pairs(distances=True))
+    assert len(expected[0]) > 0
+    for form in forms:
+        assert_same(columns(engine.self_join(form, predicate).pairs(distances=True)), expected)
+
+
+def listed(join):
+    """Each pair as (left, right, distance)."""
+    return list(zip(*(it.tolist() for it in columns(join.pairs(distances=True))), strict=True))

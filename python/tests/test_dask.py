@@ -5,14 +5,19 @@ import signal
 from dataclasses import replace
 from functools import partial
 
+import astropy.units as u
 import dask
 import dask.array
 import dask.bag
 import numpy as np
 import oracle
+import pandas as pd
+import polars as pl
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import scipy.sparse
 import simjoin
 import simjoin.dask
 from distributed import Client, LocalCluster
@@ -122,6 +127,78 @@ def test_texts_are_cut_into_sets_on_the_workers(client, engine, tmp_path):
     assert_written(result, engine.self_join(bigrams(WORDS), predicate).pairs())
 
 
+def test_partitions_are_any_columns_that_a_join_takes(client, engine, tmp_path):
+    indicators = oracle.points(40, 6) < 0.5
+    hashes = np.array([2**63 + 10, 2**63 + 26, 0, 1], np.uint64)
+    cases = [
+        (
+            POINTS[:90],
+            [pd.Series(list(POINTS[:30])), pl.Series(POINTS[30:60]), pl.DataFrame(POINTS[60:90])],
+            Euclidean.within(0.2),
+        ),
+        (hashes, [pl.Series(hashes[:1]), pd.Series(hashes[1:], dtype="UInt64")], Hamming.within(1)),
+        (indicators, [scipy.sparse.csr_array(indicators[:9]), indicators[9:]], Jaccard.at_least(1)),
+    ]
+    for at, (whole, parts, predicate) in enumerate(cases):
+        result = simjoin.dask.self_join(parts, predicate, tmp_path / f"{at}/out", client=client)
+        assert_written(result, engine.self_join(whole, predicate).pairs())
+        assert result.count > 0
+
+
+def split_at_commas(texts):
+    """It makes a token even of the empty text."""
+    return Sets([text.split(",") for text in texts])
+
+
+@pytest.mark.parametrize(
+    ("present", "predicate", "tokenize", "expected"),
+    [
+        ("", Levenshtein.within(1), None, [(1, 4), (1, 6), (4, 6)]),
+        ("", Levenshtein.nearest(1), None, [(1, 4), (4, 1), (6, 1)]),
+        ("", Jaccard.at_least(1), split_at_commas, [(1, 4), (1, 6), (4, 6)]),
+        (["a"], Jaccard.at_least(1), None, [(1, 4), (1, 6), (4, 6)]),
+    ],
+)
+def test_missing_items_keep_their_rows(client, tmp_path, present, predicate, tokenize, expected):
+    parts = [[None, present], pa.nulls(2), pd.Series([present, np.nan, present])]
+    out = tmp_path / "out"
+    simjoin.dask.self_join(parts, predicate, out, tokenize=tokenize, client=client)
+    assert sorted((it["left"], it["right"]) for it in pq.read_table(out).to_pylist()) == expected
+
+
+def test_units_are_converted(client, engine, tmp_path):
+    sky = simjoin.Angular.dec_ra()
+    cases = [
+        (POINTS, POINTS * u.km, Euclidean.within(0.1), Euclidean.within(100 * u.m)),
+        (TOWNS, np.radians(TOWNS) * u.rad, sky.within(2), sky.within(120 * u.arcmin)),
+    ]
+    for at, (plain, given, expected, predicate) in enumerate(cases):
+        result = simjoin.dask.self_join(cut(given), predicate, tmp_path / f"{at}/o", client=client)
+        assert_written(result, engine.self_join(plain, expected).pairs())
+
+
+def test_a_workers_warning_reaches_the_caller(client, tmp_path):
+    with pytest.warns(UserWarning, match="indicator matrix"):
+        parts = [np.eye(3, dtype=np.uint8)]
+        simjoin.dask.self_join(parts, Jaccard.at_least(1), tmp_path / "out", client=client)
+
+
+def test_each_draft_is_closed_before_it_is_renamed(monkeypatch, tmp_path):
+    renamed, rename = [], os.replace
+
+    def rename_as_windows_does(draft, path):
+        assert os.path.realpath(draft) not in [it.path for it in psutil.Process().open_files()]
+        renamed.append(path.suffix)
+        rename(draft, path)
+
+    monkeypatch.setattr(os, "replace", rename_as_windows_does)
+    for items, predicate in (CASES["radius"], CASES["edits"], CASES["jaccard"]):
+        _blocks.stage(items, tmp_path / "block", predicate, None)
+    job = _tasks.Job(Euclidean.within(1), False, None, tmp_path, {}, "cpu")
+    job.write([pa.table([[0], [1]], schema=job.schema)], tmp_path / "part.parquet")
+    assert renamed == [".npy", ".arrow", ".arrow", ".parquet"]
+
+
 def test_no_match_still_gives_a_table(client, engine, tmp_path):
     predicate = Euclidean.within(0)
     result = simjoin.dask.self_join(cut(POINTS), predicate, tmp_path / "out", client=client)
@@ -156,6 +233,13 @@ def test_ids_pass_32_bits(client, tmp_path):
         ([[[0]], [[9, 9]]], Euclidean.within(1), "dimensions"),
         ([[[1]], [["a"]]], Jaccard.at_least(1), "tokens"),
         ([[[0]]], Euclidean.within_each([1]), "each query"),
+        ([[[0]] * u.m, [[0]] * u.km], Euclidean.within(1), "in km and 1 dimensions in m"),
+        ([pd.DataFrame({"lon": [0], "lat": [0]})], Haversine.lat_lon().within(1), "swap"),
+        (
+            [pd.DataFrame({"x": [0], "y": [1]}), pd.DataFrame({"y": [1], "x": [0]})],
+            Euclidean.within(1),
+            "another order",
+        ),
     ],
 )
 def test_a_failure_leaves_nothing(client, tmp_path, parts, predicate, detail):

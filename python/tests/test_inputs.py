@@ -10,17 +10,9 @@ import numpy as np
 import oracle
 import pyarrow as pa
 import pytest
-import scipy.sparse
 import simjoin
-from oracle import assert_same, columns
+from oracle import assert_alike
 from simjoin import Bits, Euclidean, Hamming, Jaccard, Levenshtein, Sets, Strings, Vectors
-
-
-def assert_alike(engine, predicate, reference, forms):
-    expected = columns(engine.self_join(reference, predicate).pairs(distances=True))
-    assert len(expected[0]) > 0
-    for form in forms:
-        assert_same(columns(engine.self_join(form, predicate).pairs(distances=True)), expected)
 
 
 def test_any_layout_and_number_type_works(engine):
@@ -119,6 +111,13 @@ def invalid_utf8():
     return pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer("é".encode())])
 
 
+def falling_offsets():
+    offsets = np.array([0, 1, 2, 3], np.int32)
+    texts = pa.Array.from_buffers(pa.string(), 3, [None, *map(pa.py_buffer, [offsets, b"abc"])])
+    offsets[1] = 99
+    return texts
+
+
 def near(engine, predicate=None):
     return engine.self_join(oracle.points(99), predicate or Euclidean.within(1))
 
@@ -134,9 +133,9 @@ def near(engine, predicate=None):
         (lambda _: Vectors(np.ma.masked_equal([[1]], 1)), ValueError, "masked"),
         (lambda _: Bits([0.5]), TypeError, "integers"),
         (lambda _: Strings("text"), TypeError, "collection"),
-        (lambda _: Strings(["a", None]), TypeError, "item 1"),
+        (lambda _: Strings(["a", 1.5]), TypeError, "item 1"),
         (lambda _: Strings(["\ud800"]), ValueError, "item 0"),
-        (lambda _: Strings(pa.array(["a", None])), ValueError, "item 1 is null"),
+        (lambda _: Strings(falling_offsets()), ValueError, "Arrow column"),
         (lambda _: Strings(pa.array([1])), TypeError, "int64"),
         (lambda _: Strings(invalid_utf8()), ValueError, "UTF-8"),
         (lambda _: Sets(["a b"]), TypeError, "Sets.words"),
@@ -185,7 +184,9 @@ def test_a_damaged_index_file_is_refused(engine, tmp_path):
 def test_the_package_needs_only_numpy():
     code = (
         "import sys, simjoin; simjoin.Strings(['a']); simjoin.KDTree([[0]]).query([0]);"
-        "assert not {'scipy', 'sklearn', 'pyarrow', 'dask'} & set(sys.modules)"
+        "simjoin.Strings([None]); simjoin.Sets([[1], None]); simjoin.Bits([b'a']);"
+        "others = 'astropy dask ml_dtypes pandas pint polars pyarrow scipy sklearn torch'.split();"
+        "assert not set(others) & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -217,6 +218,9 @@ def test_later_writes_do_not_reach_an_index_of_bits_or_sets(engine):
     assert pickle.loads(pickle.dumps(sets)).self_join().count() == 0
 
 
-def test_a_sparse_matrix_is_not_taken_for_rows_of_tokens():
-    with pytest.raises(TypeError, match="from_offsets"):
-        Sets(scipy.sparse.csr_array([[1, 0], [0, 1]]))
+def test_tiny_values_are_ordinary_except_for_a_cosine(engine):
+    assert engine.self_join([[0.0], [1e-200]], Euclidean.within(0)).count() == 1
+    softmax = np.exp([[-150.0, 0, -149]] * 2)
+    assert engine.self_join(softmax, simjoin.Cosine.at_least(1)).count() == 1
+    with pytest.raises(ValueError, match="row 1"):
+        engine.self_join([[1, 0], [1e-100, 0]], simjoin.Cosine.within(1)).count()

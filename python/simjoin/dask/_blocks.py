@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .. import _arrow
+from .._axes import Axes
+from .._bits import packed_words
+from .._containers import opened
 from .._engine import Options, shared_engine
-from .._items import Bits, Sets, Strings, Vectors, packed_words, token_lists
+from .._items import Bits, Sets, Vectors
 from .._measures import Predicate
+from .._native import Texts
+from .._numbers import Numbers, read
+from .._operands import Terms, vectors_in_terms_of
+from .._texts import read_texts
+from .._tokens import read_sets
+from .._warnings import collecting
 from ._bounds import Box, vector_features
 
 Tokenize = Callable[[list[str]], Sets]
@@ -32,18 +40,38 @@ class Block:
     #: What the engine needs to be the same in both blocks of a join.
     layout: str = ""
     first_id: int = 0
+    axes: Axes = Axes()
+    #: The file holds only the texts that are present, so that no tokeniser sees a missing one.
+    missing_texts: int = 0
+    #: What the worker would have warned of, which only the client can show to the user.
+    warnings: tuple[str, ...] = ()
 
     def read(self, tokenize: Tokenize | None) -> object:
         if self.path.suffix == ".npy":
             return np.load(self.path)
         with pa.OSFile(str(self.path)) as file:
-            column = pa.ipc.open_file(file).read_all().column(0)
+            column = pa.ipc.open_file(file).get_batch(0).column(0)
+        if pa.types.is_large_list(column.type):
+            return Sets.from_offsets(column.values, column.offsets)
         return tokenize(column.to_pylist()) if tokenize else column
+
+    def global_ids(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """From the rows of what `read` returns to those of the whole collection."""
+        if self.missing_texts:
+            ids = np.asarray(np.load(_present_rows_path(self.path), mmap_mode="r")[ids])
+        return ids + self.first_id
+
+
+def _present_rows_path(path: Path) -> Path:
+    return path.with_suffix(".rows.npy")
 
 
 @contextmanager
 def replacing(path: Path, scratch: Path) -> Iterator[Path]:
-    """A draft that becomes `path` once whole, so a task may die or run twice at any time."""
+    """A draft that becomes `path` once whole, so a task may die or run twice at any time.
+
+    The draft must be closed by then, because Windows does not rename an open file.
+    """
     draft = scratch / f"draft-{uuid.uuid4().hex}{path.suffix}"
     yield draft
     os.replace(draft, path)
@@ -51,57 +79,105 @@ def replacing(path: Path, scratch: Path) -> Iterator[Path]:
 
 def stage(partition: Any, path: Path, predicate: Predicate, tokenize: Tokenize | None) -> Block:
     """Validates a partition, so that skipping it can hide no error, and writes it to `path`."""
-    partition = partition if hasattr(partition, "__len__") else list(partition)
-    if len(partition) == 0:
-        return Block(path, 0)
-    kind, cpu = predicate.measure._items, shared_engine(Options("cpu"))
     try:
-        if kind is Sets and not tokenize and _arrow.as_column(partition) is None:
-            partition = token_lists(partition)
-        items = (Strings if tokenize else kind)(partition)
-        if tokenize:
-            items = tokenize(_listed_texts(partition))
-        cpu.self_join(items, predicate).plan()
-        if len(items) != len(partition):
-            raise ValueError(f"its {len(partition)} rows became {len(items)} items")
+        with collecting() as messages:
+            block = _stage(opened(partition), path, predicate, tokenize)
     except (TypeError, ValueError) as error:
         raised = TypeError if isinstance(error, TypeError) else ValueError
         raise raised(f"in partition {path.name}: {error}") from error
+    return replace(block, warnings=tuple(dict.fromkeys(messages)))
+
+
+def _stage(partition: Any, path: Path, predicate: Predicate, tokenize: Tokenize | None) -> Block:
+    partition = partition if hasattr(partition, "__len__") else list(partition)
+    # A sparse matrix has a shape, but no length.
+    if (partition.shape[0] if getattr(partition, "shape", ()) else len(partition)) == 0:
+        return Block(path, 0)
+    kind = predicate.measure._items
     if kind is Vectors:
-        points = np.asarray(partition)
-        features = vector_features(points, predicate)
-        return _stage_array(points, path, features, f"{points.shape[1]} dimensions")
+        return _stage_vectors(partition, path, predicate)
     if kind is Bits:
-        words = packed_words(partition)
-        layout = f"{words.shape[1]} words of {words.dtype}"
-        return _stage_array(words, path, SET_BITS[words.view(np.uint8)].sum(axis=1), layout)
-    return _stage_column(partition, path, kind is Strings, tokenize is not None)
+        return _stage_bits(partition, path, predicate)
+    if kind is Sets and not tokenize:
+        return _stage_sets(partition, path, predicate)
+    return _stage_texts(partition, path, predicate, tokenize)
 
 
-def _listed_texts(partition: Any) -> list[str]:
-    column = _arrow.as_column(partition)
-    return list(partition if column is None else column.to_pylist())
+def _validate(items: object, predicate: Predicate) -> None:
+    shared_engine(Options("cpu")).self_join(items, predicate).plan()
 
 
-def _stage_array(array: NDArray[Any], path: Path, features: NDArray[Any], layout: str) -> Block:
+def _stage_vectors(partition: Any, path: Path, predicate: Predicate) -> Block:
+    given = read(partition, "the vectors")
+    _validate(given, predicate)
+    points = vectors_in_terms_of(predicate.measure, given)
+    features = vector_features(points.values, Terms.of(predicate, points.axes).predicate)
+    unit = "" if points.axes.unit is None else f" in {points.axes.unit}"
+    return _stage_array(points, path, features, f"{points.values.shape[1]} dimensions{unit}")
+
+
+def _stage_bits(partition: Any, path: Path, predicate: Predicate) -> Block:
+    words = packed_words(partition)
+    _validate(words, predicate)
+    set_bits = SET_BITS[words.values.view(np.uint8)].sum(axis=1)
+    layout = f"{words.values.shape[1]} words of {words.values.dtype}"
+    return _stage_array(words, path, set_bits, layout)
+
+
+def _stage_array(items: Numbers, path: Path, features: NDArray[Any], layout: str) -> Block:
     path = path.with_suffix(".npy")
-    with replacing(path, path.parent) as draft:
-        np.save(draft, np.ascontiguousarray(array))
-    return Block(path, len(array), Box.around(features), layout)
+    _write_array(items.values, path)
+    return Block(path, len(items.values), Box.around(features), layout, axes=items.axes)
 
 
-def _stage_column(partition: Any, path: Path, are_strings: bool, is_tokenized: bool) -> Block:
-    column, layout = _arrow.as_column(partition), ""
-    if column is None:
-        column = pa.array(list(partition))
-    if are_strings:
-        sizes = pc.utf8_length(column.cast(pa.large_string())).to_numpy()
-    elif is_tokenized:
+def _stage_sets(partition: Any, path: Path, predicate: Predicate) -> Block:
+    rows, path = read_sets(partition), path.with_suffix(".arrow")
+    _validate(rows, predicate)
+    if isinstance(rows.tokens, Texts):
+        tokens, layout = pa.array(rows.tokens.to_list(), pa.large_string()), "string tokens"
+    else:
+        tokens, layout = pa.array(rows.tokens), "integer tokens"
+    column = pa.LargeListArray.from_arrays(rows.offsets.view(np.int64), tokens)
+    _write_column(column, path)
+    sizes = np.array([len(set(members)) for members in column.to_pylist() if members])
+    return Block(path, len(column), Box.around(sizes) if len(sizes) else None, layout)
+
+
+def _stage_texts(
+    partition: Any, path: Path, predicate: Predicate, tokenize: Tokenize | None
+) -> Block:
+    texts, path = read_texts(partition), path.with_suffix(".arrow")
+    present = np.delete(np.arange(len(texts), dtype=np.int64), texts.missing_rows())
+    if len(present) == 0:
+        return Block(path, len(texts))
+    column = pa.array(texts.to_list(), pa.large_string())
+    if len(present) < len(texts):
+        column = column.take(present)
+        _write_array(present, _present_rows_path(path))
+    if tokenize:
+        sets = tokenize(column.to_pylist())
+        _validate(sets, predicate)
+        if len(sets) != len(column):
+            raise ValueError(f"its {len(column)} texts became {len(sets)} items")
         sizes = np.array([1, np.inf])
     else:
-        sizes = np.array([len(set(tokens)) for tokens in column.to_pylist() if tokens])
-        layout = "string tokens" if "string" in str(column.type) else "integer tokens"
-    path, table = path.with_suffix(".arrow"), pa.table([column], ["items"])
-    with replacing(path, path.parent) as draft, pa.ipc.new_file(str(draft), table.schema) as file:
-        file.write_table(table)
-    return Block(path, len(column), Box.around(sizes) if len(sizes) else None, layout)
+        _validate(texts, predicate)
+        sizes = pc.utf8_length(column).to_numpy()
+    _write_column(column, path)
+    return Block(path, len(texts), Box.around(sizes), missing_texts=len(texts) - len(present))
+
+
+def _write_array(array: NDArray[Any], path: Path) -> None:
+    with replacing(path, path.parent) as draft:
+        np.save(draft, np.ascontiguousarray(array))
+
+
+def _write_column(column: pa.Array, path: Path) -> None:
+    batch = pa.record_batch([column], ["items"])
+    # Closing the writer does not close a file that it has opened by its name.
+    with (
+        replacing(path, path.parent) as draft,
+        pa.OSFile(str(draft), "wb") as file,
+        pa.ipc.new_file(file, batch.schema) as writer,
+    ):
+        writer.write_batch(batch)

@@ -15,8 +15,11 @@ import dask
 import pyarrow.parquet as pq
 from distributed import Client, LocalCluster, Worker
 
+from .._axes import Axes, check_same_order
 from .._items import Sets
 from .._measures import Predicate, checked
+from .._operands import Terms
+from .._warnings import collecting, warn
 from ._blocks import Block, Tokenize, stage
 from ._bounds import least_cost, sign
 from ._tasks import Job, Outcome, join_nearest, join_within, merge_nearest
@@ -179,6 +182,7 @@ class _Schedule:
         layouts = sorted({block.layout for block in self.left + self.right})
         if len(layouts) > 1:
             raise ValueError(f"the partitions differ: they have {' and '.join(layouts)}")
+        self._settle_terms()
         self.is_symmetric = len(sides) == 1 and job.predicate.k is None
         self.possible_block_pairs = sum(len(self._partners(at)) for at in range(len(self.left)))
 
@@ -203,6 +207,19 @@ class _Schedule:
         ]
         return outcomes + self._compute(merge_nearest, merges)
 
+    def _settle_terms(self) -> None:
+        """Checks the blocks' columns against each other, and gives the predicate their unit."""
+        blocks = self.right + self.left
+        named = [block.axes for block in blocks if block.axes.names]
+        for axes in {axes.names: axes for axes in named}.values():
+            check_same_order(axes, named[0])
+        # The workers have met the same doubts about the predicate, and `_stage` has issued those.
+        with collecting():
+            terms = Terms.of(self.job.predicate, blocks[0].axes if blocks else Axes())
+        # The staged files hold plain numbers, so the tasks get a predicate of plain numbers too.
+        plain = replace(terms.predicate, _unit=None, _period_unit=None)
+        self.job = replace(self.job, predicate=plain)
+
     def _stage(self, partitions: list[object], side: str) -> list[Block]:
         """The blocks that can match, each with the id of its first row."""
         job, blocks, first_id = self.job, [], 0
@@ -215,6 +232,8 @@ class _Schedule:
         for block in self._gather(self.client.compute(tasks)):
             blocks.append(replace(block, first_id=first_id))
             first_id += block.rows
+        for message in dict.fromkeys(it for block in blocks for it in block.warnings):
+            warn(message)
         return [block for block in blocks if block.box]
 
     def _partners(self, i: int) -> range:

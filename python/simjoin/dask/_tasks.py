@@ -62,7 +62,7 @@ class Outcome:
 
 
 def global_columns(pairs: Pairs, left: Block, right: Block) -> list[NDArray[np.generic]]:
-    ids = [pairs.left + left.first_id, pairs.right + right.first_id]
+    ids = [left.global_ids(pairs.left), right.global_ids(pairs.right)]
     return [*ids] if pairs.distances is None else [*ids, pairs.distances]
 
 
@@ -78,7 +78,7 @@ def join_nearest(job: Job, left: Block, right: Block, path: Path) -> Outcome:
     assert pairs.distances is not None and job.predicate.k is not None
     with replacing(path, job.scratch) as draft:
         np.savez(draft, *global_columns(pairs, left, right))
-    are_rows_full = len(pairs) == left.rows * job.predicate.k
+    are_rows_full = len(pairs) == (left.rows - left.missing_texts) * job.predicate.k
     reach = float((sign(job.predicate) * pairs.distances).max()) if are_rows_full else np.inf
     return Outcome(0, frozenset([pairs.stats.device]), reach)
 
