@@ -37,6 +37,8 @@ mod join;
 mod measure;
 mod selftest;
 
+mod outputs;
+
 mod plan;
 
 mod sets;
@@ -47,9 +49,9 @@ mod metric;
 
 mod packed;
 
-mod driver;
+mod candidates;
 
-mod sinks;
+mod exec;
 
 mod primitives;
 

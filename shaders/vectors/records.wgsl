@@ -2,6 +2,9 @@
 //
 // A record is a point's coordinates, padded with zeros, with its id in the last word. It takes a
 // whole number of quads (`vec4u`). QUADS gives that number where it is small enough to unroll.
+//
+// Where queries have radii of their own, a left record's last word is the number of a quad that follows
+// the records. That quad holds the id, and the `outer`, `inner` and `exact` of the query's margin.
 
 #include measures/margin.wgsl
 
@@ -12,6 +15,7 @@ struct Blocks {
     quads: u32,
     // Set when a block meets itself and each pair is wanted once: only later points are candidates.
     later_only: u32,
+    has_own_radii: u32,
 }
 
 var<uniform> blocks: Blocks;
@@ -89,6 +93,15 @@ fn measure_query() -> u32 {
         largest = max(largest, abs(part));
     }
     let most = max(max(largest.x, largest.y), max(largest.z, largest.w));
-    thresholds = thresholds_for(blocks.margin, size, most);
-    return left[(query_at + 1u) * quads() - 1u].w;
+    var id = left[(query_at + 1u) * quads() - 1u].w;
+    var margin = blocks.margin;
+    if blocks.has_own_radii != 0u {
+        let own = left[blocks.left_len * quads() + id];
+        id = own.x;
+        margin.outer = bitcast<f32>(own.y);
+        margin.inner = bitcast<f32>(own.z);
+        margin.exact = select(-1.0, bitcast<f32>(own.w), margin.exact >= 0.0);
+    }
+    thresholds = thresholds_for(margin, size, most);
+    return id;
 }

@@ -3,12 +3,12 @@
 //! A join leases its share before it starts, and sizes its blocks and buffers to fit. So no join
 //! runs out half way.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::control::Control;
 use super::error::{Bytes, Error, ErrorKind, Result};
-use super::runtime::{Stopwatch, lock};
+use super::runtime::{self, Stopwatch, lock};
 
 /// The least that a join works in.
 pub const LEAST_BUDGET: u64 = 1 << 20;
@@ -21,10 +21,18 @@ const SUSPENDED_SECONDS: f64 = 2.0;
 /// The same for a rayon worker, which may have stolen this join from inside a holder.
 const WORKER_SECONDS: f64 = 0.1;
 
+/// How long a holder may keep its lease.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tenure {
+    /// Until work that nothing holds up is done.
+    Brief,
+    /// Perhaps for good, as a stream that nobody resumes does.
+    Indefinite,
+}
+
 pub struct Budget {
     limit: u64,
     state: Mutex<State>,
-    changed: Condvar,
 }
 
 #[derive(Default)]
@@ -43,7 +51,7 @@ pub struct Lease {
 
 impl Budget {
     pub fn new(limit: u64) -> Arc<Self> {
-        Arc::new(Self { limit, state: Mutex::default(), changed: Condvar::new() })
+        Arc::new(Self { limit, state: Mutex::default() })
     }
 
     pub fn limit(&self) -> u64 {
@@ -64,40 +72,43 @@ impl Budget {
     ///
     /// A stream may stay suspended for good, and a rayon worker may steal another join while it
     /// runs this one. So both leave part of what is free.
-    pub fn lease(
+    pub async fn lease(
         self: &Arc<Self>,
         wanted: u64,
-        streaming: bool,
-        control: &Control,
+        tenure: Tenure,
+        control: &Control<'_>,
     ) -> Result<Lease> {
         let wanted = wanted.max(LEAST_BUDGET);
         let worth_starting = wanted.min(self.limit / 2).max(LEAST_BUDGET);
-        let on_worker = rayon::current_thread_index().is_some();
-        let mut state = lock(&self.state);
-        let (mut seen, mut quiet) = (state.activity, Stopwatch::start());
+        let (mut seen, mut quiet) = (None, Stopwatch::start());
         loop {
-            let patience = match self.limit - state.leased {
-                free if free < worth_starting
-                    && free >= LEAST_BUDGET
-                    && state.running > 0
-                    && on_worker =>
-                {
-                    WORKER_SECONDS
+            {
+                let mut state = lock(&self.state);
+                if seen.replace(state.activity) != Some(state.activity) {
+                    quiet = Stopwatch::start();
                 }
-                free if free < worth_starting && state.running > 0 => STALL_SECONDS,
-                free if free < LEAST_BUDGET => SUSPENDED_SECONDS,
-                _ => 0.0,
-            };
-            if quiet.seconds() >= patience {
-                break;
+                if quiet.seconds() >= self.patience(&state, worth_starting) {
+                    return self.grant(&mut state, wanted, tenure);
+                }
             }
             control.check()?;
-            let woken = self.changed.wait_timeout(state, Duration::from_millis(20));
-            state = woken.unwrap_or_else(PoisonError::into_inner).0;
-            if state.activity != seen {
-                (seen, quiet) = (state.activity, Stopwatch::start());
-            }
+            runtime::sleep(Duration::from_millis(1)).await;
         }
+    }
+
+    /// The seconds for which the holders may do nothing before a waiting join makes do with what is free.
+    fn patience(&self, state: &State, worth_starting: u64) -> f64 {
+        let free = self.limit - state.leased;
+        let may_grow = free < worth_starting && state.running > 0;
+        match (may_grow, free >= LEAST_BUDGET) {
+            (true, true) if is_on_worker() => WORKER_SECONDS,
+            (true, _) => STALL_SECONDS,
+            (false, false) => SUSPENDED_SECONDS,
+            (false, true) => 0.0,
+        }
+    }
+
+    fn grant(self: &Arc<Self>, state: &mut State, wanted: u64, tenure: Tenure) -> Result<Lease> {
         let free = self.limit - state.leased;
         if free < LEAST_BUDGET {
             let message = format!(
@@ -106,7 +117,7 @@ impl Budget {
             );
             return Err(Error::new(ErrorKind::BudgetTooSmall, message));
         }
-        let offered = match (streaming, on_worker) {
+        let offered = match (tenure == Tenure::Indefinite, is_on_worker()) {
             (true, _) => free / 2,
             (false, true) if state.leased > 0 => free / 2,
             (false, true) => free - free / 4,
@@ -117,6 +128,10 @@ impl Budget {
         state.running += 1;
         Ok(Lease { budget: self.clone(), bytes, running: true })
     }
+}
+
+fn is_on_worker() -> bool {
+    rayon::current_thread_index().is_some()
 }
 
 impl Lease {
@@ -137,6 +152,5 @@ impl Drop for Lease {
     fn drop(&mut self) {
         lock(&self.budget.state).leased -= self.bytes;
         self.set_running(false);
-        self.budget.changed.notify_all();
     }
 }

@@ -63,6 +63,11 @@ impl Control<'_> {
         Ok(())
     }
 
+    /// The same tokens, for work whose progress is not the join's.
+    pub fn without_progress(&self) -> Control<'static> {
+        Control { on_progress: None, tokens: self.tokens.clone() }
+    }
+
     pub fn report(&self, fraction: f64) {
         if let Some(on_progress) = &self.on_progress {
             on_progress(Progress { fraction });

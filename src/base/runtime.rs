@@ -1,18 +1,22 @@
-//! Threads, the clock and waiting.
+//! The only place that blocks, starts a thread or reads a clock.
 //!
-//! The driver is an `async fn` only so that it can be suspended between batches. Whoever wants the
-//! next batch resumes it on their own thread, so no thread outlives a borrow of the input.
+//! A join is a coroutine. It awaits this module wherever it has to wait, and pauses between batches
+//! so that a stream can be suspended. Whoever wants the next batch resumes the coroutine on their
+//! own thread, so no thread outlives a borrow of the input.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::error::{Error, ErrorKind, Result};
 
 /// Work that runs on the thread that resumes it, until its next [`pause`].
 pub type Coroutine<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// As much as a main thread has, since a driver's compiler recurses.
+const STACK_BYTES: usize = 8 << 20;
 
 type Install = dyn Fn(&mut (dyn FnMut() + Send)) + Send + Sync;
 
@@ -41,8 +45,51 @@ impl Workers {
     }
 
     pub fn finish<T: Send>(&self, coroutine: Coroutine<'_, T>) -> T {
-        self.run(|| pollster::block_on(coroutine))
+        self.run(|| block_on(coroutine))
     }
+}
+
+/// Finishes `work` on this thread, for a call that the public API makes synchronous.
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    pollster::block_on(work)
+}
+
+/// Lets a device move on. `wait` may hold this thread until the device has, or for a moment.
+pub async fn wait_on_device<T>(wait: impl FnOnce() -> T) -> T {
+    wait()
+}
+
+pub async fn sleep(duration: Duration) {
+    std::thread::sleep(duration);
+}
+
+/// Finishes `foreground` on this thread while the workers finish each of `background`.
+pub async fn concurrently(
+    foreground: impl Future<Output = Result<()>>,
+    background: Vec<Coroutine<'_, Result<()>>>,
+) -> Result<()> {
+    let mut outcomes = vec![Ok(()); background.len()];
+    let own = rayon::in_place_scope(|scope| {
+        for (work, outcome) in background.into_iter().zip(&mut outcomes) {
+            scope.spawn(|_| *outcome = block_on(work));
+        }
+        block_on(foreground)
+    });
+    outcomes.into_iter().chain([own]).collect()
+}
+
+/// Finishes `work` while each of `chores` runs on a thread of its own. A chore is skipped if no
+/// thread can be started for it.
+pub async fn with_chores<T>(chores: Vec<impl FnOnce() + Send>, work: impl Future<Output = T>) -> T {
+    if chores.is_empty() {
+        return work.await;
+    }
+    std::thread::scope(|scope| {
+        for chore in chores {
+            _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, chore);
+        }
+        block_on(work)
+    })
 }
 
 /// Hands control back to whoever resumed the current coroutine.
@@ -87,11 +134,6 @@ pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     spawned.map(drop).map_err(|cause| {
         Error::new(ErrorKind::ResultTooLarge, format!("cannot start a thread: {cause}"))
     })
-}
-
-/// A short wait, for a thread that watches several devices.
-pub fn doze() {
-    std::thread::sleep(std::time::Duration::from_micros(20));
 }
 
 /// Locks state that stays valid through a panic.

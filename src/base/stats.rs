@@ -82,8 +82,10 @@ pub struct QuerySplit {
     pub(crate) gpu_queries: u64,
     pub(crate) cpu_queries: u64,
     pub(crate) redone_queries: u64,
-    /// Spent on searching for each of those three.
-    pub(crate) seconds: [f64; 3],
+    /// The time of searching for each of those three.
+    pub(crate) gpu_seconds: f64,
+    pub(crate) cpu_seconds: f64,
+    pub(crate) redone_seconds: f64,
 }
 
 impl Stats {
@@ -228,6 +230,14 @@ impl Meter {
     pub fn time<T>(&self, stage: Stage, work: impl FnOnce() -> T) -> T {
         let stopwatch = Stopwatch::start();
         let output = work();
+        self.update(|stats| stats.stage_seconds[stage as usize] += stopwatch.seconds());
+        output
+    }
+
+    /// As [`time`](Self::time), for work that awaits.
+    pub async fn timed<T>(&self, stage: Stage, work: impl Future<Output = T>) -> T {
+        let stopwatch = Stopwatch::start();
+        let output = work.await;
         self.update(|stats| stats.stage_seconds[stage as usize] += stopwatch.seconds());
         output
     }

@@ -8,6 +8,7 @@ use super::device::unpanicked;
 use super::kernel_cache::{self, KernelCache};
 use super::matrices::{self, MatrixUnits};
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime::block_on;
 
 /// What sort of hardware an [`Adapter`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,7 +94,7 @@ fn ranked(preference: PowerPreference) -> Vec<(wgpu::Adapter, Adapter)> {
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         descriptor.flags = wgpu::InstanceFlags::empty();
         let instance = wgpu::Instance::new(descriptor.with_env());
-        pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
+        block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
     });
     let described = |adapter: wgpu::Adapter| {
         let description = Adapter::describe(adapter.get_info());
@@ -164,7 +165,7 @@ pub fn open(request: &Request) -> Result<Gpu> {
             ..Default::default()
         };
         let open = |with_matrices| {
-            let request = || pollster::block_on(adapter.request_device(&descriptor(with_matrices)));
+            let request = || block_on(adapter.request_device(&descriptor(with_matrices)));
             unpanicked(request)?.map_err(Error::device_fault)
         };
         // Lavapipe with subgroups of 4 lists matrices and then refuses them, at which wgpu panics.

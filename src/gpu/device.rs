@@ -14,8 +14,9 @@ use super::kernel_cache::KernelCache;
 use super::matrices::MatrixUnits;
 use super::memory::Pool;
 use crate::base::budget::Budget;
+use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::runtime::Stopwatch;
+use crate::base::runtime::{self, Stopwatch};
 
 /// Submissions aim at 30 ms, so one that takes this long will never end.
 const HANG_SECONDS: f64 = 300.0;
@@ -131,7 +132,7 @@ impl Gpu {
             [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
         let output = unpanicked(calls);
         let errors: Vec<_> =
-            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+            scopes.into_iter().rev().filter_map(|scope| runtime::block_on(scope.pop())).collect();
         if let Some(error) = errors.first() {
             return Err(Error::device_fault(error));
         }
@@ -139,18 +140,21 @@ impl Gpu {
     }
 
     /// Polls the device until a callback has filled `signal`.
-    pub(super) fn wait_for<'s, T>(
+    pub(super) async fn wait_for<'s, T>(
         &self,
         signal: &'s OnceLock<T>,
         submission: Option<&wgpu::SubmissionIndex>,
+        control: &Control<'_>,
     ) -> Result<&'s T> {
         let stopwatch = Stopwatch::start();
         loop {
             if let Some(value) = signal.get() {
                 return Ok(value);
             }
+            control.check()?;
             let (submission_index, timeout) = (submission.cloned(), Some(self.poll_timeout));
-            self.poll(wgpu::PollType::Wait { submission_index, timeout }, stopwatch)?;
+            let how = wgpu::PollType::Wait { submission_index, timeout };
+            runtime::wait_on_device(|| self.poll(how, stopwatch)).await?;
         }
     }
 
@@ -200,7 +204,7 @@ impl Gpu {
             self.queue.on_submitted_work_done(move || _ = signal.set(()));
             submission
         })?;
-        self.wait_for(&done, submission.as_ref()).copied()
+        runtime::block_on(self.wait_for(&done, submission.as_ref(), &Control::default())).copied()
     }
 }
 

@@ -8,10 +8,7 @@ use super::bindings::Bindings;
 use super::compose::{Composed, Variant};
 use super::kernel_cache::KernelCache;
 use crate::base::error::Result;
-use crate::base::runtime::lock;
-
-/// As much as a main thread has, since a driver's compiler recurses.
-const STACK_BYTES: usize = 8 << 20;
+use crate::base::runtime::{self, lock};
 
 pub type Kernel = Arc<Pipeline>;
 
@@ -36,20 +33,21 @@ impl Gpu {
     }
 
     /// Runs `work`, such as an upload, while other threads compile the kernels that come after it.
-    pub fn while_compiling<T>(
+    /// `work` is boxed, since these calls nest and each level would hold it three times on the stack.
+    pub async fn while_compiling<T>(
         &self,
-        variants: impl IntoIterator<Item = Variant>,
-        work: impl FnOnce() -> T,
+        variants: Vec<Variant>,
+        work: runtime::Coroutine<'_, T>,
     ) -> T {
-        std::thread::scope(|scope| {
-            for variant in variants.into_iter().filter(|variant| !self.has_compiled(variant)) {
+        let mut chores = Vec::new();
+        for variant in variants {
+            if !self.has_compiled(&variant) {
                 lock(&self.kernels.0).entry(variant.clone()).or_default();
                 // Whoever needs the kernel compiles it if this fails, and sees why.
-                let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-                _ = thread.spawn_scoped(scope, || _ = self.compiled(variant));
+                chores.push(move || _ = self.compiled(variant));
             }
-            work()
-        })
+        }
+        runtime::with_chores(chores, work).await
     }
 
     #[cfg(test)]

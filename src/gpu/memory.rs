@@ -13,6 +13,7 @@ use wgpu::BufferUsages;
 
 use super::Gpu;
 pub use super::buffer::Buffer;
+use crate::base::budget::Lease;
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
 use crate::base::runtime::lock;
 use crate::base::stats::Meter;
@@ -135,6 +136,22 @@ pub struct Allocator<'g> {
     pooled: bool,
 }
 
+/// Device memory that work outside a batch may use for a moment.
+#[derive(Clone, Copy)]
+pub struct Scratch<'s> {
+    pub allocator: Allocator<'s>,
+    pub bytes: u64,
+}
+
+impl<'s> Scratch<'s> {
+    /// Enough to read a buffer back at nearly full speed.
+    pub const USEFUL_BYTES: u64 = 64 << 20;
+
+    pub fn within(lease: &'s Lease, allocator: Allocator<'s>) -> Self {
+        Self { allocator, bytes: lease.bytes().min(allocator.gpu.binding_limit) }
+    }
+}
+
 impl<'g> Allocator<'g> {
     pub fn new(gpu: &'g Gpu, meter: &'g Meter) -> Self {
         Self { gpu, meter, pooled: true }
@@ -237,16 +254,16 @@ impl<'g> Allocator<'g> {
     }
 
     /// The copy in `home`, built anew if it is absent or was evicted.
-    pub fn resident<T: Any + Send + Sync>(
+    pub async fn resident<T: Any + Send + Sync>(
         &self,
         home: &Evictable,
-        build: impl FnOnce() -> Result<T>,
+        build: impl Future<Output = Result<T>>,
     ) -> Result<Arc<T>> {
         let home = home.on(self.gpu);
         let present = lock(&home).clone().and_then(|copy| copy.downcast().ok());
         let copy = match present {
             Some(copy) => copy,
-            None => Arc::new(build()?),
+            None => Arc::new(build.await?),
         };
         // If another join built one meanwhile, that one goes when the join is done with it.
         *lock(&home) = Some(copy.clone());

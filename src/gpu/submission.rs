@@ -12,6 +12,7 @@ use super::buffer::Write;
 use super::memory::{Allocator, Buffer, Role};
 use super::transfer::Mapping;
 use super::{Gpu, Recorder, shader_struct};
+use crate::base::control::Control;
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
 
@@ -91,6 +92,11 @@ pub struct Finished {
 }
 
 impl Pending {
+    /// Waits until its receipt can be read, or the join is cancelled.
+    pub async fn wait(&self, gpu: &Gpu, control: &Control<'_>) -> Result<()> {
+        gpu.wait(&self.receipt, control).await
+    }
+
     /// Whether reading its receipt would not wait.
     pub fn has_ended(&self, gpu: &Gpu, submitted: Stopwatch) -> Result<bool> {
         gpu.has_mapped(&self.receipt, submitted)
@@ -150,11 +156,12 @@ impl StatusBuffers {
     }
 
     /// Waits for the submission. `None` means that some or all of it did not run.
-    pub fn read(&mut self, gpu: &Gpu, pending: Pending) -> Result<Option<Finished>> {
-        let Receipt { status, ticket } =
-            gpu.read(&mut self.readback, pending.receipt, |words| {
+    pub async fn read(&mut self, gpu: &Gpu, pending: Pending) -> Result<Option<Finished>> {
+        let Receipt { status, ticket } = gpu
+            .read(&mut self.readback, pending.receipt, |words| {
                 bytemuck::pod_read_unaligned(bytemuck::cast_slice(words))
-            })?;
+            })
+            .await?;
         let has_run = ticket == pending.ticket
             && status.finished_groups == pending.groups
             && status.cut_short == 0;
@@ -162,8 +169,8 @@ impl StatusBuffers {
     }
 
     /// As [`read`](Self::read), for work that cannot be split and run again.
-    pub fn finish(&mut self, gpu: &Gpu, pending: Pending, what: &str) -> Result<Finished> {
-        self.read(gpu, pending)?.ok_or_else(|| {
+    pub async fn finish(&mut self, gpu: &Gpu, pending: Pending, what: &str) -> Result<Finished> {
+        self.read(gpu, pending).await?.ok_or_else(|| {
             Error::device_fault(format!("the driver dropped {what}, or cut it short"))
         })
     }
@@ -171,26 +178,27 @@ impl StatusBuffers {
 
 impl Allocator<'_> {
     /// Runs work that cannot be split, and fails unless all of it finished.
-    pub fn run(&self, what: &str, record: impl FnOnce(&mut Recorder)) -> Result<Status> {
+    pub async fn run(&self, what: &str, record: impl FnOnce(&mut Recorder)) -> Result<Status> {
         let mut status = StatusBuffers::new(*self)?;
         let pending = status.submit(self.gpu, record, None)?;
-        Ok(status.finish(self.gpu, pending, what)?.status)
+        Ok(status.finish(self.gpu, pending, what).await?.status)
     }
 
     /// As [`run`](Self::run), and lends `reader` the first `words` of the work's `output`.
-    pub fn run_and_read<T>(
+    pub async fn run_and_read<T>(
         &self,
         what: &str,
         record: impl FnOnce(&mut Recorder),
-        (output, words): (&Buffer, u64),
+        output: &Buffer,
+        words: u64,
         reader: impl FnOnce(&[u32]) -> T,
     ) -> Result<T> {
         let mut status = StatusBuffers::new(*self)?;
         let mut readback = self.take(Role::Readback, 4 * words)?;
         let download = Download { sources: &[(output, words)], readback: &mut readback };
         let pending = status.submit(self.gpu, record, Some(download))?;
-        match status.finish(self.gpu, pending, what)?.download {
-            Some(mapping) => self.gpu.read(&mut readback, mapping, reader),
+        match status.finish(self.gpu, pending, what).await?.download {
+            Some(mapping) => self.gpu.read(&mut readback, mapping, reader).await,
             None => Ok(reader(&[])),
         }
     }

@@ -9,6 +9,7 @@ use super::buffer::Write;
 use super::memory::{Allocator, Buffer, Role};
 use super::{Gpu, Pending, Recorder, StatusBuffers};
 use crate::base::column;
+use crate::base::control::Control;
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;
 
@@ -16,6 +17,17 @@ use crate::base::runtime::Stopwatch;
 const PIECE_BYTES: usize = 64 << 10;
 /// Copying less takes one thread no longer than waking another.
 const LEAST_SHARED_BYTES: u64 = 512 << 10;
+
+/// An upload up to this size is not worth overlapping, and takes one submission.
+const MOST_BYTES_IN_ONE: usize = 256 << 10;
+
+/// How many records an upload has, and how many of them each of its two staging buffers holds.
+#[derive(Clone, Copy)]
+pub struct Upload {
+    pub len: usize,
+    pub record_words: usize,
+    pub staged_len: usize,
+}
 
 /// A request to map the start of a buffer.
 pub struct Mapping {
@@ -77,13 +89,40 @@ impl Gpu {
             .or_else(|error| mapping.outcome.get().map(|_| true).ok_or(error))
     }
 
-    fn wait(&self, mapping: &Mapping) -> Result<()> {
-        let mapped = *self.wait_for(&mapping.outcome, mapping.submission.as_ref())?;
+    pub(super) async fn wait(&self, mapping: &Mapping, control: &Control<'_>) -> Result<()> {
+        let mapped = *self.wait_for(&mapping.outcome, mapping.submission.as_ref(), control).await?;
         if mapped {
             Ok(())
         } else {
             Err(Error::device_fault("a buffer did not map; the device may be lost"))
         }
+    }
+
+    /// Lets all cores `fill` the start of a mapped `buffer` with `records`, and unmaps it.
+    fn fill_mapped(
+        &self,
+        buffer: &mut Buffer,
+        records: Range<usize>,
+        record_words: usize,
+        fill: &(impl Fn(Range<usize>, &mut [u32]) + Sync),
+    ) -> Result<()> {
+        let (record_bytes, bytes) = (4 * record_words, 4 * record_words * records.len());
+        let mut view = self
+            .guarded(|| buffer.raw.get_mapped_range_mut(..bytes as u64))?
+            .map_err(Error::device_fault)?;
+        let mut rest = view.slice(..);
+        let bytes_each = column::share_of(bytes, PIECE_BYTES).max(PIECE_BYTES / 8);
+        let pieces: Vec<_> = split(records, (bytes_each / record_bytes).max(1))
+            .filter_map(|piece| Some((Room(rest.split_off(..piece.len() * record_bytes)?), piece)))
+            .collect();
+        pieces.into_par_iter().for_each_init(Vec::new, |words, (mut room, piece)| {
+            words.clear();
+            words.resize(piece.len() * record_words, 0);
+            fill(piece, words);
+            room.0.copy_from_slice(bytemuck::cast_slice(words));
+        });
+        drop(view);
+        self.unmap(buffer)
     }
 
     fn unmap(&self, buffer: &mut Buffer) -> Result<()> {
@@ -93,13 +132,13 @@ impl Gpu {
     }
 
     /// Waits for a download, and lends its words to `reader` in place.
-    pub fn read<T>(
+    pub async fn read<T>(
         &self,
         readback: &mut Buffer,
         mapping: Mapping,
         reader: impl FnOnce(&[u32]) -> T,
     ) -> Result<T> {
-        self.wait(&mapping)?;
+        self.wait(&mapping, &Control::default()).await?;
         let view = self
             .guarded(|| readback.raw.get_mapped_range(..mapping.bytes))?
             .map_err(Error::device_fault)?;
@@ -117,33 +156,34 @@ impl Allocator<'_> {
     }
 
     /// Reads the first `words` of `source`.
-    pub fn fetch(&self, source: &Buffer, words: u64) -> Result<Vec<u32>> {
-        self.run_and_read("a read-back", |_| {}, (source, words), <[u32]>::to_vec)
+    pub async fn fetch(&self, source: &Buffer, words: u64) -> Result<Vec<u32>> {
+        self.run_and_read("a read-back", |_| {}, source, words, <[u32]>::to_vec).await
     }
 
-    /// Uploads `len` records of `record_words` each, through two staging buffers that hold
-    /// `staged_len` records. All cores call `fill` with a range of records and zeroed room for them.
-    pub fn upload(
+    /// Uploads records into a new buffer. All cores call `fill` with a range of records and zeroed
+    /// room for them.
+    pub async fn upload(
         &self,
-        (len, record_words): (usize, usize),
-        staged_len: usize,
+        upload: Upload,
         fill: impl Fn(Range<usize>, &mut [u32]) + Sync,
     ) -> Result<Buffer> {
-        let target = self.words((len * record_words) as u64)?;
-        self.upload_into(&target, (len, record_words), staged_len, fill).map(|()| target)
+        let target = self.words((upload.len * upload.record_words) as u64)?;
+        self.upload_into(&target, 0, upload, fill).await.map(|()| target)
     }
 
-    pub fn upload_into(
+    /// As [`upload`](Self::upload), into `target` from `first_word` on.
+    pub async fn upload_into(
         &self,
         target: &Buffer,
-        (len, record_words): (usize, usize),
-        staged_len: usize,
+        first_word: usize,
+        Upload { len, record_words, staged_len }: Upload,
         fill: impl Fn(Range<usize>, &mut [u32]) + Sync,
     ) -> Result<()> {
-        let (gpu, record_bytes, staged_len) =
-            (self.gpu, 4 * record_words, staged_len.clamp(1, len.max(1)));
+        let (gpu, record_bytes) = (self.gpu, 4 * record_words);
+        let is_small = len <= 2 * staged_len && len * record_bytes <= MOST_BYTES_IN_ONE;
+        let staged_len = if is_small { len } else { staged_len.min(len) }.max(1);
         let mut staging = Vec::new();
-        for (turn, records) in split(0..len, staged_len).enumerate() {
+        for turn in 0..len.div_ceil(staged_len) {
             if turn < 2 {
                 staging.push(Staging {
                     buffer: self.take(Role::Upload, (staged_len * record_bytes) as u64)?,
@@ -151,33 +191,20 @@ impl Allocator<'_> {
                     copying: None,
                 });
             }
-            staging[turn % 2].finish(gpu)?;
+            staging[turn % 2].finish(gpu).await?;
             let Staging { buffer, status, copying } = &mut staging[turn % 2];
-            let (offset, bytes) =
-                ((records.start * record_bytes) as u64, (records.len() * record_bytes) as u64);
-            gpu.wait(&gpu.map(buffer, bytes, None)?)?;
-            let mut view = gpu
-                .guarded(|| buffer.raw.get_mapped_range_mut(..bytes))?
-                .map_err(Error::device_fault)?;
-            let mut rest = view.slice(..);
-            let bytes_each = column::share_of(bytes as usize, PIECE_BYTES).max(PIECE_BYTES / 8);
-            let pieces: Vec<_> = split(records, (bytes_each / record_bytes).max(1))
-                .filter_map(|piece| {
-                    Some((Room(rest.split_off(..piece.len() * record_bytes)?), piece))
-                })
-                .collect();
-            pieces.into_par_iter().for_each_init(Vec::new, |words, (mut room, piece)| {
-                words.clear();
-                words.resize(piece.len() * record_words, 0);
-                fill(piece, words);
-                room.0.copy_from_slice(bytemuck::cast_slice(words));
-            });
-            drop(view);
-            gpu.unmap(buffer)?;
+            let records = turn * staged_len..len.min((turn + 1) * staged_len);
+            let offset = (4 * first_word + records.start * record_bytes) as u64;
+            let bytes = (records.len() * record_bytes) as u64;
+            gpu.wait(&gpu.map(buffer, bytes, None)?, &Control::default()).await?;
+            gpu.fill_mapped(buffer, records, record_words, &fill)?;
             let copy = |recorder: &mut Recorder| recorder.copy(buffer, target, offset, bytes);
             *copying = Some(status.submit(gpu, copy, None)?);
         }
-        staging.iter_mut().try_for_each(|staging| staging.finish(gpu))
+        for staging in &mut staging {
+            staging.finish(gpu).await?;
+        }
+        Ok(())
     }
 }
 
@@ -190,9 +217,9 @@ struct Staging {
 
 impl Staging {
     /// Waits for the copy out of the buffer, if there is one, and fails unless it ran.
-    fn finish(&mut self, gpu: &Gpu) -> Result<()> {
+    async fn finish(&mut self, gpu: &Gpu) -> Result<()> {
         let Some(pending) = self.copying.take() else { return Ok(()) };
-        self.status.finish(gpu, pending, "an upload").map(drop)
+        self.status.finish(gpu, pending, "an upload").await.map(drop)
     }
 }
 

@@ -4,7 +4,7 @@ mod file;
 
 use std::sync::Arc;
 
-use crate::driver::Query;
+use crate::candidates::Query;
 use crate::join::{Delivery, Execution};
 use crate::measure::Family;
 use crate::{Engine, Join, Measure, Predicate, Result, Task};
@@ -57,7 +57,7 @@ impl<M: Measure> Index<M> {
                 let index = make(owner)?;
                 let join = Join::new(&index.engine, index.own_query()).cancel_on(&abandoned);
                 let execution = Execution::new(join, Delivery::Collected);
-                execution.run(|driver| Box::pin(async move { driver.prepare() })).await?;
+                execution.run(|outputs| Box::pin(outputs.prepare())).await?;
                 Ok(index)
             })
         })

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::Accessors;
 use super::accessors::{RowCount, rows_variant};
+use crate::base::runtime::block_on;
 use crate::base::stats::Meter;
-use crate::driver::DeviceRows;
 use crate::gpu::Gpu;
 use crate::gpu::memory::Allocator;
 use crate::join::{Delivery, Execution};
+use crate::outputs::DeviceRows;
 use crate::{Error, ErrorKind, Join, Result, Stats, Task};
 
 /// The rows of [`Join::neighbors`], exact like them, in buffers on the engine's device.
@@ -71,17 +72,17 @@ fn start(join: Join<'_>, previous: Option<DeviceNeighbors>) -> Task<'_, DeviceNe
             let execution = Execution::new(join.cancel_on(&abandoned), Delivery::OnDevice);
             let meter = execution.meter.clone();
             let rows =
-                execution.run(move |driver| Box::pin(driver.device_rows(format, spare))).await?;
-            DeviceNeighbors::new(gpu, rows, &meter)
+                execution.run(move |outputs| Box::pin(outputs.device_rows(format, spare))).await?;
+            DeviceNeighbors::new(gpu, rows, &meter).await
         })
     })
 }
 
 impl DeviceNeighbors {
-    fn new(gpu: Arc<Gpu>, rows: DeviceRows, meter: &Meter) -> Result<Self> {
+    async fn new(gpu: Arc<Gpu>, rows: DeviceRows, meter: &Meter) -> Result<Self> {
         let allocator = Allocator::new(&gpu, meter).for_caller();
         let extent = allocator.uniform(&RowCount { rows: rows.rows })?;
-        allocator.run("the number of rows", |recorder| recorder.send(&extent))?;
+        allocator.run("the number of rows", |recorder| recorder.send(&extent)).await?;
         let buffers = [("extent", &extent), ("offsets", &rows.offsets), ("row_ids", &rows.ids)];
         let accessors = Accessors::new(&gpu, rows_variant(false), &buffers)?;
         Ok(Self { gpu, rows: Arc::new(rows), accessors, stats: meter.snapshot() })
@@ -111,8 +112,8 @@ impl DeviceNeighbors {
     pub(crate) fn read_back(&self) -> Result<(Vec<u32>, Vec<u32>)> {
         let meter = Meter::default();
         let allocator = Allocator::new(&self.gpu, &meter).for_caller();
-        let ids = allocator.fetch(&self.rows.ids, self.rows.entries)?;
-        Ok((allocator.fetch(&self.rows.offsets, u64::from(self.rows.rows) + 1)?, ids))
+        let ids = block_on(allocator.fetch(&self.rows.ids, self.rows.entries))?;
+        Ok((block_on(allocator.fetch(&self.rows.offsets, u64::from(self.rows.rows) + 1))?, ids))
     }
 }
 

@@ -11,8 +11,7 @@ use crate::base::control::CancelOnDrop;
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine, Relayed, Workers, lock};
 use crate::base::stats::Meter;
-use crate::driver::Driver;
-use crate::driver::streams::Mailbox;
+use crate::outputs::{Mailbox, Outputs};
 use crate::{Cancellation, Stats};
 
 /// An iterator over a join's result, in bounded memory. The join advances only inside `next`.
@@ -43,13 +42,15 @@ pub struct Batches<'a, T> {
 impl<'a, T: Send + 'static> Batches<'a, T> {
     pub(super) fn new(
         join: Join<'a>,
-        output: impl for<'d> FnOnce(&'d mut Driver, Mailbox<T>) -> Coroutine<'d, Result<()>> + Send + 'a,
+        output: impl for<'d> FnOnce(&'d mut Outputs, Mailbox<T>) -> Coroutine<'d, Result<()>>
+        + Send
+        + 'a,
     ) -> Self {
         let (workers, mailbox, abandoned) =
             (join.engine.0.workers.clone(), Mailbox::default(), Cancellation::new());
         let execution = Execution::new(join.cancel_on(&abandoned), Delivery::Streamed);
         let (meter, posted) = (execution.meter.clone(), mailbox.clone());
-        let coroutine = Box::pin(execution.run(move |driver| output(driver, posted)));
+        let coroutine = Box::pin(execution.run(move |outputs| output(outputs, posted)));
         Self { workers, coroutine: Some(coroutine), mailbox, meter, abandoned }
     }
 
@@ -82,7 +83,7 @@ impl<T: Send + 'static> Batches<'static, T> {
     fn forward(mut self, mut sender: Sender<T>) {
         while let Some(batch) = Relayed::catch(|| self.next()).transpose() {
             let panicked = batch.is_panic();
-            if pollster::block_on(sender.send(batch)).is_err() || panicked {
+            if runtime::block_on(sender.send(batch)).is_err() || panicked {
                 break;
             }
         }

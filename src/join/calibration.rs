@@ -52,13 +52,12 @@ impl<'a> Join<'a> {
         // The first run compiles the kernels.
         _ = trial(BETAS[1], GAMMAS[0])?;
         let trials = BETAS.iter().flat_map(|&beta| GAMMAS.map(|gamma| trial(beta, gamma)));
-        let seconds =
-            |QuerySplit { seconds: [gpu, cpu, redoing], .. }: &QuerySplit| gpu.max(*cpu) + redoing;
+        let seconds = |it: &QuerySplit| it.gpu_seconds.max(it.cpu_seconds) + it.redone_seconds;
         let mut trials: Vec<(QuerySplit, Tuning)> = trials.collect::<Result<_>>()?;
         trials.sort_by(|a, b| seconds(&a.0).total_cmp(&seconds(&b.0)));
         let (split, tuning) = trials.swap_remove(0);
-        let [gpu, cpu] = [(0, split.gpu_queries), (1, split.cpu_queries)]
-            .map(|(side, queries)| split.seconds[side] / queries.max(1) as f64);
+        let gpu = split.gpu_seconds / split.gpu_queries.max(1) as f64;
+        let cpu = split.cpu_seconds / split.cpu_queries.max(1) as f64;
         Ok(tuning.hybrid_rho((gpu / (gpu + cpu).max(f64::MIN_POSITIVE) * 1000.0).round() / 1000.0))
     }
 }

@@ -6,9 +6,9 @@ use crate::base::column;
 use crate::base::host_limit::HostLimit;
 use crate::base::runtime::Coroutine;
 use crate::base::stats::{Meter, Stage};
-use crate::driver::Driver;
-use crate::driver::clustering::Membership;
-use crate::sinks::forest::OUTSIDE;
+use crate::outputs::clustering::Membership;
+use crate::outputs::sinks::forest::OUTSIDE;
+use crate::outputs::{Matches, Outputs};
 use crate::{Clusters, Error, ErrorKind, Groups, Result, Stats};
 
 impl<'a> Join<'a> {
@@ -30,7 +30,7 @@ impl<'a> Join<'a> {
             Box::pin(async move {
                 let join = self.cancel_on(&abandoned);
                 let (mut labels, distinct, stats) =
-                    join.on_distinct(4, |driver, _| Box::pin(driver.components())).await?;
+                    join.on_distinct(4, |matches, _| Box::pin(matches.components())).await?;
                 if let Some(Distinct { ids, places }) = distinct {
                     let label = |id: usize| ids[labels[places[id] as usize] as usize];
                     labels = column::generate(places.len(), label)?;
@@ -65,8 +65,8 @@ impl<'a> Join<'a> {
                 }
                 let join = self.cancel_on(&abandoned);
                 let (found, distinct, stats) = join
-                    .on_distinct(9, move |driver, weights| {
-                        Box::pin(driver.dbscan(min_points as u64, weights))
+                    .on_distinct(9, move |matches, weights| {
+                        Box::pin(matches.dbscan(min_points as u64, weights))
                     })
                     .await?;
                 number_clusters(found, distinct.as_ref().map(|it| &it.places[..]), stats)
@@ -79,7 +79,7 @@ impl<'a> Join<'a> {
     async fn on_distinct<T>(
         self,
         item_bytes: u64,
-        output: impl for<'d> FnOnce(&'d mut Driver, Option<Vec<u32>>) -> Coroutine<'d, Result<T>>,
+        output: impl for<'d> FnOnce(&'d mut Matches, Option<Vec<u32>>) -> Coroutine<'d, Result<T>>,
     ) -> Result<(T, Option<Distinct>, Stats)> {
         let outline = self.query.outline();
         if !outline.is_self_join || outline.is_directed {
@@ -99,7 +99,12 @@ impl<'a> Join<'a> {
         };
         let mut execution = Execution::new(join, Delivery::Collected);
         execution.meter = meter.clone();
-        let found = execution.run(move |driver| output(driver, weights)).await;
+        let found = execution
+            .run(move |outputs| match outputs {
+                Outputs::Matches(matches) => output(matches, weights),
+                Outputs::Best(_) => unreachable!("a join with a k is directed"),
+            })
+            .await;
         let found = found.map_err(|error| match &distinct {
             Some(distinct) => error.renumbered(|row| distinct.ids[row] as usize),
             None => error,

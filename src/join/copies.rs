@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::sampling::scramble;
-use crate::driver::Copies;
+use crate::candidates::Copies;
 
 /// A sample of 4√n items holds about this many equal pairs if the input has two for each item.
 const TELLING_PAIRS: usize = 32;

@@ -1,10 +1,11 @@
-//! Takes a join from its options to the driver.
+//! Takes a join from its options to its outputs.
 
 use super::Join;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::base::stats::{DeviceLoad, Meter, Stage};
-use crate::driver::{Delivery, Driver};
+use crate::exec::{Delivery, Executor};
+use crate::outputs::Outputs;
 
 pub struct Execution<'a> {
     join: Join<'a>,
@@ -20,7 +21,7 @@ impl<'a> Execution<'a> {
     /// Plans the join, and lets `output` run its passes.
     pub async fn run<T>(
         self,
-        output: impl for<'d> FnOnce(&'d mut Driver) -> Coroutine<'d, Result<T>>,
+        output: impl for<'d> FnOnce(&'d mut Outputs) -> Coroutine<'d, Result<T>>,
     ) -> Result<T> {
         let Self { join, delivery, meter } = self;
         let engine = &join.engine.0;
@@ -46,10 +47,10 @@ impl<'a> Execution<'a> {
                 (plan.device().into(), plan.algorithm(), plan.to_string())
         });
 
-        let job = survey.job(&decision.plan.choice.strategy, &join.control)?;
-        let mut driver = Driver::new(&*job, decision.placement, &meter, &join.control, delivery)?;
-        let result = output(&mut driver).await?;
-        drop(driver);
+        let strategy = &decision.plan.choice.strategy;
+        let planned = survey.plan(strategy, &join.control)?;
+        let executor = Executor::new(decision.placement, delivery, &meter, &join.control);
+        let result = output(&mut Outputs::new(executor, &planned, strategy.work)).await?;
         engine.open_gpus().iter().for_each(|gpu| gpu.save_kernels());
         join.control.report(1.0);
         Ok(result)

@@ -14,9 +14,9 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::runtime::Coroutine;
 use crate::base::tuning::Wishes;
-pub(crate) use crate::driver::Delivery;
-use crate::driver::outputs::Format;
-use crate::driver::{Driver, Query};
+use crate::candidates::Query;
+pub(crate) use crate::exec::Delivery;
+use crate::outputs::{Format, Outputs};
 use crate::{
     Algorithm, Cancellation, Count, Counts, Engine, Neighbors, Pairs, Plan, Progress, Totals,
     Tuning,
@@ -133,7 +133,7 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn count(self) -> Task<'a, Count> {
-        self.collect(|driver, _, limit| Box::pin(driver.count(limit)))
+        self.collect(|outputs, _, limit| Box::pin(outputs.count(limit)))
     }
 
     /// For each of `thresholds`, the number of pairs whose distance is at most that, or whose
@@ -163,7 +163,7 @@ impl<'a> Join<'a> {
                     return Err(Error::new(ErrorKind::InvalidOption, message));
                 }
                 let execution = Execution::new(self.cancel_on(&abandoned), Delivery::Collected);
-                execution.run(move |driver| Box::pin(driver.totals(thresholds, sign))).await
+                execution.run(move |outputs| Box::pin(outputs.totals(thresholds, sign))).await
             })
         })
     }
@@ -178,7 +178,7 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn counts(self) -> Task<'a, Counts> {
-        self.collect(|driver, _, limit| Box::pin(driver.counts(limit)))
+        self.collect(|outputs, _, limit| Box::pin(outputs.counts(limit)))
     }
 
     /// All matching pairs, sorted by left id and then by right id unless [`unordered`](Self::unordered).
@@ -193,7 +193,7 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn pairs(self) -> Task<'a, Pairs> {
-        self.collect(|driver, format, limit| Box::pin(driver.pairs(format, limit)))
+        self.collect(|outputs, format, limit| Box::pin(outputs.pairs(format, limit)))
     }
 
     /// The matches of each left item, each row sorted by id unless [`unordered`](Self::unordered).
@@ -208,13 +208,13 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn neighbors(self) -> Task<'a, Neighbors> {
-        self.collect(|driver, format, limit| Box::pin(driver.neighbors(format, limit)))
+        self.collect(|outputs, format, limit| Box::pin(outputs.neighbors(format, limit)))
     }
 
     /// Streams the pairs in bounded memory: each once, in no set order.
     pub fn batches(self) -> Batches<'a, Pairs> {
         let format = self.format;
-        Batches::new(self, move |driver, mailbox| Box::pin(driver.stream_pairs(format, mailbox)))
+        Batches::new(self, move |outputs, mailbox| Box::pin(outputs.stream_pairs(format, mailbox)))
     }
 
     /// Streams the rows of [`neighbors`](Self::neighbors), each whole and once. A batch holds
@@ -233,26 +233,26 @@ impl<'a> Join<'a> {
     /// ```
     pub fn neighbor_batches(self) -> Batches<'a, Neighbors> {
         let (format, limit) = (self.format, self.engine.0.host_limit);
-        Batches::new(self, move |driver, mailbox| {
-            Box::pin(driver.stream_neighbors(format, limit, mailbox))
+        Batches::new(self, move |outputs, mailbox| {
+            Box::pin(outputs.stream_neighbors(format, limit, mailbox))
         })
     }
 
     /// Builds what the right side needs, and compares nothing. An [`Index`](crate::Index) keeps that,
     /// so this readies it for a forced [`algorithm`](Self::algorithm), or for being saved with one.
     pub fn prepare(self) -> Task<'a, ()> {
-        self.collect(|driver, _, _| Box::pin(async move { driver.prepare() }))
+        self.collect(|outputs, _, _| Box::pin(outputs.prepare()))
     }
 
     fn collect<T: Send + 'static>(
         self,
-        output: for<'d> fn(&'d mut Driver, Format, HostLimit) -> Coroutine<'d, Result<T>>,
+        output: for<'d> fn(&'d mut Outputs, Format, HostLimit) -> Coroutine<'d, Result<T>>,
     ) -> Task<'a, T> {
         let (format, limit) = (self.format, HostLimit::new(self.engine.0.host_limit));
         Task::new(&self.engine.clone(), move |abandoned| {
             Box::pin(
                 Execution::new(self.cancel_on(&abandoned), Delivery::Collected)
-                    .run(move |driver| output(driver, format, limit)),
+                    .run(move |outputs| output(outputs, format, limit)),
             )
         })
     }

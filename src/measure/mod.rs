@@ -7,7 +7,7 @@ mod vectors;
 
 use crate::base::error::Result;
 use crate::base::stored::{Reader, Writer};
-use crate::driver::{Bound, Query};
+use crate::candidates::{Bound, Query};
 pub use sets::{Dice, Jaccard, Overlap, SetCosine};
 pub use spheres::{Angular, Haversine};
 pub use strings::{Hamming, Levenshtein};

@@ -4,7 +4,7 @@
 use super::{Family, Measure, Predicate};
 use crate::base::error::Result;
 use crate::base::stored::{Reader, Writer};
-use crate::driver::{Bound, Query};
+use crate::candidates::{Bound, Query};
 use crate::sets::{Kind, SetIndex, SetQuery, Sets, Threshold};
 
 /// The share of two [`Sets`]' tokens that both have: o ÷ (a + b − o).

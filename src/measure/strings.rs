@@ -3,7 +3,7 @@
 use super::{Family, Measure, Predicate};
 use crate::base::error::Result;
 use crate::base::stored::{Reader, Writer};
-use crate::driver::{Bound, Query};
+use crate::candidates::{Bound, Query};
 use crate::strings::{Bits, StringIndex, StringItems, StringQuery, Strings, Threshold};
 
 /// The edit distance between [`Strings`]: the fewest insertions, deletions and substitutions of

@@ -3,7 +3,7 @@
 use super::{Family, Measure, Predicate};
 use crate::base::error::Result;
 use crate::base::stored::{Reader, Writer};
-use crate::driver::{Bound, Query};
+use crate::candidates::{Bound, Query};
 use crate::vectors::{Condition, Criterion, Norm, VectorIndex, VectorQuery, Vectors};
 
 /// The straight-line distance between [`Vectors`]: √Σδ², in f64, summed in axis order, unfused.

@@ -60,9 +60,8 @@ pub struct Gauge<'g, S> {
 }
 
 impl<'g, S: MetricSpace> Gauge<'g, S> {
-    pub fn new(space: &'g S, records: Records, site: Site<'g>) -> Result<Self> {
-        let device = site.device.map(|allocator| OnDevice::new(space, [&records; 2], allocator));
-        Ok(Self { device: device.transpose()?, space, records, site })
+    pub async fn new(space: &'g S, records: Records, site: Site<'g>) -> Result<Self> {
+        Ok(Self { device: OnDevice::at(site, space, [&records; 2]).await?, space, records, site })
     }
 
     pub fn len(&self) -> u32 {
@@ -79,18 +78,22 @@ impl<'g, S: MetricSpace> Gauge<'g, S> {
     }
 
     /// For each of `from`, its distances to all `places`.
-    pub fn rows(&self, from: &[u32], places: &[u32]) -> Result<Vec<f32>> {
+    pub async fn rows(&self, from: &[u32], places: &[u32]) -> Result<Vec<f32>> {
         self.site.control.check()?;
         let mut rows = column::zeroed(from.len() * places.len())?;
         if let Some(device) = &self.device {
             let step = (device.at_once / from.len()).max(1);
             for (first, some) in (0..).step_by(step).zip(places.chunks(step)) {
                 self.site.control.check()?;
-                device.measure(from, some, |distances| {
-                    let rows =
-                        rows.par_chunks_mut(places.len()).zip(distances.par_chunks(some.len()));
-                    rows.for_each(|(row, part)| row[first..][..some.len()].copy_from_slice(part));
-                })?;
+                device
+                    .measure(from, some, |distances| {
+                        let rows =
+                            rows.par_chunks_mut(places.len()).zip(distances.par_chunks(some.len()));
+                        rows.for_each(|(row, part)| {
+                            row[first..][..some.len()].copy_from_slice(part)
+                        });
+                    })
+                    .await?;
             }
         }
         rows.par_chunks_mut(places.len()).zip(from).for_each(|(row, &from)| {
@@ -110,14 +113,14 @@ impl<'g, S: MetricSpace> Gauge<'g, S> {
 
 /// Gives `each` the distances from some of `queries` on the left, which start at the place that it
 /// gets, to every record on the right.
-pub fn between(
+pub async fn between(
     space: &impl MetricSpace,
     sides @ [_, right]: [&Records; 2],
     queries: Range<u32>,
-    site: Site,
+    site: Site<'_>,
     mut each: impl FnMut(u32, &[f32]),
 ) -> Result<()> {
-    let device = site.device.map(|allocator| OnDevice::new(space, sides, allocator)).transpose()?;
+    let device = OnDevice::at(site, space, sides).await?;
     let places: Vec<u32> = (0..right.len as u32).collect();
     let step =
         device.as_ref().map_or(MOST_ROWS, |it| (it.at_once / places.len()).clamp(1, it.most_rows));
@@ -126,7 +129,7 @@ pub fn between(
         let from: Vec<u32> = (first..queries.end).take(step).collect();
         let mut rows = vec![-1.0; from.len() * places.len()];
         if let Some(device) = device.as_ref().filter(|device| device.at_once >= places.len()) {
-            device.measure(&from, &places, |distances| rows.copy_from_slice(distances))?;
+            device.measure(&from, &places, |distances| rows.copy_from_slice(distances)).await?;
         }
         rows.par_chunks_mut(places.len()).zip(from).for_each(|(row, from)| {
             for (distance, &place) in row.iter_mut().zip(&places).filter(|(it, _)| **it < 0.0) {
@@ -139,31 +142,36 @@ pub fn between(
 }
 
 impl<'g> OnDevice<'g> {
-    fn new(
+    /// `None` if the site has no device.
+    async fn at(
+        site: Site<'g>,
         space: &impl MetricSpace,
         [left, right]: [&Records; 2],
-        allocator: Allocator<'g>,
-    ) -> Result<Self> {
+    ) -> Result<Option<Self>> {
+        let Some(allocator) = site.device else { return Ok(None) };
         let (len, is_alone) = (left.len.max(right.len), std::ptr::eq(left, right));
         let room = distances_at_once(len);
         let steps = left.heads().par_iter().map(|&head| space.free_steps(head).min(MOST_STEPS));
         let usual_steps = steps.map(|steps| steps as usize).sum::<usize>() / left.len.max(1);
-        let uploaded = |records: &Records| upload([records.quads(), &[]], allocator);
-        Ok(Self {
+        Ok(Some(Self {
             allocator,
             kernel: allocator.gpu.kernel(space.complete(variant()))?,
-            left: uploaded(left)?,
-            right: (!is_alone).then(|| uploaded(right)).transpose()?,
+            left: upload([left.quads(), &[]], allocator).await?,
+            right: if is_alone {
+                None
+            } else {
+                Some(upload([right.quads(), &[]], allocator).await?)
+            },
             strides: [left.len as u32, right.len as u32],
             measure: allocator.uniform_words(&space.uniform(left, right))?,
             places: allocator.words((len.min(room) + MOST_ROWS) as u64)?,
             distances: allocator.words(room as u64)?,
             at_once: room.min(STEPS_AT_ONCE / usual_steps.max(1)),
             most_rows: len.min(room).saturating_sub(right.len) + MOST_ROWS,
-        })
+        }))
     }
 
-    fn measure(&self, from: &[u32], places: &[u32], read: impl FnOnce(&[f32])) -> Result<()> {
+    async fn measure(&self, from: &[u32], places: &[u32], read: impl FnOnce(&[f32])) -> Result<()> {
         let (counts, [left_stride, right_stride]) =
             ([from.len() as u32, places.len() as u32, 0, 0], self.strides);
         let packed = PackedUniform { left_stride, right_stride, counts, ..Zeroable::zeroed() };
@@ -178,11 +186,16 @@ impl<'g> OnDevice<'g> {
             ("places", &self.places),
             ("distances", &self.distances),
         ];
-        self.allocator.run_and_read(
-            "the index build",
-            |recorder| recorder.dispatch(&self.kernel, distances.div_ceil(GROUP_SIZE), &buffers),
-            (&self.distances, distances.into()),
-            |words| read(bytemuck::cast_slice(words)),
-        )
+        self.allocator
+            .run_and_read(
+                "the index build",
+                |recorder| {
+                    recorder.dispatch(&self.kernel, distances.div_ceil(GROUP_SIZE), &buffers)
+                },
+                &self.distances,
+                distances.into(),
+                |words| read(bytemuck::cast_slice(words)),
+            )
+            .await
     }
 }

@@ -10,9 +10,10 @@ use super::MetricSpace;
 use super::gauge::{self, Gauge, MOST_ROWS};
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
+use crate::base::runtime::Coroutine;
 use crate::base::sampling::scramble;
 use crate::base::tuning::{self, Tuning};
-use crate::driver::{Side, Span};
+use crate::exec::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::packed::{
     Candidate, Dealer, Meeting, Method, MethodBytes, Packed, Quad, Recipe, Search, Site, Tiles,
@@ -116,7 +117,7 @@ impl Clusters {
 
     /// The places of the items cluster by cluster, and the covering radii. A round measures several
     /// centres at once, which gives a GPU enough to do.
-    fn cluster(&self, gauge: &Gauge<impl MetricSpace>) -> Result<(Vec<u32>, Vec<f32>)> {
+    async fn cluster(&self, gauge: &Gauge<'_, impl MetricSpace>) -> Result<(Vec<u32>, Vec<f32>)> {
         let (bucket, mut order, mut radii) = (self.size as usize - 1, Vec::new(), Vec::new());
         // Each place that is left, with its sum of distances to the centres.
         let mut rest: Vec<(u32, f64)> = (0..gauge.len()).map(|place| (place, 0.0)).collect();
@@ -125,8 +126,9 @@ impl Clusters {
             let picks =
                 self.pick(gauge, &rest, (rest.len() / (4 * self.size as usize)).clamp(1, most));
             let places: Vec<u32> = rest.iter().map(|&(place, _)| place).collect();
-            let rows =
-                gauge.rows(&picks.iter().map(|&at| places[at]).collect::<Vec<_>>(), &places)?;
+            let rows = gauge
+                .rows(&picks.iter().map(|&at| places[at]).collect::<Vec<_>>(), &places)
+                .await?;
             let (mut taken, mut used_rows) = (vec![false; rest.len()], Vec::new());
             let shortlists: Vec<_> =
                 rows.par_chunks(rest.len()).map(|row| nearest(row, &taken, 3 * bucket)).collect();
@@ -197,12 +199,19 @@ impl<S: MetricSpace> Method<S> for Clusters {
         Some(Recipe::Clusters { bucket: self.size - 1, random_centres: self.random_centres })
     }
 
-    fn build(&self, space: &S, ids: &[u32], site: Site) -> Result<Packed> {
-        let gauge = Gauge::new(space, space.pack(Side::Right, ids)?, site)?;
-        let (order, radii) = self.cluster(&gauge)?;
-        let ids = order.into_iter().map(|place| gauge.id(place)).collect();
-        drop(gauge);
-        self.packed(space, ids, &radii)
+    fn build<'b>(
+        &'b self,
+        space: &'b S,
+        ids: &'b [u32],
+        site: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move {
+            let gauge = Gauge::new(space, space.pack(Side::Right, ids)?, site).await?;
+            let (order, radii) = self.cluster(&gauge).await?;
+            let ids = order.into_iter().map(|place| gauge.id(place)).collect();
+            drop(gauge);
+            self.packed(space, ids, &radii)
+        })
     }
 
     fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {

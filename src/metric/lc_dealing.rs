@@ -10,7 +10,8 @@ use rayon::prelude::*;
 use super::lc::{Clusters, route_words};
 use super::{MetricSpace, gauge};
 use crate::base::error::Result;
-use crate::driver::Side;
+use crate::base::runtime::{self, Coroutine};
+use crate::exec::Side;
 use crate::packed::{Dealer, Meeting, Packed, Site};
 
 impl<S: MetricSpace> Dealer<S> for Clusters {
@@ -33,12 +34,24 @@ impl<S: MetricSpace> Dealer<S> for Clusters {
         self.routes_queries
     }
 
-    fn route(
+    fn route<'r>(
+        &'r self,
+        space: &'r S,
+        meeting: &'r Meeting,
+        count: usize,
+        sites: &'r [Site],
+    ) -> Coroutine<'r, Result<Vec<Packed>>> {
+        Box::pin(self.routed_queries(space, meeting, count, sites))
+    }
+}
+
+impl Clusters {
+    async fn routed_queries(
         &self,
-        space: &S,
+        space: &impl MetricSpace,
         meeting: &Meeting,
         count: usize,
-        sites: &[Site],
+        sites: &[Site<'_>],
     ) -> Result<Vec<Packed>> {
         let (queries, whole, slack) = (meeting.left.len, &meeting.right, space.slack());
         let centres: Vec<u32> =
@@ -60,29 +73,21 @@ impl<S: MetricSpace> Dealer<S> for Clusters {
         let (centres, row) = (space.pack(Side::Right, &centres)?, count * words);
         let (mut bits, share) =
             (vec![0; queries as usize * row], (queries as usize).div_ceil(sites.len()));
-        let on_site = |(number, (bits, &site)): (usize, (&mut [u32], &Site))| {
-            let first = (number * share) as u32;
+        let mut on_sites: Vec<Coroutine<Result<()>>> = Vec::new();
+        for (number, (bits, &site)) in bits.chunks_mut(share * row).zip(sites).enumerate() {
+            let (first, mark) = ((number * share) as u32, &mark);
             let own = first..first + (bits.len() / row) as u32;
-            gauge::between(
-                space,
-                [&meeting.left.records, &centres],
-                own,
-                site,
-                |start, distances| {
-                    let rows = bits[(start - first) as usize * row..]
-                        .par_chunks_mut(row)
-                        .zip(distances.par_chunks(radii.len()));
-                    rows.enumerate().for_each(|(at, (bits, distances))| {
-                        mark(start + at as u32, distances, bits)
-                    });
-                },
-            )
-        };
-        bits.par_chunks_mut(share * row)
-            .zip(sites)
-            .enumerate()
-            .with_max_len(1)
-            .try_for_each(on_site)?;
+            let mark_all = move |start: u32, distances: &[f32]| {
+                let rows = bits[(start - first) as usize * row..]
+                    .par_chunks_mut(row)
+                    .zip(distances.par_chunks(radii.len()));
+                rows.enumerate()
+                    .for_each(|(at, (bits, distances))| mark(start + at as u32, distances, bits));
+            };
+            let sides = [&meeting.left.records, &centres];
+            on_sites.push(Box::pin(gauge::between(space, sides, own, site, mark_all)));
+        }
+        runtime::concurrently(async { Ok(()) }, on_sites).await?;
 
         let queries_of = |part: usize| {
             let own = bits

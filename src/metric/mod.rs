@@ -12,7 +12,8 @@ use std::sync::Arc;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Wishes;
-use crate::driver::{Side, Span, Workload};
+use crate::candidates::Workload;
+use crate::exec::{Side, Span};
 use crate::packed::{Meeting, Method, Stage};
 pub use space::{MetricSpace, Slack};
 

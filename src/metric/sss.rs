@@ -9,8 +9,9 @@ use super::gauge::{self, Gauge};
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime::Coroutine;
 use crate::base::tuning::{self, Tuning};
-use crate::driver::{Side, Span};
+use crate::exec::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::packed::{
     Candidate, MOST_PIVOTS, Meeting, Method, MethodBytes, Packed, Quad, Recipe, Search, Site,
@@ -47,16 +48,16 @@ impl Pivots {
     }
 
     /// The pivots' places, and their columns end to end.
-    fn select(&self, gauge: &Gauge<impl MetricSpace>) -> Result<(Vec<u32>, Vec<f32>)> {
+    async fn select(&self, gauge: &Gauge<'_, impl MetricSpace>) -> Result<(Vec<u32>, Vec<f32>)> {
         let places: Vec<u32> = (0..gauge.len()).collect();
-        let (mut pivots, mut columns) = (vec![0], gauge.rows(&[0], &places)?);
+        let (mut pivots, mut columns) = (vec![0], gauge.rows(&[0], &places).await?);
         let farthest = |row: &[f32]| {
             let farthest = (0..).zip(row.iter().copied()).max_by(|a, b| a.1.total_cmp(&b.1));
             farthest.unwrap_or_default()
         };
         let (mut far_end, mut diameter) = farthest(&columns);
         for _ in (1..SWEEPS).filter(|_| self.most > 1) {
-            (far_end, diameter) = farthest(&gauge.rows(&[far_end], &places)?);
+            (far_end, diameter) = farthest(&gauge.rows(&[far_end], &places).await?);
         }
         let spacing = (self.alpha * f64::from(diameter)) as f32;
         let (mut to_nearest, mut next) = (columns.clone(), 1);
@@ -66,7 +67,7 @@ impl Pivots {
         {
             pivots.push((next + found) as u32);
             next += found + 1;
-            let row = gauge.rows(&pivots[pivots.len() - 1..], &places)?;
+            let row = gauge.rows(&pivots[pivots.len() - 1..], &places).await?;
             to_nearest.iter_mut().zip(&row).for_each(|(least, &own)| *least = least.min(own));
             column::reserve(
                 &mut columns,
@@ -107,19 +108,30 @@ impl<S: MetricSpace> Method<S> for Pivots {
         (self.most > 0).then_some(Recipe::Pivots { most: self.most, alpha: self.alpha })
     }
 
-    fn build(&self, space: &S, ids: &[u32], site: Site) -> Result<Packed> {
-        let records = space.pack(Side::Right, ids)?;
-        if self.most == 0 {
-            return Ok(Packed::plain(records));
-        }
-        let (pivots, columns) = self.select(&Gauge::new(space, records, site)?)?;
-        let word = |at: usize| columns.get(at).map_or(0, |distance| distance.to_bits());
-        let table = column::generate(columns.len().div_ceil(4), |quad| {
-            [0, 1, 2, 3].map(|at| word(4 * quad + at))
-        })?;
-        let all: Vec<u32> =
-            ids.iter().copied().chain(pivots.iter().map(|&at| ids[at as usize])).collect();
-        Ok(Packed { len: ids.len() as u32, table, ..Packed::plain(space.pack(Side::Right, &all)?) })
+    fn build<'b>(
+        &'b self,
+        space: &'b S,
+        ids: &'b [u32],
+        site: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move {
+            let records = space.pack(Side::Right, ids)?;
+            if self.most == 0 {
+                return Ok(Packed::plain(records));
+            }
+            let (pivots, columns) = self.select(&Gauge::new(space, records, site).await?).await?;
+            let word = |at: usize| columns.get(at).map_or(0, |distance| distance.to_bits());
+            let table = column::generate(columns.len().div_ceil(4), |quad| {
+                [0, 1, 2, 3].map(|at| word(4 * quad + at))
+            })?;
+            let all: Vec<u32> =
+                ids.iter().copied().chain(pivots.iter().map(|&at| ids[at as usize])).collect();
+            Ok(Packed {
+                len: ids.len() as u32,
+                table,
+                ..Packed::plain(space.pack(Side::Right, &all)?)
+            })
+        })
     }
 
     fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use super::host::HostSearch;
+use super::host::{HostSearch, accepted};
 use super::{MethodBytes, Packed, Quad, Space, Tiles};
 use crate::base::error::Result;
 use crate::base::stats::Stage;
-use crate::driver::{
+use crate::exec::sink::Detail;
+use crate::exec::{
     Block, BlockBytes, BlockPair, Chunk, GpuSearch, Ledger, Stages, WorkItem, tile_costs,
 };
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
+use crate::gpu::transfer::Upload;
 use crate::gpu::{GROUP_SIZE, shader_struct};
-use crate::sinks::Detail;
 
 /// A workgroup compares the candidates in its queue once there are this many.
 const NEARLY_FULL: u32 = 6 * GROUP_SIZE;
@@ -57,24 +58,31 @@ pub fn block_bytes(records: u64, method: MethodBytes, of_queries: u64, len: u32)
 }
 
 /// One buffer with `first` and then `second`.
-pub fn upload([first, second]: [&[Quad]; 2], allocator: Allocator) -> Result<Buffer> {
+pub async fn upload([first, second]: [&[Quad]; 2], allocator: Allocator<'_>) -> Result<Buffer> {
     let len = first.len() + second.len();
     if len == 0 {
         return allocator.words(4u32);
     }
-    allocator.upload((len, 4), staged_quads(len as u64) as usize, |range, room| {
-        let ends = [range.start, range.end];
-        let ([a, b], [c, d]) =
-            (ends.map(|at| at.min(first.len())), ends.map(|at| at.saturating_sub(first.len())));
-        let (for_first, for_second) = room.split_at_mut(4 * (b - a));
-        for_first.copy_from_slice(first[a..b].as_flattened());
-        for_second.copy_from_slice(second[c..d].as_flattened());
-    })
+    let staged_len = staged_quads(len as u64) as usize;
+    allocator
+        .upload(Upload { len, record_words: 4, staged_len }, |range, room| {
+            let ends = [range.start, range.end];
+            let ([a, b], [c, d]) =
+                (ends.map(|at| at.min(first.len())), ends.map(|at| at.saturating_sub(first.len())));
+            let (for_first, for_second) = room.split_at_mut(4 * (b - a));
+            for_first.copy_from_slice(first[a..b].as_flattened());
+            for_second.copy_from_slice(second[c..d].as_flattened());
+        })
+        .await
 }
 
-pub fn copy_of(block: &Block, packed: &Packed, allocator: Allocator) -> Result<Arc<Buffer>> {
-    let build = || upload([packed.records.quads(), &packed.table], allocator);
-    allocator.meter.time(Stage::Upload, || allocator.resident(&block.device_copy, build))
+pub async fn copy_of(
+    block: &Block,
+    packed: &Packed,
+    allocator: Allocator<'_>,
+) -> Result<Arc<Buffer>> {
+    let build = upload([packed.records.quads(), &packed.table], allocator);
+    allocator.meter.timed(Stage::Upload, allocator.resident(&block.device_copy, build)).await
 }
 
 pub struct DeviceSearch<'s, S> {
@@ -85,54 +93,68 @@ pub struct DeviceSearch<'s, S> {
     pairing: Buffer,
 }
 
-pub fn open<'s, S: Space>(
+pub async fn open<'s, S: Space>(
     host: HostSearch<'s, S>,
-    pair: BlockPair,
-    allocator: Allocator,
+    pair: BlockPair<'_>,
+    allocator: Allocator<'_>,
     detail: Detail,
 ) -> Result<(DeviceSearch<'s, S>, Ledger)> {
     let HostSearch { space, meeting, search, .. } = &host;
     let counting = search.counting_kernel().map(|kernel| space.complete(kernel));
-    let variants = stages(&host).variants(detail).into_iter().chain([counting.clone()]).flatten();
-    let blocks = allocator.gpu.while_compiling(variants, || {
+    let variants =
+        stages(&host).variants(detail).into_iter().chain([counting.clone()]).flatten().collect();
+    let copies = async {
         Result::Ok([
-            copy_of(pair.left, &meeting.left, allocator)?,
-            copy_of(pair.right, &meeting.right, allocator)?,
+            copy_of(pair.left, &meeting.left, allocator).await?,
+            copy_of(pair.right, &meeting.right, allocator).await?,
         ])
-    })?;
-    let [packed, measure, pairing] = allocator.meter.time(Stage::Index, || {
-        let [left, right] = meeting.sides();
-        let of_queries = space.of_queries(left);
-        let packed = PackedUniform {
-            left_len: meeting.left.len,
-            right_len: meeting.right.len,
-            left_stride: left.len as u32,
-            right_stride: right.len as u32,
-            left_signatures: left.signatures_at() as u32,
-            right_signatures: right.signatures_at() as u32,
-            table: right.quads().len() as u32,
-            plan: of_queries.len() as u32,
-            later_only: meeting.later_only.into(),
-            padding: [0; 3],
-            counts: search.counts(),
-        };
-        Result::Ok([
-            allocator.uniform(&packed)?,
-            allocator.uniform_words(&space.uniform(left, right))?,
-            upload([&of_queries, search.plan()], allocator)?,
-        ])
-    })?;
+    };
+    let blocks = allocator.gpu.while_compiling(variants, Box::pin(copies)).await?;
+    let [packed, measure, pairing] = allocator
+        .meter
+        .timed(Stage::Index, async {
+            let [left, right] = meeting.sides();
+            let of_queries = space.of_queries(left);
+            let packed = PackedUniform {
+                left_len: meeting.left.len,
+                right_len: meeting.right.len,
+                left_stride: left.len as u32,
+                right_stride: right.len as u32,
+                left_signatures: left.signatures_at() as u32,
+                right_signatures: right.signatures_at() as u32,
+                table: right.quads().len() as u32,
+                plan: of_queries.len() as u32,
+                later_only: meeting.later_only.into(),
+                padding: [0; 3],
+                counts: search.counts(),
+            };
+            Result::Ok([
+                allocator.uniform(&packed)?,
+                allocator.uniform_words(&space.uniform(left, right))?,
+                upload([&of_queries, search.plan()], allocator).await?,
+            ])
+        })
+        .await?;
     let on_device = DeviceSearch { host, blocks, packed, measure, pairing };
     let HostSearch { meeting, search, .. } = &on_device.host;
-    let ledger = allocator.meter.time(Stage::Index, || {
-        let spans = match counting {
-            Some(kernel) => {
-                tile_costs::count_spans(kernel, meeting.left.len, &on_device.buffers(), allocator)?
-            }
-            None => search.spans(),
-        };
-        Result::Ok(on_device.host.ledger_of(spans, search.feeding()))
-    })?;
+    let ledger = allocator
+        .meter
+        .timed(Stage::Index, async {
+            let spans = match counting {
+                Some(kernel) => {
+                    tile_costs::count_spans(
+                        kernel,
+                        meeting.left.len,
+                        &on_device.buffers(),
+                        allocator,
+                    )
+                    .await?
+                }
+                None => search.spans(),
+            };
+            Result::Ok(on_device.host.ledger_of(spans, search.feeding()))
+        })
+        .await?;
     Ok((on_device, ledger))
 }
 
@@ -165,5 +187,9 @@ impl<S: Space> GpuSearch for DeviceSearch<'_, S> {
             ("measure", &self.measure),
             ("pairing", &self.pairing),
         ]
+    }
+
+    fn settle(&self, doubts: &[[u32; 2]]) -> Vec<[u32; 2]> {
+        accepted(self.host.space, doubts)
     }
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{Candidate, Feeding, Finder, MOST_STEPS, Meeting, Search, Space, Tiles};
-use crate::driver::{Chunk, CpuSearch, Keep, Ledger, RunBuffer, Span, WorkItem};
+use crate::exec::sink::{Detail, Run};
+use crate::exec::{Chunk, CpuSearch, Keep, Ledger, RunBuffer, Span, WorkItem};
 use crate::gpu::GROUP_SIZE;
-use crate::sinks::{Detail, Run};
 
 /// What one thread may have to do for a work item if every candidate passes the filter.
 const STEPS_A_THREAD: u32 = 1 << 19;
@@ -18,6 +18,11 @@ const WINDOWS: Range<u64> = 512..8192;
 const ENOUGH_ITEMS: u64 = 4096;
 /// Marks a candidate in a chunk as a match, as `sets/verify.wgsl` does.
 const VERIFIED: u32 = 1 << 30;
+
+/// Those of `doubts` that the definition accepts.
+pub fn accepted(space: &impl Space, doubts: &[[u32; 2]]) -> Vec<[u32; 2]> {
+    doubts.par_iter().copied().filter(|&[left, right]| space.accepts(left, right)).collect()
+}
 
 pub struct HostSearch<'s, S> {
     pub space: &'s S,

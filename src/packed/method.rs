@@ -4,11 +4,13 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Dealer, Quad, Recipe, Records};
+use super::{Quad, Recipe, Records};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::driver::Span;
+use crate::base::runtime::Coroutine;
+use crate::candidates::Workload;
+use crate::exec::Span;
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::Allocator;
@@ -109,7 +111,12 @@ pub trait Method<S>: Display + Send + Sync {
     }
 
     /// `ids` are of the right side, in the space's order.
-    fn build(&self, space: &S, ids: &[u32], site: Site) -> Result<Packed>;
+    fn build<'b>(
+        &'b self,
+        space: &'b S,
+        ids: &'b [u32],
+        site: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>>;
 
     fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's>;
 
@@ -117,6 +124,30 @@ pub trait Method<S>: Display + Send + Sync {
     fn dealer(&self) -> Option<&dyn Dealer<S>> {
         None
     }
+}
+
+/// A threshold join under one method.
+#[derive(Clone)]
+pub struct Stage<'s, S> {
+    pub space: S,
+    pub method: Arc<dyn Method<S> + 's>,
+    pub work: Workload,
+}
+
+pub trait Dealer<S>: Sync {
+    /// `whole` in up to `count` parts.
+    fn deal(&self, space: &S, whole: &Packed, count: usize) -> Result<Vec<Packed>>;
+
+    fn routes_queries(&self) -> bool;
+
+    /// For each of `count` parts of the meeting's right block, those of its queries that need it.
+    fn route<'r>(
+        &'r self,
+        space: &'r S,
+        meeting: &'r Meeting,
+        count: usize,
+        sites: &'r [Site],
+    ) -> Coroutine<'r, Result<Vec<Packed>>>;
 }
 
 /// How a search gives queries to workgroups.

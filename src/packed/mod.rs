@@ -3,14 +3,13 @@
 //! A [`Space`] is a measure on two inputs: it packs them, and compares records. A [`Method`] is an
 //! algorithm: it orders a block, may index it, and names each query's candidates.
 
-mod dealing;
 mod device;
 mod host;
-mod job;
+mod index;
 pub mod lengths;
 mod method;
-mod nearest;
 mod records;
+mod rounds;
 mod sample;
 mod shelf;
 pub mod signatures;
@@ -18,15 +17,15 @@ mod space;
 mod structures;
 mod survey;
 
-pub use dealing::Dealer;
 pub use device::{PackedUniform, queueing, upload};
 pub use method::{
-    Candidate, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles,
+    Candidate, Dealer, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Stage,
+    Tiles,
 };
-pub use nearest::Rankable;
 pub use records::{Chunk, Quad, Records, Shape};
+pub use rounds::Rankable;
 pub use sample::Sample;
 pub use shelf::Shelf;
 pub use space::{MOST_STEPS, Space};
 pub use structures::{MOST_PIVOTS, Recipe, Structures};
-pub use survey::{PackedSurvey, Stage};
+pub use survey::PackedSurvey;

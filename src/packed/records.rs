@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::base::column;
 use crate::base::error::Result;
-use crate::driver::Side;
+use crate::exec::Side;
 
 /// A head is an id, a length, where the tail starts, and a word of the measure's.
 pub type Quad = [u32; 4];

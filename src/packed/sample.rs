@@ -8,7 +8,8 @@ use super::signatures::{Signatures, Signed};
 use super::{MOST_STEPS, Meeting, Method, Packed, Search, Space, Stage, lengths};
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
-use crate::driver::{Side, Workload};
+use crate::candidates::Workload;
+use crate::exec::Side;
 
 /// A sample has about one pair for this many of the join's.
 const PAIRS_A_SAMPLED_PAIR: f64 = 20_000.0;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::{Packed, Structures};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
-use crate::driver::{Block, Partitions, Rows};
+use crate::exec::{Block, Partitions, Rows};
 
 /// The layouts hold at most so many times the items. A search for the nearest may use four.
 const MOST_COPIES: usize = 5;

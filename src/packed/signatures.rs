@@ -14,7 +14,8 @@ use super::{
 };
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
-use crate::driver::{Side, Span};
+use crate::base::runtime::Coroutine;
+use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 
@@ -60,8 +61,13 @@ impl<S: Signed> Method<S> for Signatures {
         MethodBytes::default()
     }
 
-    fn build(&self, space: &S, ids: &[u32], _: Site) -> Result<Packed> {
-        space.pack(Side::Right, ids).map(Packed::plain)
+    fn build<'b>(
+        &'b self,
+        space: &'b S,
+        ids: &'b [u32],
+        _: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move { space.pack(Side::Right, ids).map(Packed::plain) })
     }
 
     fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {

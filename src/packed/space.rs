@@ -2,7 +2,7 @@
 
 use super::{Candidate, Meeting, Quad, Records};
 use crate::base::error::Result;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 
 /// A GPU leaves a longer comparison to the host. One has to end well within the 65,535 loop
@@ -17,7 +17,7 @@ pub trait Space: Clone + Send + Sync {
 
     fn is_self_join(&self) -> bool;
 
-    /// As [`Job::is_mutual`](crate::driver::Job::is_mutual).
+    /// As [`ThresholdSearch::is_mutual`](crate::candidates::ThresholdSearch::is_mutual).
     fn is_mutual(&self) -> bool {
         self.is_self_join()
     }

@@ -8,7 +8,7 @@ use super::{Packed, Quad, Space};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::base::stored::{Reader, Writer, damaged};
-use crate::driver::Side;
+use crate::exec::Side;
 
 /// A kernel holds the query's distance to each.
 pub const MOST_PIVOTS: usize = 256;

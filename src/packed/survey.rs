@@ -2,39 +2,72 @@
 
 use std::any::Any;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::job::PackedJob;
-use super::nearest::{Rankable, RoundPlan};
-use super::shelf::Layout;
-use super::{Method, Shelf, Space};
+use super::host::accepted;
+use super::index::PackedIndex;
+use super::method::Stage;
+use super::rounds::{Rankable, RoundPlan};
+use super::shelf::Shelf;
+use super::space::Space;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
-use crate::driver::{Job, Partitions, Rows, Side, Strategy, Survey, Workload};
+use crate::candidates::{PassRequest, PlannedJoin, Search, Strategy, Survey, ThresholdSearch};
+use crate::exec::sink::Coverage;
+use crate::exec::{Pass, Processor, Queries, Rows, Side};
+use crate::gpu::memory::Scratch;
 
-/// A threshold join under one method.
-#[derive(Clone)]
-pub struct Stage<'s, S> {
-    pub space: S,
-    pub method: Arc<dyn Method<S> + 's>,
-    pub work: Workload,
-}
+/// A join under a threshold, which is a single pass.
+struct PackedSearch<'s, S>(Arc<PackedIndex<'s, S>>);
 
-impl<'s, S: Space> Stage<'s, S> {
-    pub(super) fn job(self, layout: Arc<Layout>, control: &Control) -> PackedJob<'s, S> {
-        let control = Control { on_progress: None, tokens: control.tokens.clone() };
-        let left_blocks = Partitions::default();
-        PackedJob { stage: self, layout, queries: None, nearest: None, control, left_blocks }
+impl<S: Space> PackedSearch<'_, S> {
+    fn space(&self) -> &S {
+        &self.0.stage.space
     }
 
-    fn whole_job(&self, shelf: &Shelf, control: &Control) -> Result<PackedJob<'s, S>> {
-        let (name, len) = ((self.method.to_string(), String::new()), self.space.len(Side::Right));
-        Ok(self.clone().job(shelf.get(name, len, || Ok(Rows::Range(0..len)))?, control))
+    fn pass(&self, rows: Range<u32>, coverage: Coverage) -> Pass<'_> {
+        let space = self.space();
+        Pass {
+            candidates: self.0.clone(),
+            queries: Queries::of_range(rows, space.is_mutual().then(|| space.len(Side::Right))),
+            coverage: match space.is_mutual() {
+                true => Some(coverage),
+                false => space.is_self_join().then_some(Coverage::WholeRows),
+            },
+            processor: Processor::Planned,
+        }
     }
 }
 
-type Starter<'s> = Box<dyn Fn(&Control) -> Result<Box<dyn Job + 's>> + Send + Sync + 's>;
+impl<S: Space> ThresholdSearch for PackedSearch<'_, S> {
+    fn is_mutual(&self) -> bool {
+        self.space().is_mutual()
+    }
+
+    fn passes(&self, request: PassRequest) -> Result<Vec<Pass<'_>>> {
+        Ok(vec![self.pass(request.rows, request.coverage)])
+    }
+
+    fn preparation(&self) -> Pass<'_> {
+        self.pass(0..self.space().len(Side::Left), Coverage::WholeRows)
+    }
+
+    fn value(&self, left_id: u32, right_id: u32) -> f64 {
+        self.space().value(left_id, right_id)
+    }
+
+    fn accepted(&self, doubts: &[[u32; 2]], _: Scratch) -> Result<Vec<[u32; 2]>> {
+        Ok(accepted(self.space(), doubts))
+    }
+}
+
+fn planned<'s>(space: &impl Space, search: Search<'s>) -> PlannedJoin<'s> {
+    PlannedJoin { left_len: space.len(Side::Left), right_len: space.len(Side::Right), search }
+}
+
+type Starter<'s> = Box<dyn Fn(&Control) -> Result<PlannedJoin<'s>> + Send + Sync + 's>;
 
 #[derive(Debug)]
 struct Way {
@@ -62,8 +95,13 @@ impl<'s> PackedSurvey<'s> {
     pub fn add<S: Space + 's>(&mut self, stage: Stage<'s, S>) {
         self.list(std::slice::from_ref(&stage));
         let shelf = self.shelf.clone();
-        self.starters
-            .push(Box::new(move |control| Ok(Box::new(stage.whole_job(&shelf, control)?))));
+        self.starters.push(Box::new(move |control| {
+            let (name, len) =
+                ((stage.method.to_string(), String::new()), stage.space.len(Side::Right));
+            let layout = shelf.get(name, len, || Ok(Rows::Range(0..len)))?;
+            let search = PackedSearch(Arc::new(PackedIndex::new(stage.clone(), layout, control)));
+            Ok(planned(&stage.space, Search::Threshold(Box::new(search))))
+        }));
     }
 
     /// The last of the `stages` has the join's own threshold. Those before it have tighter ones,
@@ -72,11 +110,9 @@ impl<'s> PackedSurvey<'s> {
         self.list(&stages);
         let shelf = self.shelf.clone();
         self.starters.push(Box::new(move |control| {
-            // Only the rounds search, so this job's own layout is never built.
-            let mut job = stages[stages.len() - 1].whole_job(&Shelf::default(), control)?;
-            let rounds = RoundPlan::new(stages.clone(), k, shelf.clone(), job.control.clone());
-            job.nearest = Some(Box::new(rounds));
-            Ok(Box::new(job))
+            let rounds =
+                RoundPlan::new(stages.clone(), k, shelf.clone(), control.without_progress());
+            Ok(planned(&stages[0].space, Search::Best(Box::new(rounds))))
         }));
     }
 
@@ -110,7 +146,7 @@ impl Survey for PackedSurvey<'_> {
         &self.strategies
     }
 
-    fn job(&self, strategy: &Strategy, control: &Control) -> Result<Box<dyn Job + '_>> {
+    fn plan(&self, strategy: &Strategy, control: &Control) -> Result<PlannedJoin<'_>> {
         let parameters: &dyn Any = &*strategy.parameters;
         let way: &Way = parameters.downcast_ref().expect("the strategy is this survey's");
         self.starters[way.number](control)

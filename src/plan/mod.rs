@@ -6,7 +6,7 @@ use std::fmt;
 
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::{Filter, Wishes};
-use crate::driver::Strategy;
+use crate::candidates::Strategy;
 pub use rates::Rates;
 
 /// What opening a GPU and compiling the first kernels takes.

@@ -2,7 +2,7 @@
 
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
-use crate::driver::{Strategy, Workload};
+use crate::candidates::{Strategy, Workload};
 
 /// Seconds for each of something, and for each of its words on top.
 #[derive(Clone, Copy)]

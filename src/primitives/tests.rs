@@ -1,7 +1,9 @@
 use super::{RadixSort, Scan};
+use crate::base::runtime::block_on;
 use crate::base::stats::Meter;
 use crate::gpu::adapters::{Request, open};
 use crate::gpu::memory::Allocator;
+use crate::gpu::transfer::Upload;
 
 /// Around a thread's share, a workgroup's tile, and the point where a scan's spans double.
 const SIZES: [u32; 13] = [1, 3, 4, 5, 127, 511, 512, 513, 1023, 1024, 1025, 33_000, 524_289];
@@ -21,16 +23,20 @@ fn scan_equals_a_running_sum() {
     let allocator = Allocator::new(&gpu, &meter);
     for len in SIZES {
         let values = scrambled(len, 10);
-        let buffer = allocator
-            .upload((len as usize, 1), 1000, |at, room| room.copy_from_slice(&values[at]))
-            .unwrap();
+        let upload = Upload { len: len as usize, record_words: 1, staged_len: 1000 };
+        let buffer =
+            block_on(allocator.upload(upload, |at, room| room.copy_from_slice(&values[at])))
+                .unwrap();
         let scan = Scan::new(allocator, len).unwrap();
-        allocator.run("a scan", |recorder| scan.record(recorder, &buffer)).unwrap();
+        block_on(allocator.run("a scan", |recorder| scan.record(recorder, &buffer))).unwrap();
         let expected: Vec<_> = values
             .iter()
             .scan(0, |sum, value| Some(std::mem::replace(sum, *sum + value)))
             .collect();
-        assert!(allocator.fetch(&buffer, len.into()).unwrap() == expected, "{len} values");
+        assert!(
+            block_on(allocator.fetch(&buffer, len.into())).unwrap() == expected,
+            "{len} values"
+        );
     }
 }
 
@@ -47,13 +53,16 @@ fn radix_sort_equals_a_stable_sort() {
         let sort = RadixSort::new(allocator, len, bits).unwrap();
         sort.input().keys.write(&keys);
         sort.input().values.write(&order);
-        allocator.run("a sort", |recorder| sort.record(recorder)).unwrap();
+        block_on(allocator.run("a sort", |recorder| sort.record(recorder))).unwrap();
         order.sort_by_key(|&at| keys[at as usize]);
         let sorted: Vec<_> = order.iter().map(|&at| keys[at as usize]).collect();
         assert!(
-            allocator.fetch(&sort.output().values, len.into()).unwrap() == order,
+            block_on(allocator.fetch(&sort.output().values, len.into())).unwrap() == order,
             "{len} values"
         );
-        assert!(allocator.fetch(&sort.output().keys, len.into()).unwrap() == sorted, "{len} keys");
+        assert!(
+            block_on(allocator.fetch(&sort.output().keys, len.into())).unwrap() == sorted,
+            "{len} keys"
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! The checks on points in a caller's buffer.
 
 use super::{random_numbers, same};
+use crate::base::runtime::block_on;
 use crate::base::stats::Meter;
 use crate::gpu::memory::Allocator;
 use crate::interop::{BufferPoints, FrameReport, FrameSearch, neighbors_on_device};
@@ -20,7 +21,7 @@ pub fn run(engine: &Engine, reference: &Engine) -> Result<u64> {
     let (gpu, meter) = (engine.0.gpu()?, Meter::default());
     let allocator = Allocator::new(&gpu, &meter).for_caller();
     let buffer = allocator.filled(bytemuck::cast_slice(&coordinates))?;
-    allocator.run("an upload", |recorder| recorder.send(&buffer))?;
+    block_on(allocator.run("an upload", |recorder| recorder.send(&buffer)))?;
     let points = || BufferPoints::new(&buffer.raw, POINTS, 3);
     let join = engine.self_join(&points().vectors(engine)?, within.clone());
     same("rows from a buffer", neighbors_on_device(join).wait()?.read_back()?.1 == rows.ids())?;
@@ -31,7 +32,7 @@ pub fn run(engine: &Engine, reference: &Engine) -> Result<u64> {
     search.record(&mut encoder, points(), within)?;
     gpu.guarded(|| gpu.queue.submit([encoder.finish()]))?;
     let report = search.frames.buffer("report");
-    let words = allocator.fetch(report, report.raw.size() / 4)?;
+    let words = block_on(allocator.fetch(report, report.raw.size() / 4))?;
     let report = FrameReport::from_bytes(bytemuck::cast_slice(&words))?;
     let has_run = report.frame() == search.frame() && report.finished();
     same("counts in a frame", has_run && report.needed_capacity() == entries)?;

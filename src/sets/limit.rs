@@ -2,7 +2,7 @@
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::ratio::Ratio;
-use crate::driver::Bound;
+use crate::candidates::Bound;
 use crate::gpu::shader_struct;
 
 /// More than a few roundings in f32, and a square root's.

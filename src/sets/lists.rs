@@ -10,7 +10,7 @@ use super::space::{SetSpace, tokens_of};
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::grouping::fill_buckets;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::packed::signatures::Signed;
 use crate::packed::{Meeting, Packed, Records, lengths};
 

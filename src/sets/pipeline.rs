@@ -13,9 +13,10 @@ use super::space::SetSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime::Coroutine;
 use crate::base::runtime::lock;
 use crate::base::tuning::{self, Tuning, VerifyKernel};
-use crate::driver::{Side, Span};
+use crate::exec::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::packed::{
     Candidate, Feeding, Finder, MOST_STEPS, Meeting, Method, MethodBytes, Packed, Search, Site,
@@ -112,45 +113,51 @@ impl Method<SetSpace> for Pipeline {
         MethodBytes { on_host, ..MethodBytes::default() }
     }
 
-    fn build(&self, space: &SetSpace, ids: &[u32], _: Site) -> Result<Packed> {
-        let (mut ids, sets) = (ids.to_vec(), &space.sides[1]);
-        if self.has_groups() {
-            let of_sizes: Vec<_> = ids
-                .chunk_by_mut(|&a, &b| sets.sizes[a as usize] == sets.sizes[b as usize])
-                .collect();
-            of_sizes.into_par_iter().for_each(|ids| ids.par_sort_by_key(|&id| sets.get(id)));
-        }
-        let records = space.pack(Side::Right, &ids)?;
-        let group_of =
-            |place: u32| (records.head(place)[1], indexed_prefix(&self.limit, &records, place));
-        let mut firsts = Vec::new();
-        if self.has_groups() {
-            let is_first = |place: u32| place == 0 || group_of(place) != group_of(place - 1);
-            firsts =
-                column::generate(
-                    ids.len(),
-                    |place| if is_first(place as u32) { place as u32 } else { 0 },
-                )?;
-            (1..firsts.len())
-                .for_each(|place| firsts[place] = firsts[place].max(firsts[place - 1]));
-        }
-        let is_listed = |place: u32| firsts.get(place as usize).is_none_or(|&first| first == place);
-        let postings = lists::postings(&self.limit, &records, is_listed)?;
-        let mut entries = column::zeroed(3 * postings.len())?;
-        let entry = |[_, place, position]: [u32; 3]| [place, records.head(place)[1], position];
-        let mut host_tables = lists::fill(space, postings, entries.as_chunks_mut().0, entry)?;
-        let mut members_before = Vec::new();
-        if self.has_groups() {
-            let mut members = vec![0u32; firsts.len()];
-            firsts.iter().for_each(|&first| members[first as usize] += 1);
-            let sums = entries.iter().step_by(3).scan(0u32, |sum, &first| {
-                *sum = sum.wrapping_add(members[first as usize]);
-                Some(*sum)
-            });
-            members_before = [0].into_iter().chain(sums).collect();
-        }
-        host_tables.extend([entries, firsts, members_before]);
-        Ok(Packed { host_tables, ..Packed::plain(records) })
+    fn build<'b>(
+        &'b self,
+        space: &'b SetSpace,
+        ids: &'b [u32],
+        _: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move {
+            let (mut ids, sets) = (ids.to_vec(), &space.sides[1]);
+            if self.has_groups() {
+                let of_sizes: Vec<_> = ids
+                    .chunk_by_mut(|&a, &b| sets.sizes[a as usize] == sets.sizes[b as usize])
+                    .collect();
+                of_sizes.into_par_iter().for_each(|ids| ids.par_sort_by_key(|&id| sets.get(id)));
+            }
+            let records = space.pack(Side::Right, &ids)?;
+            let group_of =
+                |place: u32| (records.head(place)[1], indexed_prefix(&self.limit, &records, place));
+            let mut firsts = Vec::new();
+            if self.has_groups() {
+                let is_first = |place: u32| place == 0 || group_of(place) != group_of(place - 1);
+                firsts = column::generate(ids.len(), |place| {
+                    if is_first(place as u32) { place as u32 } else { 0 }
+                })?;
+                (1..firsts.len())
+                    .for_each(|place| firsts[place] = firsts[place].max(firsts[place - 1]));
+            }
+            let is_listed =
+                |place: u32| firsts.get(place as usize).is_none_or(|&first| first == place);
+            let postings = lists::postings(&self.limit, &records, is_listed)?;
+            let mut entries = column::zeroed(3 * postings.len())?;
+            let entry = |[_, place, position]: [u32; 3]| [place, records.head(place)[1], position];
+            let mut host_tables = lists::fill(space, postings, entries.as_chunks_mut().0, entry)?;
+            let mut members_before = Vec::new();
+            if self.has_groups() {
+                let mut members = vec![0u32; firsts.len()];
+                firsts.iter().for_each(|&first| members[first as usize] += 1);
+                let sums = entries.iter().step_by(3).scan(0u32, |sum, &first| {
+                    *sum = sum.wrapping_add(members[first as usize]);
+                    Some(*sum)
+                });
+                members_before = [0].into_iter().chain(sums).collect();
+            }
+            host_tables.extend([entries, firsts, members_before]);
+            Ok(Packed { host_tables, ..Packed::plain(records) })
+        })
     }
 
     fn search<'s>(&'s self, space: &'s SetSpace, meeting: Meeting) -> Box<dyn Search + 's> {

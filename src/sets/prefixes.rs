@@ -13,7 +13,8 @@ use super::space::{SetSpace, retain_prefetched, tokens_of};
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::Result;
-use crate::driver::{Side, Span};
+use crate::base::runtime::Coroutine;
+use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 use crate::packed::{
@@ -53,19 +54,26 @@ impl Method<SetSpace> for Prefixes {
         }
     }
 
-    fn build(&self, space: &SetSpace, ids: &[u32], _: Site) -> Result<Packed> {
-        let records = space.pack(Side::Right, ids)?;
-        let postings = lists::postings(&self.0, &records, |_| true)?;
-        let len = postings.len();
-        let (mut table, heads, signatures) =
-            (column::zeroed(len + PADDING)?, records.heads(), records.signatures(0));
-        let host_tables =
-            lists::fill(space, postings, &mut table[..len], |[_, place, position]| {
-                let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
-                let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
-                [place, sizes, signature as u32, (signature >> 32) as u32]
-            })?;
-        Ok(Packed { table, host_tables, ..Packed::plain(records) })
+    fn build<'b>(
+        &'b self,
+        space: &'b SetSpace,
+        ids: &'b [u32],
+        _: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move {
+            let records = space.pack(Side::Right, ids)?;
+            let postings = lists::postings(&self.0, &records, |_| true)?;
+            let len = postings.len();
+            let (mut table, heads, signatures) =
+                (column::zeroed(len + PADDING)?, records.heads(), records.signatures(0));
+            let host_tables =
+                lists::fill(space, postings, &mut table[..len], |[_, place, position]| {
+                    let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
+                    let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
+                    [place, sizes, signature as u32, (signature >> 32) as u32]
+                })?;
+            Ok(Packed { table, host_tables, ..Packed::plain(records) })
+        })
     }
 
     fn search<'s>(&'s self, space: &'s SetSpace, meeting: Meeting) -> Box<dyn Search + 's> {

@@ -16,7 +16,8 @@ use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stored::{Reader, Writer};
 use crate::base::tuning::{Filter, Wishes};
-use crate::driver::{Copies, Outline, Query, Side, Survey, Workload};
+use crate::candidates::{Copies, Outline, Query, Survey, Workload};
+use crate::exec::Side;
 use crate::gpu::Gpu;
 use crate::packed::signatures::Signed;
 use crate::packed::{
@@ -249,7 +250,9 @@ fn prefix_work(
     control: &Control,
 ) -> Result<Workload> {
     let method = Prefixes(space.limit);
-    let right = Arc::new(method.build(space, &sample.ids[1], Site { device: None, control })?);
+    let on_host = Site { device: None, control };
+    let right =
+        Arc::new(crate::base::runtime::block_on(method.build(space, &sample.ids[1], on_host))?);
     let left = Arc::new(Packed::plain(space.pack(Side::Left, &sample.ids[0])?));
     let meeting = Meeting { left, right, later_only: false };
     let search = method.search(space, meeting.clone());

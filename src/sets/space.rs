@@ -11,14 +11,14 @@ use super::limit::{Kind, Limit};
 use super::ranking::RankedSets;
 use crate::base::column::{self, prefetch};
 use crate::base::error::Result;
-use crate::driver::Side;
+use crate::candidates::RowsSoFar;
+use crate::candidates::ranking::Ranked;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 use crate::gpu::shader_struct;
 use crate::packed::lengths::{self, Histogram};
 use crate::packed::signatures::Signed;
 use crate::packed::{Candidate, Chunk, MOST_STEPS, Meeting, Quad, Rankable, Records, Shape, Space};
-use crate::sinks::best_rows::BestRows;
-use crate::sinks::ranking::Ranked;
 
 /// Up to this size, cosines that differ as ratios differ in f64 as well, and in the same order.
 const MOST_ORDERED_SIZE: u32 = 1 << 15;
@@ -283,7 +283,7 @@ impl Rankable for SetSpace {
         self.value_within(left_id, id).is_some()
     }
 
-    fn bounded_by(&self, best: &BestRows) -> Result<Self> {
+    fn bounded_by(&self, best: &dyn RowsSoFar) -> Result<Self> {
         let first = best.rows().start;
         let limits = column::generate(best.rows().len(), |row| {
             let id = first + row as u32;

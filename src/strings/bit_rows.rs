@@ -8,7 +8,7 @@ use super::segments::{Probe, Segment};
 use super::space::{Sequences, fingerprint, fold};
 use crate::base::column::prefetch;
 use crate::base::error::Result;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 use crate::packed::lengths::Histogram;
 use crate::packed::signatures::MOST_COLUMNS;

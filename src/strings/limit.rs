@@ -3,7 +3,7 @@
 use crate::base::error::Result;
 use crate::base::ratio::Ratio;
 use crate::base::stored::{Reader, Writer, damaged};
-use crate::driver::Bound;
+use crate::candidates::Bound;
 use crate::gpu::shader_struct;
 
 /// No string is longer, nor any distance greater. f32 holds every count up to it.

@@ -14,7 +14,7 @@ use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::{self, Filter, Wishes};
-use crate::driver::{Copies, Outline, Query, Survey};
+use crate::candidates::{Copies, Outline, Query, Survey};
 use crate::gpu::Gpu;
 use crate::metric;
 use crate::packed::{PackedSurvey, Shelf, Space, Stage};

@@ -9,15 +9,15 @@ use super::limit::{FARTHEST, Limit};
 use super::segments::Probe;
 use crate::base::column;
 use crate::base::error::Result;
-use crate::driver::Side;
+use crate::candidates::RowsSoFar;
+use crate::candidates::ranking::Ranked;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 use crate::gpu::shader_struct;
 use crate::metric::{MetricSpace, Slack};
 use crate::packed::lengths::{self, Histogram};
 use crate::packed::signatures::Signed;
 use crate::packed::{Candidate, Meeting, Quad, Rankable, Records, Shape, Space};
-use crate::sinks::best_rows::BestRows;
-use crate::sinks::ranking::Ranked;
 
 shader_struct! {
     pub struct MeasureUniform as "StringMeasure" {
@@ -345,7 +345,7 @@ impl Rankable for StringSpace<'_> {
         self.limit.allows(at.edits, at.per, entry.1)
     }
 
-    fn bounded_by(&self, best: &BestRows) -> Result<Self> {
+    fn bounded_by(&self, best: &dyn RowsSoFar) -> Result<Self> {
         let first = best.rows().start;
         let limits = column::generate(best.rows().len(), |row| {
             let id = first + row as u32;

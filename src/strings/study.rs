@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::segments::{Probe, Scheme, Segments};
 use super::space::StringSpace;
 use crate::base::error::Result;
-use crate::driver::{Side, Workload};
+use crate::candidates::Workload;
+use crate::exec::Side;
 use crate::packed::{Meeting, Sample, Stage};
 
 const MOST_SAMPLED_PROBES: usize = 1 << 13;

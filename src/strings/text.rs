@@ -13,7 +13,7 @@ use super::{Strings, levenshtein};
 use crate::base::column::prefetch;
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 use crate::packed::lengths::Histogram;
 use crate::packed::{Chunk, MOST_STEPS, Records, Shape};

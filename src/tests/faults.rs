@@ -377,7 +377,10 @@ fn a_frame_reports_any_dispatch_that_ends_early() {
             .unwrap();
         gpu.queue.submit([encoder.finish()]);
         let has_struck = gpu.faults.has_struck();
-        let words = Allocator::new(&gpu, &meter).fetch(search.frames.buffer("report"), 5).unwrap();
+        let words = pollster::block_on(
+            Allocator::new(&gpu, &meter).fetch(search.frames.buffer("report"), 5),
+        )
+        .unwrap();
         assert_eq!(
             FrameReport::from_bytes(bytemuck::cast_slice(&words)).unwrap().finished(),
             !has_struck,
@@ -403,7 +406,10 @@ fn the_report_of_an_earlier_frame_does_not_pass_for_a_dropped_one() {
             gpu.queue.submit([encoder.finish()]);
             last_to_run = frame;
         }
-        let words = Allocator::new(&gpu, &meter).fetch(search.frames.buffer("report"), 8).unwrap();
+        let words = pollster::block_on(
+            Allocator::new(&gpu, &meter).fetch(search.frames.buffer("report"), 8),
+        )
+        .unwrap();
         let report = FrameReport::from_bytes(bytemuck::cast_slice(&words)).unwrap();
         assert_eq!((search.frame(), report.frame()), (frame, last_to_run));
         assert_eq!(report.finished(), last_to_run > 0);

@@ -1,19 +1,20 @@
-//! The driver under mishaps that no input can bring about.
+//! The executor under mishaps that no input can bring about.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::base::control::Control;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::host_limit::HostLimit;
+use crate::base::runtime::Coroutine;
 use crate::base::stats::Meter;
 use crate::base::tuning::Wishes;
-use crate::driver::outputs::Format;
-use crate::driver::*;
+use crate::candidates::{PassRequest, PlannedJoin, Query, Search, ThresholdSearch};
+use crate::exec::sink::Detail;
+use crate::exec::*;
 use crate::gpu::adapters::{Request, open};
-use crate::gpu::memory::{Allocator, Buffer};
-use crate::sinks::Detail;
+use crate::gpu::memory::{Allocator, Buffer, Scratch};
+use crate::outputs::{Format, Outputs};
 use crate::vectors::{Criterion, Norm, VectorQuery};
 use crate::{Algorithm, Filter, Pairs, Tuning, Vectors};
 
@@ -40,8 +41,9 @@ enum Mishap {
     DeviceFails(usize),
 }
 
-struct Unlucky<'j> {
-    job: Box<dyn Job + 'j>,
+/// A search, or its candidates, to which a mishap happens.
+struct Unlucky<T> {
+    inner: T,
     mishap: Mishap,
     submissions: Arc<AtomicUsize>,
 }
@@ -67,62 +69,93 @@ impl GpuSearch for Failing<'_> {
         }
         buffers
     }
+
+    fn settle(&self, doubts: &[[u32; 2]]) -> Vec<[u32; 2]> {
+        self.search.settle(doubts)
+    }
 }
 
-impl Job for Unlucky<'_> {
-    fn on_gpu(
-        &self,
-        pair: BlockPair,
-        allocator: Allocator,
+impl Candidates for Unlucky<Arc<dyn Candidates + '_>> {
+    fn on_gpu<'s>(
+        &'s self,
+        pair: BlockPair<'s>,
+        allocator: Allocator<'s>,
         spare_bytes: u64,
         detail: Detail,
-    ) -> Result<(Box<dyn GpuSearch + '_>, Ledger)> {
-        let (search, ledger) = self.job.on_gpu(pair, allocator, spare_bytes, detail)?;
-        Ok(match self.mishap {
-            Mishap::LongWalks => (search, ledger.with_window(1 << 17)),
-            Mishap::DeviceFails(allowed) => (
-                Box::new(Failing { search, submissions: self.submissions.clone(), allowed }),
-                ledger,
-            ),
+    ) -> Coroutine<'s, Result<(Box<dyn GpuSearch + 's>, Ledger)>> {
+        Box::pin(async move {
+            let (search, ledger) = self.inner.on_gpu(pair, allocator, spare_bytes, detail).await?;
+            Ok(match self.mishap {
+                Mishap::LongWalks => (search, ledger.with_window(1 << 17)),
+                Mishap::DeviceFails(allowed) => {
+                    let submissions = self.submissions.clone();
+                    (Box::new(Failing { search, submissions, allowed }) as _, ledger)
+                }
+            })
         })
     }
-    fn len(&self, side: Side) -> u32 {
-        self.job.len(side)
-    }
-    fn workload(&self) -> Workload {
-        self.job.workload()
-    }
-    fn host_block_len(&self) -> u32 {
-        self.job.host_block_len()
-    }
-    fn is_self_join(&self) -> bool {
-        self.job.is_self_join()
-    }
-    fn distance(&self, left: u32, right: u32) -> f64 {
-        self.job.distance(left, right)
-    }
-    fn settle(
-        &self,
-        doubts: &[[u32; 2]],
-        allocator: Allocator,
-        bytes: u64,
-    ) -> Result<Vec<[u32; 2]>> {
-        self.job.settle(doubts, allocator, bytes)
-    }
-    fn blocks(&self, side: Side, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
-        self.job.blocks(side, rows, block_len)
-    }
-    fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
-        self.job.too_far_apart(left, right)
+    fn traits(&self) -> Traits {
+        self.inner.traits()
     }
     fn block_bytes(&self, block_len: u32) -> BlockBytes {
-        self.job.block_bytes(block_len)
+        self.inner.block_bytes(block_len)
     }
-    fn prepare(&self, block: &Block, allocator: Option<Allocator>, meter: &Meter) -> Result<()> {
-        self.job.prepare(block, allocator, meter)
+    fn host_block_len(&self) -> u32 {
+        self.inner.host_block_len()
     }
-    fn on_cpu<'s>(&'s self, pair: BlockPair<'s>, meter: &Meter) -> Result<Box<dyn CpuSearch + 's>> {
-        self.job.on_cpu(pair, meter)
+    fn divide<'d>(
+        &'d self,
+        queries: &'d Queries,
+        block_len: u32,
+        devices: &'d [Allocator],
+    ) -> Coroutine<'d, Result<Division>> {
+        self.inner.divide(queries, block_len, devices)
+    }
+    fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
+        self.inner.too_far_apart(left, right)
+    }
+    fn prepare<'p>(
+        &'p self,
+        block: &'p Block,
+        device: Option<Allocator<'p>>,
+        meter: &'p Meter,
+    ) -> Coroutine<'p, Result<()>> {
+        self.inner.prepare(block, device, meter)
+    }
+    fn on_cpu<'s>(
+        &'s self,
+        pair: BlockPair<'s>,
+        meter: &'s Meter,
+    ) -> Coroutine<'s, Result<Box<dyn CpuSearch + 's>>> {
+        self.inner.on_cpu(pair, meter)
+    }
+}
+
+impl<'s> Unlucky<Box<dyn ThresholdSearch + 's>> {
+    fn afflict<'p>(&self, pass: Pass<'p>) -> Pass<'p> {
+        let (mishap, submissions) = (self.mishap, self.submissions.clone());
+        Pass {
+            candidates: Arc::new(Unlucky { inner: pass.candidates, mishap, submissions }),
+            ..pass
+        }
+    }
+}
+
+impl ThresholdSearch for Unlucky<Box<dyn ThresholdSearch + '_>> {
+    fn passes(&self, request: PassRequest) -> Result<Vec<Pass<'_>>> {
+        Ok(self.inner.passes(request)?.into_iter().map(|pass| self.afflict(pass)).collect())
+    }
+    fn is_mutual(&self) -> bool {
+        self.inner.is_mutual()
+    }
+    fn preparation(&self) -> Pass<'_> {
+        self.inner.preparation()
+    }
+    fn value(&self, left_id: u32, right_id: u32) -> f64 {
+        self.inner.value(left_id, right_id)
+    }
+    fn accepted(&self, doubts: &[[u32; 2]], scratch: Scratch) -> Result<Vec<[u32; 2]>> {
+        self.inner.accepted(doubts, scratch)
     }
 }
 
@@ -135,13 +168,14 @@ fn pairs(
 ) -> Result<Pairs> {
     let (meter, control) = (Meter::default(), Control::default());
     let survey = query.survey(wishes, None, &control)?;
-    let job = Unlucky {
-        job: survey.job(survey.strategies().last().unwrap(), &control)?,
-        mishap,
-        submissions: Arc::default(),
-    };
-    let mut driver = Driver::new(&job, placement, &meter, &control, Delivery::Collected)?;
-    pollster::block_on(driver.pairs(Format { distances: false, unordered }, HostLimit::new(None)))
+    let strategy = survey.strategies().last().unwrap();
+    let planned = survey.plan(strategy, &control)?;
+    let Search::Threshold(inner) = planned.search else { panic!("the join has a radius") };
+    let unlucky = Unlucky { inner, mishap, submissions: Arc::default() };
+    let planned = PlannedJoin { search: Search::Threshold(Box::new(unlucky)), ..planned };
+    let executor = Executor::new(placement, Delivery::Collected, &meter, &control);
+    let mut outputs = Outputs::new(executor, &planned, strategy.work);
+    pollster::block_on(outputs.pairs(Format { distances: false, unordered }, HostLimit::new(None)))
 }
 
 fn sorted(pairs: &Pairs) -> Vec<(u32, u32)> {

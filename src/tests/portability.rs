@@ -7,7 +7,8 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Handle, Module, Type, TypeInner};
 
-use crate::driver::{WorkItem, tile_costs};
+use crate::exec::sink::{BatchUniform, Detail, Run, Survivors};
+use crate::exec::{WorkItem, tile_costs};
 use crate::gpu::Status;
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::MatrixUnits;
@@ -15,9 +16,9 @@ use crate::gpu::sources::SOURCES;
 use crate::gpu::structs::Layout;
 use crate::interop::accessors::{RowCount, rows_variant, visit_variant};
 use crate::metric::{gauge, lc, sss};
+use crate::outputs::sinks::{device_rows, full_rows, row_sort};
 use crate::packed::{PackedUniform, signatures};
 use crate::primitives::{radix_sort, scan};
-use crate::sinks::{self, BatchUniform, Detail, Run, Survivors, device_rows, full_rows, row_sort};
 use crate::vectors::Norm;
 use crate::vectors::gpu::{frames, grid_build, nearest, search, source, tiles, tree};
 use crate::vectors::margin::Margin;
@@ -49,7 +50,7 @@ const LAYOUTS: [Layout; 35] = [
     tiles::SketchesUniform::LAYOUT,
     nearest::NearestUniform::LAYOUT,
     nearest::RoundUniform::LAYOUT,
-    nearest::Bound::LAYOUT,
+    nearest::QueryBound::LAYOUT,
     Curve::LAYOUT,
     tree::Keying::LAYOUT,
     tree::Level::LAYOUT,
@@ -77,7 +78,7 @@ fn main() {
 
 fn kernels() -> Vec<Variant> {
     let mut all = vec![
-        sinks::sorting_variant(),
+        crate::exec::sink::sorting_variant(),
         device_rows::placing_variant(false),
         device_rows::placing_variant(true),
         full_rows::variant(false),

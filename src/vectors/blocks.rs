@@ -13,7 +13,7 @@ use crate::base::column;
 use crate::base::error::Result;
 use crate::base::grouping::group_each;
 use crate::base::sampling::sampled_ids;
-use crate::driver::{Block, Rows};
+use crate::exec::{Block, Rows};
 
 /// With so many sampled points a block, its size errs by 2%, and one that is planned this full fits.
 const SAMPLE_A_BLOCK: usize = 2048;
@@ -30,8 +30,15 @@ struct Cut {
     at: (f64, u32),
 }
 
-pub fn divide(points: &Points, rows: Range<u32>, block_len: u32) -> Result<Arc<[Block]>> {
-    let count = rows.len().div_ceil(block_len as usize);
+pub fn divide(points: &Points, rows: &Rows, block_len: u32) -> Result<Arc<[Block]>> {
+    let (rows, count) = match (rows, rows.len().div_ceil(block_len as usize)) {
+        (Rows::Range(range), count) => (range.clone(), count),
+        (Rows::List(_), ..2) => return Ok(Arc::new([Block::new(rows.clone(), Vec::new())])),
+        (Rows::List(ids), count) => {
+            let mut entries = column::generate(ids.len(), |at| (0.0, ids[at]))?;
+            return Ok(halve(points.table(), &mut entries, count).into());
+        }
+    };
     let (Points::Host(table), 2..) = (points, count) else {
         // The host cannot see where points on the device lie, so it takes them as they come.
         let block = |start: u32| {
@@ -158,12 +165,6 @@ fn cut_at(table: &Table, entries: &mut [(f32, u32)], count: usize) -> (usize, us
     let middle = (entries.len() as u64 * (count / 2) as u64 / count as u64) as usize;
     entries.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     (axis, middle)
-}
-
-/// As [`divide`], for some rows. Their blocks always have bounds, because an image lies along a wall.
-pub fn divide_listed(table: &Table, ids: &[u32], block_len: u32) -> Result<Arc<[Block]>> {
-    let mut entries = column::generate(ids.len(), |at| (0.0, ids[at]))?;
-    Ok(halve(table, &mut entries, ids.len().div_ceil(block_len as usize)).into())
 }
 
 /// Cuts `entries` until there are `count` blocks of equal size.

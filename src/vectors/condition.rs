@@ -6,7 +6,7 @@ use super::metric::Criterion;
 use super::periodic::PeriodicBox;
 use super::view::Lens;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::driver::Bound;
+use crate::candidates::Bound;
 
 #[derive(Clone, Debug)]
 pub struct Condition {

@@ -169,9 +169,8 @@ impl<'a> Vectors<'a> {
 }
 
 fn download(source: &DeviceSource, control: &Control) -> Result<Vectors<'static>> {
-    let values = with_scratch(&source.gpu, control, |allocator, bytes| {
-        source.download(None, allocator, bytes, control)
-    })?;
+    let values =
+        with_scratch(&source.gpu, control, |scratch| source.download(None, scratch, control))?;
     Vectors::shared(values, source.dimensions())
 }
 

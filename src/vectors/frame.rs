@@ -10,7 +10,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 
 use super::table::{Exact, Table, Values, with_slice};
-use crate::driver::Rows;
+use crate::exec::Rows;
 
 pub const INTERIOR: f64 = (1 << 17) as f64;
 /// Coordinates that are multiples of 1 ÷ this make a squared distance below 16 exact in f32.
@@ -82,7 +82,7 @@ impl Frame {
                         *to = row[axis].wide() * scale;
                     }
                 });
-                if let Some(shift) = table.shift {
+                if let Some(shift) = table.shift_of(id) {
                     let axes = scaled.iter_mut().zip(&self.axes);
                     axes.for_each(|(to, &(axis, _))| *to += shift[axis] * scale);
                 }
@@ -95,7 +95,7 @@ impl Frame {
             records
                 .chunks_exact_mut(words)
                 .zip(ids)
-                .for_each(|(record, id)| record[words - 1] = id);
+                .for_each(|(record, id)| record[words - 1] = table.id_of(id));
         }
         worst
     }
@@ -111,11 +111,12 @@ impl Frame {
     #[inline(always)]
     pub fn place_row(&self, table: &Table, id: u32, axes: usize, mut each: impl FnMut(usize, f64)) {
         let (span, row_scale) = (table.span(id), table.row_scale(id));
+        let shift = table.shift_of(id);
         with_slice!(table.values, values => {
             let row = &values[span];
             for (at, &(axis, _)) in self.axes[..axes].iter().enumerate() {
                 let value = row[axis].wide() * row_scale;
-                each(at, self.place(at, table.shift.map_or(value, |shift| value + shift[axis])));
+                each(at, self.place(at, shift.map_or(value, |shift| value + shift[axis])));
             }
         })
     }

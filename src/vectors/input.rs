@@ -7,24 +7,26 @@ use super::gpu::{DeviceSource, Facts};
 use super::periodic::PeriodicBox;
 use super::table::Table;
 use super::view::Lens;
+use crate::base::budget::Tenure;
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::runtime::block_on;
 use crate::base::stats::Meter;
+use crate::exec::Queries;
 use crate::gpu::Gpu;
-use crate::gpu::memory::Allocator;
+use crate::gpu::memory::{Allocator, Scratch};
 
-/// Enough device scratch to read a buffer back at nearly full speed.
-const USEFUL_SCRATCH: u64 = 64 << 20;
-
-/// Lends `work` device scratch from the budget, outside any join's lease.
+/// Lends `work` device scratch from the budget, outside any pass's lease, and waits for it.
+///
+/// Planning is synchronous, so this blocks. It serves only points in a caller's buffer, and the probe.
 pub fn with_scratch<T>(
     gpu: &Gpu,
     control: &Control,
-    work: impl FnOnce(Allocator, u64) -> Result<T>,
+    work: impl FnOnce(Scratch) -> Result<T>,
 ) -> Result<T> {
-    let lease = gpu.budget.lease(USEFUL_SCRATCH, false, control)?;
-    work(Allocator::new(gpu, &Meter::default()), lease.bytes())
+    let lease = block_on(gpu.budget.lease(Scratch::USEFUL_BYTES, Tenure::Brief, control))?;
+    work(Scratch::within(&lease, Allocator::new(gpu, &Meter::default())))
 }
 
 pub enum Input<'a> {
@@ -54,8 +56,9 @@ impl<'a> Input<'a> {
             .filter(|source| device.is_some_and(|gpu| Arc::ptr_eq(gpu, &source.gpu)))
         {
             Some(source) => {
-                let facts =
-                    with_scratch(&source.gpu, control, |allocator, _| source.inspect(allocator))?;
+                let facts = with_scratch(&source.gpu, control, |scratch| {
+                    source.inspect(scratch.allocator)
+                })?;
                 Ok(Self::Device(source.clone(), facts))
             }
             None => vectors.on_host(control)?.seen_through(lens).map(Self::Host),
@@ -93,6 +96,14 @@ impl<'p> Points<'p> {
         }
     }
 
+    /// The points whose rows are those that the blocks of `queries` list.
+    pub fn of_queries(self, queries: &'p Queries) -> Self {
+        match self {
+            Self::Host(table) => Self::Host(table.of_queries(queries)),
+            Self::Device(..) => self,
+        }
+    }
+
     /// The box that the points lie in, if searches have to visit its images.
     pub fn imaged_box(&self) -> Option<&'p PeriodicBox> {
         let Self::Host(table) = self else { return None };
@@ -103,17 +114,17 @@ impl<'p> Points<'p> {
     pub fn sample(&self, ids: &[u32], control: &Control) -> Result<Vec<f64>> {
         match self {
             Self::Host(_) => self.rows(ids, None),
-            Self::Device(source, _) => with_scratch(&source.gpu, control, |allocator, bytes| {
-                self.rows(ids, Some((allocator, bytes)))
-            }),
+            Self::Device(source, _) => {
+                with_scratch(&source.gpu, control, |scratch| self.rows(ids, Some(scratch)))
+            }
         }
     }
 
-    /// The rows `ids`, end to end. Rows on the device come through `scratch_bytes` of it.
-    pub fn rows(&self, ids: &[u32], scratch: Option<(Allocator, u64)>) -> Result<Vec<f64>> {
+    /// The rows `ids`, end to end. Rows on the device come through `scratch`.
+    pub fn rows(&self, ids: &[u32], scratch: Option<Scratch>) -> Result<Vec<f64>> {
         match (self, scratch) {
-            (Self::Device(source, _), Some((allocator, bytes))) => {
-                let values = source.download(Some(ids), allocator, bytes, &Control::default())?;
+            (Self::Device(source, _), Some(scratch)) => {
+                let values = source.download(Some(ids), scratch, &Control::default())?;
                 column::generate(values.len(), |at| values[at].into())
             }
             _ => Ok(ids

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use super::blocks;
 use super::frame::Frame;
 use super::grid::Grid;
+use super::input::Points;
 use super::method::{Method, Order};
 use super::metric::Norm;
 use super::profile::Profile;
 use super::table::Table;
 use super::tiles::Sketcher;
-use crate::driver::Partitions;
+use crate::base::error::Result;
+use crate::exec::{Block, Partitions, Rows};
 
 /// The CPU's indexes keep positions in 32 bits, with room to spare for whole vectors.
 const MOST_HOST_POINTS: usize = 1 << 31;
@@ -23,7 +26,7 @@ pub struct Layout {
     pub grid: Grid,
     /// `None` where each query walks the grid.
     pub sketcher: Option<Sketcher>,
-    pub right_blocks: Partitions,
+    right_blocks: Partitions,
 }
 
 impl Layout {
@@ -38,6 +41,12 @@ impl Layout {
             Sketcher::new(profile.clone(), norm, shape, method.order == Order::Shuffled)
         });
         Arc::new(Self { profile, method, grid, sketcher, right_blocks: Partitions::default() })
+    }
+
+    /// The blocks of the `right` side, which later passes and joins find built.
+    pub fn right_blocks(&self, right: &Points, block_len: u32) -> Result<Arc<[Block]>> {
+        let divide = || blocks::divide(right, &Rows::Range(0..right.len()), block_len);
+        self.right_blocks.get(right.len(), block_len, divide)
     }
 
     pub fn frame(&self) -> &Frame {

@@ -7,7 +7,7 @@ use super::nearest::Curve;
 use super::tiles::Sketcher;
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
-use crate::driver::{Strategy, Workload};
+use crate::candidates::{Strategy, Workload};
 use crate::gpu::matrices::MatrixKernel;
 
 /// How the points of a block are sorted.

@@ -1,6 +1,5 @@
 //! Joins on vectors: the data, the defining measures, the indexes, and their CPU and GPU kernels.
 
-mod bands;
 mod blocks;
 mod condition;
 mod cpu;
@@ -11,16 +10,18 @@ mod grid;
 mod half;
 mod index;
 mod input;
-mod job;
 mod layout;
 pub mod margin;
 mod method;
 mod metric;
 pub mod nearest;
+mod own_radii;
 pub mod packed;
 mod periodic;
 mod profile;
 mod query;
+mod radius_index;
+mod radius_search;
 mod routes;
 mod scalar;
 mod sphere;

@@ -12,7 +12,7 @@ use super::margin::Margin;
 use super::metric::{Blur, Criterion, Norm};
 use super::table::{Exact, Given, with_slice};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::driver::Rows;
+use crate::exec::{Rows, Segment};
 
 /// Each one triples the images.
 const MOST_IMAGED_AXES: usize = 4;
@@ -28,12 +28,6 @@ pub struct PeriodicBox {
     /// A row for each image. Its number has a digit in base 3 for each imaged axis: 1 for the
     /// queries near the low wall, and 2 for those near the high one.
     shifts: Vec<f64>,
-}
-
-/// The queries that reach through some walls, and what is added to each of their axes.
-pub struct Image<'b> {
-    pub shift: &'b [f64],
-    pub queries: Vec<u32>,
 }
 
 impl PeriodicBox {
@@ -147,14 +141,20 @@ impl PeriodicBox {
         self.has_folds().then(|| wrapped.mapped(len, fold)).transpose()
     }
 
-    /// Each image that some of `rows` need, whose matches lie within `reach_of` their ids. If
+    /// The segment of `rows` where they lie.
+    pub fn unshifted(&self, rows: Rows) -> Segment<'_> {
+        Segment { rows, shift: &self.shifts[..self.lengths.len()] }
+    }
+
+    /// A segment for each image that some of `rows` need, whose matches lie within `reach_of` their ids. If
     /// `halved`, only one of each two opposite images, which find the same pairs of a self-join.
     pub fn images(
         &self,
-        (wrapped, rows): (&Given, &Rows),
+        wrapped: &Given,
+        rows: &Rows,
         halved: bool,
         reach_of: impl Fn(u32) -> f64 + Sync,
-    ) -> Vec<Image<'_>> {
+    ) -> Vec<Segment<'_>> {
         // Two bits for each axis.
         let walls_near = |at: usize| {
             let (id, mut walls) = (rows.id(at), 0u8);
@@ -181,10 +181,10 @@ impl PeriodicBox {
                 (0..).zip(digits).fold(0, |all, (place, digit)| all | (digit as u8) << (2 * place));
             let queries =
                 near.iter().flatten().filter(|(_, walls)| walls & needed == needed).map(|it| it.0);
-            is_wanted.then(|| Image { shift, queries: queries.collect() })
+            is_wanted.then(|| Segment { rows: Rows::List(queries.collect()), shift })
         };
         let images = self.shifts.par_chunks(self.lengths.len()).enumerate().filter_map(image);
-        images.filter(|image| !image.queries.is_empty()).collect()
+        images.filter(|image| image.rows.len() > 0).collect()
     }
 }
 

@@ -12,7 +12,7 @@ use super::{Vectors, nearest, packed, survey};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Wishes;
-use crate::driver::{Copies, Outline, Query, Survey};
+use crate::candidates::{Copies, Outline, Query, Survey};
 use crate::gpu::Gpu;
 
 pub struct VectorQuery<'a> {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::metric::Norm;
 use super::table::Table;
 use crate::base::sampling::sampled_ids;
-use crate::driver::{Block, Routes};
+use crate::exec::{Block, Routes};
 
 /// The queries that show whether a list is worth making.
 const SAMPLED: usize = 128;

@@ -13,7 +13,7 @@ use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::sampling::sampled_ids;
 use crate::base::tuning::{self, Filter, Wishes};
-use crate::driver::{Strategy, Workload};
+use crate::candidates::{Strategy, Workload};
 
 /// With no more candidates a query than this, of one quad each, a tile would be mostly waste.
 const FEW_CANDIDATES: f64 = 512.0;

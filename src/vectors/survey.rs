@@ -1,29 +1,31 @@
-//! Samples a radius join, and makes the job of the way that the planner chooses.
+//! Samples a radius join, and sets up the way that the planner chooses.
 
 use std::any::Any;
 use std::sync::Arc;
 
-use super::bands::{self, Band};
 use super::input::Points;
-use super::job::{Queries, RadiusJob};
 use super::layout::Layout;
 use super::method::Method;
+use super::own_radii::{self, Band};
 use super::profile::{self, Profile};
 use super::query::{Inputs, Sides};
+use super::radius_index::RadiusIndex;
+use super::radius_search::RadiusSearch;
 use super::strategies::Options;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
 use crate::base::tuning::Wishes;
-use crate::driver::{Job, Partitions, Strategy, Survey};
+use crate::candidates::{PlannedJoin, Search, Strategy, Survey};
+use crate::exec::Partitions;
 
 struct RadiusSurvey<'s, 'a> {
     inputs: Inputs<'s, 'a>,
     profile: Arc<Profile>,
     /// An index's layout, if it suits this join.
     built: Option<Arc<Layout>>,
-    /// Where queries have their own radii: their bands, and their levels.
-    bands: [Vec<Band>; 2],
+    /// Where queries have their own radii.
+    bands: Vec<Band>,
     reorder: bool,
     short_circuit: bool,
     strategies: Vec<Strategy>,
@@ -34,10 +36,11 @@ pub fn survey<'s>(
     wishes: &Wishes,
     control: &Control,
 ) -> Result<Box<dyn Survey + 's>> {
-    let (mut wishes, bands) = (wishes.clone(), bands::divide(inputs.own_radii().unwrap_or(&[])));
+    let (mut wishes, bands) =
+        (wishes.clone(), own_radii::divide(inputs.own_radii().unwrap_or(&[])));
     let mut criterion = inputs.criterion;
-    if let Some(usual) = bands[1].iter().max_by_key(|level| level.queries) {
-        // All levels take the method that suits this one, and a rotation is fitted to one frame.
+    if let Some(usual) = bands.iter().max_by_key(|band| band.queries) {
+        // All bands take the method that suits this one, and a rotation is fitted to one frame.
         (criterion, wishes.tuning.rotate) = (criterion.at_rank(usual.most), Some(false));
     }
     let (reach, reorder) = (
@@ -100,23 +103,21 @@ pub fn sample(
 }
 
 impl RadiusSurvey<'_, '_> {
-    /// Each band with a layout like the `usual` one.
-    fn laid_out(&self, usual: &Arc<Layout>, control: &Control) -> Result<Vec<(Band, Arc<Layout>)>> {
-        let ([bands, levels], (left, right)) = (&self.bands, self.inputs.points());
+    /// A layout like the `usual` one, that suits `band`.
+    fn layout_for(
+        &self,
+        band: &Band,
+        usual: &Arc<Layout>,
+        control: &Control,
+    ) -> Result<Arc<Layout>> {
+        let reach = reach_of(&self.inputs, band.most);
+        if usual.profile.suits(reach[0], self.reorder) {
+            return Ok(usual.clone());
+        }
+        let (left, right) = self.inputs.points();
         let sides: Vec<Points> = left.into_iter().chain([right]).collect();
-        let layout_of = |level: &Band| {
-            let reach = reach_of(&self.inputs, level.most);
-            if usual.profile.suits(reach[0], self.reorder) {
-                return Ok(usual.clone());
-            }
-            let profile = Arc::new(sample(&sides, reach, self.reorder, control)?);
-            Ok(Layout::new(profile, self.inputs.criterion.norm(), usual.method))
-        };
-        let layouts: Vec<_> = levels.iter().map(layout_of).collect::<Result<_>>()?;
-        Ok(bands
-            .iter()
-            .map(|&band| (band, layouts[bands::holding(levels, band.most)].clone()))
-            .collect())
+        let profile = Arc::new(sample(&sides, reach, self.reorder, control)?);
+        Ok(Layout::new(profile, self.inputs.criterion.norm(), usual.method))
     }
 }
 
@@ -125,7 +126,7 @@ impl Survey for RadiusSurvey<'_, '_> {
         &self.strategies
     }
 
-    fn job(&self, strategy: &Strategy, control: &Control) -> Result<Box<dyn Job + '_>> {
+    fn plan(&self, strategy: &Strategy, control: &Control) -> Result<PlannedJoin<'_>> {
         let parameters: &dyn Any = &*strategy.parameters;
         let method: Method = *parameters.downcast_ref().expect("the strategy is this survey's");
         let criterion = self.inputs.criterion;
@@ -138,23 +139,27 @@ impl Survey for RadiusSurvey<'_, '_> {
             self.inputs.bring_to_host(control)?;
         }
         let (left, right) = self.inputs.points();
-        let queries = Queries {
-            listed: None,
-            own_radii: self.inputs.own_radii().map(|radii| (radii, 0.0)),
-            bands: self.laid_out(&layout, control)?,
-        };
-        Ok(Box::new(RadiusJob {
+        let index = Arc::new(RadiusIndex {
             left: left.unwrap_or(right),
             right,
-            self_join: left.is_none(),
             criterion,
+            own_radii: self.inputs.own_radii(),
             short_circuit: self.short_circuit,
             work: strategy.work,
             layout,
-            queries,
             bin_edges: &[],
             left_blocks: Partitions::default(),
             new_ledgers: Default::default(),
-        }))
+        });
+        let index_for = |band: &Band| {
+            let layout = self.layout_for(band, &index.layout, control)?;
+            Ok(Arc::new(RadiusIndex { layout, ..index.under(criterion.at_rank(band.most)) }))
+        };
+        let band_indexes = self.bands.iter().map(index_for).collect::<Result<_>>()?;
+        let (left_len, bands, is_self_join) =
+            (index.left.len(), self.bands.clone(), left.is_none());
+        let search =
+            Search::Threshold(Box::new(RadiusSearch { index, is_self_join, bands, band_indexes }));
+        Ok(PlannedJoin { left_len, right_len: right.len(), search })
     }
 }

@@ -4,6 +4,7 @@ use super::half::Half;
 use super::periodic::PeriodicBox;
 use crate::base::column;
 use crate::base::error::Result;
+use crate::exec::{Queries, Shifts};
 
 #[derive(Clone, Copy)]
 pub enum Values<'t> {
@@ -88,8 +89,8 @@ pub struct Table<'t> {
     pub len: u32,
     /// Under cosine, what brings each row to length 1.
     pub row_scales: Option<&'t [f64]>,
-    /// In an image of a periodic box, what is added to each axis.
-    pub shift: Option<&'t [f64]>,
+    /// If its rows are images of the input's in a periodic box: the id and the shift of each.
+    pub shifts: Option<&'t Shifts>,
     /// Whether these are other values than the definition reads.
     pub is_derived: bool,
     pub given: Given<'t>,
@@ -98,17 +99,34 @@ pub struct Table<'t> {
 impl<'t> Table<'t> {
     pub fn plain(values: Values<'t>, dimensions: usize, len: u32) -> Self {
         let given = Given { values, dimensions, period: None };
-        Self { values, dimensions, len, row_scales: None, shift: None, is_derived: false, given }
+        Self { values, dimensions, len, row_scales: None, shifts: None, is_derived: false, given }
     }
 
-    pub fn shifted(self, shift: &'t [f64]) -> Self {
-        Self { shift: Some(shift), is_derived: true, ..self }
+    /// The table whose rows are those that the blocks of `queries` list.
+    pub fn of_queries(self, queries: &'t Queries) -> Self {
+        match queries {
+            Queries::Shifted(shifts) => Self { shifts: Some(shifts), is_derived: true, ..self },
+            Queries::RightSide(_) | Queries::Rows(_) => self,
+        }
+    }
+
+    /// The input's id for a row of this table.
+    #[inline(always)]
+    pub fn id_of(&self, row: u32) -> u32 {
+        self.shifts.map_or(row, |shifts| shifts.id(row))
+    }
+
+    /// What is added to each axis of a row.
+    #[inline(always)]
+    pub fn shift_of(&self, row: u32) -> Option<&'t [f64]> {
+        self.shifts.map(|shifts| shifts.shift(row))
     }
 
     /// Where a row lies in the values.
     #[inline(always)]
-    pub fn span(&self, id: u32) -> std::ops::Range<usize> {
-        id as usize * self.dimensions..(id as usize + 1) * self.dimensions
+    pub fn span(&self, row: u32) -> std::ops::Range<usize> {
+        let id = self.id_of(row) as usize;
+        id * self.dimensions..(id + 1) * self.dimensions
     }
 
     #[inline(always)]
@@ -120,7 +138,7 @@ impl<'t> Table<'t> {
     pub fn get(&self, id: u32, axis: usize) -> f64 {
         let at = self.span(id).start + axis;
         let value = with_slice!(self.values, values => values[at].wide()) * self.row_scale(id);
-        self.shift.map_or(value, |shift| value + shift[axis])
+        self.shift_of(id).map_or(value, |shift| value + shift[axis])
     }
 
     /// Starts loading a row.
@@ -138,13 +156,13 @@ impl<'t> Table<'t> {
         });
         point
             .iter_mut()
-            .zip(self.shift.unwrap_or_default())
+            .zip(self.shift_of(id).unwrap_or_default())
             .for_each(|(value, shift)| *value += shift);
     }
 
     /// The same for as many rows as fit `points`.
     pub fn read_from(&self, first_id: u32, points: &mut [f64]) {
-        if self.row_scales.is_some() || self.shift.is_some() {
+        if self.row_scales.is_some() || self.shifts.is_some() {
             let rows = points.chunks_exact_mut(self.dimensions).zip(first_id..);
             return rows.for_each(|(point, id)| self.read(id, point));
         }

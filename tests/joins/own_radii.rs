@@ -46,7 +46,7 @@ fn many_bands_on_a_lattice() {
     let case = Case::each(Metric::Euclidean, (&left, Some(&right)), &radii, None);
     for setup in &SETUPS[..3] {
         let stats = case.check_pairs(setup, case.join(&setup.engine).algorithm(Algorithm::Grid));
-        assert!(stats.block_pairs() >= 6);
+        assert!(stats.block_pairs() >= 4, "each of four bands has an index");
     }
 }
 

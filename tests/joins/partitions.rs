@@ -40,7 +40,7 @@ fn a_lattice_meets_its_neighbours_only_in_their_overlap() {
 #[test]
 fn copies_and_clusters_fill_blocks_unevenly() {
     let crowd = Points::cloud(2, 60_000, 3).map(|value| 0.5 + 1e-9 * value);
-    let points = Points::cloud(3, 60_000, 3).and(crowd).and(Points::new([0.25; 90_000], 3));
+    let points = Points::cloud(3, 60_000, 3).and(crowd).and(Points::new(vec![0.25; 90_000], 3));
     let queries = Points::cloud(4, 60, 3).and(Points::new([0.25, 0.25, 0.26, 0.5, 0.5, 0.5], 3));
     let case = Case::new(&queries, Some(&points), 0.03);
     assert!(

@@ -17,7 +17,8 @@ use rayon::prelude::*;
 use super::space::StringSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
-use crate::driver::Side;
+use crate::base::runtime::Coroutine;
+use crate::exec::Side;
 use crate::packed::{Meeting, Method, MethodBytes, Packed, Search, Site, Space};
 pub use scheme::{MOST_KEY_SEGMENTS, MOST_PROBES, Probe, Scheme, Segment};
 #[cfg(test)]
@@ -74,10 +75,17 @@ impl<'a> Method<StringSpace<'a>> for Segments {
         }
     }
 
-    fn build(&self, space: &StringSpace, ids: &[u32], _: Site) -> Result<Packed> {
-        let records = space.pack(Side::Right, ids)?;
-        let table = tables::build(&*space.items, &self.scheme, &records)?;
-        Ok(Packed { table, ..Packed::plain(records) })
+    fn build<'b>(
+        &'b self,
+        space: &'b StringSpace,
+        ids: &'b [u32],
+        _: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move {
+            let records = space.pack(Side::Right, ids)?;
+            let table = tables::build(&*space.items, &self.scheme, &records)?;
+            Ok(Packed { table, ..Packed::plain(records) })
+        })
     }
 
     fn search<'s>(&'s self, space: &'s StringSpace<'a>, meeting: Meeting) -> Box<dyn Search + 's> {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::tables::{Layout, histogram_of};
 use super::{Probe, Scheme};
 use crate::base::column::prefetch;
-use crate::driver::{Side, Span};
+use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 use crate::packed::signatures::Signed;

@@ -3,8 +3,8 @@
 
 use super::HostSearch;
 use super::search::Candidates;
-use crate::driver::{RunBuffer, WorkItem};
-use crate::sinks::Run;
+use crate::exec::sink::Run;
+use crate::exec::{RunBuffer, WorkItem};
 use crate::vectors::margin::{Extent, Thresholds};
 use crate::vectors::metric::Norm;
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::cells::{self, Cells};
 use crate::base::column;
 use crate::base::error::Result;
-use crate::driver::{Block, Rows};
+use crate::exec::{Block, Rows};
 use crate::vectors::frame::Precision;
 use crate::vectors::layout::{Layout, host_block_len};
 use crate::vectors::table::Table;

@@ -7,8 +7,8 @@ use fearless_simd::prelude::*;
 use super::HostSearch;
 use super::block::OVERHANG;
 use super::search::Candidates;
-use crate::driver::{RunBuffer, WorkItem};
-use crate::sinks::{Detail, Run};
+use crate::exec::sink::{Detail, Run};
+use crate::exec::{RunBuffer, WorkItem};
 use crate::vectors::margin::Extent;
 use crate::vectors::metric::Norm;
 
@@ -44,8 +44,9 @@ pub fn search<S: Simd, const NORM: usize, const DIMENSIONS: usize>(
     for item in items {
         for at in search.queries(item.tile) {
             query.iter_mut().zip(&left_axes).for_each(|(own, axis)| *own = axis[at as usize]);
-            let thresholds = search.margin.thresholds(norm, Extent::of(norm, &query[..dimensions]));
             let left_id = search.left.ids()[at as usize];
+            let thresholds =
+                search.margin_of(left_id).thresholds(norm, Extent::of(norm, &query[..dimensions]));
             let (first_left_out, left_out) = search.pair.keep.left_out(left_id);
 
             let start = if detail >= Detail::Ids { out.matches } else { 0 };

@@ -8,18 +8,18 @@ use rayon::prelude::*;
 
 use super::{HostBlock, bins, kernel};
 use crate::base::error::Result;
-use crate::driver::{BlockPair, CpuSearch, Ledger, RunBuffer, Span, WorkItem};
+use crate::exec::sink::Detail;
+use crate::exec::{BlockPair, CpuSearch, Ledger, RunBuffer, Span, WorkItem};
 use crate::gpu::GROUP_SIZE;
-use crate::sinks::Detail;
-use crate::vectors::job::RadiusJob;
 use crate::vectors::margin::Margin;
 use crate::vectors::metric::Norm;
+use crate::vectors::radius_index::RadiusIndex;
 
 /// A tile's queries share their candidates, which should stay in the cache from one to the next.
 pub(super) const WINDOW_WORDS: usize = 1 << 16;
 
 pub struct HostSearch<'s> {
-    pub(super) job: &'s RadiusJob<'s>,
+    pub(super) job: &'s RadiusIndex<'s>,
     pub(super) pair: BlockPair<'s>,
     pub(super) left: Arc<HostBlock>,
     pub(super) right: Arc<HostBlock>,
@@ -27,10 +27,17 @@ pub struct HostSearch<'s> {
 }
 
 impl<'s> HostSearch<'s> {
-    pub fn new(job: &'s RadiusJob, pair: BlockPair<'s>) -> Result<Self> {
-        let left = HostBlock::of(pair.left, job.left.table(), &job.layout)?;
+    pub fn new(job: &'s RadiusIndex, pair: BlockPair<'s>) -> Result<Self> {
+        let left =
+            HostBlock::of(pair.left, &job.left.table().of_queries(pair.queries), &job.layout)?;
         let right = HostBlock::of(pair.right, job.right.table(), &job.layout)?;
-        Ok(Self { job, pair, margin: job.margin(left.precision, right.precision), left, right })
+        Ok(Self { job, pair, margin: job.margin(left.precision.max(right.precision)), left, right })
+    }
+
+    #[inline(always)]
+    pub(super) fn margin_of(&self, left_id: u32) -> Margin {
+        let precision = || self.left.precision.max(self.right.precision);
+        self.job.own_radii().map_or(self.margin, |own| own.margin(left_id, precision()))
     }
 
     pub(super) fn queries(&self, tile: u32) -> Range<u32> {

@@ -6,9 +6,9 @@ use fearless_simd::prelude::*;
 
 use super::kernel::add;
 use super::{HostTiles, TileSearch};
-use crate::driver::{RunBuffer, WorkItem};
+use crate::exec::sink::{Detail, Run};
+use crate::exec::{RunBuffer, WorkItem};
 use crate::gpu::GROUP_SIZE;
-use crate::sinks::{Detail, Run};
 use crate::vectors::metric::Norm;
 use crate::vectors::tiles::PANEL;
 
@@ -26,10 +26,11 @@ pub fn search<S: Simd, const NORM: usize, const PRODUCTS: bool>(
     // For each query of a tile: the first of some candidates, and a bit for each that survived.
     let mut survivors = vec![Vec::new(); TILE];
     let (left, right, later_only) = (&*search.left, &*search.right, search.pair.later_only);
-    let reaches = [search.reach; TILE];
+    let mut reaches = [0.0; TILE];
     for &item in items {
         let first = item.tile as usize * TILE;
         let queries = first..left.tiling.rows.len().min(first + TILE);
+        queries.clone().for_each(|place| reaches[place % TILE] = search.reach_at(place));
         let candidates = item.skip as usize..(item.skip + item.take) as usize;
         let tiles = TilePair { left, right, queries, candidates, later_only, reaches: &reaches };
         filter::<S, NORM, PRODUCTS>(simd, tiles, &mut survivors);
@@ -126,7 +127,7 @@ fn refine<S: Simd>(
     out: &mut RunBuffer,
 ) {
     let (left_id, own) = search.left.record(query);
-    let thresholds = search.margin.thresholds(norm, search.left.extents[query]);
+    let thresholds = search.margin_of(left_id).thresholds(norm, search.left.extents[query]);
     let (first_left_out, left_out) = search.pair.keep.left_out(left_id);
     let start = out.matches;
     for &(first, mut bits) in survivors {

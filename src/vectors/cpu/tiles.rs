@@ -10,13 +10,14 @@ use super::tile_kernel;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
-use crate::driver::{Block, BlockPair, CpuSearch, Ledger, RunBuffer, WorkItem};
-use crate::sinks::Detail;
+use crate::exec::sink::Detail;
+use crate::exec::{Block, BlockPair, CpuSearch, Ledger, RunBuffer, WorkItem};
 use crate::vectors::frame::Precision;
-use crate::vectors::job::RadiusJob;
 use crate::vectors::layout::{Layout, host_block_len};
 use crate::vectors::margin::{Extent, Margin};
 use crate::vectors::metric::Norm;
+use crate::vectors::own_radii::OwnRadii;
+use crate::vectors::radius_index::RadiusIndex;
 use crate::vectors::table::Table;
 use crate::vectors::tiles::{PANEL, Row, Sketcher, Tiling};
 
@@ -82,25 +83,42 @@ impl HostTiles {
 }
 
 pub struct TileSearch<'s> {
-    pub(super) job: &'s RadiusJob<'s>,
+    pub(super) job: &'s RadiusIndex<'s>,
     pub(super) pair: BlockPair<'s>,
     pub(super) left: Arc<HostTiles>,
     pub(super) right: Arc<HostTiles>,
-    pub(super) margin: Margin,
-    pub(super) reach: f32,
+    margin: Margin,
+    reach: f32,
     sketcher: &'s Sketcher,
 }
 
 impl<'s> TileSearch<'s> {
-    pub fn new(job: &'s RadiusJob, sketcher: &'s Sketcher, pair: BlockPair<'s>) -> Result<Self> {
-        let left = HostTiles::of(pair.left, job.left.table(), &job.layout, sketcher)?;
+    pub fn new(job: &'s RadiusIndex, sketcher: &'s Sketcher, pair: BlockPair<'s>) -> Result<Self> {
+        let left = HostTiles::of(
+            pair.left,
+            &job.left.table().of_queries(pair.queries),
+            &job.layout,
+            sketcher,
+        )?;
         let right = match std::ptr::eq(pair.left, pair.right) {
             true => left.clone(),
             false => HostTiles::of(pair.right, job.right.table(), &job.layout, sketcher)?,
         };
         let (margin, reach) =
-            (job.margin(left.precision, right.precision), sketcher.reach(job.radii()));
+            (job.margin(left.precision.max(right.precision)), sketcher.reach(job.radii()));
         Ok(Self { job, pair, left, right, margin, reach, sketcher })
+    }
+
+    #[inline(always)]
+    pub(super) fn margin_of(&self, left_id: u32) -> Margin {
+        let precision = || self.left.precision.max(self.right.precision);
+        self.job.own_radii().map_or(self.margin, |own| own.margin(left_id, precision()))
+    }
+
+    /// What the filter adds to the term of the query at `place`.
+    pub(super) fn reach_at(&self, place: usize) -> f32 {
+        let own_reach = |own: OwnRadii| self.sketcher.reach(own.of(self.left.record(place).0));
+        self.job.own_radii().map_or(self.reach, own_reach)
     }
 }
 

@@ -13,6 +13,7 @@ use super::DeviceSource;
 use super::grid_build::{GridBuild, GridUniform, lookup_variant};
 use super::source::SourceUniform;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime::block_on;
 use crate::base::stats::Meter;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, Role};
@@ -196,11 +197,11 @@ impl Frames {
             expected_groups,
         };
         buffer("sizes").write(&[sizes]);
-        allocator.run("the constants of a recorded search", |recorder| {
+        block_on(allocator.run("the constants of a recorded search", |recorder| {
             recorder.send_for(&decoding);
             recorder.send_for(&searching);
             bound.iter().for_each(|(_, buffer)| recorder.send(buffer));
-        })?;
+        }))?;
         // The bind groups keep the scratch of the build and the scan alive.
         buffers.extend([("grid", build.cells.shape), ("table", build.cells.table)]);
         Ok(Self {

@@ -10,6 +10,6 @@ pub mod source;
 pub mod tiles;
 pub mod tree;
 
-pub use block::DeviceBlock;
-pub use search::DeviceSearch;
+pub use block::{BlockSource, DeviceBlock};
+pub use search::RadiusSearchOnGpu;
 pub use source::{DeviceSource, Facts};

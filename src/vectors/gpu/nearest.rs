@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::DeviceBlock;
+use bytemuck::Zeroable;
+
+use super::block::{BlockSource, DeviceBlock};
 use super::grid_build::lookup_variant;
 use super::search::{BlocksUniform, Comparison};
 use super::tiles::{self, SketchesUniform};
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
-use crate::driver::{BlockPair, GpuSearch, Ledger, Stages};
+use crate::exec::{BlockPair, GpuSearch, Ledger, Stages};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Recorder, shader_struct};
@@ -16,7 +18,7 @@ use crate::vectors::frame::{INTERIOR, Precision};
 use crate::vectors::margin::Margin;
 use crate::vectors::method::Order;
 use crate::vectors::metric::Radii;
-use crate::vectors::nearest::{Curve, LEAF, NearestJob, query_spans};
+use crate::vectors::nearest::{Curve, LEAF, NearestIndex, query_spans};
 
 /// With more, the host's ranking takes most of the time, and a row might not fit a batch.
 pub const MOST_K: usize = 4000;
@@ -59,7 +61,7 @@ shader_struct! {
 }
 
 shader_struct! {
-    pub struct Bound as "Bound" {
+    pub struct QueryBound as "Bound" {
         reach: f32,
         worst_sum: f32,
         worst_id: u32,
@@ -105,7 +107,7 @@ pub fn round_variants(comparison: Comparison) -> [Variant; 4] {
 }
 
 /// The scratch memory of a search, which all of its batches use in turn.
-pub struct Scratch {
+pub struct ListMemory {
     held_k: u32,
     kept: u32,
     /// For each slot.
@@ -114,8 +116,8 @@ pub struct Scratch {
     slots: u32,
 }
 
-impl Scratch {
-    pub fn new(job: &NearestJob, queries: u32, spare_bytes: u64) -> Self {
+impl ListMemory {
+    pub fn new(job: &NearestIndex, queries: u32, spare_bytes: u64) -> Self {
         let (k, method, words) =
             (job.k.min(MOST_K) as u32, job.layout.method, job.layout.frame().record_words());
         let is_held = matches!(method.order, Order::Tree { .. })
@@ -147,7 +149,7 @@ impl Scratch {
 
     /// Of the heaps, the survivors and the bounds.
     fn slot_bytes(&self) -> [u64; 3] {
-        [8 * (self.kept + self.pending), 12 * self.survivors, size_of::<Bound>() as u32]
+        [8 * (self.kept + self.pending), 12 * self.survivors, size_of::<QueryBound>() as u32]
             .map(u64::from)
     }
 
@@ -166,7 +168,7 @@ impl Scratch {
     }
 }
 
-struct Rounds {
+struct TileRounds {
     filter: Kernel,
     /// As [`round_variants`].
     kernels: [Kernel; 4],
@@ -175,33 +177,35 @@ struct Rounds {
     survivors_an_item: u32,
 }
 
-enum Program {
+enum Selection {
     Walk(Kernel),
-    Rounds(Rounds),
+    TileRounds(TileRounds),
 }
 
-pub struct NearestSearch {
+pub struct NearestSearchOnGpu {
     left: Arc<DeviceBlock>,
     right: Arc<DeviceBlock>,
     own: Vec<(&'static str, Buffer)>,
-    program: Program,
+    program: Selection,
     most_items: u32,
 }
 
-impl NearestSearch {
-    pub fn new(
-        job: &NearestJob,
-        pair: BlockPair,
-        allocator: Allocator,
+impl NearestSearchOnGpu {
+    pub async fn new(
+        job: &NearestIndex<'_>,
+        pair: BlockPair<'_>,
+        allocator: Allocator<'_>,
         spare_bytes: u64,
     ) -> Result<(Self, Ledger)> {
         let (layout, gpu, [queries, points]) = (&job.layout, allocator.gpu, job.points());
         let [left_len, right_len] = [pair.left, pair.right].map(|block| block.rows.len() as u32);
-        let scratch = Scratch::new(job, left_len, spare_bytes.min(gpu.binding_limit));
+        let scratch = ListMemory::new(job, left_len, spare_bytes.min(gpu.binding_limit));
         let (quads, dimensions) = (layout.frame().record_words() as u32 / 4, queries.dimensions());
-        let (variants, sides) =
-            (variants(job, gpu, scratch.held_k), [(pair.left, &queries), (pair.right, &points)]);
-        let [left, right] = DeviceBlock::of_both(sides, layout, allocator, variants.clone())?;
+        let variants = variants(job, gpu, scratch.held_k);
+        let source = |block, points| BlockSource { block, points, layout, own_radii: None };
+        let sources =
+            [source(pair.left, queries.of_queries(pair.queries)), source(pair.right, points)];
+        let [left, right] = DeviceBlock::of_both(sources, allocator, variants.clone()).await?;
         let precision = left.precision.max(right.precision);
 
         let threads_a_query = job.teams.size(left_len).min(scratch.slots);
@@ -226,8 +230,7 @@ impl NearestSearch {
             survivors_an_item,
             threads_a_query,
         };
-        let blocks =
-            BlocksUniform { margin, padding: [0; 2], left_len, right_len, quads, later_only: 0 };
+        let blocks = BlocksUniform { margin, left_len, right_len, quads, ..Zeroable::zeroed() };
         let mut own = vec![
             ("blocks", allocator.uniform(&blocks)?),
             ("nearest", allocator.uniform(&nearest)?),
@@ -242,7 +245,7 @@ impl NearestSearch {
         let mut kernels = variants.into_iter().map(|variant| gpu.kernel(variant));
         let mut next = || kernels.next().expect("each has its variant");
         let program = match layout.method.tiles {
-            None => Program::Walk(next()?),
+            None => Selection::Walk(next()?),
             Some(shape) => {
                 let width = shape.width as u32;
                 let sketches =
@@ -257,7 +260,7 @@ impl NearestSearch {
                     each.push((allocator.uniform(&round)?, len.div_ceil(window)));
                     (first, end) = (first + len, end * GROWTH);
                 }
-                Program::Rounds(Rounds {
+                Selection::TileRounds(TileRounds {
                     filter: next()?,
                     kernels: [next()?, next()?, next()?, next()?],
                     each,
@@ -267,12 +270,14 @@ impl NearestSearch {
         };
         let ledger =
             Ledger::new(query_spans(left_len, job.candidates_a_query(right_len)), queries_an_item);
+        // A tile filter takes as long for one query as for all of its tile.
+        let ledger = ledger.with_least_items(layout.method.tiles.is_some().into());
         Ok((Self { left, right, own, program, most_items: scratch.slots / slots_an_item }, ledger))
     }
 }
 
 /// That of a walk; or the filter, and then the [`round_variants`].
-fn variants(job: &NearestJob, gpu: &Gpu, held_k: u32) -> Vec<Variant> {
+fn variants(job: &NearestIndex, gpu: &Gpu, held_k: u32) -> Vec<Variant> {
     let (layout, norm) = (&job.layout, job.criterion.norm());
     let quads = layout.frame().record_words() as u32 / 4;
     let comparison = Comparison { norm, quads, short_circuit: false };
@@ -292,7 +297,7 @@ fn variants(job: &NearestJob, gpu: &Gpu, held_k: u32) -> Vec<Variant> {
 }
 
 /// Its `possible` is the caller's threshold, and its `sure` is as far as the search sees every point.
-fn margin(job: &NearestJob, precision: Precision) -> Margin {
+fn margin(job: &NearestIndex, precision: Precision) -> Margin {
     let (layout, dimensions) = (&job.layout, job.layout.frame().axes.len());
     let scale = layout.frame().scale;
     // A folded point seems nearer than it is, but never within this of a query in the inner half.
@@ -307,15 +312,15 @@ fn margin(job: &NearestJob, precision: Precision) -> Margin {
     margin
 }
 
-impl GpuSearch for NearestSearch {
+impl GpuSearch for NearestSearchOnGpu {
     fn stages(&self) -> Stages {
         Stages::Own { most_items: self.most_items }
     }
 
     fn record(&self, recorder: &mut Recorder, items: u32, buffers: &[(&str, &Buffer)]) {
         let rounds = match &self.program {
-            Program::Walk(kernel) => return recorder.dispatch(kernel, items, buffers),
-            Program::Rounds(rounds) => rounds,
+            Selection::Walk(kernel) => return recorder.dispatch(kernel, items, buffers),
+            Selection::TileRounds(rounds) => rounds,
         };
         let [refine, before, between, after] = &rounds.kernels;
         let mut merge = before;
@@ -340,5 +345,10 @@ impl GpuSearch for NearestSearch {
         buffers.extend([("left", &self.left.records), ("right", &self.right.records)]);
         buffers.extend(self.right.index.buffers(&self.left.index));
         buffers
+    }
+
+    /// These kernels doubt whole rows, and never pairs.
+    fn settle(&self, doubts: &[[u32; 2]]) -> Vec<[u32; 2]> {
+        doubts.to_vec()
     }
 }

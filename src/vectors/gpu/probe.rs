@@ -5,18 +5,18 @@
 
 use std::array::from_fn;
 
-use super::nearest::{Bound, RoundUniform};
+use super::nearest::{QueryBound, RoundUniform};
 use super::tiles::{self, SketchesUniform};
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::runtime::lock;
+use crate::base::runtime::{block_on, lock};
 use crate::base::tuning::Filter;
-use crate::driver::WorkItem;
+use crate::exec::WorkItem;
+use crate::exec::sink::{BatchUniform, Survivors};
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::{MatrixKernel, MatrixUnits};
 use crate::gpu::memory::Allocator;
-use crate::gpu::{GROUP_SIZE, Gpu};
-use crate::sinks::{BatchUniform, Survivors};
+use crate::gpu::{GROUP_SIZE, Gpu, Recorder};
 use crate::vectors::half::Half;
 use crate::vectors::input::with_scratch;
 use crate::vectors::method::Shape;
@@ -39,8 +39,9 @@ pub fn has_sound_matrices(gpu: &Gpu, kernel: MatrixKernel, control: &Control) ->
         return is_sound;
     }
     let allowed = product_error(Filter::Matrices, kernel.width);
-    match with_scratch(gpu, control, |allocator, _| errs_within(allocator, units, kernel, allowed))
-    {
+    match with_scratch(gpu, control, |scratch| {
+        errs_within(scratch.allocator, units, kernel, allowed)
+    }) {
         Ok(is_sound) => *lock(&units.is_sound).entry(variant).or_insert(is_sound),
         Err(error) => {
             tracing::warn!(%error, "cannot try the matrix units");
@@ -142,7 +143,7 @@ fn run(
         slots_an_item: len,
         survivors_an_item: capacity,
     })?;
-    let bounds = allocator.filled(&[0; POINTS * size_of::<Bound>() / 4])?;
+    let bounds = allocator.filled(&[0; POINTS * size_of::<QueryBound>() / 4])?;
     let mut buffers = vec![
         ("this_round", &round),
         ("bounds", &bounds),
@@ -154,10 +155,10 @@ fn run(
     buffers.extend(tiles::buffers([&left, &right]));
 
     let kernel = allocator.gpu.kernel(filter)?;
-    let status = allocator
-        .run("the probe of the matrix units", |recorder| recorder.dispatch(&kernel, 1, &buffers))?;
-    let (words, mut passed) =
-        (allocator.fetch(&survivors, (3 * capacity).into())?, vec![false; POINTS * POINTS]);
+    let probe = |recorder: &mut Recorder| recorder.dispatch(&kernel, 1, &buffers);
+    let status = block_on(allocator.run("the probe of the matrix units", probe))?;
+    let words = block_on(allocator.fetch(&survivors, (3 * capacity).into()))?;
+    let mut passed = vec![false; POINTS * POINTS];
     for entry in bytemuck::cast_slice::<_, Survivors>(&words).iter().take(status.survivors as usize)
     {
         let pairs = passed.iter_mut().skip(entry.query as usize * POINTS + entry.first as usize);

@@ -4,21 +4,20 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::Zeroable;
 
-use super::DeviceBlock;
-use super::block::DeviceIndex;
+use super::block::{BlockSource, DeviceBlock, DeviceIndex};
 use super::grid_build::lookup_variant;
 use super::tiles::{self, SketchesUniform, with_norm};
 use crate::base::error::Result;
 use crate::base::stats::Stage;
-use crate::driver::tile_costs::count_spans;
-use crate::driver::{BlockPair, GpuSearch, Ledger, Stages};
+use crate::exec::sink::Detail;
+use crate::exec::tile_costs::count_spans;
+use crate::exec::{BlockPair, GpuSearch, Ledger, Stages};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::gpu::{GROUP_SIZE, Gpu, shader_struct};
-use crate::sinks::Detail;
-use crate::vectors::job::RadiusJob;
 use crate::vectors::margin::Margin;
 use crate::vectors::metric::Norm;
+use crate::vectors::radius_index::RadiusIndex;
 
 /// Records up to this long get a kernel of their own, with the query in registers.
 const MOST_UNROLLED_QUADS: u32 = 4;
@@ -36,6 +35,8 @@ shader_struct! {
         right_len: u32,
         quads: u32,
         later_only: u32,
+        has_own_radii: u32,
+        padding_after: [u32; 3],
     }
 }
 
@@ -90,7 +91,8 @@ impl Comparison {
     }
 }
 
-pub struct DeviceSearch {
+pub struct RadiusSearchOnGpu<'s> {
+    job: &'s RadiusIndex<'s>,
     left: Arc<DeviceBlock>,
     right: Arc<DeviceBlock>,
     stages: Stages,
@@ -98,7 +100,7 @@ pub struct DeviceSearch {
 }
 
 /// What runs on each batch; and for a grid, the kernel that counts its candidates.
-fn kernels(job: &RadiusJob, gpu: &Gpu) -> (Stages, Option<Variant>) {
+fn kernels(job: &RadiusIndex, gpu: &Gpu) -> (Stages, Option<Variant>) {
     let (norm, quads) = (job.criterion.norm(), job.layout.frame().record_words() as u32 / 4);
     let comparison = Comparison { norm, quads, short_circuit: job.short_circuit };
     if let Some(sketcher) = &job.layout.sketcher {
@@ -111,46 +113,69 @@ fn kernels(job: &RadiusJob, gpu: &Gpu) -> (Stages, Option<Variant>) {
     (Stages::Runs { filter: None, search }, Some(counting))
 }
 
-impl DeviceSearch {
-    pub fn new(
-        job: &RadiusJob,
-        pair: BlockPair,
-        allocator: Allocator,
+impl<'s> RadiusSearchOnGpu<'s> {
+    pub async fn new(
+        job: &'s RadiusIndex<'s>,
+        pair: BlockPair<'_>,
+        allocator: Allocator<'_>,
         detail: Detail,
     ) -> Result<(Self, Ledger)> {
         let (stages, counting) = kernels(job, allocator.gpu);
-        let variants = stages.clone().variants(detail).into_iter().chain([counting.clone()]);
-        let sides = [(pair.left, &job.left), (pair.right, &job.right)];
-        let [left, right] =
-            DeviceBlock::of_both(sides, &job.layout, allocator, variants.flatten())?;
+        let variants = stages
+            .clone()
+            .variants(detail)
+            .into_iter()
+            .chain([counting.clone()])
+            .flatten()
+            .collect();
+        let (layout, own_radii) = (&*job.layout, job.own_radii());
+        let sources = [
+            BlockSource {
+                block: pair.left,
+                points: job.left.of_queries(pair.queries),
+                layout,
+                own_radii,
+            },
+            BlockSource { block: pair.right, points: job.right, layout, own_radii: None },
+        ];
+        let [left, right] = DeviceBlock::of_both(sources, allocator, variants).await?;
         let [left_len, right_len] = [pair.left, pair.right].map(|block| block.rows.len() as u32);
         let (quads, later_only) =
             (job.layout.frame().record_words() as u32 / 4, pair.later_only.into());
-        let margin = job.margin(left.precision, right.precision);
-        let blocks =
-            BlocksUniform { margin, padding: [0; 2], left_len, right_len, quads, later_only };
+        let margin = job.margin(left.precision.max(right.precision));
+        let blocks = BlocksUniform {
+            margin,
+            left_len,
+            right_len,
+            quads,
+            later_only,
+            has_own_radii: own_radii.is_some().into(),
+            ..Zeroable::zeroed()
+        };
         let mut uniforms = vec![("blocks", allocator.uniform(&blocks)?)];
         if !job.bin_edges.is_empty() {
             let edges = BinsUniform::of(&job.bin_margins(left.precision.max(right.precision)));
             uniforms.push(("bins", allocator.uniform(&edges)?));
         }
         if let Some(sketcher) = &job.layout.sketcher {
-            let (width, reach) = (sketcher.shape.width as u32, sketcher.reach(job.radii()));
+            let width = sketcher.shape.width as u32;
+            let reach = if own_radii.is_some() { 0.0 } else { sketcher.reach(job.radii()) };
             let sketches = SketchesUniform { left_len, right_len, width, later_only, reach };
             uniforms.push(("sketches", allocator.uniform(&sketches)?));
         }
-        let search = Self { left, right, stages, uniforms };
-        let ledger = || search.ledger(job, pair, counting, allocator);
-        allocator.meter.time(Stage::Index, ledger).map(|ledger| (search, ledger))
+        let search = Self { job, left, right, stages, uniforms };
+        let ledger =
+            allocator.meter.timed(Stage::Index, search.ledger(pair, counting, allocator)).await?;
+        Ok((search, ledger))
     }
 
-    fn ledger(
+    async fn ledger(
         &self,
-        job: &RadiusJob,
-        pair: BlockPair,
+        pair: BlockPair<'_>,
         counting: Option<Variant>,
-        allocator: Allocator,
+        allocator: Allocator<'_>,
     ) -> Result<Ledger> {
+        let job = self.job;
         if let (
             Some(sketcher),
             DeviceIndex::Tiles { tiling: queries, .. },
@@ -166,7 +191,7 @@ impl DeviceSearch {
         if let Some(ledger) = kept.and_then(OnceLock::get) {
             return Ok(ledger.clone());
         }
-        let spans = count_spans(counting, queries, &self.buffers(), allocator)?;
+        let spans = count_spans(counting, queries, &self.buffers(), allocator).await?;
         let quads = job.layout.frame().record_words() as u32 / 4;
         let ledger = Ledger::new(spans, (WALK_STEPS / quads).clamp(1, 2048));
         kept.inspect(|kept| _ = kept.set(ledger.clone()));
@@ -174,7 +199,7 @@ impl DeviceSearch {
     }
 }
 
-impl GpuSearch for DeviceSearch {
+impl GpuSearch for RadiusSearchOnGpu<'_> {
     fn stages(&self) -> Stages {
         self.stages.clone()
     }
@@ -184,5 +209,9 @@ impl GpuSearch for DeviceSearch {
         buffers.extend([("left", &self.left.records), ("right", &self.right.records)]);
         buffers.extend(self.right.index.buffers(&self.left.index));
         buffers
+    }
+
+    fn settle(&self, doubts: &[[u32; 2]]) -> Vec<[u32; 2]> {
+        self.job.settle(doubts)
     }
 }

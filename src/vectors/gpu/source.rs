@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
+use crate::base::runtime::block_on;
 use crate::gpu::compose::Variant;
-use crate::gpu::memory::{Allocator, Buffer};
+use crate::gpu::memory::{Allocator, Buffer, Scratch};
 use crate::gpu::{GROUP_SIZE, Gpu, Recorder, shader_struct};
 use crate::vectors::data::check_dimensions;
 use crate::vectors::frame::{Frame, INTERIOR, LATTICE, Precision};
@@ -145,7 +146,8 @@ impl DeviceSource {
     fn dispatch<'d>(
         &'d self,
         allocator: Allocator,
-        (variant, rows): (Variant, SourceUniform),
+        variant: Variant,
+        rows: SourceUniform,
         threads: u32,
         buffers: &'d [(&'d str, &'d Buffer)],
     ) -> Result<impl Fn(&mut Recorder) + use<'d>> {
@@ -164,9 +166,9 @@ impl DeviceSource {
         let ([inspect, ..], found) = (variants(), allocator.filled(&[0; 3])?);
         let threads = (self.rows.len * self.rows.dimensions).div_ceil(INSPECTED_A_THREAD);
         let buffers = [("facts", &found)];
-        let record = self.dispatch(allocator, (inspect, self.rows), threads, &buffers)?;
+        let record = self.dispatch(allocator, inspect, self.rows, threads, &buffers)?;
         let read = |words: &[u32]| bytemuck::cast_slice::<_, Facts>(words)[0];
-        let facts = allocator.run_and_read(READING, &record, (&found, 3), read)?;
+        let facts = block_on(allocator.run_and_read(READING, &record, &found, 3, read))?;
         match facts.inverted_bad_row {
             0 => Ok(facts),
             inverted => Err(Error::in_row(
@@ -176,19 +178,17 @@ impl DeviceSource {
         }
     }
 
-    /// The rows `listed`, or all of them, a piece at a time through `scratch_bytes` of the device.
+    /// The rows `listed`, or all of them, a piece at a time through the scratch.
     pub fn download(
         &self,
         listed: Option<&[u32]>,
-        allocator: Allocator,
-        scratch_bytes: u64,
+        Scratch { allocator, bytes }: Scratch,
         control: &Control,
     ) -> Result<Vec<f32>> {
         let (len, dimensions) =
             (listed.map_or(self.rows.len as usize, <[u32]>::len), self.dimensions());
         // The ids, the rows and their way back, with room for rounding.
-        let piece_len =
-            (scratch_bytes.min(self.gpu.binding_limit) as usize / 16 / dimensions).max(1);
+        let piece_len = (bytes as usize / 16 / dimensions).max(1);
         let mut values: Vec<f32> = column::zeroed(len * dimensions)?;
         for (number, piece) in values.chunks_mut(piece_len * dimensions).enumerate() {
             control.check()?;
@@ -205,17 +205,23 @@ impl DeviceSource {
             let buffers = [("gathered", &gathered), ("listed", ids.as_ref().unwrap_or(&gathered))];
             let [_, of_range, of_list, _] = variants();
             let gather = if ids.is_some() { of_list } else { of_range };
-            let record = self.dispatch(allocator, (gather, rows), words, &buffers)?;
-            allocator.run_and_read(READING, &record, (&gathered, words.into()), |words| {
+            let record = self.dispatch(allocator, gather, rows, words, &buffers)?;
+            block_on(allocator.run_and_read(READING, &record, &gathered, words.into(), |words| {
                 let copies = piece.par_chunks_mut(1 << 16).zip(words.par_chunks(1 << 16));
                 copies.for_each(|(to, from)| to.copy_from_slice(bytemuck::cast_slice(from)));
-            })?;
+            }))?;
         }
         Ok(values)
     }
 
-    /// The records of `range`, in a frame that [`Facts::precision_in`] accepts.
-    pub fn pack(&self, range: Range<u32>, frame: &Frame, allocator: Allocator) -> Result<Buffer> {
+    /// Writes the `records` of `range`, in a frame that [`Facts::precision_in`] accepts.
+    pub async fn pack(
+        &self,
+        range: Range<u32>,
+        frame: &Frame,
+        records: &Buffer,
+        allocator: Allocator<'_>,
+    ) -> Result<()> {
         let rows = SourceUniform {
             first_row: range.start,
             len: range.len() as u32,
@@ -225,9 +231,11 @@ impl DeviceSource {
         let words = rows.len * frame.record_words() as u32;
         let axes = allocator
             .filled(&frame.axes.iter().map(|&(axis, _)| axis as u32).collect::<Vec<_>>())?;
-        let ([.., pack], records) = (variants(), allocator.words(words)?);
-        let buffers = [("axes", &axes), ("records", &records)];
-        allocator.run(READING, &self.dispatch(allocator, (pack, rows), words, &buffers)?)?;
-        Ok(records)
+        let [.., pack] = variants();
+        let buffers = [("axes", &axes), ("records", records)];
+        allocator
+            .run(READING, &self.dispatch(allocator, pack, rows, words, &buffers)?)
+            .await
+            .map(drop)
     }
 }

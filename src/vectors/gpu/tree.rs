@@ -47,39 +47,42 @@ pub fn node_records(len: u32) -> u64 {
 }
 
 /// For records of one quad.
-pub fn sort_along(
+pub async fn sort_along(
     curve: Curve,
     records: &Buffer,
     len: u32,
-    allocator: Allocator,
+    allocator: Allocator<'_>,
 ) -> Result<Buffer> {
     let [keys, gather, _] = variants();
     let (keys, gather) = (allocator.gpu.kernel(keys)?, allocator.gpu.kernel(gather)?);
     let keying = allocator.uniform(&Keying { curve, len, padding: [0; 3] })?;
     let (sort, sorted) = (RadixSort::new(allocator, len, u32::BITS)?, allocator.words(4 * len)?);
-    allocator.run("the sort along a curve", |recorder| {
-        let (groups, keying, records) =
-            (len.div_ceil(GROUP_SIZE), ("keying", &keying), ("records", records));
-        recorder.dispatch(
-            &keys,
-            groups,
-            &[keying, records, ("keys", &sort.input().keys), ("order", &sort.input().values)],
-        );
-        sort.record(recorder);
-        recorder.dispatch(
-            &gather,
-            groups,
-            &[keying, records, ("order", &sort.output().values), ("sorted_records", &sorted)],
-        );
-    })?;
+    allocator
+        .run("the sort along a curve", |recorder| {
+            let (groups, keying, records) =
+                (len.div_ceil(GROUP_SIZE), ("keying", &keying), ("records", records));
+            recorder.dispatch(
+                &keys,
+                groups,
+                &[keying, records, ("keys", &sort.input().keys), ("order", &sort.input().values)],
+            );
+            sort.record(recorder);
+            recorder.dispatch(
+                &gather,
+                groups,
+                &[keying, records, ("order", &sort.output().values), ("sorted_records", &sorted)],
+            );
+        })
+        .await?;
     Ok(sorted)
 }
 
-pub fn build_nodes(
+pub async fn build_nodes(
     records: &Buffer,
-    (len, quads): (u32, u32),
+    len: u32,
+    quads: u32,
     curve: Curve,
-    allocator: Allocator,
+    allocator: Allocator<'_>,
 ) -> Result<Buffer> {
     let ([.., boxes], leaves) = (variants(), leaves(len));
     let (kernel, nodes) =
@@ -98,11 +101,13 @@ pub fn build_nodes(
     };
     let levels: Vec<(u32, Buffer)> =
         (0..=leaves.ilog2()).rev().map(level).collect::<Result<_>>()?;
-    allocator.run("the tree build", |recorder| {
-        for (count, level) in &levels {
-            let buffers = [("level", level), ("records", records), ("nodes", &nodes)];
-            recorder.dispatch(&kernel, (count * quads).div_ceil(GROUP_SIZE), &buffers);
-        }
-    })?;
+    allocator
+        .run("the tree build", |recorder| {
+            for (count, level) in &levels {
+                let buffers = [("level", level), ("records", records), ("nodes", &nodes)];
+                recorder.dispatch(&kernel, (count * quads).div_ceil(GROUP_SIZE), &buffers);
+            }
+        })
+        .await?;
     Ok(nodes)
 }

@@ -10,7 +10,7 @@ use super::tree::{Tree, Walk};
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
-use crate::driver::Rows;
+use crate::exec::Rows;
 use crate::vectors::frame::Frame;
 use crate::vectors::input::Points;
 use crate::vectors::metric::{Criterion, Norm};

@@ -8,12 +8,12 @@ use fearless_simd::{Level, dispatch};
 use super::best::Best;
 use super::kiddo_tree::KiddoTree;
 use super::tree::{Tree, Walk};
-use super::{NearestJob, kd_order, query_spans};
+use super::{NearestIndex, kd_order, query_spans};
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
-use crate::driver::{Block, BlockPair, CpuSearch, Keep, Ledger, Rows, RunBuffer, WorkItem};
-use crate::sinks::nearest::UNSETTLED;
-use crate::sinks::{Detail, Run};
+use crate::candidates::UNSETTLED;
+use crate::exec::sink::{Detail, Run};
+use crate::exec::{Block, BlockPair, CpuSearch, Keep, Ledger, Rows, RunBuffer, WorkItem};
 use crate::vectors::cpu::HostTiles;
 use crate::vectors::cpu::tile_kernel::{TILE, TilePair, filter};
 use crate::vectors::layout::host_block_len;
@@ -37,7 +37,7 @@ pub enum HostIndex {
 }
 
 impl HostIndex {
-    pub fn of(block: &Block, table: &Table, job: &NearestJob) -> Result<Self> {
+    pub fn of(block: &Block, table: &Table, job: &NearestIndex) -> Result<Self> {
         let keep = table.len <= host_block_len(table);
         Ok(match &job.host_layout.sketcher {
             _ if job.uses_kiddo => {
@@ -57,7 +57,7 @@ enum Queries {
 }
 
 pub struct HostSearch<'s> {
-    job: &'s NearestJob<'s>,
+    job: &'s NearestIndex<'s>,
     pair: BlockPair<'s>,
     tables: [Table<'s>; 2],
     queries: Queries,
@@ -65,8 +65,9 @@ pub struct HostSearch<'s> {
 }
 
 impl<'s> HostSearch<'s> {
-    pub fn new(job: &'s NearestJob, pair: BlockPair<'s>) -> Result<Self> {
-        let tables = job.points().map(|points| *points.table());
+    pub fn new(job: &'s NearestIndex, pair: BlockPair<'s>) -> Result<Self> {
+        let [left, right] = job.points().map(|points| *points.table());
+        let tables = [left.of_queries(pair.queries), right];
         let (is_itself, rows) = (std::ptr::eq(pair.left, pair.right), &pair.left.rows);
         let index = match rows.len() <= FEW_QUERIES && !pair.right.has_host_copy() {
             true => HostIndex::None,
@@ -85,6 +86,11 @@ impl<'s> HostSearch<'s> {
     }
 
     fn query_id(&self, at: usize) -> u32 {
+        self.tables[0].id_of(self.query_row(at))
+    }
+
+    /// In the left table.
+    fn query_row(&self, at: usize) -> u32 {
         match &self.queries {
             Queries::Own(tree) => tree.ids[at],
             Queries::Listed(rows) => rows.id(at),
@@ -115,8 +121,9 @@ impl<'s> HostSearch<'s> {
     fn search_each(&self, queries: Range<usize>, out: &mut RunBuffer) {
         let (job, table, rows) = (self.job, &self.tables[0], &self.pair.right.rows);
         let (mut best, mut point) = (self.new_best(), vec![0.0; table.dimensions]);
-        for query_id in queries.map(|at| self.query_id(at)) {
-            (0..).zip(&mut point).for_each(|(axis, value)| *value = table.get(query_id, axis));
+        for at in queries {
+            let query_id = self.query_id(at);
+            table.read(self.query_row(at), &mut point);
             match &self.index {
                 HostIndex::Tree(tree) => {
                     let rank_of = table.is_derived.then_some(|id| self.rank(query_id, id));

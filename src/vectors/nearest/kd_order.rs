@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::base::column;
 use crate::base::error::Result;
-use crate::driver::Rows;
+use crate::exec::Rows;
 use crate::vectors::table::Table;
 
 /// The points of a leaf.

@@ -10,7 +10,7 @@ use kiddo::{ImmutableKdTree, SquaredEuclidean};
 
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::driver::Rows;
+use crate::exec::Rows;
 use crate::vectors::table::Table;
 
 /// Each takes seconds to compile, and padding to a larger one costs more than our own tree.

@@ -8,14 +8,15 @@ mod curve;
 mod estimate;
 mod host_search;
 mod hybrid;
-mod job;
+mod index;
 mod kd_order;
 mod kiddo_tree;
 mod ranking;
+mod rounds;
 mod survey;
 mod tree;
 
 pub use curve::Curve;
-pub use job::{NearestJob, query_spans};
+pub use index::{NearestIndex, query_spans};
 pub use kd_order::{LEAF, kd_order};
 pub use survey::survey;

@@ -1,6 +1,6 @@
 //! Ranks a query's candidates by the definition.
 
-use crate::sinks::ranking::{MOST_PREFETCHED, Ranked, Ranking};
+use crate::candidates::ranking::{MOST_PREFETCHED, Ranked, Ranking};
 use crate::vectors::metric::{Criterion, Norm};
 use crate::vectors::table::{Exact, Table, Values, with_slice};
 
@@ -46,6 +46,11 @@ impl Ranking for ByDefinition<'_> {
                 .extract_if(start.., |(rank, _)| !criterion.accepts(criterion.sign() * *rank))
                 .for_each(drop);
         }
+    }
+
+    fn rank_of(&self, left_id: u32, right_id: u32) -> f64 {
+        let [left, right] = &self.sides;
+        self.sign() * self.criterion.value_of_rows((left, left_id), (right, right_id))
     }
 
     /// Only in few dimensions does the ranking cost more than the search.

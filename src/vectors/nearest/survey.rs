@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::estimate;
 use super::hybrid::{Hybrid, Teams};
-use super::{Curve, NearestJob, kiddo_tree};
+use super::rounds::NearestSearch;
+use super::{Curve, NearestIndex, kiddo_tree};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::sampling::sampled_ids;
 use crate::base::tuning::{Filter, Wishes};
-use crate::driver::{Job, Strategy, Survey, Workload};
+use crate::candidates::{PlannedJoin, Search, Strategy, Survey, Workload};
 use crate::vectors::frame::INTERIOR;
 use crate::vectors::grid::MOST_INDEXED_AXES;
 use crate::vectors::input::Points;
@@ -247,7 +248,7 @@ impl Survey for NearestSurvey<'_, '_> {
         &self.strategies
     }
 
-    fn job(&self, strategy: &Strategy, control: &Control) -> Result<Box<dyn Job + '_>> {
+    fn plan(&self, strategy: &Strategy, control: &Control) -> Result<PlannedJoin<'_>> {
         let (method, criterion) = (method_of(strategy), self.inputs.criterion);
         let new_layout = |method| Layout::new(self.profile.clone(), criterion.norm(), method);
         let layout = self
@@ -261,7 +262,7 @@ impl Survey for NearestSurvey<'_, '_> {
         if method.order.curve().is_none() {
             self.inputs.bring_to_host(control)?;
         }
-        Ok(Box::new(NearestJob {
+        let index = NearestIndex {
             sides: &self.inputs,
             criterion,
             k: self.k,
@@ -271,14 +272,15 @@ impl Survey for NearestSurvey<'_, '_> {
                 .hybrid
                 .map_or_else(|| layout.clone(), |(_, method)| new_layout(method)),
             layout,
-            hybrid: self.hybrid.map(|(hybrid, _)| hybrid),
             teams: self.hybrid.map_or(Teams::Of(1), |(hybrid, _)| hybrid.teams),
             uses_kiddo: self.uses_kiddo,
             short_circuit: self.short_circuit,
-            queries: None,
             own_radii: self.inputs.own_radii(),
-            shift: None,
+            so_far: None,
             placed_in: None,
-        }))
+        };
+        let [left_len, right_len] = index.points().map(|points| points.len());
+        let search = NearestSearch { index, hybrid: self.hybrid.map(|(hybrid, _)| hybrid) };
+        Ok(PlannedJoin { left_len, right_len, search: Search::Best(Box::new(search)) })
     }
 }

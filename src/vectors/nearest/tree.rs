@@ -10,7 +10,7 @@ use super::best::Best;
 use super::kd_order::{LEAF, kd_order};
 use crate::base::column;
 use crate::base::error::Result;
-use crate::driver::Rows;
+use crate::exec::Rows;
 use crate::vectors::metric::Norm;
 use crate::vectors::table::Table;
 

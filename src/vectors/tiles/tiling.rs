@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{PANEL, Sketcher};
 use crate::base::column;
 use crate::base::error::Result;
-use crate::driver::{Rows, Span};
+use crate::exec::{Rows, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::vectors::cpu::cells;
 use crate::vectors::layout::Layout;
@@ -106,7 +106,7 @@ impl Tiling {
         &self,
         (table, sketcher): (&Table, &Sketcher),
         panels: std::ops::Range<usize>,
-        mut each: impl FnMut(&[super::Row]),
+        mut each: impl FnMut(&mut [super::Row]),
     ) {
         let (mut panel, mut scratch) = (vec![[0.0; PANEL]; 1 + sketcher.shape.width], Vec::new());
         for first in panels.map(|number| number * PANEL) {
@@ -118,7 +118,7 @@ impl Tiling {
                 &mut panel,
                 &mut scratch,
             );
-            each(&panel);
+            each(&mut panel);
         }
     }
 

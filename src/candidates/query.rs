@@ -1,0 +1,143 @@
+//! A join before it is planned: the ways in which it could run, each with its sampled cost.
+
+use std::any::Any;
+use std::fmt::{Debug, Display};
+use std::sync::Arc;
+
+use super::search::PlannedJoin;
+use crate::base::algorithm::Algorithm;
+use crate::base::control::Control;
+use crate::base::error::Result;
+use crate::base::ratio::Ratio;
+use crate::base::tuning::{Filter, Wishes};
+use crate::exec::{Sharing, Traits};
+use crate::gpu::Gpu;
+use crate::gpu::matrices::MatrixKernel;
+
+/// A family's own record of a strategy's parameters, which it can put into words.
+pub trait Parameters: Any + Debug + Display + Send + Sync {}
+
+impl<T: Any + Debug + Display + Send + Sync> Parameters for T {}
+
+/// One way to run a join.
+#[derive(Clone, Debug)]
+pub struct Strategy {
+    pub algorithm: Algorithm,
+    pub filter: Filter,
+    /// If the filter is by matrices. A device has to pass its probe first.
+    pub matrix_kernel: Option<MatrixKernel>,
+    pub parameters: Arc<dyn Parameters>,
+    /// Whether it works on packed records, whose prices are others.
+    pub is_packed: bool,
+    /// Whether an index has its right side ready this way.
+    pub is_built: bool,
+    /// The least that it binds on a device at once.
+    pub least_bytes: u64,
+    pub work: Workload,
+}
+
+/// An estimate of a strategy's work.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Workload {
+    /// Items that are still to be copied, and those of them that are to be sorted.
+    pub copied_items: f64,
+    pub sorted_items: f64,
+    /// Those that the host orders by median splits, whichever engine searches.
+    pub split_items: f64,
+    /// Multiplications that it takes to rotate them.
+    pub rotating: f64,
+    pub lookups: f64,
+    pub candidates: f64,
+    /// The words that the filter reads of an item, and all that it has.
+    pub compared_words: f64,
+    pub item_words: f64,
+    /// Candidates that a tile filter lets through.
+    pub survivors: f64,
+    /// Of comparing packed records in full; a step is about one character of an edit distance.
+    pub steps: f64,
+    /// The share of the queries that a GPU would leave to the CPU.
+    pub unsettled_share: f64,
+    /// `None` unless they were sampled.
+    pub matches: Option<f64>,
+}
+
+impl Workload {
+    /// What the executor has to know of an index with this work, in the usual case.
+    pub fn traits(&self, right_len: u32) -> Traits {
+        Traits {
+            right_len,
+            candidates: self.candidates,
+            compared_words: self.compared_words,
+            is_local: self.item_words <= 4.0 && self.lookups > 0.0,
+            sharing: Sharing::Batches,
+            tightens: false,
+        }
+    }
+
+    /// Whether finding a match costs far more than sorting it.
+    pub fn is_search_bound(&self) -> bool {
+        let work = self.candidates * self.compared_words + 30.0 * self.steps;
+        self.matches.is_some_and(|matches| work > 1000.0 * matches)
+    }
+}
+
+/// What an output has to know of a join's predicate.
+#[derive(Clone, Copy)]
+pub struct Outline {
+    pub is_self_join: bool,
+    /// Whether it has a k, or a threshold for each query.
+    pub is_directed: bool,
+    pub bound: Bound,
+}
+
+/// A predicate's threshold; the loosest, if each query has its own.
+#[derive(Clone, Copy)]
+pub struct Bound {
+    pub threshold: f64,
+    /// 1 for a distance, and −1 for a similarity.
+    pub sign: f64,
+    /// Whether a threshold of this kind stands for the nearest ratio.
+    pub is_ratio: bool,
+}
+
+impl Bound {
+    /// The value of a pair that lies exactly at `threshold`.
+    pub fn meaning(self, threshold: f64) -> f64 {
+        match Ratio::least_similarity(threshold) {
+            Ok(ratio) if self.is_ratio => f64::from(ratio.numerator) / f64::from(ratio.denominator),
+            _ => threshold,
+        }
+    }
+}
+
+/// The items of a self-join, for telling which are copies of each other.
+pub trait Copies: Send + Sync {
+    fn len(&self) -> u32;
+
+    /// Equal only for items that match each other, and all the same others.
+    fn content(&self, id: u32) -> Option<&[u8]>;
+
+    /// The same join on these items alone.
+    fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>>;
+}
+
+pub trait Query: Send + Sync {
+    fn outline(&self) -> Outline;
+
+    fn copies(&self, control: &Control) -> Result<Box<dyn Copies + '_>>;
+
+    /// Checks the inputs and samples them. `device` is where the result is to stay, if anywhere.
+    fn survey(
+        &self,
+        wishes: &Wishes,
+        device: Option<&Arc<Gpu>>,
+        control: &Control,
+    ) -> Result<Box<dyn Survey + '_>>;
+}
+
+pub trait Survey: Send + Sync {
+    /// Those that the caller's wishes allow; at least one.
+    fn strategies(&self) -> &[Strategy];
+
+    fn plan(&self, strategy: &Strategy, control: &Control) -> Result<PlannedJoin<'_>>;
+}

@@ -1,0 +1,27 @@
+//! Runs a pass into a sink, on GPUs or the CPU: blocks, batches, retries, progress and the budget.
+
+mod blocks;
+mod candidates;
+mod cpu_lane;
+mod executor;
+mod lane;
+mod ledger;
+mod pacer;
+mod pass;
+mod ring;
+mod roster;
+mod schedule;
+mod share;
+pub mod sink;
+mod sweep;
+pub mod tile_costs;
+
+pub use blocks::{Block, BlockPair, Keep, Partitions, Queries, Rows, Segment, Shifts, Side};
+pub use candidates::{
+    Assignment, BlockBytes, Candidates, Chunk, CpuSearch, Division, GpuSearch, Routes, Routing,
+    RunBuffer, Sharing, Stages, Traits,
+};
+pub use executor::Executor;
+pub use ledger::{Ledger, Span, WorkItem};
+pub use pass::{Delivery, Pass, Processor, between};
+pub use roster::Placement;

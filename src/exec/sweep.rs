@@ -1,0 +1,315 @@
+//! The loop that every pass runs: block pair by block pair, batch by batch, on each device in turn.
+//!
+//! One thread serves all devices, and waits for none while another has a batch ready. A device works
+//! through a group of pairs. With none left to take, it takes a pair from another's group, and at last
+//! shares another's pair: both then hold its blocks, and draw batches from one ledger.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::blocks::BlockPair;
+use super::candidates::{Sharing, Traits};
+use super::cpu_lane::CpuLane;
+use super::lane::Work;
+use super::ledger::Ledger;
+use super::pacer::Pacer;
+use super::pass::between;
+use super::ring::{Ring, RingRoom, SlotSize};
+use super::roster::Roster;
+use super::schedule::{Group, Schedule};
+use super::sink::Sink;
+use crate::base::error::{Error, Result};
+use crate::base::runtime;
+use crate::base::stats::{Meter, Stage};
+use crate::gpu::Gpu;
+use crate::gpu::adapters::AdapterKind;
+use crate::gpu::memory::Allocator;
+
+/// How long the thread rests when no device has a batch ready.
+const REST: Duration = Duration::from_micros(20);
+/// A software adapter takes seconds over a first batch of pairs with more words than this, and nothing
+/// can cancel a batch. So it starts without a sample, from the pacer's least weight.
+const MOST_WORDS_SAMPLED_IN_SOFTWARE: f64 = 32.0;
+
+/// What turns the batches of a block pair into committed matches.
+enum Lane<'l> {
+    Gpu(Box<Ring<'l>>),
+    Cpu(CpuLane<'l>),
+}
+
+/// A device, or the CPU.
+struct Worker<'s> {
+    gpu: Option<&'s Gpu>,
+    has_failed: bool,
+    pacer: Pacer,
+    group: Group<'s>,
+    lane: Option<Lane<'s>>,
+    /// The number of the open pair that its lane is on.
+    pair_number: usize,
+}
+
+impl Worker<'_> {
+    fn is_on(&self, pair_number: usize) -> bool {
+        self.lane.is_some() && self.pair_number == pair_number
+    }
+}
+
+/// A pair that has been begun.
+struct OpenPair<'s> {
+    number: usize,
+    pair: BlockPair<'s>,
+    ledger: Ledger,
+}
+
+/// Whose error ended a worker's turn.
+enum Failure {
+    Worker(Error),
+    Sink(Error),
+}
+
+pub struct Sweep<'s> {
+    schedule: &'s Schedule<'s>,
+    traits: Traits,
+    meter: &'s Meter,
+    workers: Vec<Worker<'s>>,
+    /// The numbers of the groups that no device has taken.
+    untaken: Range<usize>,
+    /// What lost devices have left.
+    returned: Vec<Group<'s>>,
+    open: Vec<OpenPair<'s>>,
+    opened: usize,
+    /// The queries of the finished pairs, and of all pairs.
+    finished_queries: f64,
+    all_queries: f64,
+    matches: u64,
+}
+
+fn queries_of(pair: &BlockPair) -> f64 {
+    pair.left.rows.len() as f64
+}
+
+impl<'s> Sweep<'s> {
+    /// With no `gpus`, it runs on the CPU.
+    pub fn new(schedule: &'s Schedule<'s>, gpus: &'s [Arc<Gpu>], meter: &'s Meter) -> Self {
+        let worker = |gpu| Worker {
+            gpu,
+            has_failed: false,
+            pacer: Pacer::default(),
+            group: Group::new(),
+            lane: None,
+            pair_number: 0,
+        };
+        let devices = gpus.iter().map(|gpu| Some(&**gpu)).chain(gpus.is_empty().then_some(None));
+        Self {
+            schedule,
+            traits: schedule.pass.candidates.traits(),
+            meter,
+            workers: devices.map(worker).collect(),
+            untaken: 0..schedule.group_count(),
+            returned: Vec::new(),
+            open: Vec::new(),
+            opened: 0,
+            finished_queries: 0.0,
+            all_queries: schedule.queries() as f64,
+            matches: 0,
+        }
+    }
+
+    /// Gives `sink` every match of the schedule, which is the given stretch of the join's `progress`.
+    pub async fn run(
+        mut self,
+        roster: &mut Roster<'_>,
+        progress: Range<f64>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        while !self.is_done() {
+            let mut has_moved = false;
+            for at in 0..self.workers.len() {
+                roster.control.check()?;
+                match self.turn(at, roster, sink).await {
+                    Ok(false) => continue,
+                    Ok(true) => {}
+                    Err(Failure::Sink(error)) => return Err(error),
+                    Err(Failure::Worker(error)) => self.lose(at, roster, error)?,
+                }
+                has_moved = true;
+                roster.report(between(&progress, self.fraction_done()));
+                roster.pause().await;
+            }
+            if !has_moved {
+                self.meter.timed(Stage::Search, runtime::sleep(REST)).await;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_done(&self) -> bool {
+        self.untaken.is_empty()
+            && self.returned.is_empty()
+            && self.open.is_empty()
+            && self.workers.iter().all(|worker| worker.group.is_empty())
+    }
+
+    fn fraction_done(&self) -> f64 {
+        let begun =
+            self.open.iter().map(|open| queries_of(&open.pair) * open.ledger.fraction_done());
+        (self.finished_queries + begun.sum::<f64>()) / self.all_queries
+    }
+
+    /// Returns whether the worker did anything.
+    async fn turn(
+        &mut self,
+        at: usize,
+        roster: &Roster<'_>,
+        sink: &mut dyn Sink,
+    ) -> Result<bool, Failure> {
+        let begins = self.workers[at].lane.is_none() && !self.workers[at].has_failed;
+        if begins {
+            self.begin(at, roster, sink).await.map_err(Failure::Worker)?;
+        }
+        let is_alone = self.workers.iter().filter(|worker| !worker.has_failed).count() == 1;
+        let (done, meter) = (self.fraction_done(), self.meter);
+        let Worker { pacer, lane: Some(lane), pair_number: number, .. } = &mut self.workers[at]
+        else {
+            return Ok(false);
+        };
+        let number = *number;
+        let place =
+            self.open.iter().position(|open| open.number == number).expect("its pair is open");
+        let OpenPair { pair, ledger, .. } = &mut self.open[place];
+        let share = queries_of(pair) / self.all_queries;
+        let without = (done - share * ledger.fraction_done()).max(0.0);
+        ledger.serve(at);
+        let (progress, matches) = (without..without + share, &mut self.matches);
+        let mut work = Work {
+            ledger,
+            pacer,
+            sink,
+            meter,
+            control: roster.control,
+            progress,
+            matches,
+            sink_failed: false,
+        };
+        let stepped = match lane {
+            Lane::Cpu(lane) => lane.step(&mut work).map(|()| true),
+            Lane::Gpu(ring) if is_alone => ring.step(&mut work).await.map(|()| true),
+            Lane::Gpu(ring) => match ring.is_ready(&mut work) {
+                // A new lane only starts its batch, so that the others get one before it takes more.
+                Ok(true) if !begins => ring.step(&mut work).await.map(|()| true),
+                waiting => waiting.map(|_| false),
+            },
+        };
+        let has_moved =
+            stepped.map_err(if work.sink_failed { Failure::Sink } else { Failure::Worker })?;
+        if ledger.is_done() {
+            meter.update(|stats| {
+                stats.block_pairs += 1;
+                stats.candidates += ledger.candidates();
+            });
+            self.finished_queries += queries_of(pair);
+            let on_it = self.workers.iter_mut().filter(|worker| worker.is_on(number));
+            on_it.for_each(|worker| worker.lane = None);
+            self.open.swap_remove(place);
+        } else if !ledger.has_more() && !ledger.awaits(at) {
+            self.workers[at].lane = None;
+        }
+        Ok(has_moved)
+    }
+
+    /// Opens a lane on the worker's next pair, if there is one for it.
+    async fn begin(&mut self, at: usize, roster: &Roster<'_>, sink: &mut dyn Sink) -> Result<()> {
+        let is_served = |open: &&OpenPair| self.workers.iter().any(|it| it.is_on(open.number));
+        let mut known =
+            self.open.iter().find(|open| !is_served(open)).map(|open| (open.pair, open.number));
+        if known.is_none() && !self.take_work(at) {
+            let may_share = !self.schedule.is_pinned() && self.traits.sharing != Sharing::Queries;
+            let shared = self.open.iter().find(|open| may_share && open.ledger.has_more());
+            let Some(open) = shared else { return Ok(()) };
+            known = Some((open.pair, open.number));
+        }
+        let (pair, number) = known.unwrap_or_else(|| (self.workers[at].group[0], self.opened));
+        let gpu = self.workers[at].gpu;
+        let (lane, mut ledger) =
+            open_lane(self.schedule, pair, gpu, roster, self.meter, sink).await?;
+        let worker = &mut self.workers[at];
+        if known.is_none() {
+            let is_slow = gpu.is_some_and(|gpu| gpu.adapter.kind() == AdapterKind::Software)
+                && self.traits.compared_words > MOST_WORDS_SAMPLED_IN_SOFTWARE;
+            if worker.pacer.has_measured() || is_slow {
+                ledger.skip_sample();
+            }
+            worker.group.pop_front();
+            self.open.push(OpenPair { number, pair, ledger });
+            self.opened += 1;
+        }
+        (worker.lane, worker.pair_number) = (Some(lane), number);
+        Ok(())
+    }
+
+    /// Whether the worker's group has a pair, or has been given one.
+    fn take_work(&mut self, at: usize) -> bool {
+        while self.workers[at].group.is_empty()
+            && let Some(group) = self
+                .returned
+                .pop()
+                .or_else(|| self.untaken.next().map(|it| self.schedule.group(it)))
+        {
+            self.workers[at].group = group;
+        }
+        if self.workers[at].group.is_empty() && !self.schedule.is_pinned() {
+            let busiest = self.workers.iter_mut().max_by_key(|worker| worker.group.len());
+            let taken = busiest.and_then(|worker| worker.group.pop_back());
+            self.workers[at].group.extend(taken);
+        }
+        !self.workers[at].group.is_empty()
+    }
+
+    /// Leaves the work of a failed device to the others; or to the CPU, if it was the last.
+    fn lose(&mut self, at: usize, roster: &mut Roster, error: Error) -> Result<()> {
+        let worker = &mut self.workers[at];
+        let number = worker.lane.take().map(|_| worker.pair_number);
+        let Some(gpu) = worker.gpu.take() else { return Err(error) };
+        roster.lose(gpu, error)?;
+        (worker.has_failed, worker.pacer) = (!roster.leased_gpus().is_empty(), Pacer::default());
+        if let Some(place) = self.open.iter().position(|open| Some(open.number) == number) {
+            self.open[place].ledger.recall(at);
+            if self.traits.sharing == Sharing::Queries {
+                worker.group.push_front(self.open.swap_remove(place).pair);
+            }
+        }
+        self.returned
+            .extend(Some(std::mem::take(&mut worker.group)).filter(|group| !group.is_empty()));
+        Ok(())
+    }
+}
+
+async fn open_lane<'l>(
+    schedule: &'l Schedule<'l>,
+    pair: BlockPair<'l>,
+    gpu: Option<&'l Gpu>,
+    roster: &Roster<'_>,
+    meter: &'l Meter,
+    sink: &mut dyn Sink,
+) -> Result<(Lane<'l>, Ledger)> {
+    let (candidates, detail) = (&*schedule.pass.candidates, sink.demand().detail);
+    let Some((gpu, share)) = gpu.and_then(|gpu| Some((gpu, roster.share_of(gpu)?))) else {
+        let search = candidates.on_cpu(pair, meter).await?;
+        let ledger = meter.time(Stage::Index, || search.ledger());
+        return Ok((Lane::Cpu(CpuLane::new(search, meter, detail)), ledger));
+    };
+    // These blocks then get the buffers of earlier ones, and the ring keeps its own.
+    if share.is_tight {
+        gpu.evict_copies_but(&[&pair.left.device_copy, &pair.right.device_copy]);
+    }
+    let allocator = Allocator::new(gpu, meter);
+    let (search, ledger) = candidates.on_gpu(pair, allocator, share.spare_bytes, detail).await?;
+    let room = RingRoom {
+        largest_slot: share.largest_slot,
+        useful_slot: SlotSize::for_work(ledger.candidates(), ledger.total_items()),
+        is_tight: share.is_tight,
+    };
+    let ring = meter.time(Stage::Search, || Ring::new(allocator, search, pair.keep, room, sink))?;
+    Ok((Lane::Gpu(Box::new(ring)), ledger))
+}

@@ -1,0 +1,305 @@
+//! The sink that keeps each query's k best.
+//!
+//! The definition ranks a run's ids together with what the row has already. So an item may come
+//! twice, and a pass can simply be redone.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rayon::prelude::*;
+
+use super::coalesce::coalesce;
+use super::rows::{expand_rows, offsets_of};
+use crate::base::column;
+use crate::base::error::{Error, Result};
+use crate::base::results::Neighbors;
+use crate::base::runtime::lock;
+use crate::candidates::ranking::{Ranked, Ranking, keep_first};
+use crate::candidates::{RowsSoFar, RunsARow, UNSETTLED};
+use crate::exec::sink::{Coverage, Demand, Detail, Found, LEAST_MEASURED_PART, Part, Run, Sink};
+
+/// In place of a row's length while a thread has it to itself.
+const CLAIMED: u32 = u32::MAX;
+/// An atomic update waits for every store before it, so this many rows are claimed together.
+const RUNS_AT_ONCE: usize = 32;
+/// Points lie all over memory, and are asked for this many runs early.
+const AHEAD: usize = 4;
+
+/// The spare capacity of a column, for threads that have claimed disjoint rows of it.
+struct RowColumn<T> {
+    column: Vec<T>,
+    start: *mut T,
+}
+
+// SAFETY: the pointer is only used for rows that one thread alone has claimed.
+unsafe impl<T: Send> Sync for RowColumn<T> {}
+// SAFETY: it points into the `Vec`, which moves with it.
+unsafe impl<T: Send> Send for RowColumn<T> {}
+
+impl<T: bytemuck::Zeroable + Copy + Send + Sync> RowColumn<T> {
+    fn new(len: usize) -> Result<Self> {
+        let mut column = column::with_room(len)?;
+        let start = column.as_mut_ptr();
+        Ok(Self { column, start })
+    }
+
+    /// A scattered row costs a walk of the page tables, and only walks that start together overlap.
+    fn prefetch(&self, rows: impl Iterator<Item = usize> + Clone, k: usize) {
+        let last = k.clamp(1, 32) - 1;
+        for at in (0..last).step_by(64 / size_of::<T>()).chain([last]) {
+            rows.clone().for_each(|row| column::prefetch(self.start.wrapping_add(row * k + at)));
+        }
+    }
+
+    /// # Safety
+    /// No other thread may read or write these entries meanwhile, and they must lie in the room.
+    unsafe fn write(&self, start: usize, entries: &[T]) {
+        // SAFETY: as the caller promises.
+        unsafe { self.start.add(start).copy_from_nonoverlapping(entries.as_ptr(), entries.len()) };
+    }
+
+    /// # Safety
+    /// These entries must have been written, and no other thread may write them meanwhile.
+    unsafe fn read(&self, start: usize, len: usize) -> &[T] {
+        // SAFETY: as the caller promises.
+        unsafe { std::slice::from_raw_parts(self.start.add(start), len) }
+    }
+
+    /// The rows end to end.
+    ///
+    /// # Safety
+    /// Row `i` must have been written, from `i * k` on, for as long as `offsets` says.
+    unsafe fn into_rows(mut self, offsets: &[u64], k: usize) -> Result<Vec<T>> {
+        let len = offsets[offsets.len() - 1] as usize;
+        if len == (offsets.len() - 1) * k {
+            // SAFETY: every row is full, so all of these are written.
+            unsafe { self.column.set_len(len) };
+            return Ok(self.column);
+        }
+        let room = &self;
+        expand_rows(offsets, |row, entry| {
+            // SAFETY: the entry lies in the written part of its row.
+            unsafe { *room.start.add(row as usize * k + entry - offsets[row as usize] as usize) }
+        })
+    }
+}
+
+struct RankingRoom {
+    ranked: Vec<Ranked>,
+    values: Vec<f64>,
+}
+
+pub struct BestRows<'s> {
+    ranking: &'s dyn Ranking,
+    first_row: u32,
+    k: usize,
+    lens: Vec<AtomicU32>,
+    ids: RowColumn<u32>,
+    values: Option<RowColumn<f64>>,
+    unsettled: Mutex<Vec<u32>>,
+}
+
+impl<'s> BestRows<'s> {
+    pub fn new(
+        ranking: &'s dyn Ranking,
+        rows: Range<u32>,
+        k: usize,
+        with_values: bool,
+    ) -> Result<Self> {
+        let len = rows.len().saturating_mul(k);
+        Ok(Self {
+            ranking,
+            first_row: rows.start,
+            k,
+            lens: column::zeroed(rows.len())?,
+            ids: RowColumn::new(len)?,
+            values: with_values.then(|| RowColumn::new(len)).transpose()?,
+            unsettled: Mutex::default(),
+        })
+    }
+
+    /// The sink for one pass. Passes on different queries may run at once.
+    pub fn sink(&self, runs: RunsARow) -> impl Sink + '_ {
+        BestRowSink { rows: self, runs }
+    }
+
+    pub fn finish(self) -> Result<Neighbors> {
+        let offsets =
+            offsets_of(&self.lens.into_iter().map(AtomicU32::into_inner).collect::<Vec<_>>())?;
+        // SAFETY: a row's length is stored only once so much of it has been written in each column.
+        let (ids, values) = unsafe {
+            (
+                self.ids.into_rows(&offsets, self.k)?,
+                self.values.map(|values| values.into_rows(&offsets, self.k)),
+            )
+        };
+        let (first_row, distances) = (self.first_row, values.transpose()?);
+        Ok(Neighbors { first_row, offsets, ids, distances, stats: Default::default() })
+    }
+
+    /// Out of range for a query that has no row here.
+    fn row_of(&self, run: &Run) -> usize {
+        run.left_id.wrapping_sub(self.first_row) as usize
+    }
+
+    /// Starts loading the rows of `claimed` runs, and the lengths of the `next`.
+    fn prefetch(&self, claimed: &[Run], next: &[Run]) {
+        for run in next.iter().take(RUNS_AT_ONCE) {
+            column::prefetch(self.lens.as_ptr().wrapping_add(self.row_of(run)));
+        }
+        let rows = claimed.iter().map(|run| self.row_of(run));
+        self.ids.prefetch(rows.clone(), self.k);
+        self.values.iter().for_each(|values| values.prefetch(rows.clone(), self.k));
+    }
+
+    /// Claims the rows of all `runs` or of none, and returns their lengths.
+    fn claim(&self, runs: &[Run]) -> Result<[u32; RUNS_AT_ONCE]> {
+        let length_of = |run: &Run| self.lens.get(self.row_of(run));
+        let mut known_lens = [0; RUNS_AT_ONCE];
+        for (claimed, run) in runs.iter().enumerate() {
+            known_lens[claimed] =
+                length_of(run).map_or(CLAIMED, |len| len.swap(CLAIMED, Ordering::Acquire));
+            if known_lens[claimed] == CLAIMED {
+                for (len, known) in runs[..claimed].iter().filter_map(length_of).zip(known_lens) {
+                    len.store(known, Ordering::Release);
+                }
+                return Err(Error::device_fault("it answered a query that it was not given"));
+            }
+        }
+        Ok(known_lens)
+    }
+
+    /// Ranks `ids` with what a row has, and returns its new length.
+    ///
+    /// # Safety
+    /// This thread must have claimed the row when its length was `known`.
+    unsafe fn merge(
+        &self,
+        left_id: u32,
+        known: u32,
+        ids: &[u32],
+        scratch: &mut RankingRoom,
+    ) -> usize {
+        let (RankingRoom { ranked, values }, ranking) = (scratch, self.ranking);
+        let start = (left_id - self.first_row) as usize * self.k;
+        if known == 0 && ids.len() == self.k && ranking.confirm(left_id, ids, values) {
+            // SAFETY: k entries go into the claimed row, which has room for k.
+            unsafe {
+                self.ids.write(start, ids);
+                self.values.iter().for_each(|column| column.write(start, &values[..self.k]));
+            }
+            return self.k;
+        }
+        ranked.clear();
+        let (known, sign) = (known as usize, ranking.sign());
+        // SAFETY: so much of the claimed row has been written in each column.
+        let (known_ids, known_values) = unsafe {
+            (self.ids.read(start, known), self.values.as_ref().map(|it| it.read(start, known)))
+        };
+        match known_values {
+            Some(values) => {
+                ranked.extend(values.iter().zip(known_ids).map(|(it, &id)| (it * sign, id)))
+            }
+            None if known > 0 => ranking.rank(left_id, known_ids, ranked),
+            None => {}
+        }
+        ranking.rank(left_id, ids, ranked);
+        keep_first(ranked, self.k);
+        for (at, &(rank, id)) in (start..).zip(&*ranked) {
+            // SAFETY: at most k entries go into the claimed row, which has room for k.
+            unsafe {
+                self.ids.write(at, &[id]);
+                self.values.iter().for_each(|column| column.write(at, &[rank * sign]));
+            }
+        }
+        ranked.len()
+    }
+
+    fn add(&self, part: &Part) -> Result<()> {
+        let mut scratch = RankingRoom { ranked: Vec::new(), values: vec![0.0; self.k] };
+        let mut unsettled = Vec::new();
+        for (first, runs) in (0..).step_by(RUNS_AT_ONCE).zip(part.runs.chunks(RUNS_AT_ONCE)) {
+            let known_lens = self.claim(runs)?;
+            self.prefetch(runs, &part.runs[first + runs.len()..]);
+            for (ahead, (run, known)) in (first + AHEAD..).zip(runs.iter().zip(known_lens)) {
+                if let Some(run) = part.runs.get(ahead).filter(|run| run.start != UNSETTLED) {
+                    self.ranking.prefetch(run.left_id, part.ids_of(run));
+                }
+                let len = if run.start == UNSETTLED {
+                    unsettled.push(run.left_id);
+                    known
+                } else {
+                    // SAFETY: `claim` has just given this thread the row, and its length.
+                    unsafe { self.merge(run.left_id, known, part.ids_of(run), &mut scratch) as u32 }
+                };
+                self.lens[self.row_of(run)].store(len, Ordering::Release);
+            }
+        }
+        if !unsettled.is_empty() {
+            lock(&self.unsettled).extend(unsettled);
+        }
+        Ok(())
+    }
+}
+
+impl RowsSoFar for BestRows<'_> {
+    fn rows(&self) -> Range<u32> {
+        self.first_row..self.first_row + self.lens.len() as u32
+    }
+
+    fn kth(&self, left_id: u32) -> Option<Ranked> {
+        let row = (left_id - self.first_row) as usize;
+        // Only a full row is claimed here, and only another reader can have it meanwhile.
+        let full = u32::try_from(self.k).ok().filter(|&k| k > 0)?;
+        loop {
+            match self.lens[row].compare_exchange(
+                full,
+                CLAIMED,
+                Ordering::Acquire,
+                Ordering::Relaxed,
+            ) {
+                Ok(_) => break,
+                Err(CLAIMED) => std::hint::spin_loop(),
+                Err(_) => return None,
+            }
+        }
+        let last = (row + 1) * self.k - 1;
+        // SAFETY: this thread has claimed the row, all k entries of which have been written.
+        let (id, value) = unsafe {
+            (self.ids.read(last, 1)[0], self.values.as_ref().map(|it| it.read(last, 1)[0]))
+        };
+        self.lens[row].store(full, Ordering::Release);
+        let stored = value.map(|value| value * self.ranking.sign());
+        Some((stored.unwrap_or_else(|| self.ranking.rank_of(left_id, id)), id))
+    }
+
+    fn take_unsettled(&self) -> Vec<u32> {
+        let mut rows = std::mem::take(&mut *lock(&self.unsettled));
+        rows.par_sort_unstable();
+        rows.dedup();
+        rows
+    }
+}
+
+struct BestRowSink<'s> {
+    rows: &'s BestRows<'s>,
+    runs: RunsARow,
+}
+
+impl Sink for BestRowSink<'_> {
+    fn demand(&self) -> Demand {
+        Demand { coverage: Coverage::WholeRows, detail: Detail::Ids }
+    }
+
+    fn least_part(&self) -> usize {
+        LEAST_MEASURED_PART
+    }
+
+    fn commit(&mut self, found: &Found) -> Result<()> {
+        match self.runs {
+            RunsARow::One => found.parts.par_iter().try_for_each(|part| self.rows.add(part)),
+            RunsARow::Many => coalesce(&found.parts, |part| self.rows.add(part)),
+        }
+    }
+}
