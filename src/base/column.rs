@@ -6,7 +6,8 @@ use std::mem::MaybeUninit;
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use super::error::{Bytes, Error, ErrorKind, Result};
+use super::error::{Error, Result};
+use super::headroom;
 
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
@@ -18,15 +19,43 @@ pub fn reserve<T>(column: &mut Vec<T>, capacity: usize) -> Result<()> {
     if capacity <= column.capacity() {
         return Ok(());
     }
+    headroom::check_for::<T>(capacity - column.capacity())?;
     column.try_reserve_exact(capacity - column.len()).map_err(|_| refusal::<T>(capacity))?;
     #[cfg(target_os = "linux")]
     advise_huge_pages(column);
     Ok(())
 }
 
+/// Makes room for `more` elements, with growth that is amortised as a push's is.
+#[inline]
+pub fn grow<T>(column: &mut Vec<T>, more: usize) -> Result<()> {
+    if more <= column.capacity() - column.len() {
+        return Ok(());
+    }
+    headroom::check_for::<T>(more.max(column.capacity()))?;
+    column.try_reserve(more).map_err(|_| refusal::<T>(column.len().saturating_add(more)))
+}
+
+/// A column of `len` copies of `element`, which this thread fills.
+pub fn filled<T: Clone>(element: T, len: usize) -> Result<Vec<T>> {
+    collect(std::iter::repeat_n(element, len))
+}
+
+/// As [`Iterator::collect`]. It reserves the iterator's lower bound at once.
+pub fn collect<T>(elements: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let (mut elements, mut column) = (elements.into_iter(), Vec::new());
+    let least = elements.size_hint().0;
+    reserve(&mut column, least)?;
+    column.extend(elements.by_ref().take(least));
+    for element in elements {
+        grow(&mut column, 1)?;
+        column.push(element);
+    }
+    Ok(column)
+}
+
 fn refusal<T>(len: usize) -> Error {
-    let bytes = Bytes((len as u64).saturating_mul(size_of::<T>() as u64));
-    Error::new(ErrorKind::ResultTooLarge, format!("the host cannot allocate {bytes}"))
+    headroom::refusal((len as u64).saturating_mul(size_of::<T>() as u64))
 }
 
 #[cfg(target_os = "linux")]
@@ -80,6 +109,7 @@ pub fn zeroed<T: Zeroable + Send>(len: usize) -> Result<Vec<T>> {
     if len.saturating_mul(size_of::<T>()) < LEAST_FRESH_BYTES {
         return generate(len, |_| T::zeroed());
     }
+    headroom::check_for::<T>(len)?;
     let mut column = bytemuck::try_zeroed_vec(len).map_err(|()| refusal::<T>(len))?;
     make_ready(&mut column);
     Ok(column)

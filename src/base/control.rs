@@ -15,7 +15,7 @@ impl Cancellation {
         Self::default()
     }
 
-    /// Ends each join at its next batch, with [`ErrorKind::Cancelled`].
+    /// Ends each join within about a second, with [`ErrorKind::Cancelled`].
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
@@ -55,9 +55,16 @@ pub struct Control<'a> {
     pub tokens: Vec<Cancellation>,
 }
 
+/// For work that nobody watches or can stop.
+pub static UNWATCHED: Control = Control { on_progress: None, tokens: Vec::new() };
+
 impl Control<'_> {
+    pub fn is_cancelled(&self) -> bool {
+        self.tokens.iter().any(Cancellation::is_cancelled)
+    }
+
     pub fn check(&self) -> Result<()> {
-        if self.tokens.iter().any(Cancellation::is_cancelled) {
+        if self.is_cancelled() {
             return Err(Error::new(ErrorKind::Cancelled, "the join was cancelled"));
         }
         Ok(())

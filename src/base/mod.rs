@@ -6,6 +6,7 @@ pub mod column;
 pub mod control;
 pub mod error;
 pub mod grouping;
+pub mod headroom;
 pub mod host_limit;
 pub mod labels;
 pub mod ratio;

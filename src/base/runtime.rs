@@ -6,17 +6,20 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use super::error::{Error, ErrorKind, Result};
+use super::headroom;
 
 /// Work that runs on the thread that resumes it, until its next [`pause`].
 pub type Coroutine<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// As much as a main thread has, since a driver's compiler recurses.
 const STACK_BYTES: usize = 8 << 20;
+/// The standard library's default, which rayon's threads have.
+const WORKER_STACK_BYTES: usize = 2 << 20;
 
 type Install = dyn Fn(&mut (dyn FnMut() + Send)) + Send + Sync;
 
@@ -47,6 +50,37 @@ impl Workers {
     pub fn finish<T: Send>(&self, coroutine: Coroutine<'_, T>) -> T {
         self.run(|| block_on(coroutine))
     }
+}
+
+/// Fails unless parallel work can begin: some memory is left, and rayon's current pool has started.
+/// The first parallel loop would start the global pool too, but would panic if it could not.
+pub fn check_resources() -> Result<()> {
+    static GLOBAL_POOL: OnceLock<Result<()>> = OnceLock::new();
+    headroom::check()?;
+    if rayon::current_thread_index().is_some() {
+        return Ok(());
+    }
+    // Rayon makes only one attempt in a process, so a shortage that may pass must not use it up.
+    if GLOBAL_POOL.get().is_none() {
+        headroom::check_for::<[u8; WORKER_STACK_BYTES]>(default_thread_count())?;
+    }
+    let start = || match rayon::ThreadPoolBuilder::new().build_global() {
+        // An error without a source says that the pool is there already.
+        Err(cause) if std::error::Error::source(&cause).is_some() => Err(no_thread(cause)),
+        _ => Ok(()),
+    };
+    GLOBAL_POOL.get_or_init(start).clone()
+}
+
+/// As rayon counts them. Asking rayon would start them.
+fn default_thread_count() -> usize {
+    let asked = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok());
+    asked.or(std::thread::available_parallelism().ok()).map_or(1, usize::from)
+}
+
+fn no_thread(cause: impl std::fmt::Display) -> Error {
+    let message = format!("out of memory or threads: cannot start a thread: {cause}");
+    Error::new(ErrorKind::ResultTooLarge, message)
 }
 
 /// Finishes `work` on this thread, for a call that the public API makes synchronous.
@@ -130,10 +164,8 @@ impl<T> Relayed<Option<T>> {
 
 /// Starts the thread that drives an awaited join, so that the executor's own never blocks.
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
-    let spawned = std::thread::Builder::new().name("simjoin".into()).spawn(work);
-    spawned.map(drop).map_err(|cause| {
-        Error::new(ErrorKind::ResultTooLarge, format!("cannot start a thread: {cause}"))
-    })
+    headroom::check()?;
+    std::thread::Builder::new().name("simjoin".into()).spawn(work).map(drop).map_err(no_thread)
 }
 
 /// Locks state that stays valid through a panic.

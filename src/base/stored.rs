@@ -178,7 +178,7 @@ impl<'r> Reader<'r> {
     /// The texts end to end; and where each starts, and then where the last ends.
     pub fn texts(&mut self) -> Result<(String, Vec<usize>)> {
         let ends = self.array::<u64>()?.into_iter().map(|end| end.try_into().unwrap_or(usize::MAX));
-        let starts: Vec<usize> = [0].into_iter().chain(ends).collect();
+        let starts = column::collect([0].into_iter().chain(ends))?;
         let text = String::from_utf8(self.array()?).map_err(|_| damaged("a text is not UTF-8"))?;
         if !starts.is_sorted() || !starts.iter().all(|&start| text.is_char_boundary(start)) {
             return Err(damaged("the ends of its texts are out of place"));

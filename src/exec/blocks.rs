@@ -24,6 +24,13 @@ pub enum Rows {
 }
 
 impl Rows {
+    pub fn try_clone(&self) -> Result<Self> {
+        match self {
+            Self::Range(range) => Ok(Self::Range(range.clone())),
+            Self::List(ids) => column::collect(ids.iter().copied()).map(Self::List),
+        }
+    }
+
     pub fn len(&self) -> usize {
         match self {
             Self::Range(range) => range.len(),

@@ -6,6 +6,7 @@ use super::candidates::{CpuSearch, RunBuffer};
 use super::lane::Work;
 use super::sink::{Detail, Found, Part};
 use crate::base::error::Result;
+use crate::base::headroom;
 use crate::base::runtime::Stopwatch;
 use crate::base::stats::{Meter, Stage};
 
@@ -13,6 +14,8 @@ use crate::base::stats::{Meter, Stage};
 const IDS_A_THREAD: f64 = (1 << 18) as f64;
 /// Bounds a batch's memory even if every candidate matches.
 const CANDIDATES_A_THREAD: f64 = (1 << 23) as f64;
+/// What a match may take in a buffer that has just doubled, with its share of a run.
+type MatchRoom = [u32; 4];
 const MOST_ITEMS: usize = 1 << 13;
 
 pub struct CpuLane<'l> {
@@ -37,6 +40,13 @@ impl<'l> CpuLane<'l> {
             f64::MAX
         });
         let Some(batch) = work.ledger.issue(most_weight, MOST_ITEMS) else { return Ok(()) };
+        // A search cannot report that its buffer failed to grow, so a batch that might not fit is split.
+        if with_ids && headroom::check_for::<MatchRoom>(batch.weight as usize).is_err() {
+            if work.ledger.split(&batch, 2) {
+                return Ok(());
+            }
+            headroom::check()?;
+        }
 
         let stopwatch = Stopwatch::start();
         let shares = batch.items.par_chunks(batch.items.len().div_ceil(self.buffers.len()));
@@ -51,6 +61,8 @@ impl<'l> CpuLane<'l> {
                 *buffer = out;
             });
         });
+        // A search may stop short once the join is cancelled, so its matches must not be committed.
+        work.control.check()?;
         let seconds = stopwatch.seconds();
         let matches = buffers.iter().map(|buffer| buffer.matches as u64).sum();
         let room = IDS_A_THREAD * rayon::current_num_threads() as f64;

@@ -56,7 +56,8 @@ impl<'e> Executor<'e> {
         }
         let block_len = self.roster.lease(pass).await?;
         let gpus = self.roster.leased_gpus();
-        let devices: Vec<_> = gpus.iter().map(|gpu| Allocator::new(gpu, meter)).collect();
+        let devices: Vec<_> =
+            gpus.iter().map(|gpu| Allocator::new(gpu, meter).stopped_by(self.control)).collect();
         let division = pass.candidates.divide(&pass.queries, block_len, &devices);
         let division: Division = meter.timed(Stage::Index, division).await?;
         let sweeps = if traits.tightens && division.right.len() > 1 {
@@ -94,7 +95,7 @@ impl<'e> Executor<'e> {
                     candidates.prepare(block, None, self.meter).await?;
                 }
                 for gpu in gpus {
-                    let device = Some(Allocator::new(&gpu, self.meter));
+                    let device = Some(Allocator::new(&gpu, self.meter).stopped_by(self.control));
                     if let Err(error) = candidates.prepare(block, device, self.meter).await {
                         self.roster.lose(&gpu, error)?;
                         continue 'devices;

@@ -9,8 +9,13 @@ use super::blocks::{Block, BlockPair, Keep, Rows};
 use super::candidates::{Assignment, Division, Routing};
 use super::pass::Pass;
 use super::sink::Coverage;
+use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::headroom;
+
+/// How many times a block's ids may be listed while it is routed, with the lists' spare room.
+const HALO_COPIES: usize = 8;
 
 /// Pairs that share a block, so that a device uploads it once.
 pub type Group<'b> = VecDeque<BlockPair<'b>>;
@@ -47,8 +52,12 @@ impl<'b> Schedule<'b> {
     ) -> Result<Self> {
         let mut schedule =
             Self { pass, division, whole: Vec::new(), halos: Vec::new(), skipped: 0 };
-        let of_left = |number| {
-            let mut itinerary = control.check().map(|()| schedule.itinerary(number, routing))?;
+        let of_left = |number: usize| {
+            control.check()?;
+            if division.right.len() > 1 {
+                headroom::check_for::<[u32; HALO_COPIES]>(division.left[number].rows.len())?;
+            }
+            let mut itinerary = schedule.itinerary(number, routing);
             let whole = std::mem::take(&mut itinerary.whole);
             let runs = whole.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
             Ok((runs.collect(), itinerary))
@@ -57,13 +66,19 @@ impl<'b> Schedule<'b> {
             (0..division.left.len()).into_par_iter().map(of_left).collect::<Result<_>>()?;
         let mut halos = vec![Vec::new(); division.right.len()];
         for (whole, itinerary) in of_lefts {
-            itinerary.halos.into_iter().for_each(|(at, ids)| halos[at].extend(ids));
+            for (at, ids) in itinerary.halos {
+                column::grow(&mut halos[at], ids.len())?;
+                halos[at].extend(ids);
+            }
             schedule.whole.push(whole);
             schedule.skipped += itinerary.skipped;
         }
-        let block = |ids: &[u32]| Block::passing(Rows::List(ids.to_vec()));
-        let blocks = |ids: Vec<u32>| ids.chunks(block_len as usize).map(block).collect();
-        schedule.halos = halos.into_iter().map(blocks).collect();
+        let block =
+            |ids: &[u32]| column::collect(ids.iter().copied()).map(Rows::List).map(Block::passing);
+        let blocks = |ids: Vec<u32>| -> Result<Vec<_>> {
+            ids.chunks(block_len as usize).map(block).collect()
+        };
+        schedule.halos = halos.into_iter().map(blocks).collect::<Result<_>>()?;
         Ok(schedule)
     }
 

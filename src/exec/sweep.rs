@@ -20,6 +20,7 @@ use super::roster::Roster;
 use super::schedule::{Group, Schedule};
 use super::sink::Sink;
 use crate::base::error::{Error, Result};
+use crate::base::headroom;
 use crate::base::runtime;
 use crate::base::stats::{Meter, Stage};
 use crate::gpu::Gpu;
@@ -31,6 +32,8 @@ const REST: Duration = Duration::from_micros(20);
 /// A software adapter takes seconds over a first batch of pairs with more words than this, and nothing
 /// can cancel a batch. So it starts without a sample, from the pacer's least weight.
 const MOST_WORDS_SAMPLED_IN_SOFTWARE: f64 = 32.0;
+/// A ledger has a few spans for each tile of queries, and gathering them on all cores copies them.
+const LEDGER_BYTES_A_QUERY: usize = 4;
 
 /// What turns the batches of a block pair into committed matches.
 enum Lane<'l> {
@@ -117,9 +120,9 @@ impl<'s> Sweep<'s> {
     }
 
     /// Gives `sink` every match of the schedule, which is the given stretch of the join's `progress`.
-    pub async fn run(
+    pub async fn run<'r: 's>(
         mut self,
-        roster: &mut Roster<'_>,
+        roster: &mut Roster<'r>,
         progress: Range<f64>,
         sink: &mut dyn Sink,
     ) -> Result<()> {
@@ -161,7 +164,7 @@ impl<'s> Sweep<'s> {
     async fn turn(
         &mut self,
         at: usize,
-        roster: &Roster<'_>,
+        roster: &Roster<'s>,
         sink: &mut dyn Sink,
     ) -> Result<bool, Failure> {
         let begins = self.workers[at].lane.is_none() && !self.workers[at].has_failed;
@@ -219,7 +222,7 @@ impl<'s> Sweep<'s> {
     }
 
     /// Opens a lane on the worker's next pair, if there is one for it.
-    async fn begin(&mut self, at: usize, roster: &Roster<'_>, sink: &mut dyn Sink) -> Result<()> {
+    async fn begin(&mut self, at: usize, roster: &Roster<'s>, sink: &mut dyn Sink) -> Result<()> {
         let is_served = |open: &&OpenPair| self.workers.iter().any(|it| it.is_on(open.number));
         let mut known =
             self.open.iter().find(|open| !is_served(open)).map(|open| (open.pair, open.number));
@@ -289,13 +292,15 @@ async fn open_lane<'l>(
     schedule: &'l Schedule<'l>,
     pair: BlockPair<'l>,
     gpu: Option<&'l Gpu>,
-    roster: &Roster<'_>,
+    roster: &Roster<'l>,
     meter: &'l Meter,
     sink: &mut dyn Sink,
 ) -> Result<(Lane<'l>, Ledger)> {
     let (candidates, detail) = (&*schedule.pass.candidates, sink.demand().detail);
     let Some((gpu, share)) = gpu.and_then(|gpu| Some((gpu, roster.share_of(gpu)?))) else {
         let search = candidates.on_cpu(pair, meter).await?;
+        roster.control.check()?;
+        headroom::check_for::<[u8; LEDGER_BYTES_A_QUERY]>(pair.left.rows.len())?;
         let ledger = meter.time(Stage::Index, || search.ledger());
         return Ok((Lane::Cpu(CpuLane::new(search, meter, detail)), ledger));
     };
@@ -303,7 +308,7 @@ async fn open_lane<'l>(
     if share.is_tight {
         gpu.evict_copies_but(&[&pair.left.device_copy, &pair.right.device_copy]);
     }
-    let allocator = Allocator::new(gpu, meter);
+    let allocator = Allocator::new(gpu, meter).stopped_by(roster.control);
     let (search, ledger) = candidates.on_gpu(pair, allocator, share.spare_bytes, detail).await?;
     let room = RingRoom {
         largest_slot: share.largest_slot,

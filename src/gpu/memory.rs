@@ -14,6 +14,7 @@ use wgpu::BufferUsages;
 use super::Gpu;
 pub use super::buffer::Buffer;
 use crate::base::budget::Lease;
+use crate::base::control::{Control, UNWATCHED};
 use crate::base::error::{Bytes, Error, ErrorKind, Result};
 use crate::base::runtime::lock;
 use crate::base::stats::Meter;
@@ -133,6 +134,8 @@ impl Gpu {
 pub struct Allocator<'g> {
     pub gpu: &'g Gpu,
     pub meter: &'g Meter,
+    /// Ends the waits for uploads and builds.
+    pub control: &'g Control<'g>,
     pooled: bool,
 }
 
@@ -154,7 +157,11 @@ impl<'s> Scratch<'s> {
 
 impl<'g> Allocator<'g> {
     pub fn new(gpu: &'g Gpu, meter: &'g Meter) -> Self {
-        Self { gpu, meter, pooled: true }
+        Self { gpu, meter, control: &UNWATCHED, pooled: true }
+    }
+
+    pub fn stopped_by(self, control: &'g Control) -> Self {
+        Self { control, ..self }
     }
 
     /// Makes zeroed buffers for the caller to keep. They are outside the pool and the budget,

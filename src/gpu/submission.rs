@@ -181,6 +181,7 @@ impl Allocator<'_> {
     pub async fn run(&self, what: &str, record: impl FnOnce(&mut Recorder)) -> Result<Status> {
         let mut status = StatusBuffers::new(*self)?;
         let pending = status.submit(self.gpu, record, None)?;
+        pending.wait(self.gpu, self.control).await?;
         Ok(status.finish(self.gpu, pending, what).await?.status)
     }
 
@@ -197,6 +198,7 @@ impl Allocator<'_> {
         let mut readback = self.take(Role::Readback, 4 * words)?;
         let download = Download { sources: &[(output, words)], readback: &mut readback };
         let pending = status.submit(self.gpu, record, Some(download))?;
+        pending.wait(self.gpu, self.control).await?;
         match status.finish(self.gpu, pending, what).await?.download {
             Some(mapping) => self.gpu.read(&mut readback, mapping, reader).await,
             None => Ok(reader(&[])),

@@ -11,6 +11,7 @@ use super::{Gpu, Pending, Recorder, StatusBuffers};
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::{Error, Result};
+use crate::base::headroom;
 use crate::base::runtime::Stopwatch;
 
 /// What one thread prepares at a time: it stays in its cache, and goes out in one copy.
@@ -157,6 +158,7 @@ impl Allocator<'_> {
 
     /// Reads the first `words` of `source`.
     pub async fn fetch(&self, source: &Buffer, words: u64) -> Result<Vec<u32>> {
+        headroom::check_for::<u32>(words as usize)?;
         self.run_and_read("a read-back", |_| {}, source, words, <[u32]>::to_vec).await
     }
 
@@ -184,6 +186,7 @@ impl Allocator<'_> {
         let staged_len = if is_small { len } else { staged_len.min(len) }.max(1);
         let mut staging = Vec::new();
         for turn in 0..len.div_ceil(staged_len) {
+            self.control.check()?;
             if turn < 2 {
                 staging.push(Staging {
                     buffer: self.take(Role::Upload, (staged_len * record_bytes) as u64)?,
@@ -196,7 +199,7 @@ impl Allocator<'_> {
             let records = turn * staged_len..len.min((turn + 1) * staged_len);
             let offset = (4 * first_word + records.start * record_bytes) as u64;
             let bytes = (records.len() * record_bytes) as u64;
-            gpu.wait(&gpu.map(buffer, bytes, None)?, &Control::default()).await?;
+            gpu.wait(&gpu.map(buffer, bytes, None)?, self.control).await?;
             gpu.fill_mapped(buffer, records, record_words, &fill)?;
             let copy = |recorder: &mut Recorder| recorder.copy(buffer, target, offset, bytes);
             *copying = Some(status.submit(gpu, copy, None)?);

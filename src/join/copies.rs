@@ -62,6 +62,7 @@ impl Distinct {
         for id in 0..places.len() {
             if places[id] as usize == id {
                 places[id] = ids.len() as u32;
+                column::grow(&mut ids, 1)?;
                 ids.push(id as u32);
             } else {
                 places[id] = places[places[id] as usize];

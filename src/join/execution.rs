@@ -2,7 +2,7 @@
 
 use super::Join;
 use crate::base::error::Result;
-use crate::base::runtime::Coroutine;
+use crate::base::runtime::{self, Coroutine};
 use crate::base::stats::{DeviceLoad, Meter, Stage};
 use crate::exec::{Delivery, Executor};
 use crate::outputs::Outputs;
@@ -26,6 +26,7 @@ impl<'a> Execution<'a> {
         let Self { join, delivery, meter } = self;
         let engine = &join.engine.0;
         join.control.check()?;
+        runtime::check_resources()?;
         let device = (delivery == Delivery::OnDevice).then(|| engine.gpu()).transpose()?;
         let survey = meter.time(Stage::Plan, || {
             join.query.survey(&join.wishes, device.as_ref(), &join.control)

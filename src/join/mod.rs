@@ -12,7 +12,7 @@ use std::sync::Arc;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::host_limit::HostLimit;
-use crate::base::runtime::Coroutine;
+use crate::base::runtime::{self, Coroutine};
 use crate::base::tuning::Wishes;
 use crate::candidates::Query;
 pub(crate) use crate::exec::Delivery;
@@ -118,6 +118,7 @@ impl<'a> Join<'a> {
     /// If the inputs, the threshold or an option are invalid, or a forced device is missing.
     pub fn plan(&self) -> Result<Plan> {
         self.engine.0.workers.run(|| {
+            runtime::check_resources()?;
             let survey = self.query.survey(&self.wishes, None, &self.control)?;
             Ok(self.engine.0.decide(survey.strategies(), &self.wishes, false, &self.control)?.plan)
         })

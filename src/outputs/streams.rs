@@ -4,6 +4,7 @@ use super::best::Best;
 use super::matches::{COUNTING, Matches, finish_pairs};
 use super::shapes::{Format, Mailbox};
 use super::sinks::PairSink;
+use crate::base::column;
 use crate::base::error::Result;
 use crate::base::results::{Neighbors, Pairs};
 use crate::base::runtime::lock;
@@ -46,7 +47,12 @@ impl Matches<'_> {
             let end = first + lengths[first..].iter().take_while(fits).count().max(1);
             let stretch = progress(first)..progress(end);
             let rows = self
-                .neighbor_rows(first as u32, lengths[first..end].to_vec(), format, stretch)
+                .neighbor_rows(
+                    first as u32,
+                    column::collect(lengths[first..end].iter().copied())?,
+                    format,
+                    stretch,
+                )
                 .await?;
             *lock(&mailbox) = Some(rows);
             self.executor.pause().await;

@@ -12,6 +12,7 @@ use super::table::Table;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::grouping::group_each;
+use crate::base::headroom;
 use crate::base::sampling::sampled_ids;
 use crate::exec::{Block, Rows};
 
@@ -33,9 +34,10 @@ struct Cut {
 pub fn divide(points: &Points, rows: &Rows, block_len: u32) -> Result<Arc<[Block]>> {
     let (rows, count) = match (rows, rows.len().div_ceil(block_len as usize)) {
         (Rows::Range(range), count) => (range.clone(), count),
-        (Rows::List(_), ..2) => return Ok(Arc::new([Block::new(rows.clone(), Vec::new())])),
+        (Rows::List(_), ..2) => return Ok(Arc::new([Block::new(rows.try_clone()?, Vec::new())])),
         (Rows::List(ids), count) => {
             let mut entries = column::generate(ids.len(), |at| (0.0, ids[at]))?;
+            headroom::check_for::<u32>(entries.len())?;
             return Ok(halve(points.table(), &mut entries, count).into());
         }
     };
@@ -54,6 +56,7 @@ pub fn divide(points: &Points, rows: &Rows, block_len: u32) -> Result<Arc<[Block
         return divide_by_sample(table, rows, (roomy_count, block_len));
     }
     let mut entries = column::generate(rows.len(), |at| (0.0, rows.start + at as u32))?;
+    headroom::check_for::<u32>(entries.len())?;
     Ok(halve(table, &mut entries, count).into())
 }
 
@@ -63,8 +66,9 @@ fn divide_by_sample(
     rows: Range<u32>,
     (count, block_len): (usize, u32),
 ) -> Result<Arc<[Block]>> {
+    headroom::check_for::<u32>(SAMPLE_A_BLOCK * count)?;
     let sample = sampled_ids(rows.len() as u32, SAMPLE_A_BLOCK * count);
-    let mut entries: Vec<_> = sample.into_iter().map(|at| (0.0, rows.start + at)).collect();
+    let mut entries = column::collect(sample.into_iter().map(|at| (0.0, rows.start + at)))?;
     let mut cuts = vec![Cut::default(); count - 1];
     find_cuts(table, &mut entries, &mut cuts);
     let (tree, mut numbers) = (CutTree::new(&cuts), column::zeroed::<u16>(rows.len())?);
@@ -75,6 +79,8 @@ fn divide_by_sample(
     let boxes = numbers.par_chunks_mut(share).enumerate().map(sort_share).reduce(Vec::new, united);
     let (mut ids, sizes) =
         group_each(rows.len(), count, |at| (numbers[at].into(), rows.start + at as u32))?;
+    // Each block copies its ids, and one that came out too long is cut again with keys.
+    headroom::check_for::<u32>(ids.len() + 2 * block_len as usize)?;
     let blocks_of =
         |(ids, bounds): (&mut [u32], &[[f64; 2]])| match ids.len().div_ceil(block_len as usize) {
             0 => Vec::new(),

@@ -9,6 +9,7 @@ use super::table::{Table, Values};
 use super::view::{Lens, View};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime;
 use crate::base::source::{Source, checked_rows};
 
 #[derive(Clone)]
@@ -99,6 +100,7 @@ impl<'a> Vectors<'a> {
             return Err(invalid(format!("an empty input cannot have {dimensions} dimensions")));
         }
         let len = checked_rows(values / dimensions)?;
+        runtime::check_resources()?;
         Ok(Self { storage: store(source, dimensions)?, dimensions, len, view: None })
     }
 

@@ -127,10 +127,11 @@ impl<'p> Points<'p> {
                 let values = source.download(Some(ids), scratch, &Control::default())?;
                 column::generate(values.len(), |at| values[at].into())
             }
-            _ => Ok(ids
-                .iter()
-                .flat_map(|&id| (0..self.dimensions()).map(move |axis| self.table().get(id, axis)))
-                .collect()),
+            _ => {
+                let (table, dimensions) = (self.table(), self.dimensions());
+                let value = |at: usize| table.get(ids[at / dimensions], at % dimensions);
+                column::collect((0..ids.len() * dimensions).map(value))
+            }
         }
     }
 }

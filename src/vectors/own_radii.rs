@@ -12,6 +12,7 @@ use super::margin::Margin;
 use super::metric::{Criterion, EVERYWHERE, Radii};
 use crate::base::error::Result;
 use crate::base::grouping::group_each;
+use crate::base::headroom;
 
 /// Each band holds a copy of the right side.
 const MOST_BANDS: usize = 4;
@@ -108,5 +109,6 @@ pub fn members(bands: &[Band], radii: &[f64], rows: Range<u32>) -> Result<Vec<Ve
         |at: usize| (holding(bands, radii[rows.start as usize + at]), rows.start + at as u32);
     let (ids, sizes) = group_each(rows.len(), bands.len(), member)?;
     let mut rest = &ids[..];
+    headroom::check_for::<u32>(ids.len())?;
     Ok(sizes.into_iter().filter_map(|size| Some(rest.split_off(..size)?.to_vec())).collect())
 }

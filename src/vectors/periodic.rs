@@ -11,7 +11,9 @@ use rayon::prelude::*;
 use super::margin::Margin;
 use super::metric::{Blur, Criterion, Norm};
 use super::table::{Exact, Given, with_slice};
+use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::headroom;
 use crate::exec::{Rows, Segment};
 
 /// Each one triples the images.
@@ -154,7 +156,7 @@ impl PeriodicBox {
         rows: &Rows,
         halved: bool,
         reach_of: impl Fn(u32) -> f64 + Sync,
-    ) -> Vec<Segment<'_>> {
+    ) -> Result<Vec<Segment<'_>>> {
         // Two bits for each axis.
         let walls_near = |at: usize| {
             let (id, mut walls) = (rows.id(at), 0u8);
@@ -171,6 +173,7 @@ impl PeriodicBox {
                 (first..rows.len().min(first + SHARE)).map(|at| (rows.id(at), walls_near(at)));
             walls.filter(|&(_, walls)| walls != 0).collect::<Vec<_>>()
         };
+        headroom::check_for::<(u32, u8)>(rows.len())?;
         let near: Vec<Vec<(u32, u8)>> =
             (0..rows.len()).into_par_iter().step_by(SHARE).map(near_in).collect();
         let image = |(number, shift)| {
@@ -181,10 +184,10 @@ impl PeriodicBox {
                 (0..).zip(digits).fold(0, |all, (place, digit)| all | (digit as u8) << (2 * place));
             let queries =
                 near.iter().flatten().filter(|(_, walls)| walls & needed == needed).map(|it| it.0);
-            is_wanted.then(|| Segment { rows: Rows::List(queries.collect()), shift })
+            is_wanted.then(|| Ok(Segment { rows: Rows::List(column::collect(queries)?), shift }))
         };
         let images = self.shifts.par_chunks(self.lengths.len()).enumerate().filter_map(image);
-        images.filter(|image| image.rows.len() > 0).collect()
+        images.filter(|image| !image.as_ref().is_ok_and(|it| it.rows.len() == 0)).collect()
     }
 }
 

@@ -15,6 +15,7 @@ use super::metric::{Criterion, Radii};
 use super::own_radii::OwnRadii;
 use super::routes::Router;
 use super::tiles::{Sketcher, Tiling};
+use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::base::stats::{Meter, Stage};
@@ -43,13 +44,16 @@ pub struct RadiusIndex<'j> {
     pub left_blocks: Partitions,
     /// Of a self-join in one block, over whole rows and over later points: a second pass reuses them.
     pub new_ledgers: [OnceLock<Ledger>; 2],
+    /// Stops builds on the CPU.
+    pub control: Control<'static>,
 }
 
 impl RadiusIndex<'_> {
     /// The same index under another `criterion`, with nothing kept of its left side.
     pub fn under(&self, criterion: Criterion) -> Self {
         let (left_blocks, new_ledgers) = Default::default();
-        Self { criterion, layout: self.layout.clone(), left_blocks, new_ledgers, ..*self }
+        let (layout, control) = (self.layout.clone(), self.control.clone());
+        Self { criterion, layout, control, left_blocks, new_ledgers, ..*self }
     }
 
     pub fn value(&self, left_id: u32, right_id: u32) -> f64 {
@@ -196,9 +200,10 @@ impl Candidates for RadiusIndex<'_> {
                 None if points.len() > self.host_block_len() => Ok(()),
                 None => meter.time(Stage::Index, || match &layout.sketcher {
                     Some(sketcher) => {
-                        HostTiles::of(block, points.table(), layout, sketcher).map(drop)
+                        HostTiles::of(block, points.table(), layout, sketcher, &self.control)
+                            .map(drop)
                     }
-                    None => HostBlock::of(block, points.table(), layout).map(drop),
+                    None => HostBlock::of(block, points.table(), layout, &self.control).map(drop),
                 }),
             }
         })

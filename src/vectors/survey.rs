@@ -150,6 +150,7 @@ impl Survey for RadiusSurvey<'_, '_> {
             bin_edges: &[],
             left_blocks: Partitions::default(),
             new_ledgers: Default::default(),
+            control: control.without_progress(),
         });
         let index_for = |band: &Band| {
             let layout = self.layout_for(band, &index.layout, control)?;

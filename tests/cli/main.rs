@@ -4,6 +4,8 @@ mod clusters;
 mod doubts;
 mod formats;
 mod indexes;
+#[cfg(target_os = "linux")]
+mod memory;
 mod missing;
 mod nearest;
 mod other_files;

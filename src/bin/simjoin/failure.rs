@@ -28,11 +28,11 @@ impl From<simjoin::Error> for Failure {
             return Self::InRow(error);
         }
         let message = error.to_string();
-        if error.kind() != ErrorKind::ResultTooLarge {
+        // The library's remedy names its methods, and ours are flags. A lack of memory comes with none.
+        let (ErrorKind::ResultTooLarge, Some((cause, _))) = (error.kind(), message.split_once(';'))
+        else {
             return Self::Error(message);
-        }
-        // The library's remedy names its methods, and ours are flags.
-        let cause = message.split(';').next().unwrap_or_default();
+        };
         Self::Error(format!(
             "{cause}; stream it with --unordered, count it with --count, or raise --max-result"
         ))

@@ -4,6 +4,7 @@ mod arguments;
 mod failure;
 mod input;
 mod joining;
+mod memory;
 mod operands;
 mod output;
 mod report;
@@ -30,15 +31,7 @@ fn main() -> ExitCode {
     unsafe {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
-    let outcome = arguments::parse().and_then(|command| match command {
-        Command::Radius(it) => it.run.while_opening(|| vectors::run(&it, None)),
-        Command::Knn(it) => it.join.run.while_opening(|| vectors::run(&it.join, Some(&it.nearest))),
-        Command::Strings(it) => it.run.while_opening(|| strings::run(&it)),
-        Command::Sets(it) => it.run.while_opening(|| sets::run(&it)),
-        Command::Dbscan(it) => it.run.while_opening(|| vectors::dbscan(&it)),
-        Command::Devices => list_devices(),
-        Command::Selftest { device } => selftest(device),
-    });
+    let outcome = arguments::parse().and_then(run);
     let (message, status) = match outcome {
         Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
         Err(Failure::Error(message)) => (message, 1),
@@ -48,6 +41,19 @@ fn main() -> ExitCode {
     let one_line = message.split_whitespace().collect::<Vec<_>>().join(" ");
     _ = writeln!(std::io::stderr(), "simjoin: {one_line}");
     ExitCode::from(status)
+}
+
+fn run(command: Command) -> Outcome {
+    memory::check_resources()?;
+    match command {
+        Command::Radius(it) => it.run.while_opening(|| vectors::run(&it, None)),
+        Command::Knn(it) => it.join.run.while_opening(|| vectors::run(&it.join, Some(&it.nearest))),
+        Command::Strings(it) => it.run.while_opening(|| strings::run(&it)),
+        Command::Sets(it) => it.run.while_opening(|| sets::run(&it)),
+        Command::Dbscan(it) => it.run.while_opening(|| vectors::dbscan(&it)),
+        Command::Devices => list_devices(),
+        Command::Selftest { device } => selftest(device),
+    }
 }
 
 fn list_devices() -> Outcome {

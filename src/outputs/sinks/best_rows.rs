@@ -13,6 +13,7 @@ use super::coalesce::coalesce;
 use super::rows::{expand_rows, offsets_of};
 use crate::base::column;
 use crate::base::error::{Error, Result};
+use crate::base::headroom;
 use crate::base::results::Neighbors;
 use crate::base::runtime::lock;
 use crate::candidates::ranking::{Ranked, Ranking, keep_first};
@@ -217,6 +218,8 @@ impl<'s> BestRows<'s> {
     }
 
     fn add(&self, part: &Part) -> Result<()> {
+        // A row's new entries are ranked together with those that it has.
+        headroom::check_for::<Ranked>(4 * self.k)?;
         let mut scratch = RankingRoom { ranked: Vec::new(), values: vec![0.0; self.k] };
         let mut unsettled = Vec::new();
         for (first, runs) in (0..).step_by(RUNS_AT_ONCE).zip(part.runs.chunks(RUNS_AT_ONCE)) {
@@ -237,7 +240,9 @@ impl<'s> BestRows<'s> {
             }
         }
         if !unsettled.is_empty() {
-            lock(&self.unsettled).extend(unsettled);
+            let mut all = lock(&self.unsettled);
+            column::grow(&mut all, unsettled.len())?;
+            all.extend(unsettled);
         }
         Ok(())
     }

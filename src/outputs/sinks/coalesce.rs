@@ -35,6 +35,7 @@ pub fn coalesce(parts: &[Part], each: impl Fn(&Part) -> Result<()> + Sync) -> Re
                 match &part.runs[at as usize] {
                     Run { start: UNSETTLED, .. } => whole.start = UNSETTLED,
                     run => {
+                        column::grow(&mut ids, run.len as usize)?;
                         ids.extend_from_slice(part.ids_of(run));
                         whole.len += run.len;
                     }

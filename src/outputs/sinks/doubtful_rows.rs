@@ -1,5 +1,6 @@
 //! Gathers the rows that a device could not put in order, while it places the others itself.
 
+use crate::base::column;
 use crate::base::error::Result;
 use crate::candidates::UNSETTLED;
 use crate::exec::sink::{Coverage, Demand, Detail, Found, Part, Run, Sink};
@@ -39,6 +40,7 @@ impl Sink for DoubtfulRows {
                 UNSETTLED => self.unsettled.push(run.left_id),
                 _ => {
                     self.runs.push(Run { start: self.ids.len() as u32, ..*run });
+                    column::grow(&mut self.ids, run.len as usize)?;
                     self.ids.extend(part.ids_of(run));
                 }
             }

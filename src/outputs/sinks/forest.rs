@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::base::column;
 use crate::base::error::Result;
+use crate::base::headroom;
 use crate::exec::sink::{Coverage, Demand, Detail, Found, Part, Sink};
 
 /// In place of the parent of an item that is no core.
@@ -104,8 +105,14 @@ impl Sink for Forest {
     }
 
     fn commit(&mut self, found: &Found) -> Result<()> {
+        if self.border_pairs.is_some() {
+            headroom::check_for::<[u32; 2]>(2 * found.matches as usize)?;
+        }
         let more: Vec<_> = found.parts.par_iter().map(|part| self.add(part)).collect();
-        self.border_pairs.iter_mut().for_each(|pairs| pairs.extend(more.iter().flatten()));
+        if let Some(pairs) = &mut self.border_pairs {
+            column::grow(pairs, more.iter().map(Vec::len).sum())?;
+            pairs.extend(more.iter().flatten());
+        }
         Ok(())
     }
 }

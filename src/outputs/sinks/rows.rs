@@ -129,6 +129,7 @@ impl Sink for RowSink {
             |part: &Part| Ok((part.matches(), self.place(part, found.longest_sorted, &room)?));
         for (matches, pieced) in found.parts.par_iter().map(place).collect::<Result<Vec<_>>>()? {
             self.filled += matches as u64;
+            column::grow(&mut self.pieced, pieced.len())?;
             self.pieced.extend(pieced);
         }
         Ok(())

@@ -6,7 +6,9 @@ use rayon::prelude::*;
 
 use super::cells::{self, Cells};
 use crate::base::column;
+use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::headroom;
 use crate::exec::{Block, Rows};
 use crate::vectors::frame::Precision;
 use crate::vectors::layout::{Layout, host_block_len};
@@ -27,7 +29,12 @@ pub struct HostBlock {
 }
 
 impl HostBlock {
-    pub fn of(block: &Block, table: &Table, layout: &Layout) -> Result<Arc<Self>> {
+    pub fn of(
+        block: &Block,
+        table: &Table,
+        layout: &Layout,
+        control: &Control,
+    ) -> Result<Arc<Self>> {
         block.host_copy(table.len <= host_block_len(table), || {
             let (rows, frame) = (&block.rows, layout.frame());
             let entry = |at| {
@@ -40,9 +47,11 @@ impl HostBlock {
                 )
             };
             let sorted = cells::sort(column::generate(rows.len(), entry)?, layout.grid.key_bits())?;
+            control.check()?;
             let ids = column::generate(rows.len(), |at| rows.id(sorted[at] as u32 as usize))?;
             let cells = Cells::new(&layout.grid, &sorted)?;
             drop(sorted);
+            control.check()?;
             Self::transposed(&Rows::List(ids), table, layout, cells)
         })
     }
@@ -54,6 +63,7 @@ impl HostBlock {
         let stride = ((len.div_ceil(OVERHANG) + 1) | 1) * OVERHANG;
         let share = (SHARE_WORDS / words).max(64);
         let mut columns = column::zeroed(stride * (dimensions + 1))?;
+        headroom::check_for::<&[u32]>(2 * len.div_ceil(share) * (dimensions + 1))?;
         let mut shares: Vec<Vec<&mut [u32]>> =
             (0..len.div_ceil(share)).map(|_| Vec::new()).collect();
         for column in columns.chunks_mut(stride) {

@@ -28,9 +28,13 @@ pub struct HostSearch<'s> {
 
 impl<'s> HostSearch<'s> {
     pub fn new(job: &'s RadiusIndex, pair: BlockPair<'s>) -> Result<Self> {
-        let left =
-            HostBlock::of(pair.left, &job.left.table().of_queries(pair.queries), &job.layout)?;
-        let right = HostBlock::of(pair.right, job.right.table(), &job.layout)?;
+        let left = HostBlock::of(
+            pair.left,
+            &job.left.table().of_queries(pair.queries),
+            &job.layout,
+            &job.control,
+        )?;
+        let right = HostBlock::of(pair.right, job.right.table(), &job.layout, &job.control)?;
         Ok(Self { job, pair, margin: job.margin(left.precision.max(right.precision)), left, right })
     }
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::search::WINDOW_WORDS;
 use super::tile_kernel;
 use crate::base::column;
+use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
 use crate::exec::sink::Detail;
@@ -40,6 +41,7 @@ impl HostTiles {
         table: &Table,
         layout: &Layout,
         sketcher: &Sketcher,
+        control: &Control,
     ) -> Result<Arc<Self>> {
         block.host_copy(table.len <= host_block_len(table), || {
             let (tiling, frame) = (Tiling::new(&block.rows, table, layout)?, layout.frame());
@@ -58,7 +60,9 @@ impl HostTiles {
             let shares = panels
                 .par_chunks_mut(SHARE * panel_len)
                 .zip(records.par_chunks_mut(SHARE * PANEL * words));
-            let precision = shares.enumerate().map(fill).max().unwrap_or(Precision::Lattice);
+            let shares = shares.enumerate().filter(|_| !control.is_cancelled());
+            let precision = shares.map(fill).max().unwrap_or(Precision::Lattice);
+            control.check()?;
             let extents = column::generate(len, |at| {
                 let record = &records[at * words..][..table.dimensions];
                 Extent::of(sketcher.norm, bytemuck::cast_slice(record))
@@ -99,10 +103,13 @@ impl<'s> TileSearch<'s> {
             &job.left.table().of_queries(pair.queries),
             &job.layout,
             sketcher,
+            &job.control,
         )?;
         let right = match std::ptr::eq(pair.left, pair.right) {
             true => left.clone(),
-            false => HostTiles::of(pair.right, job.right.table(), &job.layout, sketcher)?,
+            false => {
+                HostTiles::of(pair.right, job.right.table(), &job.layout, sketcher, &job.control)?
+            }
         };
         let (margin, reach) =
             (job.margin(left.precision.max(right.precision)), sketcher.reach(job.radii()));

@@ -159,7 +159,9 @@ impl DeviceBlock {
                 precision
             }
             None => {
-                let ordered = meter.time(Stage::Index, || kd_order(rows, source.points.table()))?;
+                let ordered = meter.time(Stage::Index, || {
+                    kd_order(rows, source.points.table(), allocator.control)
+                })?;
                 source.write_records(&Rows::List(ordered), &records, allocator).await?
             }
         };

@@ -89,8 +89,11 @@ pub fn visits([left, right]: [Points; 2], norm: Norm, k: usize, control: &Contro
     let met = |len: usize| {
         let values = right.sample(&sampled_ids(right.len(), len), control)?;
         let len = (values.len() / dimensions) as u32;
-        let tree =
-            Tree::new(&Rows::Range(0..len), &Table::plain(Values::F64(&values), dimensions, len))?;
+        let tree = Tree::new(
+            &Rows::Range(0..len),
+            &Table::plain(Values::F64(&values), dimensions, len),
+            control,
+        )?;
         let leaves_met = |point| {
             let best = &mut Best::new(Criterion::Within(norm, f64::INFINITY), dimensions, TRIAL_K);
             tree.search(

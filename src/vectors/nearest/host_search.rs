@@ -43,8 +43,12 @@ impl HostIndex {
             _ if job.uses_kiddo => {
                 Self::Kiddo(block.host_copy(keep, || KiddoTree::new(&block.rows, table))?)
             }
-            Some(sketcher) => Self::Tiles(HostTiles::of(block, table, &job.host_layout, sketcher)?),
-            None => Self::Tree(block.host_copy(keep, || Tree::new(&block.rows, table))?),
+            Some(sketcher) => {
+                Self::Tiles(HostTiles::of(block, table, &job.host_layout, sketcher, &job.control)?)
+            }
+            None => {
+                Self::Tree(block.host_copy(keep, || Tree::new(&block.rows, table, &job.control))?)
+            }
         })
     }
 }
@@ -76,11 +80,15 @@ impl<'s> HostSearch<'s> {
         let queries = match (&index, &job.host_layout.sketcher) {
             (HostIndex::Tree(tree), _) if is_itself => Queries::Own(tree.clone()),
             (HostIndex::Tiles(tiles), _) if is_itself => Queries::Tiles(tiles.clone()),
-            (HostIndex::Tiles(_), Some(sketcher)) => {
-                Queries::Tiles(HostTiles::of(pair.left, &tables[0], &job.host_layout, sketcher)?)
-            }
+            (HostIndex::Tiles(_), Some(sketcher)) => Queries::Tiles(HostTiles::of(
+                pair.left,
+                &tables[0],
+                &job.host_layout,
+                sketcher,
+                &job.control,
+            )?),
             // Queries that lie together find their nodes in the cache.
-            _ => Queries::Listed(Rows::List(kd_order(rows, &tables[0])?)),
+            _ => Queries::Listed(Rows::List(kd_order(rows, &tables[0], &job.control)?)),
         };
         Ok(Self { job, pair, tables, queries, index })
     }
@@ -121,7 +129,7 @@ impl<'s> HostSearch<'s> {
     fn search_each(&self, queries: Range<usize>, out: &mut RunBuffer) {
         let (job, table, rows) = (self.job, &self.tables[0], &self.pair.right.rows);
         let (mut best, mut point) = (self.new_best(), vec![0.0; table.dimensions]);
-        for at in queries {
+        for at in queries.take_while(|_| !job.control.is_cancelled()) {
             let query_id = self.query_id(at);
             table.read(self.query_row(at), &mut point);
             match &self.index {
@@ -171,7 +179,7 @@ impl<'s> HostSearch<'s> {
         };
         let mut bests: Vec<Best> = queries.clone().map(|_| self.new_best()).collect();
         let (mut survivors, mut reaches, mut start) = (vec![Vec::new(); TILE], [0.0; TILE], 0);
-        while start < len {
+        while start < len && !self.job.control.is_cancelled() {
             let candidates =
                 start..len.min(start + (start / 2).clamp(32, MOST_WINDOW).next_multiple_of(32));
             start = candidates.end;

@@ -169,8 +169,8 @@ impl Hybrid {
         if for_cpu < queries.len() {
             queries.select_nth_unstable(for_cpu);
         }
-        Ok([&queries[for_cpu..], &queries[..for_cpu]]
-            .map(|queries| queries.iter().map(|&query| query as u32).collect()))
+        let ids = |queries: &[u64]| column::collect(queries.iter().map(|&query| query as u32));
+        Ok([ids(&queries[for_cpu..])?, ids(&queries[..for_cpu])?])
     }
 }
 

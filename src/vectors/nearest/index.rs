@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::host_search::{HostIndex, HostSearch};
 use super::hybrid::Teams;
+use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::base::stats::{Meter, Stage};
@@ -45,6 +46,8 @@ pub struct NearestIndex<'j> {
     /// What the queries have found, which rules blocks out.
     pub(super) so_far: Option<&'j dyn RowsSoFar>,
     pub placed_in: Option<Arc<Buffer>>,
+    /// Stops builds and searches on the CPU.
+    pub control: Control<'static>,
 }
 
 /// A span for each tile, whose items are ranges of its queries.

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::base::column;
+use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::exec::Rows;
 use crate::vectors::table::Table;
@@ -20,15 +21,17 @@ pub fn first_child_len(len: usize) -> usize {
 }
 
 /// Equal points come in the order of their ids.
-pub fn kd_order(rows: &Rows, table: &Table) -> Result<Vec<u32>> {
+pub fn kd_order(rows: &Rows, table: &Table, control: &Control) -> Result<Vec<u32>> {
     let mut entries = column::generate(rows.len(), |at| [0, u64::from(rows.id(at))])?;
-    split(&mut entries, table);
+    split(&mut entries, table, control);
+    control.check()?;
     column::generate(entries.len(), |at| entries[at][1] as u32)
 }
 
-fn split(entries: &mut [[u64; 2]], table: &Table) {
+/// It stops short if the join is cancelled.
+fn split(entries: &mut [[u64; 2]], table: &Table, control: &Control) {
     let len = entries.len();
-    if len <= LEAF {
+    if len <= LEAF || control.is_cancelled() {
         return;
     }
     let axis = widest_axis(entries, table);
@@ -46,10 +49,10 @@ fn split(entries: &mut [[u64; 2]], table: &Table) {
     });
     let (low, high) = entries.split_at_mut(first_child_len(len));
     if len > SERIAL {
-        rayon::join(|| split(low, table), || split(high, table));
+        rayon::join(|| split(low, table, control), || split(high, table, control));
     } else {
-        split(low, table);
-        split(high, table);
+        split(low, table, control);
+        split(high, table, control);
     }
 }
 

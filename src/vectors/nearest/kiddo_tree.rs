@@ -10,6 +10,7 @@ use kiddo::{ImmutableKdTree, SquaredEuclidean};
 
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::headroom;
 use crate::exec::Rows;
 use crate::vectors::table::Table;
 
@@ -30,6 +31,8 @@ impl KiddoTree {
                 let points = column::generate(rows.len(), |at| {
                     std::array::from_fn(|axis| table.get(rows.id(at), axis))
                 })?;
+                // kiddo allocates infallibly: its leaves, its stems and an order to sort.
+                headroom::check_for::<[u8; 3]>(size_of_val(&points[..]))?;
                 ImmutableKdTree::new_from_slice_parallel(&points).map(Self::$variant)
             }};
         }

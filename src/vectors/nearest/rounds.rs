@@ -96,7 +96,7 @@ impl<'s> NearestSearch<'s> {
     fn images(period: &PeriodicBox, index: &mut NearestIndex, rows: &Rows) -> Result<Queries> {
         let (left, criterion) = (*index.points()[0].table(), period.blurring(index.criterion));
         let reach_of = |id| criterion.at_rank(index.farthest(id)).radii(left.dimensions).outer;
-        let segments = period.images(&left.given, rows, false, reach_of);
+        let segments = period.images(&left.given, rows, false, reach_of)?;
         let farthest = segments.par_iter().flat_map(|segment| {
             (0..segment.rows.len()).into_par_iter().map(|at| index.farthest(segment.rows.id(at)))
         });

@@ -278,6 +278,7 @@ impl Survey for NearestSurvey<'_, '_> {
             own_radii: self.inputs.own_radii(),
             so_far: None,
             placed_in: None,
+            control: control.without_progress(),
         };
         let [left_len, right_len] = index.points().map(|points| points.len());
         let search = NearestSearch { index, hybrid: self.hybrid.map(|(hybrid, _)| hybrid) };

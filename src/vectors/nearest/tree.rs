@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::best::Best;
 use super::kd_order::{LEAF, kd_order};
 use crate::base::column;
+use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::exec::Rows;
 use crate::vectors::metric::Norm;
@@ -40,8 +41,8 @@ pub struct Walk<'w, R> {
 }
 
 impl Tree {
-    pub fn new(rows: &Rows, table: &Table) -> Result<Self> {
-        let (ids, dimensions) = (kd_order(rows, table)?, table.dimensions);
+    pub fn new(rows: &Rows, table: &Table, control: &Control) -> Result<Self> {
+        let (ids, dimensions) = (kd_order(rows, table, control)?, table.dimensions);
         let (used, last) = (ids.len().div_ceil(LEAF), ids.len() - 1);
         let row = |at: usize| {
             std::array::from_fn(|point| {
@@ -49,9 +50,10 @@ impl Tree {
             })
         };
         let rows: Vec<[f64; LEAF]> = column::generate(used * dimensions, row)?;
+        control.check()?;
         let leaves = used.next_power_of_two().max(2);
         let mut boxes = column::generate(leaves * dimensions, |_| [[f64::MAX; 2], [f64::MIN; 2]])?;
-        let mut least_ids = vec![NOBODY; 2 * leaves];
+        let mut least_ids = column::filled(NOBODY, 2 * leaves)?;
 
         let of_leaves = boxes[leaves / 2 * dimensions..].par_chunks_mut(dimensions);
         of_leaves.zip(rows.par_chunks(2 * dimensions)).with_min_len(64).for_each(

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::{PANEL, Sketcher};
 use crate::base::column;
 use crate::base::error::Result;
+use crate::base::headroom;
 use crate::exec::{Rows, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::vectors::cpu::cells;
@@ -74,8 +75,11 @@ impl Tiling {
     pub fn new(rows: &Rows, table: &Table, layout: &Layout) -> Result<Self> {
         let axes = layout.method.order.axes(table.dimensions);
         if axes == 0 {
-            let rows =
-                if layout.method.order == Order::Shuffled { shuffled(rows)? } else { rows.clone() };
+            let rows = if layout.method.order == Order::Shuffled {
+                shuffled(rows)?
+            } else {
+                rows.try_clone()?
+            };
             return Ok(Self { rows, axes, tiles: Vec::new(), clusters: Vec::new() });
         }
         let leading = leading_coordinates(rows, table, layout, axes)?;
@@ -92,6 +96,8 @@ impl Tiling {
         let bounds = |tile: &[u64]| {
             tile.iter().map(|&entry| Bounds::around(leading_of(entry))).reduce(Bounds::union)
         };
+        // Gathering the boxes on all cores copies them.
+        headroom::check_for::<Bounds>(2 * entries.len().div_ceil(TILE))?;
         let tiles: Vec<_> = entries.par_chunks(TILE).with_min_len(64).filter_map(bounds).collect();
         let clusters = tiles.chunks(CLUSTER).map(|tiles| {
             [Bounds::union, Bounds::intersection]

@@ -33,7 +33,10 @@ impl Destination {
             Ok(existing) if !existing.is_file() => {
                 File::create(path).map(|file| Target::Stream(Box::new(file)))
             }
-            _ => Draft::beside(path).map(Target::Draft),
+            _ => {
+                crate::memory::check_resources()?;
+                Draft::beside(path).map(Target::Draft)
+            }
         };
         let target = target.map_err(|cause| Failure::in_file(path, cause.kind()))?;
         Ok(Self { name: path.to_owned(), target })

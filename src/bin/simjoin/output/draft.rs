@@ -15,6 +15,14 @@ fn pending() -> MutexGuard<'static, Option<TempPath>> {
     PENDING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// For a process that ends without unwinding. It does not wait for the lock, since this very thread
+/// may hold it.
+pub fn remove_draft() {
+    if let Ok(mut pending) = PENDING.try_lock() {
+        pending.take();
+    }
+}
+
 pub struct Draft {
     pub file: File,
     target: PathBuf,

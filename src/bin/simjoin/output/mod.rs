@@ -9,6 +9,7 @@ mod text;
 
 use choice::Choice;
 pub use destination::Destination;
+pub use draft::remove_draft;
 use rayon::prelude::*;
 use text::Dialect;
 

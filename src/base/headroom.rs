@@ -1,0 +1,57 @@
+//! Asks the system whether memory is left, before work whose allocations would abort if they failed.
+//!
+//! Scratch of a bounded size, a thread's first allocations and other crates' collections cannot be
+//! reserved fallibly. So each large reservation has to leave some memory over, and they live on that.
+
+use super::error::{Bytes, Error, ErrorKind, Result};
+
+/// Several times the scratch of a survey, or a thread's stack.
+const HEADROOM_BYTES: usize = 32 << 20;
+/// Asking takes a few microseconds, which is little beside filling so much.
+const LEAST_CHECKED_BYTES: usize = 256 << 10;
+
+/// Fails if the headroom itself is gone.
+pub fn check() -> Result<()> {
+    if can_allocate(HEADROOM_BYTES) { Ok(()) } else { Err(refusal(HEADROOM_BYTES as u64)) }
+}
+
+/// Fails unless `len` elements can be allocated now, with the headroom to spare.
+pub fn check_for<T>(len: usize) -> Result<()> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    if bytes < LEAST_CHECKED_BYTES || can_allocate(bytes.saturating_add(HEADROOM_BYTES)) {
+        return Ok(());
+    }
+    Err(refusal(bytes as u64))
+}
+
+pub fn refusal(bytes: u64) -> Error {
+    let message = format!("out of memory: the host cannot allocate {}", Bytes(bytes));
+    Error::new(ErrorKind::ResultTooLarge, message)
+}
+
+/// This goes past `malloc`, which may answer from an arena that no other thread can use.
+#[cfg(unix)]
+fn can_allocate(bytes: usize) -> bool {
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
+    // SAFETY: the system chooses an address that is not in use, and only that mapping is removed.
+    unsafe {
+        let start = libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0);
+        start != libc::MAP_FAILED && libc::munmap(start, bytes) == 0
+    }
+}
+
+#[cfg(not(unix))]
+fn can_allocate(bytes: usize) -> bool {
+    use std::alloc::{GlobalAlloc, Layout, System};
+
+    let Ok(layout) = Layout::array::<u8>(bytes) else { return false };
+    // SAFETY: the size is not 0, as it includes the headroom, and the block is freed as it was taken.
+    unsafe {
+        // An allocation that is never used may be optimised away.
+        let start = std::hint::black_box(System.alloc(layout));
+        if !start.is_null() {
+            System.dealloc(start, layout);
+        }
+        !start.is_null()
+    }
+}
