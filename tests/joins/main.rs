@@ -3,6 +3,7 @@
 mod api;
 mod bad_input;
 mod boundaries;
+mod cancellation;
 mod clustering;
 mod devices;
 mod embedded;

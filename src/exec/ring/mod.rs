@@ -205,7 +205,11 @@ impl<'r> Ring<'r> {
         };
         let (gpu, meter, words) = (self.allocator.gpu, self.allocator.meter, slot.words(&status));
         let download = match delivery {
-            Some(pending) => meter.timed(Stage::Search, slot.finish_delivery(gpu, pending)).await?,
+            Some(pending) => {
+                // The copy may be queued behind a long batch.
+                meter.timed(Stage::Search, pending.wait(gpu, work.control)).await?;
+                meter.timed(Stage::Search, slot.finish_delivery(gpu, pending)).await?
+            }
             None => None,
         };
         let mut commit = |data: &[u32]| {

@@ -15,6 +15,7 @@ use crate::exec::{
     Queries, Routes, Routing, Sharing, Span, Traits,
 };
 use crate::gpu::GROUP_SIZE;
+use crate::gpu::adapters::AdapterKind;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::vectors::blocks;
 use crate::vectors::gpu::nearest::{ListMemory, NearestSearchOnGpu};
@@ -27,6 +28,9 @@ use crate::vectors::routes::Router;
 
 /// Several devices cannot share a block of queries, so there are this many for each.
 const BLOCKS_A_DEVICE: u32 = 4;
+/// The least batch of tiles meets a whole right block, and nothing can stop a batch. A software
+/// adapter takes some tenths of a second over a block of so many words.
+const MOST_TILED_WORDS_IN_SOFTWARE: usize = 1 << 21;
 
 #[derive(Clone)]
 pub struct NearestIndex<'j> {
@@ -68,6 +72,16 @@ impl NearestIndex<'_> {
     /// An estimate, for a right block of `len` points.
     pub fn candidates_a_query(&self, len: u32) -> u64 {
         ((self.work.candidates / f64::from(self.points()[0].len())) as u64).clamp(1, len.into())
+    }
+
+    fn timely_block_len(&self, devices: &[Allocator]) -> u32 {
+        let is_software = |device: &Allocator| device.gpu.adapter.kind() == AdapterKind::Software;
+        match self.layout.method.tiles {
+            Some(shape) if devices.iter().any(is_software) => {
+                (MOST_TILED_WORDS_IN_SOFTWARE / shape.width) as u32
+            }
+            _ => u32::MAX,
+        }
     }
 
     /// The greatest rank that can still enter a query's row.
@@ -115,6 +129,7 @@ impl Candidates for NearestIndex<'_> {
     ) -> Coroutine<'d, Result<Division>> {
         Box::pin(async move {
             let [left, right] = self.points();
+            let block_len = block_len.min(self.timely_block_len(devices));
             let right = self.layout.right_blocks(&right, block_len)?;
             let left = |len| blocks::divide(&left.of_queries(queries), &queries.rows(), len);
             if let ([_], 2..) = (&right[..], devices.len()) {

@@ -68,3 +68,23 @@ fn widest_axis(entries: &[[u64; 2]], table: &Table) -> usize {
     let spreads = (0..table.dimensions).map(|axis| (spread(axis), axis));
     spreads.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, axis)| axis)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vectors::table::Values;
+    use crate::{Cancellation, ErrorKind};
+
+    #[test]
+    fn a_cancelled_join_orders_nothing() {
+        let values: Vec<f64> = (0..100).map(|at| -f64::from(at)).collect();
+        let table = Table::plain(Values::F64(&values), 1, 100);
+        let control = Control { on_progress: None, tokens: vec![Cancellation::new()] };
+        control.tokens[0].cancel();
+        let mut entries: Vec<_> = (0..100).map(|id| [0, id]).collect();
+        split(&mut entries, &table, &control);
+        assert!(entries.is_sorted());
+        let error = kd_order(&Rows::Range(0..100), &table, &control).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Cancelled);
+    }
+}
