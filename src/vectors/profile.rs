@@ -11,6 +11,8 @@ use super::frame::{Frame, INTERIOR};
 use super::grid::{Grid, MOST_AXES, SORTING_SLICES, TICKS};
 use super::metric::{EVERYWHERE, LEAST_RADIUS};
 use super::tiles::Rotation;
+use crate::base::error::Result;
+use crate::base::headroom;
 
 pub struct Profile {
     pub frame: Frame,
@@ -124,6 +126,12 @@ impl Profile {
     pub fn candidate_share(&self, axes: usize, sliced: bool) -> f64 {
         self.candidate_shares[axes] * if sliced { self.sliced_shares[axes - 1] } else { 1.0 }
     }
+}
+
+/// Fails unless a profile of so many sampled `values` fits. It is large only for very wide rows.
+pub fn check_room(values: usize, dimensions: usize) -> Result<()> {
+    // The sample is gathered once more, each column has its values twice, and sorting copies the columns.
+    headroom::check_for::<u8>(3 * size_of::<f64>() * values + 4 * size_of::<Column>() * dimensions)
 }
 
 /// The rows that a profile wants, of all inputs together.

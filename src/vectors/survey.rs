@@ -96,7 +96,9 @@ pub fn sample(
     let (dimensions, mut values) = (sides[0].dimensions(), Vec::new());
     for side in sides {
         let ids = sampled_ids(side.len(), profile::sample_len(dimensions) / sides.len());
-        values.extend(side.sample(&ids, control)?);
+        let rows = side.sample(&ids, control)?;
+        profile::check_room(values.len() + rows.len(), dimensions)?;
+        values.extend(rows);
     }
     let points = sides.iter().map(|side| u64::from(side.len())).sum();
     Ok(Profile::new(&values, (dimensions, points), reach, reorder))

@@ -72,6 +72,8 @@ impl HostBlock {
                 .zip(&mut shares)
                 .for_each(|(piece, pieces)| pieces.push(piece));
         }
+        // Each thread packs a share of records, through two rows of f64.
+        headroom::check_for::<u32>(rayon::current_num_threads() * (share.min(len) + 4) * words)?;
         let transpose = |records: &mut Vec<u32>, (number, pieces): (usize, Vec<&mut [u32]>)| {
             let range = number * share..len.min((number + 1) * share);
             records.resize(range.len() * words, 0);

@@ -10,6 +10,7 @@ use super::tile_kernel;
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::headroom;
 use crate::base::tuning::Filter;
 use crate::exec::sink::Detail;
 use crate::exec::{Block, BlockPair, CpuSearch, Ledger, RunBuffer, WorkItem};
@@ -49,6 +50,9 @@ impl HostTiles {
                 (block.rows.len(), 1 + sketcher.shape.width, frame.record_words());
             let mut panels = column::zeroed(len.div_ceil(PANEL) * panel_len)?;
             let mut records = column::zeroed(len * words)?;
+            // Each thread sketches from a panel of all axes, and packs through two rows of f64.
+            let threads = rayon::current_num_threads().min(len.div_ceil(SHARE * PANEL));
+            headroom::check_for::<f32>(threads * (PANEL + 4) * words)?;
             let fill = |(share, (mut panels, records)): (usize, (&mut [Row], &mut [u32]))| {
                 let (first, count) = (share * SHARE, panels.len() / panel_len);
                 tiling.sketch((table, sketcher), first..first + count, |panel| {

@@ -19,7 +19,7 @@ use crate::vectors::input::Points;
 use crate::vectors::layout::Layout;
 use crate::vectors::method::{Method, Order, Shape};
 use crate::vectors::metric::Norm;
-use crate::vectors::profile::{Profile, sample_len};
+use crate::vectors::profile::{self, Profile, sample_len};
 use crate::vectors::query::{Inputs, Sides};
 use crate::vectors::tiles::{Sample, Sketcher, Study};
 
@@ -48,6 +48,7 @@ pub fn survey<'s>(
     let rows =
         |points: Points| points.sample(&sampled_ids(points.len(), sample_len(dimensions)), control);
     let (left_rows, right_rows) = (left.map(rows).transpose()?, rows(right)?);
+    profile::check_room(left_rows.as_ref().map_or(0, Vec::len) + right_rows.len(), dimensions)?;
     let distance = estimate::usual_distance(
         (left_rows.as_deref(), &right_rows),
         dimensions,
