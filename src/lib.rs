@@ -11,7 +11,8 @@
 //! # Ok::<(), simjoin::Error>(())
 //! ```
 //!
-//! Items are [`Vectors`], [`Strings`], [`Bits`] or [`Sets`], and each kind has its measures.
+//! Items are [`Vectors`], [`Strings`], [`Bits`] or [`Sets`], and each kind has its measures;
+//! [`AnyMeasure`] is one that is chosen at run time.
 //! An [`Engine`] makes a [`Join`], whose output is a [`Task`] to wait for or await, or [`Batches`]
 //! to iterate. An [`Index`] keeps one side ready for many joins, and can be saved. [`interop`] puts all of it inside a wgpu
 //! application.
@@ -34,18 +35,20 @@ mod engine;
 mod index;
 pub mod interop;
 mod join;
-mod measure;
 mod selftest;
 
 mod plan;
 
-mod sets;
-mod strings;
+mod candidates;
 mod vectors;
 
 mod metric;
 
 mod packed;
+
+mod measures;
+
+mod data;
 
 mod driver;
 
@@ -67,18 +70,30 @@ pub use base::labels::{ClusterParts, Clusters, Groups};
 pub use base::results::{Count, Counts, NeighborParts, Neighbors, PairParts, Pairs, Totals};
 pub use base::stats::{DeviceLoad, Stats};
 pub use base::tuning::{Filter, Tuning, VerifyKernel};
+pub use data::bits::{Bits, Word};
+pub use data::items::{AnyItems, ItemKind};
+pub use data::sets::Sets;
+pub use data::strings::Strings;
 pub use engine::{Device, Engine, EngineBuilder};
 pub use gpu::adapters::{Adapter, AdapterKind, PowerPreference, adapters};
 pub use index::Index;
 pub use join::{BatchStream, Batches, Join, Task, TaskFuture};
-pub use measure::{
-    Angular, Chebyshev, Cosine, Dice, Euclidean, Hamming, Haversine, Jaccard, Levenshtein,
-    Manhattan, Measure, Overlap, Predicate, SetCosine,
-};
+pub use measures::angular::Angular;
+pub use measures::any::AnyMeasure;
+pub use measures::chebyshev::Chebyshev;
+pub use measures::common::typed::{Measure, Predicate};
+pub use measures::cosine::Cosine;
+pub use measures::dice::Dice;
+pub use measures::euclidean::Euclidean;
+pub use measures::hamming::Hamming;
+pub use measures::haversine::Haversine;
+pub use measures::jaccard::Jaccard;
+pub use measures::levenshtein::Levenshtein;
+pub use measures::manhattan::Manhattan;
+pub use measures::overlap::Overlap;
+pub use measures::set_cosine::SetCosine;
 pub use plan::Plan;
 pub use selftest::SelfTest;
-pub use sets::Sets;
-pub use strings::{Bits, Strings, Word};
 pub use vectors::{Scalar, Vectors};
 
 /// Runs the manual's examples as tests.

@@ -4,14 +4,14 @@
 // and the end, for each token of its prefix. An entry is a place; the set's size and the tokens from
 // this one on, in 16 bits each; and its signature.
 
-#include packed/records.wgsl
+#include data/records.wgsl
 #include sinks/queue.wgsl
 
 var<private> first_query: u32;
 var<private> owner: u32;
 var<private> head: vec4u;
 var<private> signature: vec2u;
-var<private> limit: SetLimit;
+var<private> limit: OverlapLimit;
 var<private> first_probe: u32;
 // Those not yet opened; and the entries that are left of the one before.
 var<private> probes: vec2u;
@@ -85,6 +85,11 @@ fn walk() -> bool {
         }
     }
     return waiting.y != 0u || entries.x < entries.y || has_probes();
+}
+
+// A quad of the query's tail, for the measure.
+fn query_quad(start: u32, number: u32) -> vec4u {
+    return left[start + number];
 }
 
 fn query_id(number: u32) -> u32 {

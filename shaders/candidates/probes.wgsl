@@ -1,8 +1,8 @@
-// A query's probes into the tables of segments. `strings/segments/` describes their layout.
+// A query's probes into the tables of segments. `candidates/segments/` describes their layout.
 //
 // The measure defines `segment_hash(a, segment)` and `share(a, b, segment)`.
 
-#include packed/records.wgsl
+#include data/records.wgsl
 
 const PROBE_QUADS = 4u;
 

@@ -1,7 +1,7 @@
 // Counts the candidates of each tile of queries, from which the host cuts bounded work items.
 
 #include shared/tile_cost.wgsl
-#include strings/probes.wgsl
+#include candidates/probes.wgsl
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {

@@ -2,7 +2,7 @@
 // An entry is a place and a signature folded to 32 bits. They start at quad `counts.x` of the table.
 
 #include sinks/queue.wgsl
-#include strings/probes.wgsl
+#include candidates/probes.wgsl
 
 var<private> first_query: u32;
 var<private> owner: u32;

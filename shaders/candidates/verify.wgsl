@@ -4,7 +4,7 @@
 // workgroup memory, as far as it fits. Its threads then take a candidate each; or, under PATH, they
 // hold one candidate as well, and each merges one stretch of the pair's path.
 
-#include sets/limit.wgsl
+#include data/records.wgsl
 #include sinks/runs.wgsl
 
 const TEAMS = GROUP_SIZE / TEAM;

@@ -1,4 +1,4 @@
-// The two packed blocks of a join. `packed/records.rs` describes their layout.
+// The two packed blocks of a join. `data/records.rs` describes their layout.
 //
 // A measure's file defines `verdict_on(a, b)`, for places `a` on the left and `b` on the right.
 
@@ -51,4 +51,9 @@ fn low_bits(len: u32) -> u32 {
 // Of 32 places from `first` on, those from `start` up to `end`.
 fn bits_between(first: u32, start: u32, end: u32) -> u32 {
     return low_bits(min(end - min(end, first), 32u)) & ~low_bits(min(start - min(start, first), 32u));
+}
+
+// `len` bits from `shift` on, of a word and the next.
+fn window_of(low: vec4u, high: vec4u, shift: u32, len: u32) -> vec4u {
+    return ((low >> vec4u(shift)) | ((high << vec4u(1u)) << vec4u(31u - shift))) & vec4u(low_bits(len));
 }

@@ -1,12 +1,13 @@
-// How many edits, or differing bits, a pair may have. The twin of `strings/limit.rs`.
+// How many edits, or differing bits, a pair may have. The twin of `edit_limit.rs`.
 //
-// A record's head is its id, its length, and where its tail starts.
+// A record's head is its id, its length, and where its tail starts. The measure defines
+// `distance_between(a, b, most)`, and `scale_of(lens)`, by which its distance is normalised.
 
-#include packed/records.wgsl
+#include data/records.wgsl
 
-struct Limit {
+struct EditLimit {
     edits: u32,
-    // The edits are so many for this much of the longer length; or, at 0, for any length.
+    // The edits are so many for this much of the scale; or, at 0, for any length.
     per: u32,
     // A pair exactly at the limit matches only below this id.
     tie: u32,
@@ -14,32 +15,32 @@ struct Limit {
     slope: f32,
 }
 
-struct StringMeasure {
-    limit: Limit,
+struct EditUniform {
+    limit: EditLimit,
     // Set if `pairing` starts with a limit for each query.
     has_own_limits: u32,
     @size(12) columns: u32,
 }
 
-var<uniform> measure: StringMeasure;
+var<uniform> measure: EditUniform;
 
-fn limit_of(a: u32) -> Limit {
+fn limit_of(a: u32) -> EditLimit {
     if measure.has_own_limits == 0u {
         return measure.limit;
     }
     let own = pairing[a];
-    return Limit(own.x, own.y, own.z, bitcast<f32>(own.w));
+    return EditLimit(own.x, own.y, own.z, bitcast<f32>(own.w));
 }
 
-// The most edits where the longer string has `len`; or perhaps one more.
-fn about_most_edits(limit: Limit, len: u32) -> u32 {
+// The most edits of a pair whose scale is `len`, or perhaps one more.
+fn about_most_edits(limit: EditLimit, len: u32) -> u32 {
     return select(u32(f32(len) * limit.slope), limit.edits, limit.per == 0u);
 }
 
-// Negative if no number of edits will do.
+// The result is negative if no number of edits will do.
 fn most_edits(a: u32, b: u32) -> i32 {
     let limit = limit_of(a);
-    let len = max(max(left[a].y, right[b].y), 1u);
+    let len = max(scale_of(vec2u(left[a].y, right[b].y)), 1u);
     let most = about_most_edits(limit, len);
     // Both products may wrap, and their difference is too small to.
     var rest = select(bitcast<i32>(limit.edits * len - most * limit.per), 0, limit.per == 0u);
@@ -59,9 +60,4 @@ fn verdict_on(a: u32, b: u32) -> u32 {
     }
     let distance = distance_between(a, b, f32(most));
     return select(select(OUT, SURE, distance <= f32(most)), DOUBTFUL, distance == UNKNOWN);
-}
-
-// `len` bits from `shift` on, of a word and the next.
-fn window_of(low: vec4u, high: vec4u, shift: u32, len: u32) -> vec4u {
-    return ((low >> vec4u(shift)) | ((high << vec4u(1u)) << vec4u(31u - shift))) & vec4u(low_bits(len));
 }

@@ -1,6 +1,10 @@
 // The Hamming distance. A record's columns are its bits.
 
-#include strings/limit.wgsl
+#include measures/edit_limit.wgsl
+
+fn scale_of(lens: vec2u) -> u32 {
+    return lens.x;
+}
 
 fn distance_between(a: u32, b: u32, most: f32) -> f32 {
     if measure.columns > MOST_STEPS {

@@ -1,17 +1,12 @@
-// The overlap that two sets need. The twin of `sets/limit.rs`.
+// The overlap that two sets need. The twin of `overlap_limit.rs`.
 //
-// A record's head is its id, its size, where its tokens start, and how many of them the right side
-// lacks. Tokens are in order, rarest first, and padded to whole quads.
+// A record's head is its id, its size, where its tail starts, and how many of its tokens the right
+// side lacks. The measure defines `fraction_of(overlap, sizes)`, its similarity in the form of a
+// limit's ratio; and `growth_of(sizes)`, to which the overlap that a pair needs is proportional.
 
-#include packed/records.wgsl
+#include data/records.wgsl
 
-const JACCARD = 0u;
-const DICE = 1u;
-const COSINE = 2u;
-const OVERLAP = 3u;
-const NO_TOKEN = 0xffffffffu;
-
-struct SetLimit {
+struct OverlapLimit {
     // The least similarity, or its square for the cosine: low and high words above and below the line.
     ratio: vec4u,
     // A little less than what turns the sizes into the overlap needed.
@@ -19,33 +14,32 @@ struct SetLimit {
     // A pair exactly at the limit fails from this id on, if the candidate has this size or that is 0.
     tie: u32,
     tie_size: u32,
-    kind: u32,
+    // Only the host reads this.
+    growth: u32,
 }
 
-struct SetMeasure {
-    limit: SetLimit,
+struct OverlapUniform {
+    limit: OverlapLimit,
     // Set if `pairing` starts with a limit for each query.
     @size(16) has_own_limits: u32,
 }
 
-var<uniform> measure: SetMeasure;
+var<uniform> measure: OverlapUniform;
 
-fn limit_of(a: u32) -> SetLimit {
+fn limit_of(a: u32) -> OverlapLimit {
     if measure.has_own_limits == 0u {
         return measure.limit;
     }
     let rest = pairing[2u * a + 1u];
-    return SetLimit(pairing[2u * a], bitcast<f32>(rest.x), rest.y, rest.z, rest.w);
+    return OverlapLimit(pairing[2u * a], bitcast<f32>(rest.x), rest.y, rest.z, rest.w);
 }
 
 // No more than the overlap that sets of these sizes need, before it is rounded up.
-fn about_needed(limit: SetLimit, sizes: vec2u) -> f32 {
-    let both = vec2f(sizes);
-    let scale = select(both.x + both.y, sqrt(max(both.x * both.y, 1.0)), limit.kind == COSINE);
-    return max(limit.slope * select(scale, 1.0, limit.kind == OVERLAP), 0.5);
+fn about_needed(limit: OverlapLimit, sizes: vec2u) -> f32 {
+    return max(limit.slope * growth_of(vec2f(sizes)), 0.5);
 }
 
-fn least_overlap(limit: SetLimit, sizes: vec2u) -> u32 {
+fn least_overlap(limit: OverlapLimit, sizes: vec2u) -> u32 {
     return u32(ceil(about_needed(limit, sizes)));
 }
 
@@ -73,14 +67,7 @@ fn verdict_for(a: u32, b: u32, overlap: u32) -> u32 {
     if overlap < least_overlap(limit, sizes) {
         return OUT;
     }
-    var similarity = vec4u(overlap, 0u, 1u, 0u);
-    if limit.kind == JACCARD {
-        similarity.z = sizes.x + sizes.y - overlap;
-    } else if limit.kind == DICE {
-        similarity = vec4u(2u * overlap, 0u, sizes.x + sizes.y, 0u);
-    } else if limit.kind == COSINE {
-        similarity = vec4u(product(overlap, overlap), product(sizes.x, sizes.y));
-    }
+    let similarity = fraction_of(overlap, sizes);
     let own = wide_product(similarity.xy, limit.ratio.zw);
     let least = wide_product(limit.ratio.xy, similarity.zw);
     // The most significant word that differs outweighs the others.
@@ -89,27 +76,12 @@ fn verdict_for(a: u32, b: u32, overlap: u32) -> u32 {
     return select(OUT, SURE, order >= i32(loses_ties));
 }
 
-// The candidate's tokens among the query's.
-fn shared_in(own: vec4u, other: vec4u) -> u32 {
-    let is_shared = (other == own.xxxx) | (other == own.yyyy) | (other == own.zzzz) | (other == own.wwww);
-    return dot(vec4u(is_shared & (other != vec4u(NO_TOKEN))), vec4u(1u));
-}
-
-// Merges a quad of each set at a time, for as long as the overlap needed can be reached. The
-// includer defines `query_quad(start, number)`.
-fn verdict_on(a: u32, b: u32) -> u32 {
-    let heads = vec4u(left[a].yz, right[b].yz);
-    let needed = least_overlap(limit_of(a), heads.xz);
-    if heads.x / 4u + heads.z / 4u > MOST_STEPS {
-        return select(OUT, DOUBTFUL, needed <= min(heads.x, heads.z));
-    }
-    var overlap = 0u;
-    var done = vec2u();
-    while all(4u * done < heads.xz) && overlap + min(heads.x - 4u * done.x, heads.z - 4u * done.y) >= needed {
-        let own = query_quad(heads.y, done.x);
-        let other = right[heads.w + done.y];
-        overlap += shared_in(own, other);
-        done += vec2u(u32(own.w <= other.w), u32(other.w <= own.w));
-    }
-    return verdict_for(a, b, overlap);
+// Each token that only one set has flips a bit. The bound is convex in the candidate's size.
+fn most_differing_bits(a: u32, shortest: u32, longest: u32) -> i32 {
+    let limit = limit_of(a);
+    let head = left[a];
+    let needed = vec2f(about_needed(limit, vec2u(head.y, shortest)), about_needed(limit, vec2u(head.y, longest)));
+    let twice = select(vec2u(ceil(2.0 * needed)), 2u * vec2u(ceil(needed)), shortest == longest);
+    let most = vec2i(head.y - head.w + vec2u(shortest, longest)) - vec2i(twice);
+    return select(max(most.x, most.y), -1, u32(ceil(needed.x)) > min(head.y - head.w, longest));
 }

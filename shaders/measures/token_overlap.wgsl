@@ -1,17 +1,30 @@
-// The measure on sets, for the kernels that filter too.
+// The overlap of two sets. Their tokens are in order, rarest first, and padded to whole quads.
 
-#include sets/limit.wgsl
+#include measures/overlap_limit.wgsl
 
-fn query_quad(start: u32, number: u32) -> vec4u {
-    return left[start + number];
+const NO_TOKEN = 0xffffffffu;
+
+// Counts the candidate's tokens among the query's.
+fn shared_in(own: vec4u, other: vec4u) -> u32 {
+    let is_shared = (other == own.xxxx) | (other == own.yyyy) | (other == own.zzzz) | (other == own.wwww);
+    return dot(vec4u(is_shared & (other != vec4u(NO_TOKEN))), vec4u(1u));
 }
 
-// Each token that only one set has flips a bit. The bound is convex in the candidate's size.
-fn most_differing_bits(a: u32, shortest: u32, longest: u32) -> i32 {
-    let limit = limit_of(a);
-    let head = left[a];
-    let needed = vec2f(about_needed(limit, vec2u(head.y, shortest)), about_needed(limit, vec2u(head.y, longest)));
-    let twice = select(vec2u(ceil(2.0 * needed)), 2u * vec2u(ceil(needed)), shortest == longest);
-    let most = vec2i(head.y - head.w + vec2u(shortest, longest)) - vec2i(twice);
-    return select(max(most.x, most.y), -1, u32(ceil(needed.x)) > min(head.y - head.w, longest));
+// Merges a quad of each set at a time, for as long as the overlap needed can be reached. The
+// kernel defines `query_quad(start, number)`.
+fn verdict_on(a: u32, b: u32) -> u32 {
+    let heads = vec4u(left[a].yz, right[b].yz);
+    let needed = least_overlap(limit_of(a), heads.xz);
+    if heads.x / 4u + heads.z / 4u > MOST_STEPS {
+        return select(OUT, DOUBTFUL, needed <= min(heads.x, heads.z));
+    }
+    var overlap = 0u;
+    var done = vec2u();
+    while all(4u * done < heads.xz) && overlap + min(heads.x - 4u * done.x, heads.z - 4u * done.y) >= needed {
+        let own = query_quad(heads.y, done.x);
+        let other = right[heads.w + done.y];
+        overlap += shared_in(own, other);
+        done += vec2u(u32(own.w <= other.w), u32(other.w <= own.w));
+    }
+    return verdict_for(a, b, overlap);
 }

@@ -1,6 +1,6 @@
 // For building an index: the distance from each of `counts.x` items to each of `counts.y` others.
 
-#include packed/records.wgsl
+#include data/records.wgsl
 #include shared/dispatch.wgsl
 
 // Those items' places, and then the others'.

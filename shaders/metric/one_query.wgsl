@@ -2,7 +2,7 @@
 // - `distance_between(a, b, most)`: the distance; or any value above `most` and not above it; or UNKNOWN;
 // - `reach_of(a)`: a distance that no match of the query exceeds.
 
-#include packed/records.wgsl
+#include data/records.wgsl
 #include sinks/queue.wgsl
 
 var<private> query: u32;

@@ -3,7 +3,7 @@
 //
 // The measure defines `most_differing_bits(a, shortest, longest)`, for candidates of those lengths.
 
-#include packed/records.wgsl
+#include data/records.wgsl
 #include sinks/queue.wgsl
 
 var<private> first_query: u32;
@@ -74,6 +74,11 @@ fn walk() -> bool {
         waiting = enqueue_bits(next, survivors_from(next, most) & bits_between(next, window.x, window.y), owner);
     }
     return waiting != 0u || next < window.y;
+}
+
+// A quad of the query's tail, for the measure.
+fn query_quad(start: u32, number: u32) -> vec4u {
+    return left[start + number];
 }
 
 fn query_id(number: u32) -> u32 {

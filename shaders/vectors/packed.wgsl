@@ -2,7 +2,7 @@
 // magnitude; the columns are the coordinates.
 
 #include measures/margin.wgsl
-#include packed/records.wgsl
+#include data/records.wgsl
 
 struct VectorMeasure {
     @size(32) margin: Margin,

@@ -24,6 +24,30 @@ pub fn reserve<T>(column: &mut Vec<T>, capacity: usize) -> Result<()> {
     Ok(())
 }
 
+/// Makes room for `more` elements, with growth that is amortised as a push's is.
+#[inline]
+pub fn grow<T>(column: &mut Vec<T>, more: usize) -> Result<()> {
+    column.try_reserve(more).map_err(|_| refusal::<T>(column.len().saturating_add(more)))
+}
+
+/// A column of `len` copies of `element`, which this thread fills.
+pub fn filled<T: Clone>(element: T, len: usize) -> Result<Vec<T>> {
+    collect(std::iter::repeat_n(element, len))
+}
+
+/// As [`Iterator::collect`]. It reserves the iterator's lower bound at once.
+pub fn collect<T>(elements: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let (mut elements, mut column) = (elements.into_iter(), Vec::new());
+    let least = elements.size_hint().0;
+    reserve(&mut column, least)?;
+    column.extend(elements.by_ref().take(least));
+    for element in elements {
+        grow(&mut column, 1)?;
+        column.push(element);
+    }
+    Ok(column)
+}
+
 fn refusal<T>(len: usize) -> Error {
     let bytes = Bytes((len as u64).saturating_mul(size_of::<T>() as u64));
     Error::new(ErrorKind::ResultTooLarge, format!("the host cannot allocate {bytes}"))

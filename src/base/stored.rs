@@ -63,15 +63,30 @@ impl<'w> Writer<'w> {
         self.pieces.push(bytemuck::cast_slice(array).to_vec().into());
     }
 
-    pub fn texts<'t>(&mut self, texts: impl Iterator<Item = &'t str>) {
-        let (mut all, mut ends) = (Vec::new(), Vec::new());
-        for text in texts {
-            all.extend_from_slice(text.as_bytes());
-            ends.push(all.len() as u64);
-        }
-        self.copy(&ends);
-        self.number(all.len() as u64);
+    /// As [`array`](Self::array), for one that was made for the file.
+    pub fn collect<T: Pod>(&mut self, array: impl ExactSizeIterator<Item = T>) -> Result<()> {
+        let mut bytes = Vec::new();
+        column::reserve(&mut bytes, array.len() * size_of::<T>())?;
+        self.number(array.len() as u64);
+        array.for_each(|element| bytes.extend_from_slice(bytemuck::bytes_of(&element)));
+        self.pieces.push(bytes.into());
+        Ok(())
+    }
+
+    pub fn texts<'t>(
+        &mut self,
+        texts: impl ExactSizeIterator<Item = &'t str> + Clone,
+    ) -> Result<()> {
+        let (mut all, mut end) = (Vec::new(), 0);
+        self.collect(texts.clone().map(|text| {
+            end += text.len();
+            end as u64
+        }))?;
+        column::reserve(&mut all, end)?;
+        texts.for_each(|text| all.extend_from_slice(text.as_bytes()));
+        self.number(end as u64);
         self.pieces.push(all.into());
+        Ok(())
     }
 
     pub fn finish(self, out: &mut dyn Write) -> io::Result<()> {
@@ -178,7 +193,7 @@ impl<'r> Reader<'r> {
     /// The texts end to end; and where each starts, and then where the last ends.
     pub fn texts(&mut self) -> Result<(String, Vec<usize>)> {
         let ends = self.array::<u64>()?.into_iter().map(|end| end.try_into().unwrap_or(usize::MAX));
-        let starts: Vec<usize> = [0].into_iter().chain(ends).collect();
+        let starts: Vec<usize> = column::collect([0].into_iter().chain(ends))?;
         let text = String::from_utf8(self.array()?).map_err(|_| damaged("a text is not UTF-8"))?;
         if !starts.is_sorted() || !starts.iter().all(|&start| text.is_char_boundary(start)) {
             return Err(damaged("the ends of its texts are out of place"));

@@ -5,14 +5,15 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::limit::Limit;
-use super::space::{SetSpace, tokens_of};
+use super::sized_space::OverlapSpace;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::grouping::fill_buckets;
+use crate::data::records::Records;
+use crate::data::sets::packing::tokens_of;
 use crate::driver::Side;
-use crate::packed::signatures::Signed;
-use crate::packed::{Meeting, Packed, Records, lengths};
+use crate::measures::common::overlap_limit::OverlapLimit;
+use crate::packed::{Meeting, Packed};
 
 const SHARE: usize = 1 << 11;
 const MOST_HINTS: usize = 1 << 14;
@@ -20,20 +21,18 @@ const MOST_HINTS: usize = 1 << 14;
 const FIRST_STEP: usize = 4;
 
 /// The most tokens in the prefixes of any `len` sets of a side.
-pub fn most_entries(space: &SetSpace, side: Side, len: u32) -> u64 {
+pub fn most_entries(space: &OverlapSpace, side: Side, len: u32) -> u64 {
     // A longer set's prefix may be shorter by one, from rounding.
-    lengths::of_longest(space.histogram(side), (len, space.sized_up_to), |size| {
-        u64::from(space.limit.prefix_len(size, 0)) + 1
-    })
+    space.most_of(side, len, |size| u64::from(space.limit.prefix_len(size, 0)) + 1)
 }
 
-pub fn indexed_prefix<'r>(limit: &Limit, records: &'r Records, place: u32) -> &'r [u32] {
+pub fn indexed_prefix<'r>(limit: &OverlapLimit, records: &'r Records, place: u32) -> &'r [u32] {
     &tokens_of(records, place)[..limit.prefix_len(records.head(place)[1], 0) as usize]
 }
 
 /// As [`indexed_prefix`] for each place, which is quicker while their sizes stay the same.
 fn indexed_prefixes<'r>(
-    limit: &Limit,
+    limit: &OverlapLimit,
     records: &'r Records,
     places: impl Iterator<Item = u32>,
 ) -> impl Iterator<Item = (u32, &'r [u32])> {
@@ -48,7 +47,7 @@ fn indexed_prefixes<'r>(
 
 /// A token, a place and the token's position there, for the prefix of each place that `is_listed`.
 pub fn postings(
-    limit: &Limit,
+    limit: &OverlapLimit,
     records: &Records,
     is_listed: impl Fn(u32) -> bool + Sync,
 ) -> Result<Vec<[u32; 3]>> {
@@ -76,14 +75,14 @@ pub fn postings(
 /// Sorts `postings` into `entries`. Returns the tokens that have a list, and where each list starts.
 /// No tokens are named if the postings are enough to repay a start for every rank.
 pub fn fill<E: Send>(
-    space: &SetSpace,
+    last_rank: u32,
     mut postings: Vec<[u32; 3]>,
     entries: &mut [E],
     entry: impl Fn([u32; 3]) -> E + Sync,
 ) -> Result<Vec<Vec<u32>>> {
-    let (mut tokens, mut lists) = (Vec::new(), space.last_rank as usize + 1);
+    let (mut tokens, mut lists) = (Vec::new(), last_rank as usize + 1);
     if lists > 2 * postings.len() {
-        tokens = postings.iter().map(|&[token, ..]| token).collect();
+        tokens = column::collect(postings.iter().map(|&[token, ..]| token))?;
         tokens.par_sort_unstable();
         tokens.dedup();
         let number =
@@ -97,32 +96,35 @@ pub fn fill<E: Send>(
 }
 
 /// What a query looks up.
-pub struct Probe<'p> {
-    /// Without the tokens that the right side lacks.
+pub struct PrefixProbe<'p> {
+    /// The query's prefix, without the tokens that the right side lacks.
     pub prefix: &'p [u32],
-    /// Of the sets whose sizes are near enough.
+    /// The places of the sets whose sizes are near enough.
     pub places: Range<u32>,
 }
 
 /// Finds probes quickly for queries that come in the order of their sizes.
 pub struct Prober<'p> {
-    space: &'p SetSpace,
+    space: &'p OverlapSpace<'p>,
     meeting: &'p Meeting,
-    /// Of the query before: its size, the length of its prefix, and its partners' sizes and places.
-    last: (u32, u32, [u32; 2], Range<u32>),
+    // These are of the query before.
+    size: u32,
+    prefix_len: u32,
+    partner_sizes: [u32; 2],
+    places: Range<u32>,
 }
 
 impl<'p> Prober<'p> {
-    pub fn new(space: &'p SetSpace, meeting: &'p Meeting) -> Self {
-        Self { space, meeting, last: (u32::MAX, 0, [0; 2], 0..0) }
+    pub fn new(space: &'p OverlapSpace<'p>, meeting: &'p Meeting) -> Self {
+        Self { space, meeting, size: u32::MAX, prefix_len: 0, partner_sizes: [0; 2], places: 0..0 }
     }
 
     /// In a block that meets itself, the later sets are no smaller, which shortens the prefix.
-    pub fn probe(&mut self, query: u32) -> Probe<'p> {
+    pub fn probe(&mut self, query: u32) -> PrefixProbe<'p> {
         let [left, right] = self.meeting.sides();
         let [id, size, _, lacking] = left.head(query);
-        let (last_size, len, last_sizes, places) = &mut self.last;
-        if std::mem::replace(last_size, size) != size || self.space.own_limits.is_some() {
+        let Self { size: last_size, prefix_len: len, partner_sizes: last_sizes, places, .. } = self;
+        if std::mem::replace(last_size, size) != size || self.space.has_own_limits() {
             let (limit, heads) = (self.space.limit_of(id), right.heads());
             let sizes @ [smallest, largest] = limit.partner_sizes(size);
             if std::mem::replace(last_sizes, sizes) != sizes {
@@ -132,7 +134,7 @@ impl<'p> Prober<'p> {
             *len = limit.prefix_len(size, if self.meeting.later_only { size } else { 0 });
         }
         let start = places.start.max(self.meeting.first_candidate(query));
-        Probe {
+        PrefixProbe {
             prefix: &tokens_of(left, query)[..len.saturating_sub(lacking) as usize],
             places: start..places.end.max(start),
         }
@@ -140,7 +142,7 @@ impl<'p> Prober<'p> {
 }
 
 /// Finds the parts of lists. Queries come in order, so a token's part lies just past its last one.
-pub struct Cursors<'c, const WORDS: usize> {
+pub struct ListCursors<'c, const WORDS: usize> {
     tokens: &'c [u32],
     starts: &'c [u32],
     pub entries: &'c [[u32; WORDS]],
@@ -150,7 +152,7 @@ pub struct Cursors<'c, const WORDS: usize> {
     per_place: f32,
 }
 
-impl<'c, const WORDS: usize> Cursors<'c, WORDS> {
+impl<'c, const WORDS: usize> ListCursors<'c, WORDS> {
     /// The block's host tables start with what [`fill`] returned.
     pub fn new(block: &'c Packed, entries: &'c [[u32; WORDS]]) -> Self {
         let (tables, per_place) = (&block.host_tables, 1.0 / block.len as f32);

@@ -3,20 +3,21 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
-use super::limit::Limit;
-use super::lists::{self, Cursors, Prober, indexed_prefix};
-use super::space::SetSpace;
+use super::lists::{self, ListCursors, Prober, indexed_prefix};
+use super::sized_space::OverlapSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::lock;
 use crate::base::tuning::{self, Tuning, VerifyKernel};
+use crate::data::sets::ranking::RankedSets;
 use crate::driver::{Side, Span};
 use crate::gpu::compose::Variant;
+use crate::measures::common::overlap_limit::OverlapLimit;
 use crate::packed::{
     Candidate, Feeding, Finder, MOST_STEPS, Meeting, Method, MethodBytes, Packed, Search, Site,
     Space, Tiles,
@@ -30,17 +31,19 @@ const LEAST_SIZE_FOR_PATH: u32 = 2 * MOST_STEPS;
 const PRUNED: u32 = 1 << 30;
 
 pub fn variant(kernel: VerifyKernel, team: u32) -> Variant {
-    Variant::of("sets/verify.wgsl")
+    Variant::of("candidates/verify.wgsl")
         .with("TEAM", team)
         .with("HOLDS", kernel != VerifyKernel::PerQuery)
         .with("PATH", kernel == VerifyKernel::Path)
-        .with("MOST_STEPS", MOST_STEPS)
 }
 
-/// For a space with no signatures. An entry is a place, the set's size and the token's position.
+/// The pipeline, for a space whose records list ranked tokens and have no signatures. An entry
+/// is a place, the set's size and the token's position.
 pub struct Pipeline {
     algorithm: Algorithm,
-    limit: Limit,
+    limit: OverlapLimit,
+    /// The right side's sets.
+    sets: Arc<RankedSets>,
     kernel: VerifyKernel,
     feeding: Feeding,
     groups_on_cpu: bool,
@@ -49,7 +52,8 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn new(
         algorithm: Algorithm,
-        limit: Limit,
+        limit: OverlapLimit,
+        sets: Arc<RankedSets>,
         tuning: &Tuning,
         usual_size: u32,
     ) -> Result<Self> {
@@ -80,6 +84,7 @@ impl Pipeline {
         Ok(Self {
             algorithm,
             limit,
+            sets,
             kernel,
             feeding,
             groups_on_cpu: tuning.groups_on_cpu.unwrap_or(false),
@@ -102,23 +107,24 @@ impl fmt::Display for Pipeline {
     }
 }
 
-impl Method<SetSpace> for Pipeline {
+impl<'a> Method<OverlapSpace<'a>> for Pipeline {
     fn algorithm(&self) -> Algorithm {
         self.algorithm
     }
 
-    fn bytes(&self, space: &SetSpace, len: u32) -> MethodBytes {
+    fn bytes(&self, space: &OverlapSpace, len: u32) -> MethodBytes {
         let on_host = 24 * lists::most_entries(space, Side::Right, len) + 4 * u64::from(len);
         MethodBytes { on_host, ..MethodBytes::default() }
     }
 
-    fn build(&self, space: &SetSpace, ids: &[u32], _: Site) -> Result<Packed> {
-        let (mut ids, sets) = (ids.to_vec(), &space.sides[1]);
+    fn build(&self, space: &OverlapSpace, ids: &[u32], _: Site) -> Result<Packed> {
+        let (mut ids, sets) = (column::collect(ids.iter().copied())?, &self.sets);
         if self.has_groups() {
-            let of_sizes: Vec<_> = ids
-                .chunk_by_mut(|&a, &b| sets.sizes[a as usize] == sets.sizes[b as usize])
-                .collect();
-            of_sizes.into_par_iter().for_each(|ids| ids.par_sort_by_key(|&id| sets.get(id)));
+            let of_sizes: Vec<_> =
+                ids.chunk_by_mut(|&a, &b| sets.sizes.of(a) == sets.sizes.of(b)).collect();
+            of_sizes
+                .into_par_iter()
+                .for_each(|ids| ids.par_sort_unstable_by_key(|&id| (sets.get(id), id)));
         }
         let records = space.pack(Side::Right, &ids)?;
         let group_of =
@@ -138,38 +144,39 @@ impl Method<SetSpace> for Pipeline {
         let postings = lists::postings(&self.limit, &records, is_listed)?;
         let mut entries = column::zeroed(3 * postings.len())?;
         let entry = |[_, place, position]: [u32; 3]| [place, records.head(place)[1], position];
-        let mut host_tables = lists::fill(space, postings, entries.as_chunks_mut().0, entry)?;
+        let mut host_tables =
+            lists::fill(sets.last_rank, postings, entries.as_chunks_mut().0, entry)?;
         let mut members_before = Vec::new();
         if self.has_groups() {
-            let mut members = vec![0u32; firsts.len()];
+            let mut members = column::filled(0u32, firsts.len())?;
             firsts.iter().for_each(|&first| members[first as usize] += 1);
             let sums = entries.iter().step_by(3).scan(0u32, |sum, &first| {
                 *sum = sum.wrapping_add(members[first as usize]);
                 Some(*sum)
             });
-            members_before = [0].into_iter().chain(sums).collect();
+            members_before = column::collect([0].into_iter().chain(sums))?;
         }
         host_tables.extend([entries, firsts, members_before]);
         Ok(Packed { host_tables, ..Packed::plain(records) })
     }
 
-    fn search<'s>(&'s self, space: &'s SetSpace, meeting: Meeting) -> Box<dyn Search + 's> {
-        Box::new(Filtering { pipeline: self, space, meeting, idle_overlaps: Mutex::default() })
+    fn search<'s>(&'s self, space: &'s OverlapSpace<'a>, meeting: Meeting) -> Box<dyn Search + 's> {
+        Box::new(PipelineSearch { pipeline: self, space, meeting, idle_overlaps: Mutex::default() })
     }
 }
 
-struct Filtering<'s> {
+struct PipelineSearch<'s> {
     pipeline: &'s Pipeline,
-    space: &'s SetSpace,
+    space: &'s OverlapSpace<'s>,
     meeting: Meeting,
-    /// Each is all zeros.
+    /// The scratch of filters that have finished, which is all zeros again.
     idle_overlaps: Mutex<Vec<Vec<u32>>>,
 }
 
-impl Filtering<'_> {
-    fn cursors(&self) -> Cursors<'_, 3> {
+impl PipelineSearch<'_> {
+    fn cursors(&self) -> ListCursors<'_, 3> {
         let tables = &self.meeting.right.host_tables;
-        Cursors::new(&self.meeting.right, tables[2].as_chunks().0)
+        ListCursors::new(&self.meeting.right, tables[2].as_chunks().0)
     }
 
     /// Under GroupJoin: the first place of each place's group, which alone has entries.
@@ -187,10 +194,10 @@ impl Filtering<'_> {
 }
 
 /// One thread's filter.
-struct Filter<'f> {
-    search: &'f Filtering<'f>,
+struct ThreadFilter<'f> {
+    search: &'f PipelineSearch<'f>,
     prober: Prober<'f>,
-    cursors: Cursors<'f, 3>,
+    cursors: ListCursors<'f, 3>,
     /// By place: the prefix tokens that the query shares with it so far.
     overlaps: Vec<u32>,
     /// The sets, or the groups, that passed; and the query and places that they passed for.
@@ -198,7 +205,7 @@ struct Filter<'f> {
     last: Option<(u32, &'f [u32], Range<u32>)>,
 }
 
-impl Filter<'_> {
+impl ThreadFilter<'_> {
     fn probe(&mut self, query: u32, prefix: &[u32], places: &Range<u32>) {
         let [id, size, _, lacking] = self.search.meeting.left.records.head(query);
         let (limit, by_position) =
@@ -243,7 +250,7 @@ impl Filter<'_> {
             (shape(*last), *last_prefix, known.end) == (shape(query), prefix, places.end)
                 && known.start <= places.start
         });
-        if !is_known || search.space.own_limits.is_some() {
+        if !is_known || search.space.has_own_limits() {
             self.probe(query, prefix, &places);
             self.last = Some((query, prefix, places));
         }
@@ -258,20 +265,20 @@ impl Filter<'_> {
     }
 }
 
-impl Drop for Filter<'_> {
+impl Drop for ThreadFilter<'_> {
     fn drop(&mut self) {
         lock(&self.search.idle_overlaps).push(std::mem::take(&mut self.overlaps));
     }
 }
 
-impl Search for Filtering<'_> {
+impl Search for PipelineSearch<'_> {
     fn tiles(&self) -> Tiles {
         Tiles::OneQuery
     }
 
     /// A span is of places, and its candidates are the sets that the entries there stand for.
     fn spans(&self) -> Vec<Span> {
-        let span = |(prober, cursors): &mut (Prober, Cursors<3>), query: u32| {
+        let span = |(prober, cursors): &mut (Prober, ListCursors<3>), query: u32| {
             let probe = prober.probe(query);
             let Range { start: first, end } = probe.places;
             let places =
@@ -299,8 +306,14 @@ impl Search for Filtering<'_> {
             .pop()
             .unwrap_or_else(|| vec![0; self.meeting.right.len as usize]);
         let (prober, cursors) = (Prober::new(self.space, &self.meeting), self.cursors());
-        let mut filter =
-            Filter { search: self, prober, cursors, overlaps, passed: Vec::new(), last: None };
+        let mut filter = ThreadFilter {
+            search: self,
+            prober,
+            cursors,
+            overlaps,
+            passed: Vec::new(),
+            last: None,
+        };
         Box::new(move |query, window, candidates| {
             filter.find(query, window, candidates);
             0
@@ -312,6 +325,6 @@ impl Search for Filtering<'_> {
     }
 
     fn kernel(&self) -> Variant {
-        variant(self.pipeline.kernel, self.pipeline.feeding.team)
+        self.space.complete(variant(self.pipeline.kernel, self.pipeline.feeding.team))
     }
 }

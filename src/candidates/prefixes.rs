@@ -7,15 +7,17 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::limit::Limit;
-use super::lists::{self, Cursors, Prober};
-use super::space::{SetSpace, retain_prefetched, tokens_of};
+use super::lists::{self, ListCursors, Prober};
+use super::sized_space::OverlapSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::Result;
+use crate::data::records::retain_prefetched;
+use crate::data::sets::packing::tokens_of;
 use crate::driver::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
+use crate::measures::common::overlap_limit::OverlapLimit;
 use crate::packed::{
     Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
 };
@@ -27,24 +29,28 @@ const MOST_SIZE: u32 = 0xffff;
 const FEW_PROBES: u32 = 32;
 
 pub fn variant() -> Variant {
-    queueing("sets/prefixes.wgsl")
+    queueing("candidates/prefixes.wgsl")
 }
 
-/// For a space with one column of signatures.
-pub struct Prefixes(pub Limit);
+/// The prefix filter, for a space whose records list ranked tokens and have one column of signatures.
+pub struct Prefixes {
+    pub limit: OverlapLimit,
+    /// The greatest rank of a token.
+    pub last_rank: u32,
+}
 
 impl fmt::Display for Prefixes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "signed prefixes for {}", self.0)
+        write!(f, "signed prefixes for {}", self.limit)
     }
 }
 
-impl Method<SetSpace> for Prefixes {
+impl<'a> Method<OverlapSpace<'a>> for Prefixes {
     fn algorithm(&self) -> Algorithm {
         Algorithm::Prefixes
     }
 
-    fn bytes(&self, space: &SetSpace, len: u32) -> MethodBytes {
+    fn bytes(&self, space: &OverlapSpace, len: u32) -> MethodBytes {
         MethodBytes {
             index: 16 * (lists::most_entries(space, Side::Right, len) + PADDING as u64),
             plan: 8 * lists::most_entries(space, Side::Left, len) + 4 * u64::from(len) + 32,
@@ -53,14 +59,14 @@ impl Method<SetSpace> for Prefixes {
         }
     }
 
-    fn build(&self, space: &SetSpace, ids: &[u32], _: Site) -> Result<Packed> {
+    fn build(&self, space: &OverlapSpace, ids: &[u32], _: Site) -> Result<Packed> {
         let records = space.pack(Side::Right, ids)?;
-        let postings = lists::postings(&self.0, &records, |_| true)?;
+        let postings = lists::postings(&self.limit, &records, |_| true)?;
         let len = postings.len();
         let (mut table, heads, signatures) =
             (column::zeroed(len + PADDING)?, records.heads(), records.signatures(0));
         let host_tables =
-            lists::fill(space, postings, &mut table[..len], |[_, place, position]| {
+            lists::fill(self.last_rank, postings, &mut table[..len], |[_, place, position]| {
                 let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
                 let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
                 [place, sizes, signature as u32, (signature >> 32) as u32]
@@ -68,28 +74,28 @@ impl Method<SetSpace> for Prefixes {
         Ok(Packed { table, host_tables, ..Packed::plain(records) })
     }
 
-    fn search<'s>(&'s self, space: &'s SetSpace, meeting: Meeting) -> Box<dyn Search + 's> {
-        Box::new(Walk::new(space, meeting))
+    fn search<'s>(&'s self, space: &'s OverlapSpace<'a>, meeting: Meeting) -> Box<dyn Search + 's> {
+        Box::new(PrefixWalk::new(space, meeting))
     }
 }
 
-struct Walk<'s> {
-    space: &'s SetSpace,
+struct PrefixWalk<'s> {
+    space: &'s OverlapSpace<'s>,
     meeting: Meeting,
-    /// As `sets/prefixes.wgsl` describes it.
+    /// As `candidates/prefixes.wgsl` describes it.
     plan: Vec<Quad>,
     spans: Vec<Span>,
     level: Level,
 }
 
-impl<'s> Walk<'s> {
-    fn new(space: &'s SetSpace, meeting: Meeting) -> Self {
+impl<'s> PrefixWalk<'s> {
+    fn new(space: &'s OverlapSpace<'s>, meeting: Meeting) -> Self {
         let (left, right) = (&meeting.left, &meeting.right);
         let tiles = left.len.div_ceil(GROUP_SIZE);
         let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(1);
         let of_share = |first: u32| {
             let (mut prober, mut cursors) =
-                (Prober::new(space, &meeting), Cursors::new(right, &right.table));
+                (Prober::new(space, &meeting), ListCursors::new(right, &right.table));
             let queries = (share * GROUP_SIZE).min(left.len - first * GROUP_SIZE);
             let longest = prober.probe(first * GROUP_SIZE + queries - 1).prefix.len();
             let (mut words, mut ends) = (Vec::new(), Vec::with_capacity(queries as usize));
@@ -132,7 +138,7 @@ impl<'s> Walk<'s> {
         Self { space, meeting, plan, spans: spans.concat(), level: Level::new() }
     }
 
-    /// A near copy is then found so often that it is cheaper to drop the repeats before comparing.
+    /// With many probes, a near copy is found so often that it is cheaper to drop the repeats before comparing.
     fn has_many_probes(&self, query: u32) -> bool {
         let starts = &self.plan.as_flattened()[query as usize..];
         starts[1] - starts[0] > 2 * FEW_PROBES
@@ -179,7 +185,7 @@ impl<'s> Walk<'s> {
     }
 }
 
-impl Search for Walk<'_> {
+impl Search for PrefixWalk<'_> {
     fn tiles(&self) -> Tiles {
         Tiles::ManyQueries
     }

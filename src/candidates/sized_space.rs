@@ -1,191 +1,91 @@
-//! Text or bits with a limit on the edits, as the algorithms on packed records see them.
+//! A measure on items that have sizes, with its threshold, as the algorithms on packed records see it.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::limit::{FARTHEST, Limit};
-use super::segments::Probe;
-use crate::base::column;
+use crate::base::column::{self, prefetch};
 use crate::base::error::Result;
+use crate::data::records::{Candidate, Quad, Records, Shape};
+use crate::data::sizes::{Histogram, Sizes};
 use crate::driver::Side;
 use crate::gpu::compose::Variant;
-use crate::gpu::shader_struct;
+use crate::measures::common::comparer::Comparer;
+use crate::measures::common::edit_limit::{EditLimit, FARTHEST};
+use crate::measures::common::edits::EditComparer;
+use crate::measures::common::overlap_limit::OverlapLimit;
+use crate::measures::common::overlaps::OverlapComparer;
 use crate::metric::{MetricSpace, Slack};
-use crate::packed::lengths::{self, Histogram};
 use crate::packed::signatures::Signed;
-use crate::packed::{Candidate, Meeting, Quad, Rankable, Records, Shape, Space};
+use crate::packed::{Meeting, Rankable, Space};
 use crate::sinks::best_rows::BestRows;
 use crate::sinks::ranking::Ranked;
 
-shader_struct! {
-    pub struct MeasureUniform as "StringMeasure" {
-        limit: Limit,
-        has_own_limits: u32,
-        columns: u32,
-        padding: [u32; 2],
-    }
-}
+pub type EditSpace<'s> = SizedSpace<EditComparer<'s>, EditLimit>;
+pub type OverlapSpace<'s> = SizedSpace<OverlapComparer<'s>, OverlapLimit>;
 
-/// What the edit distance and the Hamming distance each supply.
-pub trait Sequences: Send + Sync {
-    /// Whether there are insertions and deletions, and not only substitutions.
-    fn has_gaps(&self) -> bool;
-
-    fn histogram(&self, side: Side) -> &Histogram;
-
-    /// By id; `None` if they are all equal.
-    fn lens(&self, side: Side) -> Option<&[u32]>;
-
-    /// As [`Space::missing`].
-    fn missing(&self, _side: Side) -> &[u32] {
-        &[]
-    }
-
-    /// The definition: the distance to an item on the right, if it is at most `most`.
-    fn within(&self, item: (Side, u32), right_id: u32, most: u32) -> Option<u32>;
-
-    /// Gives `found` each of `right_ids` whose distance is at most `most_to` it, with that distance.
-    fn each_within(
-        &self,
-        left_id_and_right_ids: (u32, &[u32]),
-        most_to: &dyn Fn(u32) -> u32,
-        found: &mut dyn FnMut(u32, u32),
-    );
-
-    /// Starts loading what [`each_within`](Self::each_within) will read.
-    fn prefetch(&self, left_id: u32, right_ids: &[u32]);
-
-    /// Of an item on the right.
-    fn fingerprint(&self, id: u32) -> u32;
-
-    fn shape(&self) -> Shape;
-
-    fn tail_quads(&self, len: u32) -> usize;
-
-    /// Of comparing strings of about `len`.
-    fn steps(&self, len: u32, most: u32) -> u32;
-
-    /// A head ends with the signature, [folded](fold).
-    fn pack(&self, side: Side, ids: &[u32]) -> Result<Records>;
-
-    fn complete(&self, kernel: Variant) -> Variant;
-
-    /// The key of the record `at`, whose segments lie where the probe's query has them.
-    fn key(&self, records: &Records, at: u32, probe: &Probe) -> u32;
-
-    /// The first of `probes` whose segments a query and a candidate share.
-    fn first_shared(&self, sides: [&Records; 2], pair: [u32; 2], probes: &[Probe])
-    -> Option<usize>;
-
-    /// As [`MetricSpace::distances`], with a bound for each length of the longer string.
-    fn distances(
-        &self,
-        sides: [&Records; 2],
-        query: u32,
-        places_and_out: (&[u32], &mut [f32]),
-        most_at: &dyn Fn(u32) -> u32,
-    );
-}
-
-/// Folded signatures differ in no more bits than the signatures do.
-#[inline(always)]
-pub fn fold(signature: &[u64]) -> u32 {
-    let word = signature.iter().fold(0, |all, word| all ^ word);
-    // The commonest features have the lowest bits, and each gets a rare one for company.
-    word as u32 ^ ((word >> 32) as u32).reverse_bits()
-}
-
-pub fn fingerprint(bytes: &[u8]) -> u32 {
-    foldhash::quality::FixedState::default().hash_one(bytes) as u32
-}
-
+/// `L` is always the comparer's limit. As a parameter of its own, it leaves the space covariant in
+/// the lifetime of its items.
 #[derive(Clone)]
-pub struct StringSpace<'s> {
-    pub items: Arc<dyn Sequences + 's>,
-    pub limit: Limit,
-    /// Sizes in bytes are for the strings up to this length.
+pub struct SizedSpace<C: Comparer, L = <C as Comparer>::Limit> {
+    pub comparer: C,
+    pub limit: L,
+    shape: Shape,
+    /// Sizes in bytes are for the items up to this size.
     sized_up_to: u32,
-    has_gaps: bool,
     is_self_join: bool,
-    /// In a search for the nearest: the first of some queries, and a limit for each that is no looser.
-    own_limits: Option<(u32, Arc<Vec<Limit>>)>,
+    own_limits: Option<Arc<OwnLimits<L>>>,
 }
 
-impl<'s> StringSpace<'s> {
-    pub fn new(items: Arc<dyn Sequences + 's>, limit: Limit, is_self_join: bool) -> Self {
-        Self {
-            has_gaps: items.has_gaps(),
-            items,
-            limit,
-            is_self_join,
-            sized_up_to: u32::MAX,
-            own_limits: None,
-        }
+/// In a search for the nearest, each query has a limit that is no looser than the join's.
+struct OwnLimits<L> {
+    first_id: u32,
+    limits: Vec<L>,
+}
+
+impl<C: Comparer> SizedSpace<C> {
+    pub fn new(comparer: C, limit: C::Limit, is_self_join: bool) -> Self {
+        let shape = comparer.packer().shape();
+        Self { comparer, limit, shape, is_self_join, sized_up_to: u32::MAX, own_limits: None }
     }
 
-    pub fn under(&self, limit: Limit) -> Self {
+    pub fn under(&self, limit: C::Limit) -> Self {
         Self { limit, ..self.clone() }
     }
 
-    /// The least and greatest length of a match of a string of `len`.
-    fn lengths_within(&self, limit: Limit, len: u32) -> [u32; 2] {
-        if self.has_gaps { limit.partner_lengths(len) } else { [len; 2] }
+    pub fn with_signature_columns(&self, signature_columns: usize) -> Self {
+        Self { shape: Shape { signature_columns, ..self.shape }, ..self.clone() }
     }
 
-    fn len_of(&self, side: Side, id: u32) -> u32 {
-        self.items
-            .lens(side)
-            .map_or_else(|| self.items.histogram(side)[0].0, |lens| lens[id as usize])
+    pub fn sizes(&self, side: Side) -> &Sizes {
+        self.comparer.packer().sizes(side)
     }
 
-    fn longer_len(&self, left_id: u32, right_id: u32) -> u32 {
-        self.len_of(Side::Left, left_id).max(self.len_of(Side::Right, right_id))
+    /// The most that `cost` can add up to over the sizes of any `len` items of a side.
+    pub fn most_of(&self, side: Side, len: u32, cost: impl Fn(u32) -> u64) -> u64 {
+        self.sizes(side).sum_of_largest(len, self.sized_up_to, cost)
+    }
+
+    pub fn has_own_limits(&self) -> bool {
+        self.own_limits.is_some()
     }
 
     #[inline(always)]
-    fn limit_of(&self, left_id: u32) -> Limit {
-        self.own_limits
-            .as_ref()
-            .map_or(self.limit, |(first, limits)| limits[(left_id - first) as usize])
+    pub fn limit_of(&self, left_id: u32) -> &C::Limit {
+        let own = self.own_limits.as_deref();
+        own.map_or(&self.limit, |own| &own.limits[(left_id - own.first_id) as usize])
     }
 
-    /// What a relative limit divides by. It costs a cache miss, which a plain distance can do without.
-    fn scale_of(&self, limit: Limit, left_id: u32, right_id: u32) -> u32 {
-        if limit.is_relative() { self.longer_len(left_id, right_id).max(1) } else { 1 }
-    }
-
-    /// What a result holds for a pair, if it is within `limit`.
-    fn value_within(&self, limit: Limit, left_id: u32, right_id: u32) -> Option<f64> {
-        let len = self.scale_of(limit, left_id, right_id);
-        let edits = self.items.within((Side::Left, left_id), right_id, limit.most(len))?;
-        value_of(limit, edits, len, right_id)
-    }
-
-    /// The limit that takes in what comes before an entry of a row.
-    fn limit_at(&self, left_id: u32, (rank, id): Ranked) -> Limit {
-        let limit = match self.limit.is_relative() {
-            true => {
-                let len = self.longer_len(left_id, id).max(1);
-                Limit::new(((1.0 + rank) * f64::from(len)).round() as u32, len)
-            }
-            false => Limit::new(rank as u32, 0),
-        };
-        Limit { tie: id, ..limit }
+    /// The limit that takes in what comes before an entry of a row, if the join's takes in the entry.
+    fn limit_before(&self, left_id: u32, (rank, id): Ranked) -> Option<C::Limit> {
+        self.comparer.limit_before(&self.limit, [left_id, id], rank * self.sign())
     }
 }
 
-fn value_of(limit: Limit, edits: u32, len: u32, right_id: u32) -> Option<f64> {
-    limit.allows(edits, len, right_id).then(|| match limit.is_relative() {
-        true => f64::from(len - edits) / f64::from(len),
-        false => f64::from(edits),
-    })
-}
-
-impl Space for StringSpace<'_> {
+impl<C: Comparer> Space for SizedSpace<C> {
     fn len(&self, side: Side) -> u32 {
-        self.items.histogram(side).iter().map(|&(_, count)| count).sum()
+        self.sizes(side).len()
     }
 
     fn is_self_join(&self) -> bool {
@@ -193,78 +93,69 @@ impl Space for StringSpace<'_> {
     }
 
     fn missing(&self, side: Side) -> &[u32] {
-        self.items.missing(side)
+        self.comparer.packer().missing(side)
     }
 
+    /// Only a match has its value asked for, so it lacks one only once the join is cancelled.
     fn value(&self, left_id: u32, right_id: u32) -> f64 {
-        self.value_within(self.limit, left_id, right_id)
-            .expect("only a match has its value asked for")
+        self.comparer.value_within(&self.limit, left_id, right_id).unwrap_or_default()
     }
 
     fn accepts(&self, left_id: u32, right_id: u32) -> bool {
-        self.value_within(self.limit_of(left_id), left_id, right_id).is_some()
+        self.comparer.value_within(self.limit_of(left_id), left_id, right_id).is_some()
     }
 
     fn order(&self, side: Side, ids: Vec<u32>) -> Result<Vec<u32>> {
-        let Some(lens) = self.items.lens(side) else { return Ok(ids) };
-        lengths::by_length(&ids, lens, self.histogram(side))
+        self.sizes(side).order(ids)
     }
 
     fn bounds(&self, side: Side, ids: &[u32]) -> Vec<[f64; 2]> {
-        lengths::bounds(ids, |id| self.len_of(side, id))
+        let ends = ids.first().zip(ids.last()).map(|(&first, &last)| [first, last]);
+        Vec::from_iter(ends.map(|ends| ends.map(|id| self.sizes(side).of(id).into())))
     }
 
     fn too_far_apart(&self, left: &[[f64; 2]], right: &[[f64; 2]]) -> bool {
-        lengths::too_far_apart(left, right, |len| self.lengths_near(len))
+        left.iter().zip(right).any(|(left, right)| {
+            let near = |end: usize| f64::from(self.lengths_near(left[end] as u32)[end]);
+            right[1] < near(0) || right[0] > near(1)
+        })
     }
 
     fn pack(&self, side: Side, ids: &[u32]) -> Result<Records> {
-        self.items.pack(side, ids)
+        self.comparer.packer().pack(side, ids, self.shape)
     }
 
     fn record_bytes(&self, len: u32) -> u64 {
-        let tails = |side| {
-            lengths::of_longest(self.histogram(side), (len, self.sized_up_to), |len| {
-                16 * self.items.tail_quads(len) as u64
-            })
-        };
-        self.items.shape().bytes(len.into()) + tails(Side::Left).max(tails(Side::Right))
+        let packer = self.comparer.packer();
+        let tails = |side| self.most_of(side, len, |size| 16 * packer.tail_quads(size) as u64);
+        self.shape.bytes(len.into()) + tails(Side::Left).max(tails(Side::Right))
     }
 
     fn up_to(&self, side: Side, id: u32) -> Self {
-        Self { sized_up_to: self.len_of(side, id), ..self.clone() }
+        Self { sized_up_to: self.sizes(side).of(id), ..self.clone() }
     }
 
-    fn steps(&self, [_, len, ..]: Quad) -> u32 {
-        let longest = self.items.histogram(Side::Right).last().map_or(0, |&(len, _)| len);
-        // Against a short query, even a long candidate is one row of blocks.
-        let partner = self.lengths_near(len)[1].min(longest).min(2 * len + 32).max(len);
-        16 + self.items.steps(partner, self.limit.most(partner)).min(u32::MAX / 2)
+    fn steps(&self, [_, size, ..]: Quad) -> u32 {
+        self.comparer.most_steps(&self.limit, size)
     }
 
     fn complete(&self, kernel: Variant) -> Variant {
-        self.items.complete(kernel)
+        self.comparer.complete(kernel)
     }
 
-    fn uniform(&self, _: &Records, right: &Records) -> Vec<u32> {
-        let (has_own_limits, columns) =
-            (self.own_limits.is_some().into(), right.shape.columns as u32);
-        bytemuck::cast_slice(&[MeasureUniform {
-            limit: self.limit,
-            has_own_limits,
-            columns,
-            padding: [0; 2],
-        }])
-        .to_vec()
+    fn uniform(&self, _: &Records, _: &Records) -> Vec<u32> {
+        self.comparer.uniform(self.limit, self.has_own_limits())
     }
 
     fn of_queries(&self, left: &Records) -> Vec<Quad> {
-        let heads = if self.own_limits.is_some() { left.heads() } else { &[] };
-        heads
-            .par_iter()
+        let heads = if self.has_own_limits() { left.heads() } else { &[] };
+        let mut quads = vec![[0; 4]; heads.len() * size_of::<C::Limit>() / size_of::<Quad>()];
+        let limits = bytemuck::cast_slice_mut::<_, C::Limit>(&mut quads).par_iter_mut();
+        limits
+            .zip(heads)
             .with_min_len(1 << 14)
-            .map(|head| bytemuck::cast(self.limit_of(head[0])))
-            .collect()
+            .for_each(|(to, head)| *to = *self.limit_of(head[0]));
+        quads
     }
 
     fn retain_matches(
@@ -273,100 +164,80 @@ impl Space for StringSpace<'_> {
         query: u32,
         candidates: &mut Vec<Candidate>,
     ) -> u64 {
-        const AT_ONCE: usize = 64;
-        let sides @ [left, right] = meeting.sides();
-        let [id, len, ..] = left.head(query);
-        let (limit, mut kept) = (self.limit_of(id), 0);
-        let (mut places, mut distances) = ([0; AT_ONCE], [0.0; AT_ONCE]);
-        for first in (0..candidates.len()).step_by(AT_ONCE) {
-            let count = AT_ONCE.min(candidates.len() - first);
-            let (places, distances) = (&mut places[..count], &mut distances[..count]);
-            places.iter_mut().zip(&candidates[first..]).for_each(|(place, it)| *place = it.place);
-            self.items.distances(sides, query, (places, distances), &|len| limit.most(len));
-            for (at, (&place, &distance)) in (first..).zip(places.iter().zip(&*distances)) {
-                let [right_id, right_len, ..] = right.head(place);
-                candidates[kept] = candidates[at];
-                kept += usize::from(limit.allows(distance as u32, len.max(right_len), right_id));
-            }
-        }
-        candidates.truncate(kept);
+        let limit = self.limit_of(meeting.left.records.head(query)[0]);
+        self.comparer.retain_matches(limit, meeting.sides(), query, candidates);
         0
     }
 }
 
-impl Signed for StringSpace<'_> {
+impl<C: Comparer> Signed for SizedSpace<C> {
     fn histogram(&self, side: Side) -> &Histogram {
-        self.items.histogram(side)
+        &self.sizes(side).histogram
     }
 
-    fn lengths_near(&self, len: u32) -> [u32; 2] {
-        self.lengths_within(self.limit, len)
+    fn lengths_near(&self, size: u32) -> [u32; 2] {
+        self.comparer.partner_sizes(&self.limit, size)
     }
 
-    fn partner_lengths(&self, [id, len, ..]: Quad) -> [u32; 2] {
-        self.lengths_within(self.limit_of(id), len)
+    fn partner_lengths(&self, [id, size, ..]: Quad) -> [u32; 2] {
+        self.comparer.partner_sizes(self.limit_of(id), size)
     }
 
     #[inline(always)]
-    fn most_differing_bits(&self, [id, len, ..]: Quad, [shortest, longest]: [u32; 2]) -> i32 {
-        let (most, gap) =
-            (self.limit_of(id).most(len.max(longest)), len.max(shortest) - len.min(longest));
-        match self.has_gaps {
-            true if gap > most => -1,
-            true => (2 * most - gap) as i32,
-            false => most as i32,
-        }
+    fn most_differing_bits(&self, head: Quad, sizes: [u32; 2]) -> i32 {
+        self.comparer.most_differing_bits(self.limit_of(head[0]), head, sizes)
     }
 }
 
-impl Rankable for StringSpace<'_> {
+impl<C: Comparer> Rankable for SizedSpace<C> {
     fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
-        let (limit, scale) = (self.limit, |id| self.scale_of(self.limit, left_id, id));
-        self.items.each_within((left_id, ids), &|id| limit.most(scale(id)), &mut |id, edits| {
-            ranked.extend(value_of(limit, edits, scale(id), id).map(|it| (it * self.sign(), id)));
-        });
+        let sign = self.sign();
+        self.comparer
+            .each_value(&self.limit, left_id, ids, |id, value| ranked.push((sign * value, id)));
     }
 
     fn prefetch(&self, left_id: u32, ids: &[u32]) {
-        self.items.prefetch(left_id, ids);
+        let packer = self.comparer.packer();
+        prefetch(packer.content(Side::Left, left_id).as_ptr());
+        ids.iter().for_each(|&id| prefetch(packer.content(Side::Right, id).as_ptr()));
     }
 
     fn sign(&self) -> f64 {
-        if self.limit.is_relative() { -1.0 } else { 1.0 }
+        if self.comparer.is_similarity(&self.limit) { -1.0 } else { 1.0 }
     }
 
     fn accepts_all(&self) -> bool {
-        self.limit.accepts_all()
+        self.comparer.accepts_all(&self.limit)
             && [Side::Left, Side::Right].iter().all(|&side| self.missing(side).is_empty())
     }
 
     fn covers(&self, left_id: u32, entry: Ranked) -> bool {
-        let at = self.limit_at(left_id, entry);
-        self.limit.allows(at.edits, at.per, entry.1)
+        self.limit_before(left_id, entry).is_some()
     }
 
     fn bounded_by(&self, best: &BestRows) -> Result<Self> {
-        let first = best.rows().start;
+        let first_id = best.rows().start;
         let limits = column::generate(best.rows().len(), |row| {
-            let id = first + row as u32;
-            let kth = best.kth(id).filter(|&kth| self.covers(id, kth));
-            kth.map_or(self.limit, |kth| self.limit_at(id, kth))
+            let id = first_id + row as u32;
+            best.kth(id).and_then(|kth| self.limit_before(id, kth)).unwrap_or(self.limit)
         })?;
-        Ok(Self { own_limits: Some((first, Arc::new(limits))), ..self.clone() })
+        Ok(Self { own_limits: Some(Arc::new(OwnLimits { first_id, limits })), ..self.clone() })
     }
 
     fn fingerprint(&self, id: u32) -> u32 {
-        self.items.fingerprint(id)
+        let content = self.comparer.packer().content(Side::Right, id);
+        foldhash::quality::FixedState::default().hash_one(content) as u32
     }
 
-    fn are_equal(&self, [a, b]: [u32; 2]) -> bool {
-        self.items.within((Side::Right, a), b, 0).is_some()
+    fn are_equal(&self, ids: [u32; 2]) -> bool {
+        let [a, b] = ids.map(|id| self.comparer.packer().content(Side::Right, id));
+        a == b
     }
 }
 
-impl MetricSpace for StringSpace<'_> {
+impl MetricSpace for EditSpace<'_> {
     fn free_steps(&self, [_, len, ..]: Quad) -> u32 {
-        self.items.steps(len, len)
+        self.comparer.counter.steps(len, len)
     }
 
     fn slack(&self) -> Slack {
@@ -385,6 +256,12 @@ impl MetricSpace for StringSpace<'_> {
         most: f32,
         out: &mut [f32],
     ) {
-        self.items.distances(sides, query, (places, out), &|_| (most as u32).min(FARTHEST));
+        self.comparer.counter.distances(
+            sides,
+            query,
+            places,
+            &|_| (most as u32).min(FARTHEST),
+            out,
+        );
     }
 }

@@ -2,10 +2,15 @@
 
 use std::marker::PhantomData;
 
-use super::limit::FARTHEST;
+use super::packer::MOST_SIGNATURE_COLUMNS;
+use super::records::Quad;
+use super::rows::PackedRows;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{Source, checked_rows};
 use crate::base::stored::{Reader, Writer, damaged};
+
+/// The most bits of a row. f32 holds every count up to it.
+pub const MOST_BITS: u32 = 1 << 24;
 
 mod sealed {
     pub trait Sealed: Copy + Send + Sync + 'static {
@@ -83,7 +88,7 @@ impl<'a> Bits<'a> {
     fn validate(bytes: Source<'a, u8>, words_per_row: usize, word_bytes: usize) -> Result<Self> {
         let (words, row_bytes) =
             (bytes.get().len() / word_bytes, words_per_row.saturating_mul(word_bytes));
-        let message = if !(1..=FARTHEST as usize / 8).contains(&row_bytes) {
+        let message = if !(1..=MOST_BITS as usize / 8).contains(&row_bytes) {
             format!(
                 "a bit string needs from 1 word to 2^24 bits, not {words_per_row} words of {} bits",
                 8 * word_bytes
@@ -102,12 +107,17 @@ impl<'a> Bits<'a> {
     }
 
     #[inline]
-    pub(super) fn row(&self, id: u32) -> &[u8] {
+    pub(crate) fn row(&self, id: u32) -> &[u8] {
         &self.bytes.get()[id as usize * self.row_bytes..][..self.row_bytes]
     }
 
-    /// Words of different sizes would pair their bits up in an order that depends on the machine.
-    pub(super) fn check_comparable(&self, right: &Bits) -> Result<()> {
+    /// The columns of a signature that holds a whole row, or else of the widest.
+    pub(crate) fn signature_columns(&self) -> usize {
+        self.width().div_ceil(64).next_power_of_two().min(MOST_SIGNATURE_COLUMNS)
+    }
+
+    /// Refuses another shape. Words of different sizes would pair their bits up in an order that depends on the machine.
+    pub(crate) fn check_comparable(&self, right: &Bits) -> Result<()> {
         if (self.row_bytes, self.word_bytes) == (right.row_bytes, right.word_bytes) {
             return Ok(());
         }
@@ -118,19 +128,13 @@ impl<'a> Bits<'a> {
         Err(Error::new(ErrorKind::InvalidInput, message))
     }
 
-    /// A copy of some of them.
-    pub(super) fn only(&self, ids: &[u32]) -> Result<Bits<'static>> {
+    /// Copies the rows `ids`.
+    pub(crate) fn only(&self, ids: &[u32]) -> Result<Bits<'static>> {
         let Self { row_bytes, word_bytes, .. } = *self;
         Bits::validate(self.bytes.rows(ids, row_bytes)?, row_bytes / word_bytes, word_bytes)
     }
 
-    pub(super) fn write<'w>(&'w self, writer: &mut Writer<'w>) {
-        writer.number(self.word_bytes as u64);
-        writer.number((self.row_bytes / self.word_bytes) as u64);
-        writer.array(self.bytes.get());
-    }
-
-    pub(super) fn read(reader: &mut Reader) -> Result<Bits<'static>> {
+    pub(crate) fn read(reader: &mut Reader) -> Result<Bits<'static>> {
         let (word_bytes, words_per_row) = (reader.small()?, reader.small()?);
         let bytes = reader.array::<u8>()?;
         if ![1, 2, 4, 8].contains(&word_bytes) || !bytes.len().is_multiple_of(word_bytes) {
@@ -139,7 +143,7 @@ impl<'a> Bits<'a> {
         Bits::validate(Source::owning(bytes), words_per_row, word_bytes)
     }
 
-    pub(super) fn to_shared(&self) -> Result<Bits<'static>> {
+    pub(crate) fn to_shared(&self) -> Result<Bits<'static>> {
         let Self { len, row_bytes, word_bytes, .. } = *self;
         Ok(Bits { bytes: self.bytes.to_shared()?, len, row_bytes, word_bytes })
     }
@@ -162,6 +166,50 @@ impl Bits<'static> {
         words_per_row: usize,
     ) -> Result<Self> {
         Self::validate(Source::owning(AsBytes(owner, PhantomData)), words_per_row, size_of::<T>())
+    }
+}
+
+impl PackedRows for Bits<'_> {
+    fn content(&self, id: u32) -> Option<&[u8]> {
+        Some(self.row(id))
+    }
+
+    #[inline(always)]
+    fn size(&self, id: u32) -> u32 {
+        count_ones([self.row(id); 2], |word, _| word)
+    }
+
+    fn write<'w>(&'w self, writer: &mut Writer<'w>) -> Result<()> {
+        writer.number(self.word_bytes as u64);
+        writer.number((self.row_bytes / self.word_bytes) as u64);
+        writer.array(self.bytes.get());
+        Ok(())
+    }
+}
+
+/// Counts the set bits in what `combine` makes of two rows of one width, word by word.
+#[inline(always)]
+pub fn count_ones([a, b]: [&[u8]; 2], combine: impl Fn(u64, u64) -> u64) -> u32 {
+    let ((a_words, a_rest), (b_words, b_rest)) = (a.as_chunks(), b.as_chunks());
+    let mut count = 0;
+    for (&a, &b) in a_words.iter().zip(b_words) {
+        count += combine(u64::from_ne_bytes(a), u64::from_ne_bytes(b)).count_ones();
+    }
+    for (&a, &b) in a_rest.iter().zip(b_rest) {
+        count += combine(a.into(), b.into()).count_ones();
+    }
+    count
+}
+
+/// Copies a row into zeroed `quads`, and folds it into a zeroed `signature`. A fold by XOR makes
+/// two rows differ in no more bits than they did.
+#[inline(always)]
+pub fn pack_row(row: &[u8], quads: &mut [Quad], signature: &mut [u64]) {
+    let padded: &mut [u8] = bytemuck::cast_slice_mut(quads);
+    padded[..row.len()].copy_from_slice(row);
+    for (at, &word) in padded.as_chunks().0.iter().enumerate() {
+        // The number of columns is a power of two.
+        signature[at & (signature.len() - 1)] ^= u64::from_ne_bytes(word);
     }
 }
 

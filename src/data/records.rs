@@ -8,18 +8,39 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::base::column;
+use crate::base::column::{self, prefetch};
 use crate::base::error::Result;
 use crate::driver::Side;
 
 /// A head is an id, a length, where the tail starts, and a word of the measure's.
 pub type Quad = [u32; 4];
 
+/// A GPU leaves a longer comparison to the host. One has to end well within the 65,535 loop
+/// iterations that old lavapipe allows.
+pub const MOST_STEPS: u32 = 24_000;
+
 /// Signatures are read this many at a time, so each column is padded.
 const SIGNATURE_STEP: usize = 32;
+/// Items lie all over memory, so each is asked for this many steps early.
+pub const AHEAD: usize = 4;
 /// What one thread packs at a time stays in its cache.
 const CHUNK_QUADS: usize = 1 << 13;
 
+/// A record on the right that a filter has passed.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub place: u32,
+    /// The algorithm's note of how it was found.
+    pub tag: u32,
+}
+
+impl Candidate {
+    pub fn at(place: u32) -> Self {
+        Self { place, tag: 0 }
+    }
+}
+
+/// The columns that each record has after its head.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub columns: usize,
@@ -27,7 +48,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Without the tails.
+    /// The bytes of `len` records, without their tails.
     pub fn bytes(self, len: u64) -> u64 {
         16 * (1 + self.columns as u64) * len
             + 8 * self.signature_columns as u64 * (len + SIGNATURE_STEP as u64)
@@ -37,7 +58,7 @@ impl Shape {
 /// Zeroed room for some items, one after another.
 pub struct Chunk<'c> {
     pub places: Range<usize>,
-    /// For each: the head, and then the columns.
+    /// Each item has its head here, and then its columns.
     pub rows: &'c mut [Quad],
     pub signatures: &'c mut [u64],
     pub tails: &'c mut [Quad],
@@ -48,9 +69,9 @@ pub struct Records {
     pub side: Side,
     pub shape: Shape,
     pub len: usize,
-    /// The greatest that any chunk reported.
+    /// The greatest grade that any chunk reported.
     pub grade: u8,
-    /// In this type for the signatures' alignment.
+    /// The quads have this type for the signatures' alignment.
     quads: Vec<[u64; 2]>,
 }
 
@@ -90,8 +111,8 @@ impl Records {
         let rooms = rooms.collect::<Vec<_>>().into_par_iter().enumerate();
         let grades = rooms.map(|(chunk, (columns, signature_columns, tails_at, tails))| {
             let places = places(chunk);
-            let mut rows = vec![[0; 4]; places.len() * width];
-            let mut signatures = vec![0; places.len() * signature_width];
+            let mut rows = column::filled([0; 4], places.len() * width)?;
+            let mut signatures = column::filled(0, places.len() * signature_width)?;
             let grade = fill(Chunk {
                 places,
                 rows: &mut rows,
@@ -101,9 +122,9 @@ impl Records {
             });
             transpose(&rows, columns);
             transpose(&signatures, signature_columns);
-            grade
+            Ok(grade)
         });
-        let grade = grades.max().unwrap_or(0);
+        let grade = grades.try_reduce(|| 0, |a, b| Ok(a.max(b)))?;
         Ok(Self { side, shape, len, grade, quads })
     }
 
@@ -127,17 +148,39 @@ impl Records {
         self.quads()[(column + 1) * self.len + at as usize]
     }
 
-    /// In quads.
+    /// The quad at which the signatures start.
     pub fn signatures_at(&self) -> usize {
         (1 + self.shape.columns) * self.len
     }
 
-    /// With its padding.
+    /// One column of signatures, with its padding.
     #[inline(always)]
     pub fn signatures(&self, column: usize) -> &[u64] {
         let padded = self.len.next_multiple_of(SIGNATURE_STEP);
         &self.quads[self.signatures_at()..].as_flattened()[column * padded..][..padded]
     }
+}
+
+/// Keeps the candidates that `is_kept`, which reads their tails.
+#[inline(always)]
+pub fn retain_prefetched(
+    records: &Records,
+    candidates: &mut Vec<Candidate>,
+    is_kept: impl Fn(Candidate) -> bool,
+) {
+    let mut kept = 0;
+    for step in 0..candidates.len() + 2 * AHEAD {
+        let behind = |distance: usize| candidates.get(step.wrapping_sub(distance)).copied();
+        behind(0).inspect(|it| prefetch(&records.heads()[it.place as usize]));
+        behind(AHEAD).inspect(|it| {
+            prefetch(records.quads().as_ptr().wrapping_add(records.head(it.place)[2] as usize))
+        });
+        if let Some(candidate) = behind(2 * AHEAD) {
+            candidates[kept] = candidate;
+            kept += usize::from(is_kept(candidate));
+        }
+    }
+    candidates.truncate(kept);
 }
 
 fn transpose<T: Copy>(rows: &[T], columns: Vec<&mut [T]>) {

@@ -20,7 +20,19 @@ pub struct Variant {
     pub path: &'static str,
     /// A file that defines what `path` leaves open.
     companion: Option<&'static str>,
+    /// WGSL that a measure holds itself.
+    definitions: Vec<Definitions>,
     constants: Vec<(&'static str, u32)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Definitions(&'static str);
+
+/// The first line of a file says what it defines.
+impl std::fmt::Debug for Definitions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0.lines().next().unwrap_or_default())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,6 +54,7 @@ impl Variant {
         Self {
             path,
             companion: None,
+            definitions: Vec::new(),
             constants: vec![("GROUP_SIZE", GROUP_SIZE), ("ROW_OF_GROUPS", ROW_OF_GROUPS)],
         }
     }
@@ -55,11 +68,19 @@ impl Variant {
         Self { companion: Some(path), ..self }
     }
 
+    pub fn with_definitions(mut self, wgsl: &'static str) -> Self {
+        self.definitions.push(Definitions(wgsl));
+        self
+    }
+
     /// Panics on a malformed file: the files are part of the crate, and the tests compose each.
     pub fn compose(&self) -> Composed {
         let mut composed = Composed::default();
         for (name, value) in &self.constants {
             _ = writeln!(composed.wgsl, "const {name}: u32 = {value}u;");
+        }
+        for Definitions(wgsl) in &self.definitions {
+            self.expand(&wgsl.lines().map(str::to_owned).collect::<Vec<_>>(), &mut composed);
         }
         for path in self.companion.into_iter().chain([self.path]) {
             self.include(path, &mut composed);

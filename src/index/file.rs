@@ -2,13 +2,21 @@
 
 use std::fs::File;
 use std::io::{BufReader, Read, Write};
+use std::marker::PhantomData;
 use std::path::Path;
 
 use super::Index;
+use super::query::{Built, Indexed};
 use crate::base::stored::{Reader, Writer, damaged};
 use crate::base::whole_file::replace;
-use crate::measure::Family;
-use crate::{Engine, Error, ErrorKind, Measure, Predicate, Result, Task};
+use crate::measures::common::definition::Comparison;
+use crate::measures::common::rule::Rule;
+use crate::packed::Structures;
+use crate::vectors::VectorIndex;
+use crate::{
+    AnyItems, AnyMeasure, Bits, Engine, Error, ErrorKind, ItemKind, Measure, Predicate, Result,
+    Sets, Strings, Task,
+};
 
 impl<M: Measure> Index<M> {
     /// Writes the items, the predicate, the metadata, and any List of Clusters or SSS that was
@@ -53,10 +61,23 @@ impl<M: Measure> Index<M> {
         // A file whose predicate is refused would never open.
         self.check()?;
         let mut writer = Writer::default();
-        writer.array(M::NAME.as_bytes());
-        writer.number(self.predicate.k.unwrap_or(0) as u64);
+        let (rule, Indexed { items, built, .. }) = (&self.predicate.rule, &self.indexed);
+        writer.array(rule.definition.name.as_bytes());
+        writer.number(rule.k.unwrap_or(0) as u64);
         writer.array(&self.metadata);
-        M::Family::write(&self.index, &self.predicate.threshold, &mut writer);
+        rule.write(&mut writer);
+        match (built, &rule.definition.comparison) {
+            (Built::Vectors(index), Comparison::Geometry(geometry)) => {
+                index.write(&rule.condition(*geometry), &mut writer);
+            }
+            (Built::Vectors(_), _) => unreachable!("the check has compared the measures"),
+            (Built::Packed(index), _) => {
+                items.packed_rows()?.write(&mut writer)?;
+                if has_structures(items.kind()) {
+                    index.shelf.structures.write(&mut writer);
+                }
+            }
+        }
         Ok(writer)
     }
 
@@ -78,23 +99,55 @@ impl<M: Measure> Index<M> {
 
     fn read_body(engine: Engine, reader: &mut Reader) -> Result<Self> {
         let name = reader.array::<u8>()?;
-        if name != M::NAME.as_bytes() {
-            let name = String::from_utf8_lossy(&name[..name.len().min(40)]);
-            let message = format!("the index file is for the measure {name}, not {}", M::NAME);
-            return Err(Error::new(ErrorKind::InvalidFile, message));
+        let name = String::from_utf8_lossy(&name[..name.len().min(40)]);
+        let invalid = |problem: String| {
+            Error::new(
+                ErrorKind::InvalidFile,
+                format!("the index file is for the measure {name}, {problem}"),
+            )
+        };
+        if ![&name, AnyMeasure::NAME].contains(&M::NAME) {
+            return Err(invalid(format!("not {}", M::NAME)));
         }
+        let measure = name
+            .parse()
+            .map_err(|_| invalid("which this release lacks; upgrade simjoin".into()))?;
         let k = Some(reader.number()?.try_into().unwrap_or(usize::MAX)).filter(|&k| k > 0);
         let metadata = reader.array::<u8>()?.into();
-        let (index, threshold) = M::Family::read(reader, k)?;
-        Ok(Self { engine, index, predicate: Predicate { threshold, k }, metadata })
+        let rule = Rule::read(reader, measure, k)?;
+        let indexed = read_items(reader, &rule)?;
+        Ok(Self { engine, indexed, predicate: Predicate::of(rule), metadata, family: PhantomData })
     }
+}
+
+/// No List of Clusters or SSS serves sets, so their files have no place for those.
+fn has_structures(kind: ItemKind) -> bool {
+    kind != ItemKind::Sets
+}
+
+fn read_items(reader: &mut Reader, rule: &Rule) -> Result<Indexed> {
+    if let Comparison::Geometry(geometry) = rule.definition.comparison {
+        let index = VectorIndex::read(reader, &rule.condition(geometry), rule.k)?;
+        return Ok(Indexed::of_vectors(index, rule));
+    }
+    let items: AnyItems = match rule.definition.items {
+        ItemKind::Strings => Strings::read(reader)?.into(),
+        ItemKind::Bits => Bits::read(reader)?.into(),
+        ItemKind::Sets => Sets::read(reader)?.into(),
+        ItemKind::Vectors => unreachable!("a measure on vectors has a geometry"),
+    };
+    let structures = match has_structures(items.kind()) {
+        true => Structures::read(reader, items.len() as u32)?,
+        false => Structures::default(),
+    };
+    Ok(Indexed::packed(items, structures, rule))
 }
 
 impl Engine {
     /// Opens a file that [`Index::save`] wrote, and readies the index on this engine.
     ///
     /// The task fails with [`ErrorKind::InvalidFile`] if the file is damaged, truncated, of a newer
-    /// format, or of another measure than `M`.
+    /// format, or of another measure than `M`. With [`AnyMeasure`] for `M`, it opens a file of any measure.
     pub fn load_index<M: Measure>(&self, path: impl AsRef<Path>) -> Task<'static, Index<M>> {
         let path = path.as_ref().to_owned();
         Index::ready(self, move |engine| {

@@ -1,13 +1,17 @@
 //! An index that is built once and joined with often.
 
 mod file;
+mod query;
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::driver::Query;
 use crate::join::{Delivery, Execution};
-use crate::measure::Family;
+use crate::measures::common::rule::Rule;
+use crate::measures::common::typed::{Family, widen};
 use crate::{Engine, Join, Measure, Predicate, Result, Task};
+use query::Indexed;
 
 /// Items that are ready to be joined with. It owns them, and is cheap to clone.
 ///
@@ -28,9 +32,10 @@ use crate::{Engine, Join, Measure, Predicate, Result, Task};
 #[derive(Clone)]
 pub struct Index<M: Measure> {
     engine: Engine,
-    index: <M::Family as Family<M>>::Index,
+    indexed: Indexed,
     predicate: Predicate<M>,
     metadata: Arc<[u8]>,
+    family: PhantomData<M::Family>,
 }
 
 impl<M: Measure> Index<M> {
@@ -39,10 +44,10 @@ impl<M: Measure> Index<M> {
         items: &M::Items<'a>,
         predicate: Predicate<M>,
     ) -> Task<'a, Self> {
-        let items = items.clone();
+        let items = widen::<M>(items);
         Self::ready(engine, move |engine| {
-            let index = M::Family::index(&items, &predicate)?;
-            Ok(Self { engine, index, predicate, metadata: Arc::default() })
+            let indexed = Indexed::new(&items, &predicate.rule)?;
+            Ok(Self { engine, indexed, predicate, metadata: Arc::default(), family: PhantomData })
         })
     }
 
@@ -65,24 +70,22 @@ impl<M: Measure> Index<M> {
 
     /// A self-join that stands for any join with the index.
     fn own_query(&self) -> Box<dyn Query> {
-        let Predicate { threshold, k } = self.predicate.clone();
-        M::Family::query_index(None, &self.index, M::Family::for_any_queries(threshold), k)
+        self.indexed.query(None, &Rule { own_radii: None, ..self.predicate.rule.clone() })
     }
 
     /// Joins each of `queries`, on the left, with the indexed items, on the right.
     pub fn join<'a>(&self, queries: &M::Items<'a>) -> Join<'a> {
-        let Predicate { threshold, k } = self.predicate.clone();
-        Join::new(&self.engine, M::Family::query_index(Some(queries), &self.index, threshold, k))
+        Join::new(&self.engine, self.indexed.query(Some(widen::<M>(queries)), &self.predicate.rule))
     }
 
     /// Joins the indexed items with themselves.
     pub fn self_join(&self) -> Join<'static> {
-        let Predicate { threshold, k } = self.predicate.clone();
-        Join::new(&self.engine, M::Family::query_index(None, &self.index, threshold, k))
+        Join::new(&self.engine, self.indexed.query(None, &self.predicate.rule))
     }
 
     /// The same items under another predicate. It replaces the whole of the old one, so repeat any
-    /// periodic box, and keep a sphere's radius and order of columns.
+    /// periodic box, and keep a sphere's radius and order of columns. Under
+    /// [`AnyMeasure`](crate::AnyMeasure), a predicate of another measure makes each join an error.
     ///
     /// Any threshold or k gives an exact result. On vectors, an index for the nearest serves any other
     /// k, and one for a radius serves those down to half of it; for another, each join builds its own
@@ -119,7 +122,7 @@ impl<M: Measure> Index<M> {
 
     /// The indexed items.
     pub fn items(&self) -> &M::Items<'static> {
-        M::Family::items(&self.index)
+        M::Family::narrow(&self.indexed.items).expect("an index has items of its measure's kind")
     }
 }
 

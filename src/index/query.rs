@@ -1,115 +1,152 @@
-//! What strings and bits have in common as a join's items, and their index.
+//! Takes a predicate and its items, whatever their types, to the query of their family.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::bit_rows::BitRows;
-use super::space::Sequences;
-use super::text::{Coding, Text};
-use super::{Bits, Strings};
-use crate::base::error::Result;
-use crate::base::stored::{Reader, Writer};
+use crate::base::control::Control;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::tuning::Wishes;
+use crate::data::items::AnyItems;
+use crate::driver::{Copies, Outline, Query, Survey};
+use crate::gpu::Gpu;
+use crate::measures::common::definition::{Comparison, Definition};
+use crate::measures::common::rule::Rule;
+use crate::measures::common::typed::{Measure, Predicate, widen};
 use crate::packed::{Shelf, Structures};
+use crate::plan::packed::{PackedIndex, PackedQuery};
+use crate::vectors::{VectorIndex, VectorQuery, Vectors};
 
-/// What joins on one right side share.
-#[derive(Default)]
-pub struct Kept {
-    coding: OnceLock<Arc<Coding>>,
-    pub(super) shelf: Arc<Shelf>,
-}
-
-/// [`Strings`] or [`Bits`].
-pub trait StringItems<'a>: Clone + Send + Sync + 'a {
-    type Shared: StringItems<'static>;
-
-    fn rows(&self) -> u32;
-
-    /// `None` for a missing item.
-    fn content(&self, id: u32) -> Option<&[u8]>;
-
-    fn shared(&self) -> Result<Self::Shared>;
-
-    /// A copy of some of them.
-    fn subset(&self, ids: &[u32]) -> Result<Self>;
-
-    fn write_items<'w>(&'w self, writer: &mut Writer<'w>);
-
-    fn read_items(reader: &mut Reader) -> Result<Self>;
-
-    fn sequences(sides: [Self; 2], kept: &Kept) -> Result<Arc<dyn Sequences + 'a>>;
-}
-
-macro_rules! alike {
-    ($items:ident) => {
-        type Shared = $items<'static>;
-
-        fn rows(&self) -> u32 {
-            self.len() as u32
-        }
-
-        fn shared(&self) -> Result<Self::Shared> {
-            self.to_shared()
-        }
-
-        fn subset(&self, ids: &[u32]) -> Result<Self> {
-            self.only(ids)
-        }
-
-        fn write_items<'w>(&'w self, writer: &mut Writer<'w>) {
-            self.write(writer);
-        }
-
-        fn read_items(reader: &mut Reader) -> Result<Self> {
-            Self::read(reader)
-        }
-    };
-}
-
-impl<'a> StringItems<'a> for Strings<'a> {
-    alike!(Strings);
-
-    fn content(&self, id: u32) -> Option<&[u8]> {
-        self.get(id).map(str::as_bytes)
-    }
-
-    fn sequences(sides: [Self; 2], kept: &Kept) -> Result<Arc<dyn Sequences + 'a>> {
-        let coding = kept.coding.get_or_init(|| Arc::new(Coding::of(&sides[1]))).clone();
-        Ok(Arc::new(Text { sides, coding }))
-    }
-}
-
-impl<'a> StringItems<'a> for Bits<'a> {
-    alike!(Bits);
-
-    fn content(&self, id: u32) -> Option<&[u8]> {
-        Some(self.row(id))
-    }
-
-    fn sequences(sides: [Self; 2], _: &Kept) -> Result<Arc<dyn Sequences + 'a>> {
-        Ok(Arc::new(BitRows::new(sides)?))
-    }
-}
-
-/// Owned items, and what the joins on them have built.
+/// The items of an index, and what joins have built on them.
 #[derive(Clone)]
-pub struct StringIndex<T> {
-    pub items: T,
-    pub kept: Arc<Kept>,
+pub struct Indexed {
+    /// What was built holds for this measure alone.
+    pub definition: &'static Definition,
+    pub items: AnyItems<'static>,
+    pub built: Built,
 }
 
-impl<T: StringItems<'static>> StringIndex<T> {
-    pub fn new(items: T, structures: Structures) -> Self {
+#[derive(Clone)]
+pub enum Built {
+    Vectors(VectorIndex),
+    Packed(PackedIndex),
+}
+
+impl Indexed {
+    pub fn new(items: &AnyItems, rule: &Rule) -> Result<Self> {
+        rule.check().and(rule.check_items(items))?;
+        Ok(match rule.definition.comparison {
+            Comparison::Geometry(geometry) => {
+                let condition = rule.condition(geometry);
+                Self::of_vectors(
+                    VectorIndex::new(items.get::<Vectors>()?, &condition, rule.k)?,
+                    rule,
+                )
+            }
+            Comparison::Edits(_) | Comparison::Overlap(_) => {
+                Self::packed(items.to_shared()?, Structures::default(), rule)
+            }
+        })
+    }
+
+    pub fn of_vectors(index: VectorIndex, rule: &Rule) -> Self {
+        let items = index.vectors.clone().into();
+        Self { definition: rule.definition, items, built: Built::Vectors(index) }
+    }
+
+    pub fn packed(items: AnyItems<'static>, structures: Structures, rule: &Rule) -> Self {
         let shelf = Arc::new(Shelf::of_index(structures));
-        Self { items, kept: Arc::new(Kept { coding: OnceLock::new(), shelf }) }
+        let built = Built::Packed(PackedIndex { derived: Arc::default(), shelf });
+        Self { definition: rule.definition, items, built }
     }
 
-    pub fn write<'w>(&'w self, writer: &mut Writer<'w>) {
-        self.items.write_items(writer);
-        self.kept.shelf.structures.write(writer);
+    /// Without `left`, this is a self-join.
+    pub fn query<'a>(&self, left: Option<AnyItems<'a>>, rule: &Rule) -> Box<dyn Query + 'a> {
+        query(left, self.items.clone(), rule, Some(self))
     }
 
-    pub fn read(reader: &mut Reader) -> Result<Self> {
-        let items = T::read_items(reader)?;
-        let structures = Structures::read(reader, items.rows())?;
-        Ok(Self::new(items, structures))
+    pub fn check_measure(&self, rule: &Rule) -> Result<()> {
+        let (own, other) = (self.definition.name, rule.definition.name);
+        if own == other {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::InvalidOption,
+            format!("the index is for the measure {own}, not {other}"),
+        ))
+    }
+}
+
+impl<M: Measure> Predicate<M> {
+    pub(crate) fn query<'a>(
+        self,
+        left: Option<&M::Items<'a>>,
+        right: &M::Items<'a>,
+    ) -> Box<dyn Query + 'a> {
+        query(left.map(widen::<M>), widen::<M>(right), &self.rule, None)
+    }
+}
+
+fn query<'a>(
+    left: Option<AnyItems<'a>>,
+    right: AnyItems<'a>,
+    rule: &Rule,
+    index: Option<&Indexed>,
+) -> Box<dyn Query + 'a> {
+    let is_directed = rule.k.is_some() || rule.own_radii.is_some();
+    let outline = Outline { is_self_join: left.is_none(), is_directed, bound: rule.bound() };
+    checked_query(left, right, rule, index)
+        .unwrap_or_else(|error| Box::new(Refused { outline, error }))
+}
+
+fn checked_query<'a>(
+    left: Option<AnyItems<'a>>,
+    right: AnyItems<'a>,
+    rule: &Rule,
+    index: Option<&Indexed>,
+) -> Result<Box<dyn Query + 'a>> {
+    index.iter().try_for_each(|index| index.check_measure(rule))?;
+    rule.check()?;
+    left.iter().chain([&right]).try_for_each(|items| rule.check_items(items))?;
+    let (of_vectors, packed) = match index.map(|index| &index.built) {
+        Some(Built::Vectors(index)) => (Some(index), None),
+        Some(Built::Packed(index)) => (None, Some(index.clone())),
+        None => (None, None),
+    };
+    Ok(match rule.definition.comparison {
+        Comparison::Geometry(geometry) => {
+            let (left, condition) =
+                (left.as_ref().map(AnyItems::get).transpose()?, rule.condition(geometry));
+            Box::new(match of_vectors {
+                Some(index) => VectorQuery::of_index(left, index, condition, rule.k),
+                None => VectorQuery::new(left, right.get()?, condition, rule.k),
+            })
+        }
+        Comparison::Edits(_) | Comparison::Overlap(_) => {
+            Box::new(PackedQuery { left, right, rule: rule.clone(), index: packed })
+        }
+    })
+}
+
+/// A join that cannot run. Making a join never fails, so its error waits until it is run.
+struct Refused {
+    outline: Outline,
+    error: Error,
+}
+
+impl Query for Refused {
+    fn outline(&self) -> Outline {
+        self.outline
+    }
+
+    fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {
+        Err(self.error.clone())
+    }
+
+    fn survey(
+        &self,
+        _: &Wishes,
+        _: Option<&Arc<Gpu>>,
+        _: &Control,
+    ) -> Result<Box<dyn Survey + '_>> {
+        Err(self.error.clone())
     }
 }

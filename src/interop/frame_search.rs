@@ -111,14 +111,14 @@ impl FrameSearch {
         points: BufferPoints,
         predicate: Predicate<Euclidean>,
     ) -> Result<()> {
-        let Predicate { threshold, k } = predicate;
-        if k.is_some() || threshold.own_radii.is_some() {
+        let rule = predicate.rule;
+        if rule.k.is_some() || rule.own_radii.is_some() {
             return Err(Error::new(
                 ErrorKind::InvalidOption,
                 "a recorded search takes one radius, and no k",
             ));
         }
-        let reach = (threshold.criterion.threshold(), threshold.period.as_deref());
+        let reach = (rule.threshold.value(), rule.period.as_deref());
         self.frames.record(encoder, points.source(self.frames.gpu.clone())?, reach)
     }
 

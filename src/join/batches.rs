@@ -7,7 +7,7 @@ use futures::channel::mpsc;
 use futures::{SinkExt, Stream, StreamExt};
 
 use super::{Delivery, Execution, Join};
-use crate::base::control::CancelOnDrop;
+use crate::base::control::{CancelOnDrop, Control};
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine, Relayed, Workers, lock};
 use crate::base::stats::Meter;
@@ -38,6 +38,7 @@ pub struct Batches<'a, T> {
     mailbox: Mailbox<T>,
     meter: Meter,
     abandoned: Cancellation,
+    control: Control<'a>,
 }
 
 impl<'a, T: Send + 'static> Batches<'a, T> {
@@ -47,10 +48,11 @@ impl<'a, T: Send + 'static> Batches<'a, T> {
     ) -> Self {
         let (workers, mailbox, abandoned) =
             (join.engine.0.workers.clone(), Mailbox::default(), Cancellation::new());
+        let control = join.control.clone();
         let execution = Execution::new(join.cancel_on(&abandoned), Delivery::Streamed);
         let (meter, posted) = (execution.meter.clone(), mailbox.clone());
         let coroutine = Box::pin(execution.run(move |driver| output(driver, posted)));
-        Self { workers, coroutine: Some(coroutine), mailbox, meter, abandoned }
+        Self { workers, coroutine: Some(coroutine), mailbox, meter, abandoned, control }
     }
 
     /// What the join has done so far.
@@ -95,7 +97,10 @@ impl<T> Iterator for Batches<'_, T> {
     fn next(&mut self) -> Option<Result<T>> {
         loop {
             if let Some(batch) = lock(&self.mailbox).take() {
-                return Some(Ok(batch));
+                // A long comparison gives up when the join is cancelled, which leaves its batch wrong.
+                return Some(
+                    self.control.check().map(|()| batch).inspect_err(|_| self.coroutine = None),
+                );
             }
             if let Some(outcome) = self.workers.resume(self.coroutine.as_mut()?) {
                 self.coroutine = None;

@@ -50,6 +50,8 @@ impl<'a> Execution<'a> {
         let mut driver = Driver::new(&*job, decision.placement, &meter, &join.control, delivery)?;
         let result = output(&mut driver).await?;
         drop(driver);
+        // A long comparison gives up when the join is cancelled, which leaves the result wrong.
+        join.control.check()?;
         engine.open_gpus().iter().for_each(|gpu| gpu.save_kernels());
         join.control.report(1.0);
         Ok(result)

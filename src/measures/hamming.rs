@@ -1,122 +1,118 @@
-//! Two inputs of bit strings under the Hamming distance.
+//! The Hamming distance. A record's columns are its bits.
+
+use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
 
-use super::Bits;
-use super::planes::window;
-use super::segments::{Probe, Segment};
-use super::space::{Sequences, fingerprint, fold};
-use crate::base::column::prefetch;
+use super::common::comparer::JoinInputs;
+use super::common::definition::{Comparison, Definition, Thresholds};
+use super::common::edit_limit::Scale;
+use super::common::edits::{EditCounter, EditMeasure, SegmentBound};
+use super::common::threshold::Threshold;
+use super::common::typed::{Measure, Predicate, Sealed};
 use crate::base::error::Result;
+use crate::data::bits::{Bits, count_ones, pack_row};
+use crate::data::items::ItemKind;
+use crate::data::packer::{Packer, Probe, Segment, SequencePacker, fold, window};
+use crate::data::records::{Chunk, Records, Shape};
+use crate::data::sizes::Sizes;
 use crate::driver::Side;
 use crate::gpu::compose::Variant;
-use crate::packed::lengths::Histogram;
-use crate::packed::signatures::MOST_COLUMNS;
-use crate::packed::{Chunk, MOST_STEPS, Records, Shape};
 
-pub fn complete(kernel: Variant) -> Variant {
-    kernel.with_file("strings/hamming.wgsl").with("MOST_STEPS", MOST_STEPS)
+pub static DEFINITION: Definition = Definition {
+    name: Hamming::NAME,
+    items: ItemKind::Bits,
+    thresholds: Thresholds::DISTANCE,
+    comparison: Comparison::Edits(EditMeasure {
+        counter,
+        wgsl: include_str!("../../shaders/measures/hamming.wgsl"),
+        scale: Scale::LongerLength,
+        bits_per_edit: 1,
+        segments: Some(SegmentBound { shift_per_edit: 0 }),
+        is_metric: true,
+    }),
+};
+
+/// The number of places in which two [`Bits`] differ.
+///
+/// ```
+/// use simjoin::{Bits, Engine, Hamming};
+///
+/// let photos = Bits::new(&[0xf0f0_u64, 0x0f0f, 0xf0f1], 1)?;
+/// let alike = Engine::new().self_join(&photos, Hamming.within(4)).pairs().wait()?;
+/// assert_eq!(alike.iter().collect::<Vec<_>>(), [(0, 2)]);
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Hamming;
+
+impl Measure for Hamming {
+    type Items<'a> = Bits<'a>;
+    type Family = Sealed;
+    const NAME: &'static str = "hamming";
+}
+
+impl Hamming {
+    /// Pairs that differ in at most so many `bits`.
+    pub fn within(self, bits: u32) -> Predicate<Self> {
+        Predicate::new(&DEFINITION, Threshold::Within(bits.into()))
+    }
+
+    /// Each query's `k` [nearest](Predicate::nearest), however far.
+    pub fn nearest(self, k: usize) -> Predicate<Self> {
+        self.within(u32::MAX).nearest(k)
+    }
 }
 
 /// The definition: the bits that differ.
 #[inline(always)]
 fn hamming(a: &[u8], b: &[u8]) -> u32 {
-    let ((a_words, a_rest), (b_words, b_rest)) = (a.as_chunks(), b.as_chunks());
-    let words =
-        a_words.iter().zip(b_words).map(|(&a, &b)| u64::from_ne_bytes(a) ^ u64::from_ne_bytes(b));
-    words.chain(a_rest.iter().zip(b_rest).map(|(a, b)| u64::from(a ^ b))).map(u64::count_ones).sum()
+    count_ones([a, b], |a, b| a ^ b)
 }
 
-/// With no gaps, a segment lies at one place in both strings.
+/// No edit shifts a bit, so a segment lies at one place in both strings.
 #[inline(always)]
 fn bits_of(records: &Records, at: u32, &Segment { in_query: start, len, .. }: &Segment) -> u32 {
     let word = |bit: u32| records.quad(at, bit as usize / 128)[bit as usize / 32 % 4];
     window(word(start), word(start + len - 1), start % 32, len)
 }
 
-pub struct BitRows<'a> {
+struct HammingCounter<'a> {
     sides: [Bits<'a>; 2],
-    histograms: [Vec<(u32, u32)>; 2],
+    widths: [Sizes; 2],
 }
 
-impl<'a> BitRows<'a> {
-    pub fn new(sides: [Bits<'a>; 2]) -> Result<Self> {
-        sides[0].check_comparable(&sides[1])?;
-        let histogram = |bits: &Bits| {
-            Vec::from_iter((!bits.is_empty()).then_some((bits.width() as u32, bits.len() as u32)))
-        };
-        Ok(Self { histograms: sides.each_ref().map(histogram), sides })
-    }
+fn counter<'a>(inputs: &JoinInputs<'a>) -> Result<Arc<dyn EditCounter + 'a>> {
+    let sides = inputs.sides::<Bits>()?;
+    sides[0].check_comparable(&sides[1])?;
+    let widths =
+        sides.each_ref().map(|bits| Sizes::all_equal(bits.width() as u32, bits.len() as u32));
+    Ok(Arc::new(HammingCounter { sides, widths }))
 }
 
-impl Sequences for BitRows<'_> {
-    fn has_gaps(&self) -> bool {
-        false
-    }
-
-    fn histogram(&self, side: Side) -> &Histogram {
-        &self.histograms[side as usize]
-    }
-
-    fn lens(&self, _: Side) -> Option<&[u32]> {
-        None
-    }
-
-    fn within(&self, (side, id): (Side, u32), right_id: u32, most: u32) -> Option<u32> {
-        Some(hamming(self.sides[side as usize].row(id), self.sides[1].row(right_id)))
-            .filter(|&it| it <= most)
-    }
-
-    fn each_within(
-        &self,
-        (left_id, right_ids): (u32, &[u32]),
-        most_to: &dyn Fn(u32) -> u32,
-        found: &mut dyn FnMut(u32, u32),
-    ) {
-        let query = self.sides[0].row(left_id);
-        dispatch!(Level::new(), _ => for &id in right_ids {
-            let differing = hamming(query, self.sides[1].row(id));
-            if differing <= most_to(id) {
-                found(id, differing);
-            }
-        });
-    }
-
-    fn prefetch(&self, _: u32, right_ids: &[u32]) {
-        right_ids.iter().for_each(|&id| prefetch(self.sides[1].row(id).as_ptr()));
-    }
-
-    fn fingerprint(&self, id: u32) -> u32 {
-        fingerprint(self.sides[1].row(id))
+impl Packer for HammingCounter<'_> {
+    fn sizes(&self, side: Side) -> &Sizes {
+        &self.widths[side as usize]
     }
 
     fn shape(&self) -> Shape {
-        let width = self.sides[1].width();
-        let signature_columns = width.div_ceil(64).next_power_of_two().min(MOST_COLUMNS);
-        Shape { columns: width.div_ceil(128), signature_columns }
+        let bits = &self.sides[1];
+        Shape { columns: bits.width().div_ceil(128), signature_columns: bits.signature_columns() }
     }
 
     fn tail_quads(&self, _: u32) -> usize {
         0
     }
 
-    fn steps(&self, len: u32, _: u32) -> u32 {
-        len.div_ceil(128)
-    }
-
     /// A signature is the string itself, folded if it is wider.
-    fn pack(&self, side: Side, ids: &[u32]) -> Result<Records> {
-        let (bits, shape) = (&self.sides[side as usize], self.shape());
+    fn pack(&self, side: Side, ids: &[u32], shape: Shape) -> Result<Records> {
+        let bits = &self.sides[side as usize];
         let fill = |Chunk { places, rows, signatures, .. }: Chunk| {
             let rooms = rows
                 .chunks_mut(1 + shape.columns)
                 .zip(signatures.chunks_mut(shape.signature_columns));
             for (&id, (row, signature)) in ids[places].iter().zip(rooms) {
-                let (bytes, padded) = (bits.row(id), bytemuck::cast_slice_mut(&mut row[1..]));
-                <[u8]>::copy_from_slice(&mut padded[..bytes.len()], bytes);
-                for (at, &word) in padded.as_chunks().0.iter().enumerate() {
-                    signature[at % signature.len()] ^= u64::from_ne_bytes(word);
-                }
+                pack_row(bits.row(id), &mut row[1..], signature);
                 row[0] = [id, bits.width() as u32, 0, fold(signature)];
             }
             0
@@ -124,10 +120,17 @@ impl Sequences for BitRows<'_> {
         Records::build((side, shape, ids.len()), |_| 0, fill)
     }
 
+    /// The measure's own WGSL reads these records.
     fn complete(&self, kernel: Variant) -> Variant {
-        complete(kernel)
+        kernel
     }
 
+    fn content(&self, side: Side, id: u32) -> &[u8] {
+        self.sides[side as usize].row(id)
+    }
+}
+
+impl SequencePacker for HammingCounter<'_> {
     fn key(&self, records: &Records, at: u32, probe: &Probe) -> u32 {
         probe.key(|segment| bits_of(records, at, segment))
     }
@@ -142,13 +145,45 @@ impl Sequences for BitRows<'_> {
             |it: &Segment| bits_of(sides[0], pair[0], it) == bits_of(sides[1], pair[1], it);
         probes.iter().position(|probe| probe.segments().iter().all(shares))
     }
+}
+
+impl EditCounter for HammingCounter<'_> {
+    fn packer(&self) -> &dyn SequencePacker {
+        self
+    }
+
+    fn within(&self, left_id: u32, right_id: u32, most: u32) -> Option<u32> {
+        Some(hamming(self.sides[0].row(left_id), self.sides[1].row(right_id)))
+            .filter(|&it| it <= most)
+    }
+
+    fn each_within(
+        &self,
+        left_id: u32,
+        right_ids: &[u32],
+        most_to: &dyn Fn(u32) -> u32,
+        found: &mut dyn FnMut(u32, u32),
+    ) {
+        let query = self.sides[0].row(left_id);
+        dispatch!(Level::new(), _ => for &id in right_ids {
+            let differing = hamming(query, self.sides[1].row(id));
+            if differing <= most_to(id) {
+                found(id, differing);
+            }
+        });
+    }
+
+    fn steps(&self, len: u32, _: u32) -> u32 {
+        len.div_ceil(128)
+    }
 
     fn distances(
         &self,
         [left, right]: [&Records; 2],
         query: u32,
-        (places, out): (&[u32], &mut [f32]),
+        places: &[u32],
         _: &dyn Fn(u32) -> u32,
+        out: &mut [f32],
     ) {
         dispatch!(Level::new(), _ => for (&place, out) in places.iter().zip(out) {
             let mut differing = 0;

@@ -1,11 +1,21 @@
-//! The measures on a sphere. Their vectors have two coordinates, in degrees.
+//! The great-circle distance. [`Sphere`] has its arithmetic.
 
-use super::Predicate;
-use super::vectors::distances;
-use crate::vectors::{Criterion, Sphere};
+use super::common::definition::{Comparison, Definition, Thresholds};
+use super::common::geometry::{Geometry, vector_distance};
+use super::common::rule::Rule;
+use super::common::threshold::Threshold;
+use super::common::typed::{Measure, Predicate, Sealed};
+use crate::data::items::ItemKind;
+use crate::vectors::{Sphere, Vectors};
 
 const EARTH: Sphere = Sphere { latitude_axis: 0, radius: Haversine::EARTH_RADIUS_KM };
-const SKY: Sphere = Sphere { latitude_axis: 0, radius: 180.0 / std::f64::consts::PI };
+
+pub static DEFINITION: Definition = Definition {
+    name: Haversine::NAME,
+    items: ItemKind::Vectors,
+    thresholds: Thresholds::DISTANCE,
+    comparison: Comparison::Geometry(Geometry::Sphere { usual: EARTH, is_resizable: true }),
+};
 
 /// The great-circle distance between places, by the haversine formula. It is in kilometres on the
 /// Earth unless you give another [sphere](Self::sphere_radius), and the same to the bit on every
@@ -24,6 +34,12 @@ const SKY: Sphere = Sphere { latitude_axis: 0, radius: 180.0 / std::f64::consts:
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Haversine(Sphere);
+
+impl Measure for Haversine {
+    type Items<'a> = Vectors<'a>;
+    type Family = Sealed;
+    const NAME: &'static str = "haversine";
+}
 
 impl Haversine {
     /// The Earth's mean radius.
@@ -47,56 +63,18 @@ impl Haversine {
 
     /// Pairs whose distance is at most `radius`, which may be 0 or infinite.
     pub fn within(self, radius: f64) -> Predicate<Self> {
-        Predicate { threshold: Criterion::Arc(self.0, radius).into(), k: None }
+        Predicate::of(Rule {
+            sphere: Some(self.0),
+            ..Rule::new(&DEFINITION, Threshold::Within(radius))
+        })
     }
 }
 
-/// The angle between two directions in the sky, in degrees. It is [`Haversine`] on a sphere where a
-/// degree has the length 1, and as exact at a thousandth of an arcsecond as at any other angle.
-///
-/// ```
-/// use simjoin::{Angular, Engine, Vectors};
-///
-/// let catalogue = Vectors::new(&[101.2872, -16.7161, 279.2347, 38.7837], 2)?;
-/// let observed = Vectors::new(&[279.2348, 38.7837], 2)?;
-/// let join = Engine::new().join(&observed, &catalogue, Angular::ra_dec().within(1.0 / 3600.0));
-/// assert_eq!(join.neighbors().wait()?.row(0), [1]);
-/// # Ok::<(), simjoin::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Angular(Sphere);
+vector_distance!(Haversine);
 
-impl Angular {
-    /// For rows of right ascension, then declination; or any longitude, then latitude.
-    pub fn ra_dec() -> Self {
-        Self(Sphere { latitude_axis: 1, ..SKY })
-    }
-
-    /// For rows of declination, then right ascension.
-    pub fn dec_ra() -> Self {
-        Self(SKY)
-    }
-
-    /// Pairs that are at most so many `degrees` apart.
-    pub fn within(self, degrees: f64) -> Predicate<Self> {
-        Predicate { threshold: Criterion::Arc(self.0, degrees).into(), k: None }
+impl Predicate<Haversine> {
+    /// The measure with its order of columns and its sphere, as a loaded index has them.
+    pub fn measure(&self) -> Haversine {
+        Haversine(self.rule.sphere.unwrap_or(EARTH))
     }
 }
-
-distances!(Haversine "haversine" Criterion::Arc(EARTH, 0.0), Angular "angular" Criterion::Arc(SKY, 0.0));
-
-macro_rules! measures {
-    ($($measure:ident)*) => {$(
-        impl Predicate<$measure> {
-            /// The measure with its order of columns and its sphere, as a loaded index has them.
-            pub fn measure(&self) -> $measure {
-                let Criterion::Arc(sphere, _) = self.threshold.criterion else {
-                    unreachable!("this measure makes no other criterion")
-                };
-                $measure(sphere)
-            }
-        }
-    )*};
-}
-
-measures!(Haversine Angular);

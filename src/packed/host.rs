@@ -16,7 +16,7 @@ const STEPS_A_THREAD: u32 = 1 << 19;
 const WINDOWS: Range<u64> = 512..8192;
 /// Items that keep a large GPU busy.
 const ENOUGH_ITEMS: u64 = 4096;
-/// Marks a candidate in a chunk as a match, as `sets/verify.wgsl` does.
+/// Marks a candidate in a chunk as a match, as `candidates/verify.wgsl` does.
 const VERIFIED: u32 = 1 << 30;
 
 pub struct HostSearch<'s, S> {

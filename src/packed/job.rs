@@ -113,7 +113,9 @@ impl<S: Space> PackedJob<'_, S> {
         let build = || match recipe.and_then(|recipe| structures.restore(recipe, space, ids)) {
             Some(restored) => restored,
             None if block.is_queries => space.pack(Side::Left, ids).map(Packed::plain),
-            None => method.build(space, ids, Site { device, control: &self.control }),
+            // A cancelled comparison gives a wrong distance, which no kept index may hold.
+            None => (method.build(space, ids, Site { device, control: &self.control }))
+                .and_then(|packed| self.control.check().map(|()| packed)),
         };
         let packed = meter.time(stats::Stage::Index, || block.host_copy(keep, build))?;
         recipe.filter(|_| is_new).inspect(|&recipe| structures.note(recipe, &packed));

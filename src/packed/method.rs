@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Dealer, Quad, Recipe, Records};
+use super::{Candidate, Dealer, Quad, Recipe, Records};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
@@ -61,19 +61,6 @@ impl Meeting {
 
     pub fn first_candidate(&self, query: u32) -> u32 {
         if self.later_only { query + 1 } else { 0 }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Candidate {
-    pub place: u32,
-    /// The algorithm's note of how it was found.
-    pub tag: u32,
-}
-
-impl Candidate {
-    pub fn at(place: u32) -> Self {
-        Self { place, tag: 0 }
     }
 }
 

@@ -7,10 +7,8 @@ mod dealing;
 mod device;
 mod host;
 mod job;
-pub mod lengths;
 mod method;
 mod nearest;
-mod records;
 mod sample;
 mod shelf;
 pub mod signatures;
@@ -18,15 +16,13 @@ mod space;
 mod structures;
 mod survey;
 
+pub use crate::data::records::{Candidate, Chunk, MOST_STEPS, Quad, Records, Shape};
 pub use dealing::Dealer;
 pub use device::{PackedUniform, queueing, upload};
-pub use method::{
-    Candidate, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles,
-};
+pub use method::{Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles};
 pub use nearest::Rankable;
-pub use records::{Chunk, Quad, Records, Shape};
 pub use sample::Sample;
 pub use shelf::Shelf;
-pub use space::{MOST_STEPS, Space};
+pub use space::Space;
 pub use structures::{MOST_PIVOTS, Recipe, Structures};
 pub use survey::{PackedSurvey, Stage};

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::signatures::{Signatures, Signed};
-use super::{MOST_STEPS, Meeting, Method, Packed, Search, Space, Stage, lengths};
+use super::{MOST_STEPS, Meeting, Method, Packed, Search, Space, Stage};
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
+use crate::data::sizes::near_pairs;
 use crate::driver::{Side, Workload};
 
 /// A sample has about one pair for this many of the join's.
@@ -19,7 +20,7 @@ const TRIED_QUERIES: usize = 128;
 const COMPARED_SURVIVORS: usize = 16;
 
 pub struct Sample {
-    /// Of each side, in the space's order.
+    /// The sampled ids of each side, in the space's order.
     pub ids: [Vec<u32>; 2],
     /// The queries and the items of the join. One that is halved does half of the work for each query.
     pub sizes: [f64; 2],
@@ -101,7 +102,7 @@ impl Sample {
             (&*method.search(space, meeting.clone()), meeting.right.len),
         );
         let [left, right] = [Side::Left, Side::Right].map(|side| space.histogram(side));
-        let pairs = lengths::near_pairs(left, right, |len| space.lengths_near(len));
+        let pairs = near_pairs(left, right, |len| space.lengths_near(len));
         let work = Workload {
             copied_items: self.sizes[1] + if self.is_halved { 0.0 } else { self.sizes[0] },
             item_words: space.record_bytes(space.len(Side::Right)) as f64

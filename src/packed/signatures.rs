@@ -8,18 +8,17 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::lengths::Histogram;
 use super::{
     Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
 };
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
+use crate::data::packer::MOST_SIGNATURE_COLUMNS;
+use crate::data::sizes::Histogram;
 use crate::driver::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 
-/// The widest signature, in columns of 64 bits. A GPU's thread holds one in registers.
-pub const MOST_COLUMNS: usize = 8;
 /// The host's candidates that share one bound on the differing bits.
 const STRETCH: u32 = 256;
 
@@ -30,10 +29,11 @@ pub trait Signed: Space {
     /// The least and greatest length of a match of an item of `len`, under the join's threshold.
     fn lengths_near(&self, len: u32) -> [u32; 2];
 
-    /// The same for this query, under its own.
+    /// The least and greatest length of a match of this query, under its own threshold.
     fn partner_lengths(&self, head: Quad) -> [u32; 2];
 
-    /// In the signatures of the query and a match whose length lies in `lengths`.
+    /// The most bits in which the signatures of the query and a match differ, if the match's length
+    /// lies in `lengths`. It is negative if there can be no such match.
     fn most_differing_bits(&self, head: Quad, lengths: [u32; 2]) -> i32;
 }
 
@@ -107,7 +107,7 @@ impl<S: Signed> Search for Scan<'_, S> {
             2 => dispatch!(self.level, simd => self.scan::<_, 2>(simd, query, window, candidates)),
             4 => dispatch!(self.level, simd => self.scan::<_, 4>(simd, query, window, candidates)),
             _ => {
-                dispatch!(self.level, simd => self.scan::<_, MOST_COLUMNS>(simd, query, window, candidates))
+                dispatch!(self.level, simd => self.scan::<_, MOST_SIGNATURE_COLUMNS>(simd, query, window, candidates))
             }
         }
         0
@@ -131,7 +131,7 @@ impl<S: Signed> Scan<'_, S> {
         let own: [u64; COLUMNS] =
             std::array::from_fn(|column| left.signatures(column)[query as usize]);
         let columns: [&[u64]; COLUMNS] = std::array::from_fn(|column| right.signatures(column));
-        // By the bound for its own length, where a stretch has several.
+        // Where a stretch has several lengths, a survivor is tested again by the bound for its own.
         let survives_alone = |place: u32| {
             let differing = columns
                 .iter()

@@ -5,10 +5,7 @@ use crate::base::error::Result;
 use crate::driver::Side;
 use crate::gpu::compose::Variant;
 
-/// A GPU leaves a longer comparison to the host. One has to end well within the 65,535 loop
-/// iterations that old lavapipe allows.
-pub const MOST_STEPS: u32 = 24_000;
-
+/// The most quads that [`Space::of_queries`] gives for a query.
 pub const OF_A_QUERY: u64 = 2;
 
 /// A measure, a threshold and two inputs. Ids are the inputs' rows; places are in [`Records`].
@@ -38,7 +35,7 @@ pub trait Space: Clone + Send + Sync {
     /// The defined distance, or similarity.
     fn value(&self, left_id: u32, right_id: u32) -> f64;
 
-    /// By the definition.
+    /// Whether the pair matches, by the definition.
     fn accepts(&self, left_id: u32, right_id: u32) -> bool;
 
     /// Puts `ids` in the order in which blocks are cut.
@@ -46,7 +43,7 @@ pub trait Space: Clone + Send + Sync {
         Ok(ids)
     }
 
-    /// Of a block whose `ids` are in that order.
+    /// The bounds of a block whose `ids` are in that order.
     fn bounds(&self, _side: Side, _ids: &[u32]) -> Vec<[f64; 2]> {
         Vec::new()
     }
@@ -68,13 +65,13 @@ pub trait Space: Clone + Send + Sync {
     /// The most loop iterations that it takes to judge a candidate of this query.
     fn steps(&self, head: Quad) -> u32;
 
-    /// Gives `kernel` the measure's file.
+    /// Gives `kernel` the measure's WGSL.
     fn complete(&self, kernel: Variant) -> Variant;
 
-    /// That file's uniform.
+    /// The words of the uniform that the measure's WGSL declares.
     fn uniform(&self, left: &Records, right: &Records) -> Vec<u32>;
 
-    /// What that file wants to know of each query, if anything: up to [`OF_A_QUERY`] quads each.
+    /// What the measure's WGSL needs to know of each query, if anything: up to [`OF_A_QUERY`] quads each.
     fn of_queries(&self, _left: &Records) -> Vec<Quad> {
         Vec::new()
     }

@@ -1,5 +1,7 @@
 //! The planner: a pure choice of engine, algorithm and parameters from sampled costs.
 
+pub mod packed;
+mod packed_prices;
 mod rates;
 
 use std::fmt;

@@ -7,6 +7,7 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Handle, Module, Type, TypeInner};
 
+use crate::candidates::{pipeline, prefixes, segments};
 use crate::driver::{WorkItem, tile_costs};
 use crate::gpu::Status;
 use crate::gpu::compose::Variant;
@@ -14,6 +15,13 @@ use crate::gpu::matrices::MatrixUnits;
 use crate::gpu::sources::SOURCES;
 use crate::gpu::structs::Layout;
 use crate::interop::accessors::{RowCount, rows_variant, visit_variant};
+use crate::measures::REGISTRY;
+use crate::measures::common::comparer::{Comparer, JoinInputs};
+use crate::measures::common::definition::Comparison;
+use crate::measures::common::edit_limit::EditLimit;
+use crate::measures::common::edits::EditUniform;
+use crate::measures::common::overlap_limit::OverlapLimit;
+use crate::measures::common::overlaps::OverlapUniform;
 use crate::metric::{gauge, lc, sss};
 use crate::packed::{PackedUniform, signatures};
 use crate::primitives::{radix_sort, scan};
@@ -22,7 +30,7 @@ use crate::vectors::Norm;
 use crate::vectors::gpu::{frames, grid_build, nearest, search, source, tiles, tree};
 use crate::vectors::margin::Margin;
 use crate::vectors::nearest::Curve;
-use crate::{Filter, VerifyKernel, sets, strings, vectors};
+use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel, vectors};
 
 const LAYOUTS: [Layout; 35] = [
     Status::LAYOUT,
@@ -55,10 +63,10 @@ const LAYOUTS: [Layout; 35] = [
     tree::Level::LAYOUT,
     full_rows::FullRows::LAYOUT,
     PackedUniform::LAYOUT,
-    sets::limit::Limit::LAYOUT,
-    sets::space::MeasureUniform::LAYOUT,
-    strings::limit::Limit::LAYOUT,
-    strings::space::MeasureUniform::LAYOUT,
+    OverlapLimit::LAYOUT,
+    OverlapUniform::LAYOUT,
+    EditLimit::LAYOUT,
+    EditUniform::LAYOUT,
     vectors::packed::MeasureUniform::LAYOUT,
 ];
 
@@ -133,27 +141,52 @@ fn packed_kernels() -> Vec<Variant> {
     };
     let mut on_any = [lc::variant(), sss::variant()].map(searching).concat();
     on_any.push(gauge::variant());
-    let [segments, counting] = strings::segments::variants();
-    let mut on_strings = [1, 2, 4, 8].map(signatures::variant).map(searching).concat();
-    on_strings.extend(searching(segments).into_iter().chain([counting]).chain(on_any.clone()));
-
-    let filtering =
-        [1, 2, 4, 8].map(signatures::variant).into_iter().chain([sets::prefixes::variant()]);
-    let mut all: Vec<_> = filtering.map(sets::space::complete).flat_map(searching).collect();
-    all.extend(searching(sets::pipeline::variant(VerifyKernel::PerQuery, 1)));
+    let scans = [1, 2, 4, 8].map(signatures::variant).map(searching).concat();
+    let [segments, counting] = segments::variants();
+    let on_edits = [&scans[..], &searching(segments), &[counting], &on_any].concat();
+    let mut on_tokens =
+        [prefixes::variant(), pipeline::variant(VerifyKernel::PerQuery, 1)].to_vec();
     for kernel in [VerifyKernel::PerCandidate, VerifyKernel::Path] {
-        all.extend(
-            [4, 32, 128].map(|team| searching(sets::pipeline::variant(kernel, team))).concat(),
-        );
+        on_tokens.extend([4, 32, 128].map(|team| pipeline::variant(kernel, team)));
     }
+
+    let mut all = Vec::new();
     for kernel in on_any {
         all.extend(Norm::ALL.map(|norm| vectors::packed::complete(kernel.clone(), norm)));
     }
-    for kernel in on_strings {
-        all.extend([1, 2, 6].map(|quads| strings::with_levenshtein(kernel.clone(), quads)));
-        all.push(strings::with_hamming(kernel));
+    for definition in REGISTRY {
+        for right in items_of_each_shape(definition.items) {
+            let (of_right, control) = Default::default();
+            let inputs = JoinInputs { left: None, right, of_right, control };
+            match &definition.comparison {
+                Comparison::Geometry(_) => {}
+                Comparison::Edits(measure) => {
+                    let comparer = measure.comparer(&inputs).unwrap();
+                    all.extend(on_edits.iter().map(|kernel| comparer.complete(kernel.clone())));
+                }
+                Comparison::Overlap(measure) => {
+                    let (comparer, mut kernels) =
+                        (measure.comparer(&inputs).unwrap(), scans.clone());
+                    if comparer.counter.ranked_tokens().is_some() {
+                        kernels.extend(on_tokens.iter().cloned().flat_map(searching));
+                    }
+                    all.extend(kernels.into_iter().map(|kernel| comparer.complete(kernel)));
+                }
+            }
+        }
     }
     all
+}
+
+/// Alphabets of these sizes take 1, 2 and 6 quads of planes.
+fn items_of_each_shape(kind: ItemKind) -> Vec<AnyItems<'static>> {
+    let alphabet = |len| Strings::shared([('\0'..).take(len).collect::<String>()]).unwrap().into();
+    match kind {
+        ItemKind::Vectors => Vec::new(),
+        ItemKind::Strings => [4, 26, 1 << 20].map(alphabet).to_vec(),
+        ItemKind::Bits => vec![Bits::new(&[1u64; 4], 4).unwrap().into()],
+        ItemKind::Sets => vec![Sets::new(&[[1]]).unwrap().into()],
+    }
 }
 
 fn for_both_joins(filter: Variant) -> [Variant; 2] {

@@ -2,18 +2,25 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
+use super::data::Vectors;
 use super::metric::Criterion;
 use super::periodic::PeriodicBox;
 use super::view::Lens;
+use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::driver::Bound;
 
+/// The points that one thread takes at a time for their extent.
+const EXTENT_SHARE: u32 = 1 << 12;
+
 #[derive(Clone, Debug)]
 pub struct Condition {
-    /// With the greatest of any own radii.
+    /// If there are own radii, its threshold is the greatest of them.
     pub criterion: Criterion,
     pub period: Option<Arc<[f64]>>,
-    /// One for each query.
+    /// A radius for each query.
     pub own_radii: Option<Arc<[f64]>>,
 }
 
@@ -28,6 +35,7 @@ pub enum Repeats {
     Impossible,
 }
 
+#[cfg(test)]
 impl From<Criterion> for Condition {
     fn from(criterion: Criterion) -> Self {
         Self { criterion, period: None, own_radii: None }
@@ -35,11 +43,6 @@ impl From<Criterion> for Condition {
 }
 
 impl Condition {
-    pub fn for_each(self, radii: Arc<[f64]>) -> Self {
-        let criterion = self.criterion.at_rank(radii.iter().copied().fold(0.0, f64::max));
-        Self { criterion, own_radii: Some(radii), ..self }
-    }
-
     pub fn bound(&self) -> Bound {
         Bound {
             threshold: self.criterion.threshold(),
@@ -72,7 +75,9 @@ impl Condition {
         match (self.criterion, &self.period) {
             (Criterion::Arc(sphere, _), _) => Lens::Sphere { latitude_axis: sphere.latitude_axis },
             (Criterion::CosineWithin(_) | Criterion::CosineAtLeast(_), _) => Lens::UnitLength,
-            (criterion, Some(lengths)) if lengths.iter().any(|&length| length > 0.0) => {
+            (criterion @ (Criterion::Within(..) | Criterion::Blurred(..)), Some(lengths))
+                if lengths.iter().any(|&length| length > 0.0) =>
+            {
                 let radius = match repeats {
                     Repeats::Forbidden => Some(criterion.threshold().abs()),
                     Repeats::Merged => Some(0.0),
@@ -84,11 +89,38 @@ impl Condition {
                     radius,
                 )))
             }
-            _ => Lens::Plain,
+            (Criterion::Within(..) | Criterion::Blurred(..), _) => Lens::Plain,
         }
     }
 
-    /// For the search of the points where they lie, as `lens` shows them.
+    /// The box around the points: their coordinates, wrapped into any periodic box, or else their
+    /// unit vectors.
+    pub fn extent(&self, vectors: &Vectors) -> Result<Vec<[f64; 2]>> {
+        self.check(vectors.dimensions())?;
+        let lens = self.lens(Repeats::Impossible);
+        let vectors = vectors.on_host(&Control::default())?.seen_through(&lens)?;
+        let table = vectors.table();
+        // Filters see a periodic box folded, which would bring distant blocks together.
+        let value = |id, axis| match lens.period() {
+            Some(_) => table.given.get(id, axis),
+            None => table.get(id, axis),
+        };
+        let widen = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
+        let of_share = |first: u32| {
+            let mut ranges = vec![[f64::INFINITY, f64::NEG_INFINITY]; table.dimensions];
+            for id in first..table.len.min(first.saturating_add(EXTENT_SHARE)) {
+                for (axis, range) in ranges.iter_mut().enumerate() {
+                    *range = widen(*range, [value(id, axis); 2]);
+                }
+            }
+            ranges
+        };
+        let shares = (0..table.len).into_par_iter().step_by(EXTENT_SHARE as usize).map(of_share);
+        let merge = |a: Vec<_>, b| a.into_iter().zip(b).map(|(a, b)| widen(a, b)).collect();
+        Ok(shares.reduce_with(merge).unwrap_or_default())
+    }
+
+    /// The criterion for the search of the points where they lie, as `lens` shows them.
     pub fn criterion_under(&self, lens: &Lens) -> Criterion {
         let folding = lens.period().filter(|period| period.has_folds());
         folding.map_or(self.criterion, |period| period.blurring(self.criterion))

@@ -111,7 +111,7 @@ impl<'a> Vectors<'a> {
         self.device_source().map_or_else(|| Ok(self.clone()), |source| download(source, control))
     }
 
-    pub(super) fn to_shared(&self) -> Result<Vectors<'static>> {
+    pub(crate) fn to_shared(&self) -> Result<Vectors<'static>> {
         let storage = match &self.storage {
             Storage::Device(source) => {
                 return download(source, &Control::default());
@@ -136,7 +136,7 @@ impl<'a> Vectors<'a> {
     }
 
     /// A copy of some rows of these host vectors.
-    pub(super) fn only(&self, ids: &[u32]) -> Result<Vectors<'static>> {
+    pub(crate) fn only(&self, ids: &[u32]) -> Result<Vectors<'static>> {
         let width = self.dimensions;
         let storage = match &self.storage {
             Storage::Device(_) => unreachable!("these vectors were brought to the host"),

@@ -29,7 +29,9 @@ impl Norm {
             Self::Euclidean => {
                 differences.fold(0.0, |sum, delta| Self::Euclidean.add_wide(sum, delta)).sqrt()
             }
-            _ => differences.fold(0.0, |sum, delta| self.add_wide(sum, delta)),
+            Self::Manhattan | Self::Chebyshev => {
+                differences.fold(0.0, |sum, delta| self.add_wide(sum, delta))
+            }
         }
     }
 
@@ -49,7 +51,7 @@ impl Norm {
         }
     }
 
-    /// Its last step.
+    /// The last step of the definition.
     #[inline(always)]
     pub fn length_at(self, sum: f64) -> f64 {
         if self == Self::Euclidean { sum.sqrt() } else { sum }
@@ -133,7 +135,7 @@ impl Criterion {
     pub fn norm(self) -> Norm {
         match self {
             Self::Within(norm, _) | Self::Blurred(norm, ..) => norm,
-            _ => Norm::Euclidean,
+            Self::CosineWithin(_) | Self::CosineAtLeast(_) | Self::Arc(..) => Norm::Euclidean,
         }
     }
 
@@ -148,7 +150,14 @@ impl Criterion {
 
     /// What turns a value into a rank, by which the nearest come first, and back.
     pub fn sign(self) -> f64 {
-        if matches!(self, Self::CosineAtLeast(_)) { -1.0 } else { 1.0 }
+        match self {
+            Self::CosineAtLeast(_) => -1.0,
+            Self::Within(..) | Self::CosineWithin(_) | Self::Arc(..) | Self::Blurred(..) => 1.0,
+        }
+    }
+
+    pub fn sphere(self) -> Option<Sphere> {
+        if let Self::Arc(sphere, _) = self { Some(sphere) } else { None }
     }
 
     pub fn least_rank(self) -> f64 {
@@ -219,7 +228,9 @@ impl Criterion {
         match self {
             Self::CosineWithin(_) => 1.0 - cosine(a, b),
             Self::CosineAtLeast(_) => cosine(a, b),
-            _ => self.norm().of(a.iter().zip(b).map(|(a, b)| a.wide() - b.wide())),
+            Self::Within(..) | Self::Arc(..) | Self::Blurred(..) => {
+                self.norm().of(a.iter().zip(b).map(|(a, b)| a.wide() - b.wide()))
+            }
         }
     }
 

@@ -4,51 +4,12 @@ use std::sync::Arc;
 
 use super::condition::{Condition, Repeats};
 use super::frame::Frame;
-use super::metric::Criterion;
 use super::table::Values;
 use super::{VectorIndex, Vectors, packed};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::base::stored::{Reader, Writer, damaged};
 use crate::packed::{Shelf, Structures};
-
-impl Condition {
-    pub fn write<'w>(&'w self, writer: &mut Writer<'w>) {
-        writer.number((self.criterion.sign() < 0.0).into());
-        writer.float(self.criterion.threshold());
-        if let Criterion::Arc(sphere, _) = self.criterion {
-            writer.number(sphere.latitude_axis as u64);
-            writer.float(sphere.radius);
-        }
-        for array in [&self.period, &self.own_radii] {
-            writer.number(array.is_some().into());
-            writer.array(array.as_deref().unwrap_or_default());
-        }
-    }
-
-    /// `kind` is any criterion of the measure.
-    pub fn read(reader: &mut Reader, kind: Criterion) -> Result<Self> {
-        let (is_similarity, threshold) = (reader.number()? != 0, reader.float()?);
-        let mut criterion = match kind {
-            Criterion::CosineWithin(_) if is_similarity => Criterion::CosineAtLeast(threshold),
-            _ => kind.at_rank(threshold),
-        };
-        if let Criterion::Arc(sphere, _) = &mut criterion {
-            (sphere.latitude_axis, sphere.radius) =
-                (usize::from(reader.number()? != 0), reader.float()?);
-        }
-        let mut optional = || {
-            let (is_there, array) = (reader.number()? != 0, reader.array::<f64>()?);
-            Result::Ok(is_there.then(|| Arc::from(array)))
-        };
-        let (period, own_radii) = (optional()?, optional()?);
-        let condition = Self { criterion, period, own_radii: None };
-        Ok(match own_radii {
-            Some(radii) if criterion.sign() > 0.0 => condition.for_each(radii),
-            _ => condition,
-        })
-    }
-}
 
 impl VectorIndex {
     pub fn write<'w>(&'w self, condition: &Condition, writer: &mut Writer<'w>) {

@@ -1,5 +1,6 @@
 //! Joins against a naive oracle. Every test needs an adapter; a software one will do.
 
+mod any_measure;
 mod api;
 mod bad_input;
 mod boundaries;

@@ -1,50 +1,13 @@
 //! Runs one case through every engine, algorithm, budget, set of limits and output.
 
 use simjoin::{
-    Algorithm, Angular, Chebyshev, Cosine, Engine, Euclidean, Filter, Haversine, Join, Manhattan,
-    Predicate, Stats, Tuning, Vectors,
+    Algorithm, Angular, AnyMeasure, Engine, Filter, Join, Predicate, Stats, Tuning, Vectors,
 };
 
 use crate::expected::Expected;
 use crate::oracle::{self, Match, Metric, Points};
 use crate::setups::{SETUPS, Setup, table_setups};
 use crate::shaders::App;
-
-/// Evaluates `$body` with the predicate of a case, whichever type that has.
-macro_rules! with_predicate {
-    ($case:expr, $predicate:ident => $body:expr) => {{
-        macro_rules! under {
-            ($threshold:expr) => {{
-                let $predicate = $case.k.into_iter().fold($threshold, Predicate::nearest);
-                $body
-            }};
-        }
-        macro_rules! within {
-            ($measure:expr) => {
-                $case
-                    .own_radii
-                    .map_or($measure.within($case.radius), |radii| $measure.within_each(radii))
-            };
-        }
-        macro_rules! boxed {
-            ($norm:expr) => {
-                match $case.metric {
-                    Metric::Boxed(_, lengths) => within!($norm).periodic(lengths),
-                    _ => within!($norm),
-                }
-            };
-        }
-        match $case.metric.unboxed() {
-            Metric::Euclidean | Metric::Boxed(..) => under!(boxed!(Euclidean)),
-            Metric::Manhattan => under!(boxed!(Manhattan)),
-            Metric::Chebyshev => under!(boxed!(Chebyshev)),
-            Metric::CosineDistance => under!(within!(Cosine)),
-            Metric::CosineSimilarity => under!(Cosine.at_least($case.radius)),
-            Metric::Haversine => under!(within!(Haversine::lat_lon())),
-            Metric::Angular => under!(within!(Angular::ra_dec())),
-        }
-    }};
-}
 
 pub struct Case<'c> {
     left: &'c Points,
@@ -146,17 +109,41 @@ impl<'c> Case<'c> {
         engine: &Engine,
         vectors: &dyn Fn(&'c Points) -> Vectors<'static>,
     ) -> Join<'static> {
-        with_predicate!(self, predicate => match self.right {
-            Some(right) => engine.join(&vectors(self.left), &vectors(right), predicate),
-            None => engine.self_join(&vectors(self.left), predicate),
-        })
+        let left = vectors(self.left).into();
+        match self.right {
+            Some(right) => engine.join(&left, &vectors(right).into(), self.predicate()),
+            None => engine.self_join(&left, self.predicate()),
+        }
+    }
+
+    fn predicate(&self) -> Predicate<AnyMeasure> {
+        let measure: AnyMeasure = match self.metric.unboxed() {
+            Metric::Euclidean | Metric::Boxed(..) => "euclidean".parse().unwrap(),
+            Metric::Manhattan => "manhattan".parse().unwrap(),
+            Metric::Chebyshev => "chebyshev".parse().unwrap(),
+            Metric::CosineDistance | Metric::CosineSimilarity => "cosine".parse().unwrap(),
+            Metric::Haversine => "haversine".parse().unwrap(),
+            Metric::Angular => Angular::ra_dec().within(0.0).into_any().measure(),
+        };
+        let mut predicate = match self.own_radii {
+            Some(radii) => measure.within_each(radii),
+            None if self.metric == Metric::CosineSimilarity => measure.at_least(self.radius),
+            None => measure.within(self.radius),
+        };
+        if let Metric::Boxed(_, lengths) = self.metric {
+            predicate = predicate.periodic(lengths);
+        }
+        self.k.into_iter().fold(predicate, Predicate::nearest)
     }
 
     fn join_through_index(&self, engine: &Engine) -> Join<'static> {
-        with_predicate!(self, predicate => {
-            let index = engine.index(&self.right.unwrap_or(self.left).vectors(), predicate).wait().unwrap();
-            if self.right.is_some() { index.join(&self.left.vectors()) } else { index.self_join() }
-        })
+        let items = self.right.unwrap_or(self.left).vectors().into();
+        let index = engine.index(&items, self.predicate()).wait().unwrap();
+        if self.right.is_some() {
+            index.join(&self.left.vectors().into())
+        } else {
+            index.self_join()
+        }
     }
 
     /// Checks the pairs of each tile filter that `setup` has, under the algorithms in turn.

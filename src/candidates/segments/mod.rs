@@ -14,12 +14,15 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::space::StringSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
+use crate::candidates::sized_space::EditSpace;
+use crate::data::packer::Probe;
 use crate::driver::Side;
+use crate::packed::signatures::Signed;
 use crate::packed::{Meeting, Method, MethodBytes, Packed, Search, Site, Space};
-pub use scheme::{MOST_KEY_SEGMENTS, MOST_PROBES, Probe, Scheme, Segment};
+use scheme::MOST_PROBES;
+pub use scheme::Scheme;
 #[cfg(test)]
 pub use search::variants;
 
@@ -34,11 +37,11 @@ impl Segments {
         Self { scheme, sizes: OnceLock::new() }
     }
 
-    fn sizes(&self, space: &StringSpace) -> [u64; 2] {
+    fn sizes(&self, space: &EditSpace) -> [u64; 2] {
         if let Some(&sizes) = self.sizes.get() {
             return sizes;
         }
-        let [left, right] = [Side::Left, Side::Right].map(|side| space.items.histogram(side));
+        let [left, right] = [Side::Left, Side::Right].map(|side| space.histogram(side));
         let tables = right.iter().map(|&(len, _)| self.scheme.tables(len).len() as u64).max();
         let probes_of = |&(len, _): &(u32, u32)| -> u64 {
             self.scheme.probes(len, right).map(|(_, probes)| probes.len() as u64).sum()
@@ -56,17 +59,16 @@ impl fmt::Display for Segments {
     }
 }
 
-impl<'a> Method<StringSpace<'a>> for Segments {
+impl<'a> Method<EditSpace<'a>> for Segments {
     fn algorithm(&self) -> Algorithm {
         Algorithm::Segments
     }
 
-    fn bytes(&self, space: &StringSpace, len: u32) -> MethodBytes {
+    fn bytes(&self, space: &EditSpace, len: u32) -> MethodBytes {
         let ([tables, probes], len) = (self.sizes(space), u64::from(len));
-        let lengths = |side| len.min(space.items.histogram(side).len() as u64);
-        let probes = probes.min(
-            lengths(Side::Left) * (space.items.histogram(Side::Right).len() + MOST_PROBES) as u64,
-        );
+        let lengths = |side| len.min(space.histogram(side).len() as u64);
+        let probes = probes
+            .min(lengths(Side::Left) * (space.histogram(Side::Right).len() + MOST_PROBES) as u64);
         MethodBytes {
             index: tables::most_bytes(len, lengths(Side::Right), tables),
             plan: 16 * lengths(Side::Left) + size_of::<Probe>() as u64 * probes,
@@ -74,13 +76,13 @@ impl<'a> Method<StringSpace<'a>> for Segments {
         }
     }
 
-    fn build(&self, space: &StringSpace, ids: &[u32], _: Site) -> Result<Packed> {
+    fn build(&self, space: &EditSpace, ids: &[u32], _: Site) -> Result<Packed> {
         let records = space.pack(Side::Right, ids)?;
-        let table = tables::build(&*space.items, &self.scheme, &records)?;
+        let table = tables::build(space.comparer.counter.packer(), &self.scheme, &records)?;
         Ok(Packed { table, ..Packed::plain(records) })
     }
 
-    fn search<'s>(&'s self, space: &'s StringSpace<'a>, meeting: Meeting) -> Box<dyn Search + 's> {
+    fn search<'s>(&'s self, space: &'s EditSpace<'a>, meeting: Meeting) -> Box<dyn Search + 's> {
         Box::new(search::Probing::new(space, &self.scheme, meeting))
     }
 }

@@ -1,67 +1,30 @@
 //! Which segments of a string are keys, and where a match's copies of them can lie.
 //! `docs/exactness.md` proves that the probes find every match.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 
-use crate::base::sampling::scramble;
-use crate::packed::lengths::Histogram;
-use crate::strings::limit::Limit;
+use crate::data::packer::{MOST_KEY_SEGMENTS, Probe};
+use crate::data::sizes::{self, Histogram};
+use crate::measures::common::edit_limit::{EditLimit, Scale};
+use crate::measures::common::edits::SegmentBound;
 
-pub const MOST_KEY_SEGMENTS: usize = 3;
-/// Of one length. With more, keys get fewer segments.
+/// The most tables of one length. With more, keys get fewer segments.
 const MOST_TABLES: u64 = 64;
-/// Of one query, shared evenly among the lengths near it. Where a length needs more than its share,
-/// the query takes every string of that length. Each work item hashes the probes before its own again.
+/// The most probes of one query, shared evenly among the lengths near it. Where a length needs more
+/// than its share, the query takes every string of that length. The limit is there because each work
+/// item hashes the probes before its own again.
 pub const MOST_PROBES: usize = 1024;
-/// A probe costs about as much as so many entries.
-const ENTRIES_A_PROBE: usize = 8;
 /// A key reads only so much of a segment.
 const MOST_HASHED: u32 = 32;
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Segment {
-    pub in_query: u32,
-    pub in_candidate: u32,
-    pub len: u32,
-    /// In a probe's first segment: the quads back to the first probe for that length.
-    pub back: u32,
-}
-
-/// One lookup, as `strings/probes.wgsl` reads it. With no segment, it takes the whole table.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Probe {
-    /// The table's number among those of its length; and, once placed, where its directory starts.
-    pub table: u32,
-    pub buckets: u32,
-    pub candidate_len: u32,
-    pub segment_count: u32,
-    pub segments: [Segment; MOST_KEY_SEGMENTS],
-}
-
-impl Probe {
-    #[inline(always)]
-    pub fn segments(&self) -> &[Segment] {
-        &self.segments[..self.segment_count as usize]
-    }
-
-    /// `hash_of` gives equal segments equal hashes.
-    #[inline(always)]
-    pub fn key(&self, hash_of: impl Fn(&Segment) -> u32) -> u32 {
-        self.segments()
-            .iter()
-            .fold(0u32, |key, segment| scramble(key.wrapping_add(hash_of(segment))))
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Scheme {
     pub key_segments: usize,
-    pub limit: Limit,
-    pub has_gaps: bool,
-    /// Whether to probe even a length whose strings are so few that it is cheaper to take them all.
-    pub always_probes: bool,
+    pub limit: EditLimit,
+    pub scale: Scale,
+    pub bound: SegmentBound,
+    /// A length with fewer strings than this for each probe is taken whole. Without it, all are probed.
+    pub entries_a_probe: Option<usize>,
 }
 
 /// How the strings of one length are cut.
@@ -102,7 +65,8 @@ impl Cut {
 
 impl Scheme {
     fn cut(&self, len: u32) -> Cut {
-        let edits = self.limit.most(self.limit.partner_lengths(len)[1]);
+        let longest = self.limit.partner_lengths(self.scale, len)[1];
+        let edits = self.limit.most(self.scale.of([len, longest]));
         let tables = |whole: u32| {
             (1..=u64::from(whole)).fold(1, |all, at| all * (u64::from(edits) + at) / at)
         };
@@ -115,9 +79,7 @@ impl Scheme {
 
     /// The lengths in `histogram` that a match of a string of `len` can have.
     pub fn near<'h>(&self, histogram: &'h Histogram, len: u32) -> &'h Histogram {
-        let [shortest, longest] = self.limit.partner_lengths(len);
-        let from = &histogram[histogram.partition_point(|&(len, _)| len < shortest)..];
-        &from[..from.partition_point(|&(len, _)| len <= longest)]
+        sizes::within(histogram, self.limit.partner_lengths(self.scale, len))
     }
 
     /// For each table of the strings of `len`, the probe that gives a string's own key.
@@ -128,7 +90,7 @@ impl Scheme {
         cut.choices().iter().enumerate().map(own).collect()
     }
 
-    /// Those of a query of `query_len`, for each length near it. `all` is of the whole right side.
+    /// The probes of a query of `query_len`, for each length near it. `all` counts the whole right side.
     pub fn probes<'h>(
         &self,
         query_len: u32,
@@ -137,20 +99,21 @@ impl Scheme {
         let (scheme, near) = (*self, self.near(all, query_len));
         near.iter().map(move |&(len, count)| {
             let worthwhile =
-                if scheme.always_probes { usize::MAX } else { count as usize / ENTRIES_A_PROBE };
+                scheme.entries_a_probe.map_or(usize::MAX, |entries| count as usize / entries);
             (len, scheme.probes_of_length(query_len, len, worthwhile.min(MOST_PROBES / near.len())))
         })
     }
 
     fn probes_of_length(&self, query_len: u32, len: u32, most: usize) -> Vec<Probe> {
         let (cut, mut probes) = (self.cut(len), Vec::new());
-        let edits = if self.has_gaps { self.limit.most(len.max(query_len)).into() } else { 0 };
+        let edits = self.limit.most(self.scale.of([len, query_len]));
+        let shift = i64::from(edits * self.bound.shift_per_edit);
         if most == 0 {
             return vec![cut.probe(0, &[], &[])];
         }
         for (table, choice) in cut.choices().iter().enumerate() {
             let mut add = |shifts: &[i64]| probes.push(cut.probe(table, choice, shifts));
-            Shifts { cut, choice, query_len }.each(&mut Vec::new(), edits, &mut add);
+            Shifts { cut, choice, query_len }.each(&mut Vec::new(), shift, &mut add);
             if probes.len() > most {
                 return vec![cut.probe(0, &[], &[])];
             }

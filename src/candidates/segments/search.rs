@@ -6,27 +6,29 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::tables::{Layout, histogram_of};
-use super::{Probe, Scheme};
+use super::scheme::Scheme;
+use super::tables::{TableLayout, histogram_of};
 use crate::base::column::prefetch;
+use crate::candidates::sized_space::EditSpace;
+use crate::data::packer::{Probe, SequencePacker};
 use crate::driver::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 use crate::packed::signatures::Signed;
 use crate::packed::{Candidate, Meeting, Quad, Search, Tiles, queueing};
-use crate::strings::space::StringSpace;
 
 const PROBE_QUADS: usize = size_of::<Probe>() / size_of::<Quad>();
 /// Probes whose cache misses are taken together.
 const AT_ONCE: usize = 16;
 
-/// The join, and the count of its candidates.
+/// The kernel that joins, and the one that counts its candidates.
 pub fn variants() -> [Variant; 2] {
-    [queueing("strings/segments.wgsl"), Variant::of("strings/segment_cost.wgsl")]
+    [queueing("candidates/segments.wgsl"), Variant::of("candidates/segment_cost.wgsl")]
 }
 
 pub struct Probing<'s> {
-    space: &'s StringSpace<'s>,
+    space: &'s EditSpace<'s>,
+    packer: &'s dyn SequencePacker,
     meeting: Meeting,
     /// For each of the queries' lengths: that length, and where its probes start and end. Then the probes.
     plan: Vec<Quad>,
@@ -36,8 +38,8 @@ pub struct Probing<'s> {
 }
 
 impl<'s> Probing<'s> {
-    pub fn new(space: &'s StringSpace, scheme: &Scheme, meeting: Meeting) -> Self {
-        let layout = Layout::of(scheme, &meeting.right.records);
+    pub fn new(space: &'s EditSpace<'s>, scheme: &Scheme, meeting: Meeting) -> Self {
+        let layout = TableLayout::of(scheme, &meeting.right.records);
         let lengths = histogram_of(meeting.left.records.heads());
         let probes_of = |&(len, _): &(u32, u32)| {
             let mut all = Vec::new();
@@ -62,6 +64,7 @@ impl<'s> Probing<'s> {
         }
         Self {
             space,
+            packer: space.comparer.counter.packer(),
             meeting,
             plan,
             lengths: lengths.len(),
@@ -82,8 +85,7 @@ impl<'s> Probing<'s> {
     fn buckets(&self, query: u32, probes: &[Probe]) -> [[u32; 2]; AT_ONCE] {
         let (directories, mut buckets) = (self.meeting.right.table_words(), [[0; 2]; AT_ONCE]);
         for (probe, bucket) in probes.iter().zip(&mut buckets) {
-            let own =
-                self.space.items.key(&self.meeting.left.records, query, probe) % probe.buckets;
+            let own = self.packer.key(&self.meeting.left.records, query, probe) % probe.buckets;
             let numbers =
                 if probe.segment_count == 0 { [0, probe.buckets] } else { [own, own + 1] };
             *bucket = numbers.map(|number| probe.table + number);
@@ -163,7 +165,7 @@ impl Search for Probing<'_> {
             let earlier = probes[tag as usize].segments[0].back as usize / PROBE_QUADS;
             let up_to_own = &probes[tag as usize - earlier..=tag as usize];
             let (sides, pair) = (self.meeting.sides(), [query, place]);
-            self.space.items.first_shared(sides, pair, up_to_own) == Some(earlier)
+            self.packer.first_shared(sides, pair, up_to_own) == Some(earlier)
         });
     }
 

@@ -5,12 +5,12 @@
 
 use rayon::prelude::*;
 
-use super::{Probe, Scheme};
+use super::scheme::Scheme;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::grouping::fill_buckets;
+use crate::data::packer::{Probe, SequencePacker};
 use crate::packed::{Quad, Records};
-use crate::strings::space::Sequences;
 
 /// Kernels read eight entries at a time.
 const PADDING_QUADS: usize = 4;
@@ -31,7 +31,7 @@ pub fn histogram_of(mut heads: &[Quad]) -> Vec<(u32, u32)> {
 }
 
 /// The tables of one length.
-pub struct Class {
+pub struct LengthTables {
     first_place: u32,
     count: u32,
     tables: Vec<Probe>,
@@ -39,7 +39,7 @@ pub struct Class {
     first_entry: u32,
 }
 
-impl Class {
+impl LengthTables {
     fn buckets(&self) -> u32 {
         self.count.div_ceil(2)
     }
@@ -54,22 +54,27 @@ impl Class {
     }
 }
 
-pub struct Layout {
+pub struct TableLayout {
     pub histogram: Vec<(u32, u32)>,
-    /// For each of those lengths.
-    pub classes: Vec<Class>,
-    /// In quads.
+    /// The tables of each of those lengths.
+    pub classes: Vec<LengthTables>,
+    /// The quad at which the entries start.
     pub entries_at: usize,
     entries: usize,
 }
 
-impl Layout {
+impl TableLayout {
     pub fn of(scheme: &Scheme, records: &Records) -> Self {
         let histogram = histogram_of(records.heads());
         let (mut first_place, mut first_word, mut first_entry) = (0, 0, 0);
         let class = |&(len, count): &(u32, u32)| {
-            let class =
-                Class { first_place, count, tables: scheme.tables(len), first_word, first_entry };
+            let class = LengthTables {
+                first_place,
+                count,
+                tables: scheme.tables(len),
+                first_word,
+                first_entry,
+            };
             first_place += count;
             first_word += class.tables.len() as u32 * (class.buckets() + 1);
             first_entry += class.tables.len() as u32 * count;
@@ -85,8 +90,8 @@ impl Layout {
     }
 }
 
-pub fn build(items: &dyn Sequences, scheme: &Scheme, records: &Records) -> Result<Vec<Quad>> {
-    let layout = Layout::of(scheme, records);
+pub fn build(packer: &dyn SequencePacker, scheme: &Scheme, records: &Records) -> Result<Vec<Quad>> {
+    let layout = TableLayout::of(scheme, records);
     let mut quads: Vec<Quad> =
         column::zeroed(layout.entries_at + layout.entries.div_ceil(2) + PADDING_QUADS)?;
     let (directories, entries) = quads.split_at_mut(layout.entries_at);
@@ -103,17 +108,20 @@ pub fn build(items: &dyn Sequences, scheme: &Scheme, records: &Records) -> Resul
         bytemuck::cast_slice_mut(entries),
         tables.iter().map(|(class, _)| class.count as usize),
     );
-    let build =
-        |((class, own), directory, entries): ((&Class, &Probe), &mut [u32], &mut [[u32; 2]])| {
-            let keyed = column::generate(class.count as usize, |number| {
-                let place = class.first_place + number as u32;
-                [items.key(records, place, own) % class.buckets(), place, records.head(place)[3]]
-            })?;
-            let first_entry = class.first_entry + own.table * class.count;
-            fill_buckets(keyed, (directory, first_entry), entries, |[_, place, signature]| {
-                [place, signature]
-            })
-        };
+    let build = |((class, own), directory, entries): (
+        (&LengthTables, &Probe),
+        &mut [u32],
+        &mut [[u32; 2]],
+    )| {
+        let keyed = column::generate(class.count as usize, |number| {
+            let place = class.first_place + number as u32;
+            [packer.key(records, place, own) % class.buckets(), place, records.head(place)[3]]
+        })?;
+        let first_entry = class.first_entry + own.table * class.count;
+        fill_buckets(keyed, (directory, first_entry), entries, |[_, place, signature]| {
+            [place, signature]
+        })
+    };
     // Large tables are built one at a time, each on all cores, which bounds their scratch.
     let all = tables.into_iter().zip(directories).zip(entries).map(|((table, a), b)| (table, a, b));
     let (large, small): (Vec<_>, Vec<_>) = all.partition(|((class, _), ..)| class.count > 1 << 19);

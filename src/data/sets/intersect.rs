@@ -3,14 +3,14 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u32x4;
 
-use crate::packed::Quad;
+use crate::data::records::Quad;
 
 /// Pads a set's last quad.
 pub const NO_TOKEN: u32 = u32::MAX;
 /// From this ratio of sizes on, the larger set is searched and not walked.
 const LOPSIDED: usize = 32;
 
-/// The definition. `a` may start with several zeros, which `b` lacks.
+/// The definition of the overlap. `a` may start with several zeros, which `b` lacks.
 pub fn overlap(a: &[u32], b: &[u32]) -> u32 {
     let (a, b) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     if a.len() * LOPSIDED < b.len() {

@@ -9,9 +9,12 @@ use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{Source, checked_rows};
 use crate::base::stored::{Reader, Writer, damaged};
+use crate::data::rows::PackedRows;
 
-/// Sums of two sizes then fit the integers of a shader.
+/// The largest set. The sum of two sizes then fits the integers of a shader.
 const MOST_TOKENS: u64 = 1 << 28;
+/// The sets that one thread copies at a time.
+const SHARE: usize = 1 << 10;
 
 /// Sets of tokens, which are integers or strings. A set's tokens may come in any order and may
 /// repeat. A set's id is its row number. Cheap to clone.
@@ -118,7 +121,7 @@ impl<'a> Sets<'a> {
         self.offsets.get()
     }
 
-    /// Those of all sets.
+    /// The tokens of all sets, end to end.
     pub(super) fn tokens(&self) -> &[u32] {
         &self.tokens.get()[self.offsets()[0] as usize..self.offsets()[self.len()] as usize]
     }
@@ -127,32 +130,22 @@ impl<'a> Sets<'a> {
         self.vocabulary.as_ref()
     }
 
-    pub(super) fn to_shared(&self) -> Result<Sets<'static>> {
+    pub(crate) fn to_shared(&self) -> Result<Sets<'static>> {
         let (tokens, offsets) = (self.tokens.to_shared()?, self.offsets.to_shared()?);
         Ok(Sets { tokens, offsets, vocabulary: self.vocabulary.clone(), tokeniser: self.tokeniser })
     }
 
-    pub(super) fn set(&self, id: u32) -> &[u32] {
+    fn set(&self, id: u32) -> &[u32] {
         let ends = &self.offsets()[id as usize..];
         &self.tokens.get()[ends[0] as usize..ends[1] as usize]
     }
 
-    pub(super) fn write<'w>(&'w self, writer: &mut Writer<'w>) {
-        let (kind, q) = match (self.tokeniser, &self.vocabulary) {
-            (None, None) => (0, 0),
-            (None, Some(_)) => (1, 0),
-            (Some(Tokeniser::Words), _) => (2, 0),
-            (Some(Tokeniser::Qgrams(q)), _) => (3, q as u64),
-        };
-        writer.number(kind);
-        writer.number(q);
-        let first = self.offsets()[0];
-        writer.copy(&self.offsets().iter().map(|offset| offset - first).collect::<Vec<_>>());
-        writer.array(self.tokens());
-        self.vocabulary.iter().for_each(|vocabulary| vocabulary.write(writer));
+    /// Copies the sets `ids`, as sets of integers.
+    pub(crate) fn only(&self, ids: &[u32]) -> Result<Sets<'static>> {
+        Sets::new(&column::collect(ids.iter().map(|&id| self.set(id)))?)
     }
 
-    pub(super) fn read(reader: &mut Reader) -> Result<Sets<'static>> {
+    pub(crate) fn read(reader: &mut Reader) -> Result<Sets<'static>> {
         let (kind, q) = (reader.number()?, reader.small()?);
         let tokeniser = match (kind, q) {
             (0 | 1, _) => None,
@@ -182,13 +175,15 @@ impl Sets<'static> {
         sets.iter()
             .for_each(|set| offsets.push(offsets[offsets.len() - 1] + set.as_ref().len() as u64));
         let mut tokens = column::zeroed(offsets[sets.len()] as usize)?;
-        let rooms =
-            column::cut(&mut tokens, offsets.windows(2).map(|ends| (ends[1] - ends[0]) as usize));
-        rooms
-            .into_par_iter()
-            .zip(sets)
-            .with_min_len(1024)
-            .for_each(|(room, set)| room.copy_from_slice(set.as_ref()));
+        let shares = sets.chunks(SHARE);
+        let lens = shares.clone().map(|sets| sets.iter().map(|set| set.as_ref().len()).sum());
+        let rooms = column::cut(&mut tokens, lens).into_par_iter();
+        rooms.zip(sets.par_chunks(SHARE)).for_each(|(mut room, sets)| {
+            for set in sets.iter().map(S::as_ref) {
+                let own = room.split_off_mut(..set.len()).expect("each token was counted");
+                own.copy_from_slice(set);
+            }
+        });
         Self::shared_offsets(tokens, offsets)
     }
 
@@ -262,6 +257,36 @@ impl Sets<'static> {
         let (vocabulary, tokens, offsets) =
             Vocabulary::number(rows.len(), &|row, add| tokens_of(&rows[row], add))?;
         Self::validate(Source::owning(tokens), Source::owning(offsets), Some(vocabulary))
+    }
+}
+
+impl PackedRows for Sets<'_> {
+    fn content(&self, id: u32) -> Option<&[u8]> {
+        Some(bytemuck::cast_slice(self.set(id)))
+    }
+
+    fn size(&self, id: u32) -> u32 {
+        self.set(id).iter().collect::<foldhash::HashSet<_>>().len() as u32
+    }
+
+    /// Repeats cannot empty a set, so only a greater size needs the tokens counted.
+    fn has_size(&self, id: u32, least: u32) -> bool {
+        self.set(id).len() >= least as usize && (least <= 1 || self.size(id) >= least)
+    }
+
+    fn write<'w>(&'w self, writer: &mut Writer<'w>) -> Result<()> {
+        let (kind, q) = match (self.tokeniser, &self.vocabulary) {
+            (None, None) => (0, 0),
+            (None, Some(_)) => (1, 0),
+            (Some(Tokeniser::Words), _) => (2, 0),
+            (Some(Tokeniser::Qgrams(q)), _) => (3, q as u64),
+        };
+        writer.number(kind);
+        writer.number(q);
+        let first = self.offsets()[0];
+        writer.collect(self.offsets().iter().map(|offset| offset - first))?;
+        writer.array(self.tokens());
+        self.vocabulary.iter().try_for_each(|vocabulary| vocabulary.write(writer))
     }
 }
 

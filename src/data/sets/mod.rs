@@ -1,17 +1,9 @@
-//! Joins on sets: the data, the defining measures, the prefix filter, and the pipeline of Bellas and
-//! Gounaris.
+//! Sets of tokens, their ranking by rarity, and their packing with signatures.
 
-mod data;
-mod intersect;
-pub mod limit;
-mod lists;
-pub mod pipeline;
-pub mod prefixes;
-mod query;
-mod ranking;
-pub mod space;
+pub mod intersect;
+mod items;
+pub mod packing;
+pub mod ranking;
 mod vocabulary;
 
-pub use data::Sets;
-pub use limit::{Kind, Threshold};
-pub use query::{SetIndex, SetQuery};
+pub use items::Sets;

@@ -2,18 +2,18 @@
 //!
 //! Ranks start at 1. A token that the right side lacks gets 0, so only there may a set repeat one.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::Sets;
+use super::items::Sets;
 use super::vocabulary::Vocabulary;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::sampling::scramble;
+use crate::data::sizes::Sizes;
 
 /// Tokens that one thread takes at a time.
 const SHARE: usize = 1 << 15;
@@ -25,38 +25,40 @@ const MOST_COUNTED: usize = 160;
 
 /// Gives the tokens that occur small numbers, in memory that follows their count.
 enum Numbering {
-    /// They are small already.
+    /// The tokens are small already, and lie below this.
     Direct(usize),
-    /// Each one scrambled, in order; and where those with the same leading bits start.
+    /// Each token is scrambled and sorted, and `starts` tells where those with the same leading bits start.
     Sorted { scrambled: Vec<u32>, starts: Vec<u32>, shift: u32 },
 }
 
 impl Numbering {
-    fn of(tokens: &[u32]) -> Self {
+    fn of(tokens: &[u32]) -> Result<Self> {
         let greatest = tokens
             .par_chunks(SHARE)
             .filter_map(|some| some.iter().copied().max())
             .max()
             .unwrap_or(0);
         if (greatest as usize) < tokens.len().max(FEW_TOKENS) {
-            return Self::Direct(greatest as usize + 1);
+            return Ok(Self::Direct(greatest as usize + 1));
         }
         let distinct = |some: &[u32]| {
-            let mut scrambled: Vec<u32> = some.iter().copied().map(scramble).collect();
+            let mut scrambled = column::collect(some.iter().copied().map(scramble))?;
             scrambled.sort_unstable();
             scrambled.dedup();
-            scrambled
+            scrambled.shrink_to_fit();
+            Ok(scrambled)
         };
-        let mut scrambled: Vec<u32> =
-            tokens.par_chunks(16 * SHARE).flat_map_iter(distinct).collect();
+        let shares = tokens.par_chunks(16 * SHARE).map(distinct).collect::<Result<Vec<_>>>()?;
+        let mut scrambled = column::with_room(shares.iter().map(Vec::len).sum())?;
+        shares.into_iter().for_each(|share| scrambled.extend(share));
         scrambled.par_sort_unstable();
         scrambled.dedup();
         scrambled.shrink_to_fit();
         let shift = 32 - scrambled.len().max(2).ilog2();
-        let mut starts = vec![0; (1 << (32 - shift)) + 1];
+        let mut starts = column::zeroed((1 << (32 - shift)) + 1)?;
         scrambled.iter().for_each(|&token| starts[(token >> shift) as usize + 1] += 1);
         (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        Self::Sorted { scrambled, starts, shift }
+        Ok(Self::Sorted { scrambled, starts, shift })
     }
 
     fn len(&self) -> usize {
@@ -82,35 +84,33 @@ impl Numbering {
 
 pub struct Ranks {
     numbering: Numbering,
-    /// By number.
+    /// The rank of each number.
     ranks: Vec<u32>,
-    /// The greatest.
-    pub last: u32,
+    /// The greatest rank.
+    last: u32,
     vocabulary: Option<Arc<Vocabulary>>,
 }
 
 impl Ranks {
     pub fn of(sets: &Sets) -> Result<Self> {
-        let (tokens, numbering) = (sets.tokens(), Numbering::of(sets.tokens()));
+        let (tokens, numbering) = (sets.tokens(), Numbering::of(sets.tokens())?);
         // Each thread's counters cost as much as so many tokens.
         let share =
             tokens.len().div_ceil(rayon::current_num_threads()).max(SHARE).max(2 * numbering.len());
         let count = |some: &[u32]| {
-            let mut counts = vec![0u32; numbering.len()];
+            let mut counts = column::filled(0u32, numbering.len())?;
             for number in some.iter().filter_map(|&token| numbering.number(token)) {
                 counts[number] = counts[number].saturating_add(1);
             }
-            counts
+            Ok(counts)
         };
-        let counts: Vec<_> = tokens.par_chunks(share).map(count).collect();
+        let counts = tokens.par_chunks(share).map(count).collect::<Result<Vec<_>>>()?;
         let total = |number: usize| {
             counts.iter().fold(0u32, |sum, counts| sum.saturating_add(counts[number]))
         };
-        let numbers = (0..numbering.len()).into_par_iter().with_min_len(FEW_TOKENS);
-        let mut order: Vec<u64> = numbers
-            .map(|number| u64::from(total(number)) << 32 | number as u64)
-            .filter(|key| key >> 32 > 0)
-            .collect();
+        let key = |number| u64::from(total(number)) << 32 | number as u64;
+        let mut order = column::generate(numbering.len(), key)?;
+        order.retain(|key| key >> 32 > 0);
         if order.len() >= 1 << 31 {
             return Err(Error::new(
                 ErrorKind::InvalidInput,
@@ -136,12 +136,9 @@ impl Ranks {
     pub fn apply(&self, sets: &Sets) -> Result<RankedSets> {
         match (sets.vocabulary(), &self.vocabulary) {
             (Some(own), Some(right)) if !Arc::ptr_eq(own, right) => {
-                let ranks: Vec<u32> = own
-                    .in_terms_of(right)
-                    .into_iter()
-                    .map(|token| token.map_or(0, |token| self.rank(token)))
-                    .collect();
-                RankedSets::new(sets, |token| ranks[token as usize])
+                let rank = |token| right.get(token).map_or(0, |token| self.rank(token));
+                let ranks = column::collect(own.tokens().map(rank))?;
+                RankedSets::new(sets, self.last, |token| ranks[token as usize])
             }
             (Some(_), None) | (None, Some(_)) if self.last > 0 && !sets.tokens().is_empty() => {
                 Err(Error::new(
@@ -150,9 +147,11 @@ impl Ranks {
                 ))
             }
             _ if matches!(self.numbering, Numbering::Direct(_)) => {
-                RankedSets::new(sets, |token| self.ranks.get(token as usize).copied().unwrap_or(0))
+                RankedSets::new(sets, self.last, |token| {
+                    self.ranks.get(token as usize).copied().unwrap_or(0)
+                })
             }
-            _ => RankedSets::new(sets, |token| self.rank(token)),
+            _ => RankedSets::new(sets, self.last, |token| self.rank(token)),
         }
     }
 }
@@ -161,12 +160,13 @@ pub struct RankedSets {
     /// Each set starts where it did, and repeats may have left room after it.
     ranks: Vec<u32>,
     starts: Vec<u64>,
-    pub sizes: Vec<u32>,
-    pub histogram: Vec<(u32, u32)>,
+    pub sizes: Sizes,
+    /// The greatest rank that a token of the right side has.
+    pub last_rank: u32,
 }
 
 impl RankedSets {
-    fn new(sets: &Sets, rank_of: impl Fn(u32) -> u32 + Sync) -> Result<Self> {
+    fn new(sets: &Sets, last_rank: u32, rank_of: impl Fn(u32) -> u32 + Sync) -> Result<Self> {
         let (tokens, offsets) = (sets.tokens(), sets.offsets());
         let starts = column::generate(offsets.len(), |row| offsets[row] - offsets[0])?;
         let (mut ranks, mut sizes) = (column::zeroed(tokens.len())?, column::zeroed(sets.len())?);
@@ -180,33 +180,23 @@ impl RankedSets {
             for (row, size) in (first..).zip(sizes.iter_mut()) {
                 let own = &tokens[starts[row] as usize..starts[row + 1] as usize];
                 let room = &mut room[(starts[row] - starts[first]) as usize..][..own.len()];
+                sorter.reserve(own.len())?;
                 *size = dispatch!(level, simd => sorter.rank(simd, own, &rank_of, room)) as u32;
             }
-            let mut sizes = sizes.to_vec();
-            sizes.sort_unstable();
-            sizes
-                .chunk_by(|a, b| a == b)
-                .map(|same| (same[0], same.len() as u32))
-                .collect::<Vec<_>>()
+            Ok(())
         };
-        let shares = rooms.into_par_iter().zip(sizes.par_chunks_mut(step)).enumerate();
-        let add = |mut all: BTreeMap<u32, u32>, (size, count)| {
-            *all.entry(size).or_default() += count;
-            all
-        };
-        let counts = shares.flat_map_iter(of_share).fold(BTreeMap::new, add);
-        let counts = counts.reduce(BTreeMap::new, |all, more| more.into_iter().fold(all, add));
-        Ok(Self { ranks, starts, sizes, histogram: counts.into_iter().collect() })
+        rooms.into_par_iter().zip(sizes.par_chunks_mut(step)).enumerate().try_for_each(of_share)?;
+        Ok(Self { ranks, starts, sizes: Sizes::new(sizes), last_rank })
     }
 
-    /// With the repeats.
+    /// The mean number of tokens that a set was given, repeats included.
     pub fn mean_size(&self) -> u32 {
-        (self.ranks.len() / self.sizes.len().max(1)) as u32
+        (self.ranks.len() / (self.starts.len() - 1).max(1)) as u32
     }
 
     #[inline]
     pub fn get(&self, id: u32) -> &[u32] {
-        &self.ranks[self.starts[id as usize] as usize..][..self.sizes[id as usize] as usize]
+        &self.ranks[self.starts[id as usize] as usize..][..self.sizes.of(id) as usize]
     }
 }
 
@@ -217,6 +207,14 @@ struct Sorter {
 }
 
 impl Sorter {
+    /// Empties the scratch, and makes room in it for a set of `len` tokens.
+    fn reserve(&mut self, len: usize) -> Result<()> {
+        self.keys.clear();
+        self.lacking.clear();
+        column::grow(&mut self.keys, len)?;
+        column::grow(&mut self.lacking, len)
+    }
+
     /// Writes a set to zeroed `ranks`, and returns its size.
     #[inline(always)]
     fn rank<S: Simd>(
@@ -226,7 +224,6 @@ impl Sorter {
         rank_of: impl Fn(u32) -> u32,
         ranks: &mut [u32],
     ) -> usize {
-        self.keys.clear();
         self.keys.extend(tokens.iter().map(|&token| rank_of(token)));
         let lacks_some = self.keys.iter().fold(false, |any, &rank| any | (rank == 0));
         if tokens.len() <= MOST_COUNTED {
@@ -248,7 +245,6 @@ impl Sorter {
             ranks.copy_from_slice(&self.keys);
             ranks.sort_unstable();
         }
-        self.lacking.clear();
         if lacks_some {
             self.lacking.extend(tokens.iter().filter(|&&token| rank_of(token) == 0));
             self.lacking.sort_unstable();

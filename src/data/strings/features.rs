@@ -12,15 +12,15 @@ const FULLEST: f64 = 0.6;
 const NO_BIT: u16 = u16::MAX;
 
 pub struct Features {
-    /// Of 64 bits each.
+    /// The width of a signature, in columns of 64 bits.
     pub columns: usize,
     /// Where each kind's features start in `bits`, and where they end. The last of each has no bit.
     ranges: [[u32; 2]; KINDS],
     bits: Vec<u16>,
 }
 
-/// Each kind's next feature. It is as [`Features::cursors`] made it between strings.
-pub struct Cursors([u32; KINDS]);
+/// Each kind's next feature. Between two strings, it is as [`Features::cursors`] made it.
+pub struct NextFeatures([u32; KINDS]);
 
 impl Features {
     /// `sample` holds the codes of some strings.
@@ -58,12 +58,17 @@ impl Features {
         Self { columns, ranges, bits: assign(&shares, 64 * columns) }
     }
 
-    pub fn cursors(&self) -> Cursors {
-        Cursors(self.ranges.map(|[start, _]| start))
+    pub fn cursors(&self) -> NextFeatures {
+        NextFeatures(self.ranges.map(|[start, _]| start))
     }
 
     #[inline(always)]
-    pub fn sign(&self, codes: &[u32], Cursors(cursors): &mut Cursors, signature: &mut [u64]) {
+    pub fn sign(
+        &self,
+        codes: &[u32],
+        NextFeatures(cursors): &mut NextFeatures,
+        signature: &mut [u64],
+    ) {
         // The last word takes the features that have no bit.
         let mut words = [0u64; 5];
         let mut first = 0;

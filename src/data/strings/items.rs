@@ -3,20 +3,15 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::census::Census;
+use super::census::{Census, Texts};
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::checked_rows;
 use crate::base::stored::{Reader, Writer};
+use crate::data::rows::PackedRows;
 
-/// One pair of such strings can take half a minute.
-pub const MOST_CHARS: u32 = 1 << 20;
 /// From this version of the index file on, the ids of the missing rows follow the texts.
 const VERSION_WITH_MISSING: u32 = 2;
-
-pub trait Texts: Send + Sync {
-    fn get(&self, row: usize) -> &str;
-}
 
 impl<S: AsRef<str> + Sync> Texts for &[S] {
     fn get(&self, row: usize) -> &str {
@@ -32,9 +27,24 @@ impl<O: AsRef<[S]> + Send + Sync, S: AsRef<str> + 'static> Texts for Owned<O, S>
     }
 }
 
+/// Texts that lie end to end.
 struct Joined {
     text: String,
     starts: Vec<usize>,
+}
+
+impl Joined {
+    fn of<'t>(texts: impl ExactSizeIterator<Item = &'t str> + Clone) -> Result<Self> {
+        let (mut text, mut starts) = (Vec::new(), vec![0]);
+        column::reserve(&mut text, texts.clone().map(str::len).sum())?;
+        column::reserve(&mut starts, texts.len() + 1)?;
+        let mut text = String::from_utf8(text).unwrap_or_default();
+        starts.extend(texts.map(|own| {
+            text.push_str(own);
+            text.len()
+        }));
+        Ok(Self { text, starts })
+    }
 }
 
 impl Texts for Joined {
@@ -44,7 +54,7 @@ impl Texts for Joined {
 }
 
 #[derive(Clone)]
-enum Storage<'a> {
+enum TextStorage<'a> {
     Borrowed(Arc<dyn Texts + 'a>),
     Shared(Arc<dyn Texts>),
 }
@@ -59,10 +69,11 @@ enum Storage<'a> {
 /// ```
 #[derive(Clone)]
 pub struct Strings<'a> {
-    storage: Storage<'a>,
+    storage: TextStorage<'a>,
+    len: u32,
     census: Arc<Census>,
     /// The ids of the rows that hold no string, ascending.
-    missing: Arc<[u32]>,
+    missing: Arc<Vec<u32>>,
 }
 
 impl<'a> Strings<'a> {
@@ -72,7 +83,7 @@ impl<'a> Strings<'a> {
     /// If there are 2³² strings or more, or if one has more than 2²⁰ (1,048,576) characters. The
     /// error names the first such row.
     pub fn new<S: AsRef<str> + Sync>(strings: &'a [S]) -> Result<Self> {
-        Self::validate(Storage::Borrowed(Arc::new(strings)), strings.len())
+        Self::validate(TextStorage::Borrowed(Arc::new(strings)), strings.len())
     }
 
     /// The same strings, where the rows `ids` hold none. Such a row keeps its number and matches
@@ -90,7 +101,7 @@ impl<'a> Strings<'a> {
     /// # Errors
     /// If an id is not that of a row.
     pub fn with_missing(self, ids: impl IntoIterator<Item = u32>) -> Result<Self> {
-        let mut missing: Vec<u32> = self.missing.iter().copied().chain(ids).collect();
+        let mut missing = column::collect(self.missing.iter().copied().chain(ids))?;
         missing.sort_unstable();
         missing.dedup();
         if let Some(id) = missing.last().filter(|&&id| id as usize >= self.len()) {
@@ -102,7 +113,7 @@ impl<'a> Strings<'a> {
 
     /// The number of strings, missing ones included.
     pub fn len(&self) -> usize {
-        self.census.lens.len()
+        self.len as usize
     }
 
     /// Whether there are no strings.
@@ -116,9 +127,10 @@ impl<'a> Strings<'a> {
             .then(|| self.text(id))
     }
 
-    fn validate(storage: Storage<'a>, rows: usize) -> Result<Self> {
-        let census = Arc::new(Census::take(storage.texts(), checked_rows(rows)?)?);
-        Ok(Self { storage, census, missing: Arc::default() })
+    fn validate(storage: TextStorage<'a>, rows: usize) -> Result<Self> {
+        let len = checked_rows(rows)?;
+        let census = Arc::new(Census::take(storage.texts(), len)?);
+        Ok(Self { storage, len, census, missing: Arc::default() })
     }
 
     #[inline]
@@ -134,51 +146,36 @@ impl<'a> Strings<'a> {
         &self.missing
     }
 
-    /// A copy of some of them.
-    pub(super) fn only(&self, ids: &[u32]) -> Result<Strings<'static>> {
-        let texts: Vec<Box<str>> = ids.iter().map(|&id| self.text(id).into()).collect();
+    /// Copies the strings `ids`.
+    pub(crate) fn only(&self, ids: &[u32]) -> Result<Strings<'static>> {
+        let texts = Arc::new(Joined::of(ids.iter().map(|&id| self.text(id)))?);
         let missing = (0..).zip(ids).filter(|&(_, &id)| self.get(id).is_none());
-        Strings::shared(texts)?.with_missing(missing.map(|(place, _)| place))
+        Strings::validate(TextStorage::Shared(texts), ids.len())?
+            .with_missing(missing.map(|(place, _)| place))
     }
 
-    pub(super) fn write(&self, writer: &mut Writer) {
-        writer.texts((0..self.len() as u32).map(|id| self.get(id).unwrap_or_default()));
-        if !self.missing.is_empty() {
-            writer.require_version(VERSION_WITH_MISSING);
-            writer.copy(&self.missing);
-        }
-    }
-
-    pub(super) fn read(reader: &mut Reader) -> Result<Strings<'static>> {
+    pub(crate) fn read(reader: &mut Reader) -> Result<Strings<'static>> {
         let (text, starts) = reader.texts()?;
         let rows = starts.len() - 1;
         let missing =
             if reader.version() >= VERSION_WITH_MISSING { reader.array()? } else { Vec::new() };
-        Strings::validate(Storage::Shared(Arc::new(Joined { text, starts })), rows)?
+        Strings::validate(TextStorage::Shared(Arc::new(Joined { text, starts })), rows)?
             .with_missing(missing)
     }
 
-    pub(super) fn to_shared(&self) -> Result<Strings<'static>> {
+    pub(crate) fn to_shared(&self) -> Result<Strings<'static>> {
         let texts = match &self.storage {
-            Storage::Shared(texts) => texts.clone(),
-            Storage::Borrowed(texts) => {
-                let (rows, mut text, mut starts) = (0..self.len(), Vec::new(), vec![0]);
-                column::reserve(&mut text, rows.clone().map(|row| texts.get(row).len()).sum())?;
-                column::reserve(&mut starts, self.len() + 1)?;
-                let mut text = String::from_utf8(text).unwrap_or_default();
-                starts.extend(rows.map(|row| {
-                    text.push_str(texts.get(row));
-                    text.len()
-                }));
-                Arc::new(Joined { text, starts })
+            TextStorage::Shared(texts) => texts.clone(),
+            TextStorage::Borrowed(texts) => {
+                Arc::new(Joined::of((0..self.len()).map(|row| texts.get(row)))?)
             }
         };
         let (census, missing) = (self.census.clone(), self.missing.clone());
-        Ok(Strings { storage: Storage::Shared(texts), census, missing })
+        Ok(Strings { storage: TextStorage::Shared(texts), len: self.len, census, missing })
     }
 }
 
-impl Storage<'_> {
+impl TextStorage<'_> {
     #[inline]
     fn texts(&self) -> &dyn Texts {
         match self {
@@ -204,7 +201,26 @@ impl Strings<'static> {
         owner: impl AsRef<[S]> + Send + Sync + 'static,
     ) -> Result<Self> {
         let rows = owner.as_ref().len();
-        Self::validate(Storage::Shared(Arc::new(Owned(owner, PhantomData))), rows)
+        Self::validate(TextStorage::Shared(Arc::new(Owned(owner, PhantomData))), rows)
+    }
+}
+
+impl PackedRows for Strings<'_> {
+    fn content(&self, id: u32) -> Option<&[u8]> {
+        self.get(id).map(str::as_bytes)
+    }
+
+    fn size(&self, id: u32) -> u32 {
+        self.census.lens.of(id)
+    }
+
+    fn write<'w>(&'w self, writer: &mut Writer<'w>) -> Result<()> {
+        writer.texts((0..self.len).map(|id| self.get(id).unwrap_or_default()))?;
+        if !self.missing.is_empty() {
+            writer.require_version(VERSION_WITH_MISSING);
+            writer.array(&self.missing);
+        }
+        Ok(())
     }
 }
 

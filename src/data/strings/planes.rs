@@ -1,9 +1,9 @@
-//! Text in bit planes, as `strings/levenshtein.wgsl` describes it, and the host's kernel for it.
+//! Text in bit planes, as `data/text.wgsl` describes it, and the host's kernel for it.
 
 use fearless_simd::prelude::*;
 
-use super::segments::Segment;
-use crate::packed::{Quad, Records};
+use crate::data::packer::{Segment, window};
+use crate::data::records::{Quad, Records};
 
 /// Characters in a chunk.
 pub const CHUNK: usize = 32;
@@ -38,12 +38,6 @@ pub fn transpose(codes: &[u32], planes: &mut [u32]) {
     }
 }
 
-/// `len` bits from `shift` on, of a word and the next. `len` is from 1 to 32.
-#[inline(always)]
-pub fn window(low: u32, high: u32, shift: u32, len: u32) -> u32 {
-    ((u64::from(high) << 32 | u64::from(low)) >> shift) as u32 & u32::MAX >> (32 - len)
-}
-
 /// One quad of the planes of `len` characters from `start` on. `len` is from 1 to 32.
 #[inline(always)]
 fn segment(records: &Records, at: u32, quad: usize, (start, len): (u32, u32)) -> Quad {
@@ -58,7 +52,7 @@ fn segment(records: &Records, at: u32, quad: usize, (start, len): (u32, u32)) ->
     [0, 1, 2, 3].map(|plane| window(low[plane], high[plane], start % 32, len))
 }
 
-/// The twin of the shader's.
+/// Hashes a query's segment as the shader's function of this name does.
 #[inline(always)]
 pub fn segment_hash(records: &Records, at: u32, own: &Segment) -> u32 {
     (0..records.shape.columns).fold(0u32, |hash, quad| {
@@ -109,9 +103,21 @@ impl<'a> Agreement<'a> {
     }
 }
 
-/// The distances from a query of one chunk to the first chunks of `places`, a candidate in each lane.
+/// A bit-parallel distance between strings of one chunk, with a candidate in each lane.
+pub trait LaneDistance {
+    /// `rows` has a bit for each character of a candidate. For each of the query's `len` places,
+    /// `equal_at` gives the rows that hold the same character.
+    fn of_lanes<S: Simd>(
+        simd: S,
+        len: u32,
+        rows: S::u32s,
+        equal_at: impl Fn(u32) -> S::u32s,
+    ) -> S::u32s;
+}
+
+/// Computes the distances from a query of one chunk to the first chunks of `places`.
 #[inline(always)]
-pub fn short_distances<S: Simd>(
+pub fn short_distances<S: Simd, D: LaneDistance>(
     simd: S,
     [left, right]: [&Records; 2],
     query: u32,
@@ -135,23 +141,22 @@ pub fn short_distances<S: Simd>(
                     .for_each(|(plane, word)| plane[lane] = word);
             }
         }
-        let (mut rises, mut falls) = (S::u32s::splat(simd, u32::MAX), S::u32s::splat(simd, 0));
-        for place in 0..len {
-            let mut differing = S::u32s::splat(simd, 0);
-            for (planes, own) in planes[..quads].iter().zip(&own) {
-                for (plane, own) in planes.iter().zip(own) {
-                    differing |= S::u32s::from_slice(simd, &plane[..lanes])
-                        ^ (own >> place & 1).wrapping_neg();
+        let distances = D::of_lanes(
+            simd,
+            len,
+            S::u32s::from_slice(simd, &rows[..lanes]),
+            #[inline(always)]
+            |place| {
+                let mut differing = S::u32s::splat(simd, 0);
+                for (planes, own) in planes[..quads].iter().zip(&own) {
+                    for (plane, own) in planes.iter().zip(own) {
+                        differing |= S::u32s::from_slice(simd, &plane[..lanes])
+                            ^ (own >> place & 1).wrapping_neg();
+                    }
                 }
-            }
-            let equal = !differing;
-            let diagonal = (((equal & rises) + rises) ^ rises) | equal;
-            let (rising, falling) = (falls | !(diagonal | rises), rises & diagonal);
-            let (rising, falling) = ((rising + rising) | 1, falling + falling);
-            (rises, falls) = (falling | !(equal | falls | rising), rising & (equal | falls));
-        }
-        let rows = S::u32s::from_slice(simd, &rows[..lanes]);
-        let distances = (rises & rows).count_ones() + len - (falls & rows).count_ones();
+                !differing
+            },
+        );
         out.iter_mut()
             .zip(distances.as_slice())
             .for_each(|(out, &distance)| *out = distance as f32);

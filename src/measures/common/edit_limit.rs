@@ -1,57 +1,32 @@
 //! How many edits, or differing bits, a pair may have.
 
-use crate::base::error::Result;
+use super::threshold::Threshold;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::ratio::Ratio;
-use crate::base::stored::{Reader, Writer, damaged};
-use crate::driver::Bound;
+use crate::data::bits::MOST_BITS;
 use crate::gpu::shader_struct;
 
-/// No string is longer, nor any distance greater. f32 holds every count up to it.
-pub const FARTHEST: u32 = 1 << 24;
+/// No item is longer, nor any distance greater.
+pub const FARTHEST: u32 = MOST_BITS;
 
-/// As the caller gave it.
-#[derive(Clone, Copy, Debug)]
-pub enum Threshold {
-    Within(u32),
-    AtLeast(f64),
-    /// No threshold, and ranked by similarity.
-    AnySimilarity,
+/// The greatest distance that two lengths allow. A similarity is 1 − distance ÷ scale.
+#[derive(Clone, Copy)]
+pub enum Scale {
+    LongerLength,
 }
 
-impl Threshold {
-    pub fn bound(self) -> Bound {
-        let (threshold, sign) = match self {
-            Self::Within(u32::MAX) => (f64::INFINITY, 1.0),
-            Self::Within(edits) => (edits.into(), 1.0),
-            Self::AtLeast(least) => (least, -1.0),
-            Self::AnySimilarity => (0.0, -1.0),
-        };
-        Bound { threshold, sign, is_ratio: sign < 0.0 }
-    }
-
-    pub fn write(self, writer: &mut Writer) {
-        let (kind, value) = match self {
-            Self::Within(edits) => (0, edits.into()),
-            Self::AtLeast(least) => (1, least),
-            Self::AnySimilarity => (2, 0.0),
-        };
-        writer.number(kind);
-        writer.float(value);
-    }
-
-    pub fn read(reader: &mut Reader, has_similarity: bool) -> Result<Self> {
-        match (reader.number()?, reader.float()?) {
-            (0, edits) => Ok(Self::Within(edits as u32)),
-            (1, least) if has_similarity => Ok(Self::AtLeast(least)),
-            (2, _) if has_similarity => Ok(Self::AnySimilarity),
-            _ => Err(damaged("its threshold is of an unknown kind")),
+impl Scale {
+    #[inline(always)]
+    pub fn of(self, [a, b]: [u32; 2]) -> u32 {
+        match self {
+            Self::LongerLength => a.max(b),
         }
     }
 }
 
 shader_struct! {
-    /// `strings/limit.wgsl` explains the fields.
-    pub struct Limit as "Limit" {
+    /// `measures/edit_limit.wgsl` explains the fields.
+    pub struct EditLimit as "EditLimit" {
         edits: u32,
         per: u32,
         tie: u32,
@@ -59,20 +34,29 @@ shader_struct! {
     }
 }
 
-impl Limit {
+impl EditLimit {
     pub fn of(threshold: Threshold) -> Result<Self> {
         Ok(match threshold {
-            Threshold::Within(edits) => Self::new(edits.min(FARTHEST), 0),
-            Threshold::AnySimilarity => Self::new(1, 1),
+            Threshold::Within(edits @ 0.0..) => Self::absolute((edits as u32).min(FARTHEST)),
+            Threshold::Within(edits) => {
+                let message = format!("the distance must be 0 or more, not {edits}");
+                return Err(Error::new(ErrorKind::InvalidOption, message));
+            }
+            Threshold::AnySimilarity => Self::relative(1, 1),
             Threshold::AtLeast(similarity) => {
                 let Ratio { numerator, denominator } = Ratio::least_similarity(similarity)?;
-                Self::new(denominator - numerator, denominator)
+                Self::relative(denominator - numerator, denominator)
             }
         })
     }
 
-    pub fn new(edits: u32, per: u32) -> Self {
-        // Enough to outweigh two roundings, and less than one edit in the longest text.
+    pub fn absolute(edits: u32) -> Self {
+        Self::relative(edits, 0)
+    }
+
+    /// Allows so many `edits` for each `per` of a pair's scale.
+    pub fn relative(edits: u32, per: u32) -> Self {
+        // The excess outweighs two roundings, and is less than one edit in the longest text.
         let slope =
             f64::from(edits) / f64::from(per.max(1)) * (1.0 + 3.0 * f64::from(f32::EPSILON));
         Self { edits, per, tie: u32::MAX, slope: slope as f32 }
@@ -86,31 +70,44 @@ impl Limit {
         self.edits >= if self.is_relative() { self.per } else { FARTHEST }
     }
 
-    /// Where the longer string has `len`.
+    /// The most edits of a pair with this scale.
     #[inline(always)]
-    pub fn most(self, len: u32) -> u32 {
+    pub fn most(self, scale: u32) -> u32 {
         match self.per {
             0 => self.edits,
-            per => (u64::from(len) * u64::from(self.edits) / u64::from(per)) as u32,
+            per => (u64::from(scale) * u64::from(self.edits) / u64::from(per)) as u32,
         }
     }
 
     /// Whether so many edits to the item `id` are within the limit.
     #[inline(always)]
-    pub fn allows(self, edits: u32, len: u32, id: u32) -> bool {
-        let (per, len) = if self.is_relative() { (self.per, len.max(1)) } else { (1, 1) };
+    pub fn allows(self, edits: u32, scale: u32, id: u32) -> bool {
+        let (per, scale) = if self.is_relative() { (self.per, scale.max(1)) } else { (1, 1) };
         u64::from(edits) * u64::from(per) + u64::from(id >= self.tie)
-            <= u64::from(self.edits) * u64::from(len)
+            <= u64::from(self.edits) * u64::from(scale)
     }
 
-    /// The least and greatest length of a match of a string of `len`.
-    pub fn partner_lengths(self, len: u32) -> [u32; 2] {
-        let longest = match self.per {
-            0 => u64::from(len) + u64::from(self.edits),
-            per => (u64::from(len) * u64::from(per))
-                .checked_div((per - self.edits).into())
-                .unwrap_or(u64::MAX),
+    /// What a result holds for a pair, if the pair is within the limit.
+    pub fn value(self, edits: u32, scale: u32, id: u32) -> Option<f64> {
+        self.allows(edits, scale, id).then(|| match self.is_relative() {
+            true => f64::from(scale - edits) / f64::from(scale),
+            false => f64::from(edits),
+        })
+    }
+
+    /// The least and greatest length of a match of an item of `len`, given that an edit changes a
+    /// length by at most one.
+    pub fn partner_lengths(self, scale: Scale, len: u32) -> [u32; 2] {
+        let [len, edits, per] = [len, self.edits, self.per].map(u64::from);
+        if per == 0 {
+            return [len.saturating_sub(edits), len + edits]
+                .map(|it| it.min(FARTHEST.into()) as u32);
+        }
+        // The shorter length is at least this share of the longer.
+        let (above, below) = match scale {
+            Scale::LongerLength => (per - edits, per),
         };
-        [len.saturating_sub(self.most(len)), longest.min(FARTHEST.into()) as u32]
+        let longest = (len * below).checked_div(above).unwrap_or(u64::MAX);
+        [(len * above).div_ceil(below) as u32, longest.min(FARTHEST.into()) as u32]
     }
 }

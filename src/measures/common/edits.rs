@@ -1,147 +1,208 @@
-//! The measures on strings of characters and of bits.
+//! What the measures that count edits share: all that follows from the count and the two lengths.
 
-use super::{Family, Measure, Predicate};
+use std::sync::Arc;
+
+use super::comparer::{Comparer, JoinInputs};
+use super::edit_limit::{EditLimit, Scale};
 use crate::base::error::Result;
-use crate::base::stored::{Reader, Writer};
-use crate::driver::{Bound, Query};
-use crate::strings::{Bits, StringIndex, StringItems, StringQuery, Strings, Threshold};
+use crate::data::packer::{Packer, SequencePacker};
+use crate::data::records::{Candidate, MOST_STEPS, Quad, Records};
+use crate::driver::Side;
+use crate::gpu::compose::Variant;
+use crate::gpu::shader_struct;
 
-/// The edit distance between [`Strings`]: the fewest insertions, deletions and substitutions of
-/// characters that turn one into the other. Their similarity is 1 − distance ÷ longer length, and 1
-/// for two empty strings.
-///
-/// ```
-/// use simjoin::{Engine, Levenshtein, Strings};
-///
-/// let (engine, names) = (Engine::new(), Strings::new(&["Meyer", "Maier", "Meier", "Müller"])?);
-/// let pairs = engine.self_join(&names, Levenshtein.within(1)).pairs().wait()?;
-/// assert_eq!(pairs.iter().collect::<Vec<_>>(), [(0, 2), (1, 2)]);
-///
-/// let typed = Strings::new(&["Muller"])?;
-/// let best = engine.join(&typed, &names, Levenshtein.at_least(0.8).nearest(1));
-/// let best = best.distances().pairs().wait()?;
-/// assert_eq!((best.right(), best.distances()), (&[3][..], Some(&[5.0 / 6.0][..])));
-/// # Ok::<(), simjoin::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Levenshtein;
-
-impl Levenshtein {
-    /// Pairs whose distance is at most `edits`.
-    pub fn within(self, edits: u32) -> Predicate<Self> {
-        Predicate { threshold: Threshold::Within(edits), k: None }
-    }
-
-    /// Each query's `k` [nearest](Predicate::nearest) by distance, however far.
-    pub fn nearest(self, k: usize) -> Predicate<Self> {
-        self.within(u32::MAX).nearest(k)
-    }
-
-    /// Pairs whose similarity is at least `similarity`, which lies above 0 and up to 1. It stands
-    /// for the nearest ratio with a denominator up to 10⁹, and is compared in integers: 0.9 is 9/10,
-    /// and `5.0 / 6.0` is 5/6. The join's [`distances`](crate::Join::distances) are then similarities.
-    pub fn at_least(self, similarity: f64) -> Predicate<Self> {
-        Predicate { threshold: Threshold::AtLeast(similarity), k: None }
-    }
-
-    /// Each query's `k` [nearest](Predicate::nearest) by similarity, however low. The join's
-    /// [`distances`](crate::Join::distances) are similarities.
-    ///
-    /// ```
-    /// use simjoin::{Engine, Levenshtein, Strings};
-    ///
-    /// let (typed, names) = (Strings::new(&["Bern"])?, Strings::new(&["Bo", "Bernina"])?);
-    /// let best = Engine::new().join(&typed, &names, Levenshtein.most_similar(1)).neighbors().wait()?;
-    /// assert_eq!(best.row(0), [1]);
-    /// # Ok::<(), simjoin::Error>(())
-    /// ```
-    pub fn most_similar(self, k: usize) -> Predicate<Self> {
-        Predicate { threshold: Threshold::AnySimilarity, k: Some(k) }
+shader_struct! {
+    pub struct EditUniform as "EditUniform" {
+        limit: EditLimit,
+        has_own_limits: u32,
+        columns: u32,
+        padding: [u32; 2],
     }
 }
 
-/// The number of places in which two [`Bits`] differ.
-///
-/// ```
-/// use simjoin::{Bits, Engine, Hamming};
-///
-/// let photos = Bits::new(&[0xf0f0_u64, 0x0f0f, 0xf0f1], 1)?;
-/// let alike = Engine::new().self_join(&photos, Hamming.within(4)).pairs().wait()?;
-/// assert_eq!(alike.iter().collect::<Vec<_>>(), [(0, 2)]);
-/// # Ok::<(), simjoin::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Hamming;
+/// A measure that counts edits. One edit changes an item's length, or its set bits, by at most one.
+pub struct EditMeasure {
+    pub counter: for<'a> fn(&JoinInputs<'a>) -> Result<Arc<dyn EditCounter + 'a>>,
+    /// This defines what `measures/edit_limit.wgsl` asks of a measure.
+    pub wgsl: &'static str,
+    pub scale: Scale,
+    /// The signature bound: the most bits that an edit changes if it keeps the length. One that
+    /// changes the length changes at most one bit.
+    pub bits_per_edit: u32,
+    /// The segment bound, which holds if an edit damages at most one segment.
+    pub segments: Option<SegmentBound>,
+    /// Whether the count obeys the triangle inequality.
+    pub is_metric: bool,
+}
 
-impl Hamming {
-    /// Pairs that differ in at most so many `bits`.
-    pub fn within(self, bits: u32) -> Predicate<Self> {
-        Predicate { threshold: Threshold::Within(bits), k: None }
-    }
+#[derive(Clone, Copy)]
+pub struct SegmentBound {
+    /// By how many places an edit can move the segments after it: 0 or 1.
+    pub shift_per_edit: u32,
+}
 
-    /// Each query's `k` [nearest](Predicate::nearest), however far.
-    pub fn nearest(self, k: usize) -> Predicate<Self> {
-        self.within(u32::MAX).nearest(k)
+impl EditMeasure {
+    pub fn comparer<'a>(&'static self, inputs: &JoinInputs<'a>) -> Result<EditComparer<'a>> {
+        Ok(EditComparer { measure: self, counter: (self.counter)(inputs)? })
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct StringFamily;
+/// Counts the edits between the items of two inputs. A call takes many pairs, so that the loops
+/// over candidates are each measure's own.
+pub trait EditCounter: Send + Sync {
+    fn packer(&self) -> &dyn SequencePacker;
 
-macro_rules! families {
-    ($($measure:ident $name:literal on $items:ident),*) => {$(
-        impl Measure for $measure {
-            type Items<'a> = $items<'a>;
-            type Family = StringFamily;
-            const NAME: &'static str = $name;
+    /// The definition: the distance, if it is at most `most`.
+    fn within(&self, left_id: u32, right_id: u32, most: u32) -> Option<u32>;
+
+    /// Gives `found` each of `right_ids` whose distance is at most `most_to` it, with that distance.
+    fn each_within(
+        &self,
+        left_id: u32,
+        right_ids: &[u32],
+        most_to: &dyn Fn(u32) -> u32,
+        found: &mut dyn FnMut(u32, u32),
+    );
+
+    /// The loop iterations that a GPU takes to compare items of about `len`.
+    fn steps(&self, len: u32, most: u32) -> u32;
+
+    /// Writes the distance from the record `query` to each of `places`. `most_at` gives a bound for
+    /// each length of a candidate, and a greater distance may come out as that bound plus one.
+    fn distances(
+        &self,
+        sides: [&Records; 2],
+        query: u32,
+        places: &[u32],
+        most_at: &dyn Fn(u32) -> u32,
+        out: &mut [f32],
+    );
+}
+
+#[derive(Clone)]
+pub struct EditComparer<'a> {
+    pub measure: &'static EditMeasure,
+    pub counter: Arc<dyn EditCounter + 'a>,
+}
+
+impl EditComparer<'_> {
+    /// The most edits between two items of `len`.
+    pub fn most_at(&self, limit: &EditLimit, len: u32) -> u32 {
+        limit.most(self.measure.scale.of([len; 2]))
+    }
+
+    /// What a relative limit divides by. It costs a cache miss, which a plain distance can do without.
+    fn scale_of(&self, limit: &EditLimit, left_id: u32, right_id: u32) -> u32 {
+        if !limit.is_relative() {
+            return 1;
         }
-
-        impl Family<$measure> for StringFamily {
-            type Threshold = Threshold;
-            type Index = StringIndex<$items<'static>>;
-
-            fn index(items: &<$measure as Measure>::Items<'_>, _: &Predicate<$measure>) -> Result<Self::Index> {
-                Ok(StringIndex::new(StringItems::shared(items)?, Default::default()))
-            }
-
-            fn bound(threshold: &Threshold) -> Bound {
-                threshold.bound()
-            }
-
-            fn items(index: &Self::Index) -> &$items<'static> {
-                &index.items
-            }
-
-            fn query<'a>(
-                left: Option<&<$measure as Measure>::Items<'a>>,
-                right: &<$measure as Measure>::Items<'a>,
-                threshold: Threshold,
-                k: Option<usize>,
-            ) -> Box<dyn Query + 'a> {
-                Box::new(StringQuery::new((left, right), (threshold, k), None))
-            }
-
-            fn query_index<'a>(
-                left: Option<&<$measure as Measure>::Items<'a>>,
-                index: &Self::Index,
-                threshold: Threshold,
-                k: Option<usize>,
-            ) -> Box<dyn Query + 'a> {
-                let (sides, kept) = ((left, &index.items), Some(index.kept.clone()));
-                Box::new(StringQuery::<$items<'a>>::new(sides, (threshold, k), kept))
-            }
-
-            fn write<'w>(index: &'w Self::Index, threshold: &Threshold, writer: &mut Writer<'w>) {
-                threshold.write(writer);
-                index.write(writer);
-            }
-
-            fn read(reader: &mut Reader, _: Option<usize>) -> Result<(Self::Index, Threshold)> {
-                let threshold = Threshold::read(reader, $name == Levenshtein::NAME)?;
-                Ok((StringIndex::read(reader)?, threshold))
-            }
-        }
-    )*};
+        let packer = self.packer();
+        let lens = [packer.sizes(Side::Left).of(left_id), packer.sizes(Side::Right).of(right_id)];
+        self.measure.scale.of(lens).max(1)
+    }
 }
 
-families!(Levenshtein "levenshtein" on Strings, Hamming "hamming" on Bits);
+impl Comparer for EditComparer<'_> {
+    type Limit = EditLimit;
+
+    fn packer(&self) -> &dyn Packer {
+        self.counter.packer()
+    }
+
+    fn partner_sizes(&self, limit: &EditLimit, len: u32) -> [u32; 2] {
+        limit.partner_lengths(self.measure.scale, len)
+    }
+
+    #[inline(always)]
+    fn most_differing_bits(&self, limit: &EditLimit, head: Quad, lens: [u32; 2]) -> i32 {
+        let (len, [shortest, longest]) = (head[1], lens);
+        let most = limit.most(self.measure.scale.of([len, longest]));
+        let gap = len.max(shortest) - len.min(longest);
+        if gap > most { -1 } else { (self.measure.bits_per_edit * (most - gap) + gap) as i32 }
+    }
+
+    fn value_within(&self, limit: &EditLimit, left_id: u32, right_id: u32) -> Option<f64> {
+        let scale = self.scale_of(limit, left_id, right_id);
+        limit.value(self.counter.within(left_id, right_id, limit.most(scale))?, scale, right_id)
+    }
+
+    fn each_value(
+        &self,
+        limit: &EditLimit,
+        left_id: u32,
+        ids: &[u32],
+        mut found: impl FnMut(u32, f64),
+    ) {
+        let scale = |id| self.scale_of(limit, left_id, id);
+        self.counter.each_within(left_id, ids, &|id| limit.most(scale(id)), &mut |id, edits| {
+            limit.value(edits, scale(id), id).inspect(|&value| found(id, value));
+        });
+    }
+
+    fn is_similarity(&self, limit: &EditLimit) -> bool {
+        limit.is_relative()
+    }
+
+    fn accepts_all(&self, limit: &EditLimit) -> bool {
+        limit.accepts_all()
+    }
+
+    fn limit_before(
+        &self,
+        limit: &EditLimit,
+        [left_id, id]: [u32; 2],
+        value: f64,
+    ) -> Option<EditLimit> {
+        let scale = self.scale_of(limit, left_id, id);
+        let at = match limit.is_relative() {
+            true => EditLimit::relative(((1.0 - value) * f64::from(scale)).round() as u32, scale),
+            false => EditLimit::absolute(value as u32),
+        };
+        limit.allows(at.edits, scale, id).then_some(EditLimit { tie: id, ..at })
+    }
+
+    fn most_steps(&self, limit: &EditLimit, len: u32) -> u32 {
+        let longest = self.packer().sizes(Side::Right).largest();
+        // Against a short query, even a long candidate is one row of blocks.
+        let partner = self.partner_sizes(limit, len)[1].min(longest).min(2 * len + 32).max(len);
+        16 + self.counter.steps(partner, self.most_at(limit, partner)).min(u32::MAX / 2)
+    }
+
+    fn complete(&self, kernel: Variant) -> Variant {
+        (self.packer().complete(kernel).with_definitions(self.measure.wgsl))
+            .with("BITS_PER_EDIT", self.measure.bits_per_edit)
+            .with("MOST_STEPS", MOST_STEPS)
+    }
+
+    fn uniform(&self, limit: EditLimit, has_own_limits: bool) -> Vec<u32> {
+        let (has_own_limits, columns) =
+            (has_own_limits.into(), self.packer().shape().columns as u32);
+        bytemuck::cast_slice(&[EditUniform { limit, has_own_limits, columns, padding: [0; 2] }])
+            .to_vec()
+    }
+
+    fn retain_matches(
+        &self,
+        limit: &EditLimit,
+        sides @ [left, right]: [&Records; 2],
+        query: u32,
+        candidates: &mut Vec<Candidate>,
+    ) {
+        const AT_ONCE: usize = 64;
+        let (limit, scale, len, mut kept) = (*limit, self.measure.scale, left.head(query)[1], 0);
+        let most_at = |other| limit.most(scale.of([len, other]));
+        let (mut places, mut distances) = ([0; AT_ONCE], [0.0; AT_ONCE]);
+        for first in (0..candidates.len()).step_by(AT_ONCE) {
+            let count = AT_ONCE.min(candidates.len() - first);
+            let (places, distances) = (&mut places[..count], &mut distances[..count]);
+            places.iter_mut().zip(&candidates[first..]).for_each(|(place, it)| *place = it.place);
+            self.counter.distances(sides, query, places, &most_at, distances);
+            for (at, (&place, &distance)) in (first..).zip(places.iter().zip(&*distances)) {
+                let [id, other, ..] = right.head(place);
+                candidates[kept] = candidates[at];
+                kept += usize::from(limit.allows(distance as u32, scale.of([len, other]), id));
+            }
+        }
+        candidates.truncate(kept);
+    }
+}

@@ -1,17 +1,11 @@
-//! Measures, and the predicates that they make.
+//! The typed face of a measure, and of the predicates that it makes.
 
-mod sets;
-mod spheres;
-mod strings;
-mod vectors;
+use std::marker::PhantomData;
 
-use crate::base::error::Result;
-use crate::base::stored::{Reader, Writer};
-use crate::driver::{Bound, Query};
-pub use sets::{Dice, Jaccard, Overlap, SetCosine};
-pub use spheres::{Angular, Haversine};
-pub use strings::{Hamming, Levenshtein};
-pub use vectors::{Chebyshev, Cosine, Euclidean, Manhattan};
+use super::definition::Definition;
+use super::rule::Rule;
+use super::threshold::Threshold;
+use crate::data::items::{AnyItems, Typed};
 
 /// A way to compare two items. It fixes their type, so a mismatch does not compile.
 pub trait Measure: Clone + std::fmt::Debug + Send + Sync + 'static {
@@ -26,50 +20,51 @@ pub trait Measure: Clone + std::fmt::Debug + Send + Sync + 'static {
     const NAME: &'static str;
 }
 
-/// How a measure's items and threshold become a query for the planner.
-pub trait Family<M: Measure>: Copy + std::fmt::Debug {
-    type Threshold: Clone + std::fmt::Debug + Send + Sync;
-    type Index: Clone + Send + Sync;
+/// Converts a measure's items to and from those of any measure.
+pub trait Family<M: Measure>: Copy + std::fmt::Debug + Send + Sync + Unpin {
+    fn widen<'a>(items: &M::Items<'a>) -> AnyItems<'a>;
 
-    fn index(items: &M::Items<'_>, predicate: &Predicate<M>) -> Result<Self::Index>;
+    fn narrow<'i>(items: &'i AnyItems<'static>) -> Option<&'i M::Items<'static>>;
+}
 
-    fn bound(threshold: &Self::Threshold) -> Bound;
+/// The [`Measure::Family`] of every measure.
+#[derive(Clone, Copy, Debug)]
+pub struct Sealed;
 
-    fn items(index: &Self::Index) -> &M::Items<'static>;
-
-    /// The threshold without what it says of particular queries.
-    fn for_any_queries(threshold: Self::Threshold) -> Self::Threshold {
-        threshold
+impl<M: Measure> Family<M> for Sealed
+where
+    for<'a> M::Items<'a>: Typed<'a>,
+{
+    fn widen<'a>(items: &M::Items<'a>) -> AnyItems<'a> {
+        items.clone().into()
     }
 
-    fn query<'a>(
-        left: Option<&M::Items<'a>>,
-        right: &M::Items<'a>,
-        threshold: Self::Threshold,
-        k: Option<usize>,
-    ) -> Box<dyn Query + 'a>;
+    fn narrow<'i>(items: &'i AnyItems<'static>) -> Option<&'i M::Items<'static>> {
+        Typed::narrow(items)
+    }
+}
 
-    fn query_index<'a>(
-        left: Option<&M::Items<'a>>,
-        index: &Self::Index,
-        threshold: Self::Threshold,
-        k: Option<usize>,
-    ) -> Box<dyn Query + 'a>;
-
-    fn write<'w>(index: &'w Self::Index, threshold: &'w Self::Threshold, writer: &mut Writer<'w>);
-
-    fn read(reader: &mut Reader, k: Option<usize>) -> Result<(Self::Index, Self::Threshold)>;
+pub fn widen<'a, M: Measure>(items: &M::Items<'a>) -> AnyItems<'a> {
+    M::Family::widen(items)
 }
 
 /// Which pairs match: a measure and its threshold. The join checks the threshold when it runs.
 /// Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Predicate<M: Measure> {
-    pub(crate) threshold: <M::Family as Family<M>>::Threshold,
-    pub(crate) k: Option<usize>,
+    pub(crate) rule: Rule,
+    family: PhantomData<M::Family>,
 }
 
 impl<M: Measure> Predicate<M> {
+    pub(crate) fn new(definition: &'static Definition, threshold: Threshold) -> Self {
+        Self::of(Rule::new(definition, threshold))
+    }
+
+    pub(crate) fn of(rule: Rule) -> Self {
+        Self { rule, family: PhantomData }
+    }
+
     /// Of each query's matches, only the `k` nearest. Ties go to the lower id.
     ///
     /// Such a join is directed: a self-join has a row for every item, and a pair may be in one row or
@@ -87,30 +82,22 @@ impl<M: Measure> Predicate<M> {
     /// ```
     #[must_use]
     pub fn nearest(self, k: usize) -> Self {
-        Self { k: Some(k), ..self }
+        Self::of(Rule { k: Some(k), ..self.rule })
     }
 
     /// The greatest distance or the least similarity that matches. Where each query has its own, it
     /// is the loosest.
     pub fn threshold(&self) -> f64 {
-        M::Family::bound(&self.threshold).threshold
+        self.rule.threshold.value()
     }
 
-    /// Whether that, and each of the join's [`distances`](crate::Join::distances), is a similarity.
+    /// Whether the threshold, and each of the join's [`distances`](crate::Join::distances), is a similarity.
     pub fn is_similarity(&self) -> bool {
-        M::Family::bound(&self.threshold).sign < 0.0
+        self.rule.threshold.sign() < 0.0
     }
 
     /// The most matches of each query, if only the [nearest](Self::nearest) are wanted.
     pub fn k(&self) -> Option<usize> {
-        self.k
-    }
-
-    pub(crate) fn query<'a>(
-        self,
-        left: Option<&M::Items<'a>>,
-        right: &M::Items<'a>,
-    ) -> Box<dyn Query + 'a> {
-        M::Family::query(left, right, self.threshold, self.k)
+        self.rule.k
     }
 }

@@ -1,39 +1,85 @@
-//! Estimates the work of each method from a sample of both sides.
+//! The ways to run a join whose measure counts edits, each with its work on a sample.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::segments::{Probe, Scheme, Segments};
-use super::space::StringSpace;
-use crate::base::error::Result;
-use crate::driver::{Side, Workload};
-use crate::packed::{Meeting, Sample, Stage};
+use rayon::prelude::*;
+
+use crate::base::algorithm::Algorithm;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::tuning::{self, Wishes};
+use crate::candidates::segments::{Scheme, Segments};
+use crate::candidates::sized_space::EditSpace;
+use crate::data::packer::{MOST_KEY_SEGMENTS, Probe};
+use crate::driver::Side;
+use crate::measures::common::edit_limit::EditLimit;
+use crate::measures::common::rule::Rule;
+use crate::metric;
+use crate::packed::signatures::Signed;
+use crate::packed::{Meeting, PackedSurvey, Sample, Space, Stage};
+use crate::plan::packed_prices::{self as prices, SegmentCounts};
 
 const MOST_SAMPLED_PROBES: usize = 1 << 13;
-/// With more pairs of lengths, the probes would take too long to list.
-const MOST_LENGTH_PAIRS: usize = 1 << 15;
-/// About what a probe, and an entry that it finds, cost in signatures of a scan.
-const PROBE_COST: f64 = 200.0;
-const ENTRY_COST: f64 = 6.0;
-/// A scan has to cost this much for each pair of lengths to repay listing their probes.
-const LENGTH_PAIR_COST: f64 = 1e6;
-/// Of telling whether an earlier probe has found a match too.
-const STEPS_A_PROBE: f64 = 3.0;
 
-/// For comparing the stages of a search for the nearest, before an engine is chosen.
-pub fn rough_cost(work: &Workload, is_scan: bool) -> f64 {
-    let filtering = if is_scan { work.candidates } else { ENTRY_COST * work.candidates };
-    filtering + PROBE_COST * (work.lookups + work.sorted_items) + 5.0 * work.steps
+type EditStage<'s> = Stage<'s, EditSpace<'s>>;
+
+pub fn add_ways<'s>(
+    survey: &mut PackedSurvey<'s>,
+    space: &EditSpace<'s>,
+    rule: &Rule,
+    wishes: &Wishes,
+) -> Result<()> {
+    use Algorithm::{Auto, Lc, NestedLoop, Segments, Signatures, Sss};
+    let (measure, name) = (space.comparer.measure, rule.definition.name);
+    let invalid = |message: String| Err(Error::new(ErrorKind::InvalidOption, message));
+    let sample = EditSample::new(space, rule.k.is_none() && space.is_self_join())?;
+    let (ways, early) = match wishes.algorithm {
+        NestedLoop | Lc | Sss => {
+            let non_metric = match space.limit.is_relative() {
+                true => Some("the normalised similarity"),
+                false => (!measure.is_metric).then_some(name),
+            };
+            let mut stage = metric::stage(space.clone(), wishes, sample.steps(space), non_metric)?;
+            stage.work.matches = sample.scan(space).work.matches;
+            (vec![stage], Vec::new())
+        }
+        Segments if measure.segments.is_none() => {
+            return invalid(format!("`segments` cannot serve the measure {name}"));
+        }
+        Auto | Signatures | Segments => {
+            let ways = sample.filtered(space, wishes)?;
+            let least = ways.iter().map(cost).fold(f64::INFINITY, f64::min);
+            let budget = rule.k.and(prices::early_stage_budget(least));
+            let early = budget.map(|budget| sample.early_stages(space, wishes, budget));
+            (ways, early.transpose()?.unwrap_or_default())
+        }
+        other => {
+            return invalid(format!(
+                "`{other}` is for vectors or sets; {name} has `signatures`, `segments`, `lc`, `sss` and `nested-loop`"
+            ));
+        }
+    };
+    for way in ways {
+        match rule.k {
+            Some(k) => survey.add_nearest([&early[..], &[way]].concat(), k),
+            None => survey.add(way),
+        }
+    }
+    Ok(())
 }
 
-pub struct Study {
+fn cost(stage: &EditStage) -> f64 {
+    prices::stage_cost(&stage.work, stage.method.algorithm())
+}
+
+struct EditSample {
     sample: Sample,
     meeting: Meeting,
     usual_len: u32,
 }
 
-impl Study {
-    pub fn new(space: &StringSpace, is_halved: bool) -> Result<Self> {
+impl EditSample {
+    fn new(space: &EditSpace, is_halved: bool) -> Result<Self> {
         let sample = Sample::new(space, is_halved)?;
         let meeting = sample.meeting(space)?;
         let heads = meeting.left.records.heads();
@@ -44,54 +90,90 @@ impl Study {
         })
     }
 
-    pub fn usual_len(&self) -> u32 {
-        self.usual_len
+    /// The steps of a usual comparison.
+    fn steps(&self, space: &EditSpace) -> f64 {
+        let most = space.comparer.most_at(&space.limit, self.usual_len);
+        prices::edit_steps(space.comparer.counter.steps(self.usual_len, most))
     }
 
-    /// Of one comparison.
-    pub fn steps(&self, space: &StringSpace) -> f64 {
-        4.0 + f64::from(space.items.steps(self.usual_len, space.limit.most(self.usual_len)))
-    }
-
-    pub fn signatures<'s>(&self, space: &StringSpace<'s>) -> Stage<'s, StringSpace<'s>> {
+    fn scan<'s>(&self, space: &EditSpace<'s>) -> EditStage<'s> {
         self.sample.scan(space, &self.meeting, self.steps(space))
     }
 
-    /// `None` if the probes alone would cost more than the `scan`, or find as much, unless the caller insists.
-    pub fn segments<'s>(
-        &self,
-        scan: &Stage<'s, StringSpace<'s>>,
-        key_segments: usize,
-        is_forced: bool,
-    ) -> Option<Stage<'s, StringSpace<'s>>> {
-        let (space, [left, right]) = (&scan.space, self.meeting.sides());
-        let scheme = Scheme {
-            key_segments,
-            limit: space.limit,
-            has_gaps: space.items.has_gaps(),
-            always_probes: is_forced,
+    /// The scan and the indexes of segments, as far as the caller allows them.
+    fn filtered<'s>(&self, space: &EditSpace<'s>, wishes: &Wishes) -> Result<Vec<EditStage<'s>>> {
+        let forced = tuning::checked(
+            wishes.tuning.key_segments,
+            1..=MOST_KEY_SEGMENTS,
+            ("a key has", "segments"),
+        )?;
+        let (scan, is_forced) = (self.scan(space), wishes.algorithm == Algorithm::Segments);
+        let scheme = |key_segments| {
+            let is_wanted =
+                wishes.allow(Algorithm::Segments) && forced.is_none_or(|it| it == key_segments);
+            Some(Scheme {
+                key_segments,
+                limit: space.limit,
+                scale: space.comparer.measure.scale,
+                bound: space.comparer.measure.segments.filter(|_| is_wanted)?,
+                entries_a_probe: (!is_forced).then_some(prices::ENTRIES_A_PROBE),
+            })
         };
-        let [all_left, all_right] =
-            [Side::Left, Side::Right].map(|side| space.items.histogram(side));
+        let schemes: Vec<_> = (1..=MOST_KEY_SEGMENTS).filter_map(scheme).collect();
+        let mut stages: Vec<_> =
+            schemes.into_par_iter().filter_map(|scheme| self.segments(&scan, scheme)).collect();
+        stages.extend((!is_forced).then_some(scan));
+        Ok(stages)
+    }
+
+    /// Most queries of a search for the best match have a close one, which a tight threshold finds
+    /// cheaply. Each such stage costs at most `budget`.
+    fn early_stages<'s>(
+        &self,
+        space: &EditSpace<'s>,
+        wishes: &Wishes,
+        budget: f64,
+    ) -> Result<Vec<EditStage<'s>>> {
+        let shift = space.comparer.measure.segments.map_or(1, |bound| bound.shift_per_edit);
+        let (edits, mut stages) = (prices::early_stage_edits(self.usual_len, shift), Vec::new());
+        for step in 1..=3 {
+            let limit = match space.limit.is_relative() {
+                true => EditLimit::relative(step, 10),
+                false => EditLimit::absolute(step * edits),
+            };
+            let is_tighter = limit.most(1000) < space.limit.most(1000);
+            let ways = self.filtered(&space.under(limit), wishes)?;
+            let cheapest = ways.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
+            match cheapest.filter(|stage| is_tighter && cost(stage) <= budget) {
+                Some(stage) => stages.push(stage),
+                None => break,
+            }
+        }
+        Ok(stages)
+    }
+
+    /// Gives nothing if the index cannot compete with the `scan`, unless the caller has forced it.
+    fn segments<'s>(&self, scan: &EditStage<'s>, scheme: Scheme) -> Option<EditStage<'s>> {
+        let (space, [left, right]) = (&scan.space, self.meeting.sides());
+        let (packer, is_forced) =
+            (space.comparer.counter.packer(), scheme.entries_a_probe.is_none());
+        let [all_left, all_right] = [Side::Left, Side::Right].map(|side| space.histogram(side));
         let probes_for = |len: u32| -> Vec<Probe> {
             scheme.probes(len, all_right).flat_map(|(_, probes)| probes).collect()
         };
-        let length_pairs: usize =
-            all_left.iter().map(|&(len, _)| scheme.near(all_right, len).len()).sum();
-        let affordable = (rough_cost(&scan.work, true) / LENGTH_PAIR_COST) as usize;
-        if !is_forced && length_pairs > affordable.min(MOST_LENGTH_PAIRS) {
+        let length_pairs = all_left.iter().map(|&(len, _)| scheme.near(all_right, len).len()).sum();
+        if !is_forced && !prices::repays_listing_probes(&scan.work, length_pairs) {
             return None;
         }
         let usual_probes = probes_for(self.usual_len).len().max(1);
         if !is_forced
-            && self.sample.sizes[0] * usual_probes as f64 * PROBE_COST
-                > rough_cost(&scan.work, true)
+            && !prices::repays_probes(&scan.work, self.sample.sizes[0] * usual_probes as f64)
         {
             return None;
         }
 
         let table_of = |probe: &Probe, records, at| {
-            let key = space.items.key(records, at, probe);
+            let key = packer.key(records, at, probe);
             u64::from(probe.candidate_len << 6 | probe.table) << 32 | u64::from(key)
         };
         let (mut keys, mut tables) = (Vec::new(), HashMap::new());
@@ -115,28 +197,20 @@ impl Study {
                 entries += from.iter().take_while(|&&key| key < end).count();
             }
         }
-        // A self-join skips the shorter lengths, but probes all of its own.
-        let share = if self.sample.is_halved { 1.3 } else { 1.0 };
-        let lookups = share * self.sample.sizes[0] * lookups as f64 / queries.len().max(1) as f64;
-        let candidates = share * self.sample.scaled(entries as f64, queries.len()) + 2.0 * lookups;
-        if !is_forced && candidates > scan.work.candidates / 2.0 {
-            return None;
-        }
-        let matches = scan.work.matches.unwrap_or(0.0);
-        let earlier_probes =
-            usual_probes as f64 / scheme.near(all_right, self.usual_len).len().max(1) as f64;
-        // Strings that share a key pass the filter more often than others, and a match has several keys.
-        let survivors =
-            (3.0 * matches + 0.3 * scan.work.survivors.min(candidates / 4.0)).min(candidates);
-        let work = Workload {
-            sorted_items: self.sample.sizes[1] * keys.len() as f64 / right.len.max(1) as f64,
-            lookups,
-            candidates,
-            compared_words: 2.0 * ENTRY_COST,
-            survivors,
-            steps: survivors * self.steps(space) + 3.0 * matches * earlier_probes * STEPS_A_PROBE,
-            ..scan.work
+        let usual_lengths = scheme.near(all_right, self.usual_len).len().max(1);
+        let counts = SegmentCounts {
+            keys: self.sample.sizes[1] * keys.len() as f64 / right.len.max(1) as f64,
+            lookups: self.sample.sizes[0] * lookups as f64 / queries.len().max(1) as f64,
+            entries: self.sample.scaled(entries as f64, queries.len()),
+            probes_a_length: usual_probes as f64 / usual_lengths as f64,
+            steps_a_comparison: self.steps(space),
+            is_halved: self.sample.is_halved,
         };
-        Some(Stage { space: space.clone(), method: Arc::new(Segments::new(scheme)), work })
+        let work = prices::segment_work(&scan.work, &counts);
+        (is_forced || prices::prunes_enough(&scan.work, work.candidates)).then(|| Stage {
+            space: space.clone(),
+            method: Arc::new(Segments::new(scheme)),
+            work,
+        })
     }
 }

@@ -1,189 +1,108 @@
-//! A join on text or bits before it is planned.
+//! A join on strings, bits or sets before it is planned, and what an index keeps for such joins.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::index::{Kept, StringItems};
-use super::limit::{Limit, Threshold};
-use super::segments::MOST_KEY_SEGMENTS;
-use super::space::StringSpace;
-use super::study::{Study, rough_cost};
-use crate::base::algorithm::Algorithm;
+use super::{edits, overlaps};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::tuning::{self, Filter, Wishes};
+use crate::base::tuning::{Filter, Wishes};
+use crate::candidates::sized_space::SizedSpace;
+use crate::data::items::AnyItems;
+use crate::data::rows::PackedRows;
 use crate::driver::{Copies, Outline, Query, Survey};
 use crate::gpu::Gpu;
-use crate::metric;
-use crate::packed::{PackedSurvey, Shelf, Space, Stage};
+use crate::measures::common::comparer::{Derived, JoinInputs};
+use crate::measures::common::definition::Comparison;
+use crate::measures::common::edit_limit::EditLimit;
+use crate::measures::common::rule::Rule;
+use crate::packed::{PackedSurvey, Shelf};
 
-/// A search for the nearest first tries a tighter threshold if that costs at most this share of the rest.
-const EARLY_SHARE: f64 = 0.1;
-/// Below this cost, another stage's round trips would take longer than it saves.
-const LEAST_COST_TO_STAGE: f64 = 1e9;
-/// Each stage packs its items anew.
-const PACKING_COST: f64 = 2000.0;
-
-pub struct StringQuery<'a, T> {
-    /// `None` in a self-join.
-    left: Option<T>,
-    right: T,
-    threshold: Threshold,
-    /// In a search for the nearest.
-    k: Option<usize>,
-    /// An index's.
-    kept: Option<Arc<Kept>>,
-    borrow: PhantomData<&'a ()>,
+/// What the joins on one right side share.
+#[derive(Clone, Default)]
+pub struct PackedIndex {
+    pub derived: Arc<Derived>,
+    pub shelf: Arc<Shelf>,
 }
 
-impl<'a, T: StringItems<'a>> StringQuery<'a, T> {
-    pub fn new(
-        (left, right): (Option<&T>, &T),
-        (threshold, k): (Threshold, Option<usize>),
-        kept: Option<Arc<Kept>>,
-    ) -> Self {
-        Self { left: left.cloned(), right: right.clone(), threshold, k, kept, borrow: PhantomData }
-    }
+/// The rule has been checked, and so has the kind of the items.
+pub struct PackedQuery<'a> {
+    /// This is `None` in a self-join.
+    pub left: Option<AnyItems<'a>>,
+    pub right: AnyItems<'a>,
+    pub rule: Rule,
+    pub index: Option<PackedIndex>,
 }
 
-impl<'a, T: StringItems<'a>> Copies for &StringQuery<'a, T> {
-    fn len(&self) -> u32 {
-        self.right.rows()
-    }
-
-    fn content(&self, id: u32) -> Option<&[u8]> {
-        self.right.content(id)
-    }
-
-    fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>> {
-        let items = self.right.subset(ids)?;
-        Ok(Box::new(StringQuery::new((None, &items), (self.threshold, None), None)))
-    }
-}
-
-impl<'a, T: StringItems<'a>> Query for StringQuery<'a, T> {
+impl Query for PackedQuery<'_> {
     fn outline(&self) -> Outline {
-        let (is_self_join, is_directed) = (self.left.is_none(), self.k.is_some());
-        Outline { is_self_join, is_directed, bound: self.threshold.bound() }
+        let (is_self_join, is_directed) = (self.left.is_none(), self.rule.k.is_some());
+        Outline { is_self_join, is_directed, bound: self.rule.bound() }
     }
 
     fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {
-        Ok(Box::new(self))
+        let least_size = match &self.rule.definition.comparison {
+            Comparison::Overlap(measure) => {
+                measure.formula.limit(self.rule.threshold)?.least_overlap([0; 2])
+            }
+            Comparison::Edits(_) | Comparison::Geometry(_) => 0,
+        };
+        Ok(Box::new(PackedCopies { query: self, rows: self.right.packed_rows()?, least_size }))
     }
 
     fn survey(
         &self,
         wishes: &Wishes,
         _: Option<&Arc<Gpu>>,
-        _: &Control,
+        control: &Control,
     ) -> Result<Box<dyn Survey + '_>> {
-        let (kept, limit) = (self.kept.clone().unwrap_or_default(), Limit::of(self.threshold)?);
-        let sides = [self.left.as_ref().unwrap_or(&self.right).clone(), self.right.clone()];
-        let space = StringSpace::new(T::sequences(sides, &kept)?, limit, self.left.is_none());
-        Ok(Box::new(survey(space, self.k, wishes, kept.shelf.clone())?))
-    }
-}
-
-type StringStage<'s> = Stage<'s, StringSpace<'s>>;
-
-fn survey<'s>(
-    space: StringSpace<'s>,
-    k: Option<usize>,
-    wishes: &Wishes,
-    shelf: Arc<Shelf>,
-) -> Result<PackedSurvey<'s>> {
-    use Algorithm::{Auto, Lc, NestedLoop, Segments, Signatures, Sss};
-    let invalid = |message: String| Err(Error::new(ErrorKind::InvalidOption, message));
-    if k == Some(0) {
-        return invalid("k must be 1 or more, not 0".into());
-    }
-    if wishes.tuning.filter.is_some_and(|filter| filter != Filter::PerQuery) {
-        return invalid("the tile filters are for vectors".into());
-    }
-    let study = Study::new(&space, k.is_none() && space.is_self_join())?;
-    let ways = match wishes.algorithm {
-        NestedLoop | Lc | Sss => {
-            let non_metric = space.limit.is_relative().then_some("the normalised similarity");
-            let mut stage = metric::stage(space.clone(), wishes, study.steps(&space), non_metric)?;
-            stage.work.matches = study.signatures(&space).work.matches;
-            vec![stage]
+        if wishes.tuning.filter.is_some_and(|filter| filter != Filter::PerQuery) {
+            return Err(Error::new(ErrorKind::InvalidOption, "the tile filters are for vectors"));
         }
-        Auto | Signatures | Segments => filtered(&study, &space, wishes)?,
-        other => {
-            return invalid(format!(
-                "`{other}` is for vectors; strings and bits have `signatures`, `segments`, `lc`, `sss` and `nested-loop`"
-            ));
-        }
-    };
-    let mut survey = PackedSurvey::new(shelf);
-    let Some(k) = k else {
-        ways.into_iter().for_each(|stage| survey.add(stage));
-        return Ok(survey);
-    };
-    let least = ways.iter().map(cost).fold(f64::INFINITY, f64::min);
-    let early = match wishes.algorithm {
-        Auto | Signatures | Segments if least > LEAST_COST_TO_STAGE => {
-            early_stages(&study, &space, wishes, least)?
-        }
-        _ => Vec::new(),
-    };
-    ways.into_iter().for_each(|last| survey.add_nearest([&early[..], &[last]].concat(), k));
-    Ok(survey)
-}
-
-fn cost(stage: &StringStage) -> f64 {
-    rough_cost(&stage.work, stage.method.algorithm() == Algorithm::Signatures)
-        + PACKING_COST * stage.work.copied_items
-}
-
-/// The scan and the indexes of segments, as far as the caller allows them.
-fn filtered<'s>(
-    study: &Study,
-    space: &StringSpace<'s>,
-    wishes: &Wishes,
-) -> Result<Vec<StringStage<'s>>> {
-    let forced = tuning::checked(
-        wishes.tuning.key_segments,
-        1..=MOST_KEY_SEGMENTS,
-        ("a key has", "segments"),
-    )?;
-    let (scan, is_forced) = (study.signatures(space), wishes.algorithm == Algorithm::Segments);
-    let counts = (1..=MOST_KEY_SEGMENTS)
-        .filter(|&count| wishes.allow(Algorithm::Segments) && forced.is_none_or(|it| it == count));
-    let counts = counts.collect::<Vec<_>>().into_par_iter();
-    let mut stages: Vec<_> =
-        counts.filter_map(|count| study.segments(&scan, count, is_forced)).collect();
-    stages.extend((!is_forced).then_some(scan));
-    Ok(stages)
-}
-
-/// Most queries of a search for the best match have a close one, which a tight threshold finds cheaply.
-fn early_stages<'s>(
-    study: &Study,
-    space: &StringSpace<'s>,
-    wishes: &Wishes,
-    whole_cost: f64,
-) -> Result<Vec<StringStage<'s>>> {
-    let (own, len) = (space.limit, study.usual_len().max(1));
-    let budget = EARLY_SHARE * whole_cost;
-    let mut stages = Vec::new();
-    for step in 1..=3 {
-        let limit = match own.is_relative() {
-            true => Limit::new(step, 10),
-            false => {
-                Limit::new(step * len.div_ceil(if space.items.has_gaps() { 24 } else { 32 }), 0)
-            }
+        let (PackedIndex { derived, shelf }, rule) =
+            (self.index.clone().unwrap_or_default(), &self.rule);
+        let inputs = JoinInputs {
+            left: self.left.clone(),
+            right: self.right.clone(),
+            of_right: derived,
+            control: Control { on_progress: None, tokens: control.tokens.clone() },
         };
-        let is_tighter = limit.most(1000) < own.most(1000);
-        let cheapest = filtered(study, &space.under(limit), wishes)?
-            .into_iter()
-            .min_by(|a, b| cost(a).total_cmp(&cost(b)));
-        match cheapest.filter(|stage| is_tighter && cost(stage) <= budget) {
-            Some(stage) => stages.push(stage),
-            None => break,
+        let (mut survey, is_self_join) = (PackedSurvey::new(shelf), self.left.is_none());
+        match &rule.definition.comparison {
+            Comparison::Edits(measure) => {
+                let limit = EditLimit::of(rule.threshold)?;
+                let space = SizedSpace::new(measure.comparer(&inputs)?, limit, is_self_join);
+                edits::add_ways(&mut survey, &space, rule, wishes)?;
+            }
+            Comparison::Overlap(measure) => {
+                let limit = measure.formula.limit(rule.threshold)?;
+                let space = SizedSpace::new(measure.comparer(&inputs)?, limit, is_self_join);
+                overlaps::add_ways(&mut survey, &space, rule, wishes, control)?;
+            }
+            Comparison::Geometry(_) => unreachable!("vectors have a query of their own"),
         }
+        Ok(Box::new(survey))
     }
-    Ok(stages)
+}
+
+struct PackedCopies<'c> {
+    query: &'c PackedQuery<'c>,
+    rows: &'c dyn PackedRows,
+    /// A smaller item does not match its own copy.
+    least_size: u32,
+}
+
+impl Copies for PackedCopies<'_> {
+    fn len(&self) -> u32 {
+        self.query.right.len() as u32
+    }
+
+    fn content(&self, id: u32) -> Option<&[u8]> {
+        self.rows.content(id).filter(|_| self.rows.has_size(id, self.least_size))
+    }
+
+    fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>> {
+        let (right, rule) =
+            (self.query.right.only(ids)?, Rule { k: None, ..self.query.rule.clone() });
+        Ok(Box::new(PackedQuery { left: None, right, rule, index: None }))
+    }
 }

@@ -1,8 +1,6 @@
 //! Runs one case on sets through every engine, algorithm, kernel, budget and output.
 
-use simjoin::{
-    Algorithm, Dice, Engine, Jaccard, Join, Measure, Overlap, Predicate, SetCosine, Sets,
-};
+use simjoin::{Algorithm, AnyItems, AnyMeasure, Engine, Join, Predicate, Sets};
 
 use super::oracle::{self, Wanted};
 use crate::expected::Expected;
@@ -26,22 +24,16 @@ pub fn join(
     indexed: bool,
 ) -> Join<'static> {
     let ratio = |p, q| f64::from(p) / f64::from(q);
-    match wanted {
-        Wanted::Jaccard(p, q) => start(engine, sides, Jaccard.at_least(ratio(p, q)), k, indexed),
-        Wanted::Dice(p, q) => start(engine, sides, Dice.at_least(ratio(p, q)), k, indexed),
-        Wanted::Cosine(p, q) => start(engine, sides, SetCosine.at_least(ratio(p, q)), k, indexed),
-        Wanted::Overlap(tokens) => start(engine, sides, Overlap.at_least(tokens), k, indexed),
-    }
-}
-
-fn start<M: Measure>(
-    engine: &Engine,
-    (left, right): (&M::Items<'static>, Option<&M::Items<'static>>),
-    predicate: Predicate<M>,
-    k: Option<usize>,
-    indexed: bool,
-) -> Join<'static> {
-    let predicate = k.into_iter().fold(predicate, Predicate::nearest);
+    let (name, least) = match wanted {
+        Wanted::Jaccard(p, q) => ("jaccard", ratio(p, q)),
+        Wanted::Dice(p, q) => ("dice", ratio(p, q)),
+        Wanted::Cosine(p, q) => ("set-cosine", ratio(p, q)),
+        Wanted::Overlap(tokens) => ("overlap", tokens.into()),
+    };
+    let predicate =
+        k.into_iter().fold(name.parse::<AnyMeasure>().unwrap().at_least(least), Predicate::nearest);
+    let (left, right) = (&sides.0.clone().into(), sides.1.cloned().map(AnyItems::from));
+    let right = right.as_ref();
     let index =
         indexed.then(|| engine.index(right.unwrap_or(left), predicate.clone()).wait().unwrap());
     match (index, right) {

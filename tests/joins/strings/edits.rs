@@ -1,9 +1,13 @@
 //! Thresholds on the edit distance and on the similarity.
 
+use std::time::{Duration, Instant};
+
 use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use simjoin::{Algorithm, Levenshtein, Strings, Tuning};
+use simjoin::{
+    Algorithm, AnyMeasure, Cancellation, ErrorKind, ItemKind, Levenshtein, Strings, Tuning,
+};
 
 use super::oracle::Wanted::{self, AtLeast, Within};
 use super::oracle::{edited, words};
@@ -113,6 +117,27 @@ fn two_long_strings_a_few_edits_apart() {
             pairs.distances().unwrap().to_vec()
         };
         assert_eq!([2, 3, u32::MAX].map(distances), [vec![], vec![3.0], vec![3.0]]);
+    }
+}
+
+#[test]
+fn one_long_comparison_can_be_cancelled() {
+    let mut random = Rng::with_seed(1);
+    let texts = [(); 2].map(|()| (0..1 << 20).map(|_| random.lowercase()).collect::<String>());
+    let on_text = AnyMeasure::all().filter(|measure| measure.item_kind() == ItemKind::Strings);
+    for (measure, engine) in on_text.flat_map(|measure| engines().map(|engine| (measure, engine))) {
+        let (token, items) = (Cancellation::new(), strings(&texts).into());
+        let task = engine.self_join(&items, measure.at_least(0.01)).cancel_on(&token).count();
+        let (outcome, waited) = std::thread::scope(|scope| {
+            let join = scope.spawn(|| task.wait());
+            std::thread::sleep(Duration::from_secs(2));
+            let cancelled = Instant::now();
+            token.cancel();
+            (join.join().unwrap(), cancelled.elapsed())
+        });
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
+        // The whole comparison would take half a minute, and a busy machine may take some seconds.
+        assert!(waited < Duration::from_secs(10), "{measure}: {waited:?}");
     }
 }
 

@@ -27,6 +27,18 @@ impl Wanted {
     }
 }
 
+/// A measure on text, as the oracle computes it.
+#[derive(Clone, Copy)]
+pub struct TextMeasure {
+    pub name: &'static str,
+    pub distance: fn(&[char], &[char]) -> usize,
+    /// What the distance of two lengths is divided by.
+    pub scale: fn(usize, usize) -> usize,
+}
+
+pub const LEVENSHTEIN: TextMeasure =
+    TextMeasure { name: "levenshtein", distance: edit_distance, scale: usize::max };
+
 pub fn edit_distance(a: &[char], b: &[char]) -> usize {
     let mut row: Vec<usize> = (0..=b.len()).collect();
     for (done, own) in a.iter().enumerate() {
@@ -39,7 +51,7 @@ pub fn edit_distance(a: &[char], b: &[char]) -> usize {
     row[b.len()]
 }
 
-/// `measure` gives a pair's distance and its longer length. Without `right_len`, a self-join.
+/// `measure` gives a pair's distance and its scale. Without `right_len`, a self-join.
 pub fn expected(
     (left_len, right_len): (usize, Option<usize>),
     (wanted, k): (Wanted, Option<usize>),

@@ -1,27 +1,50 @@
 //! Runs one case on text or bits through every engine, algorithm, budget and output.
 
 use simjoin::{
-    Algorithm, Bits, Engine, Hamming, Join, Levenshtein, Measure, Predicate, Strings, Tuning,
+    Algorithm, AnyItems, AnyMeasure, Bits, Engine, Hamming, Join, Predicate, Strings, Tuning,
 };
 
-use super::oracle::{self, Wanted, edit_distance};
+use super::oracle::{self, LEVENSHTEIN, TextMeasure, Wanted, edit_distance};
 use crate::expected::Expected;
 use crate::setups::table_setups;
 
-pub struct Case<M: Measure> {
-    left: M::Items<'static>,
-    right: Option<M::Items<'static>>,
-    predicate: Predicate<M>,
-    is_metric: bool,
+pub struct Case {
+    pub left: AnyItems<'static>,
+    pub right: Option<AnyItems<'static>>,
+    pub predicate: Predicate<AnyMeasure>,
+    /// The algorithms that can serve it.
+    pub ways: Vec<(Algorithm, Tuning)>,
     pub expected: Expected,
+}
+
+/// The algorithms for a measure that counts edits. Only its distance is a metric.
+fn ways(wanted: Wanted) -> Vec<(Algorithm, Tuning)> {
+    let mut ways = vec![(Algorithm::Signatures, Tuning::new())];
+    ways.extend((1..=3).map(|count| (Algorithm::Segments, Tuning::new().segments_per_key(count))));
+    ways.push((Algorithm::NestedLoop, Tuning::new()));
+    if let Wanted::Within(_) = wanted {
+        ways.push((Algorithm::Lc, Tuning::new().lc_bucket_size(12)));
+        ways.push((Algorithm::Sss, Tuning::new().sss_max_pivots(6)));
+    }
+    ways
 }
 
 pub fn strings(texts: &[impl AsRef<str>]) -> Strings<'static> {
     Strings::shared(texts.iter().map(|text| text.as_ref().to_owned()).collect::<Vec<_>>()).unwrap()
 }
 
-impl Case<Levenshtein> {
+impl Case {
     pub fn of_text<S: AsRef<str>>(
+        left: &[S],
+        right: Option<&[S]>,
+        wanted: Wanted,
+        k: Option<usize>,
+    ) -> Self {
+        Self::under(LEVENSHTEIN, left, right, wanted, k)
+    }
+
+    pub fn under<S: AsRef<str>>(
+        TextMeasure { name, distance, scale }: TextMeasure,
         left: &[S],
         right: Option<&[S]>,
         wanted: Wanted,
@@ -31,19 +54,21 @@ impl Case<Levenshtein> {
             texts.iter().map(|it| it.as_ref().chars().collect()).collect::<Vec<Vec<_>>>()
         };
         let (a, b) = (chars(left), chars(right.unwrap_or(left)));
-        let measure =
-            |i: usize, j: usize| (edit_distance(&a[i], &b[j]), a[i].len().max(b[j].len()));
+        let measure = |i: usize, j: usize| (distance(&a[i], &b[j]), scale(a[i].len(), b[j].len()));
         let expected = oracle::expected((left.len(), right.map(<[S]>::len)), (wanted, k), measure);
+        let measure: AnyMeasure = name.parse().unwrap();
         let predicate = match wanted {
-            Wanted::Within(edits) => Levenshtein.within(edits),
-            Wanted::ANY_SIMILARITY => Levenshtein.most_similar(k.unwrap()),
-            Wanted::AtLeast(p, q) => Levenshtein.at_least(f64::from(p) / f64::from(q)),
+            Wanted::Within(edits) => measure.within(edits.into()),
+            Wanted::ANY_SIMILARITY => measure.most_similar(k.unwrap()),
+            Wanted::AtLeast(p, q) => measure.at_least(f64::from(p) / f64::from(q)),
         };
-        let (predicate, is_metric) = (
-            k.into_iter().fold(predicate, Predicate::nearest),
-            matches!(wanted, Wanted::Within(_)),
-        );
-        Self { left: strings(left), right: right.map(strings), predicate, is_metric, expected }
+        Self {
+            left: strings(left).into(),
+            right: right.map(|right| strings(right).into()),
+            predicate: k.into_iter().fold(predicate, Predicate::nearest),
+            ways: ways(wanted),
+            expected,
+        }
     }
 
     /// A missing string stands in its row as an empty one, which would match many.
@@ -61,7 +86,7 @@ impl Case<Levenshtein> {
         let with_missing = |texts: &[Option<String>]| {
             let filled: Vec<_> = texts.iter().map(|it| it.clone().unwrap_or_default()).collect();
             let missing = (0..).zip(texts).filter(|(_, text)| text.is_none());
-            strings(&filled).with_missing(missing.map(|(id, _)| id)).unwrap()
+            strings(&filled).with_missing(missing.map(|(id, _)| id)).unwrap().into()
         };
         Self {
             left: with_missing(left),
@@ -74,9 +99,7 @@ impl Case<Levenshtein> {
             ..Self::of_text(&[""], None, wanted, k)
         }
     }
-}
 
-impl Case<Hamming> {
     pub fn of_bits(
         left: &[u8],
         right: Option<&[u8]>,
@@ -92,31 +115,23 @@ impl Case<Hamming> {
         };
         let lens = (left.len() / width, right.map(|right| right.len() / width));
         let expected = oracle::expected(lens, (Wanted::Within(radius), k), measure);
-        let bits = |bytes: &[u8]| Bits::shared(bytes.to_vec(), width).unwrap();
-        let predicate = k.map_or(Hamming.within(radius), |k| Hamming.within(radius).nearest(k));
-        Self { left: bits(left), right: right.map(bits), predicate, is_metric: true, expected }
+        let bits = |bytes: &[u8]| Bits::shared(bytes.to_vec(), width).unwrap().into();
+        let predicate =
+            k.map_or(Hamming.within(radius), |k| Hamming.within(radius).nearest(k)).into_any();
+        Self {
+            left: bits(left),
+            right: right.map(bits),
+            predicate,
+            ways: ways(Wanted::Within(radius)),
+            expected,
+        }
     }
-}
 
-impl<M: Measure> Case<M> {
     pub fn join(&self, engine: &Engine) -> Join<'static> {
         match &self.right {
             Some(right) => engine.join(&self.left, right, self.predicate.clone()),
             None => engine.self_join(&self.left, self.predicate.clone()),
         }
-    }
-
-    fn ways(&self) -> Vec<(Algorithm, Tuning)> {
-        let mut ways = vec![(Algorithm::Signatures, Tuning::new())];
-        ways.extend(
-            (1..=3).map(|count| (Algorithm::Segments, Tuning::new().segments_per_key(count))),
-        );
-        ways.push((Algorithm::NestedLoop, Tuning::new()));
-        if self.is_metric {
-            ways.push((Algorithm::Lc, Tuning::new().lc_bucket_size(12)));
-            ways.push((Algorithm::Sss, Tuning::new().sss_max_pivots(6)));
-        }
-        ways
     }
 
     /// Every output on the CPU, and the pairs under a GPU setup of each budget.
@@ -130,10 +145,11 @@ impl<M: Measure> Case<M> {
 
     fn run(self, every_output: bool) -> Self {
         for setup in table_setups() {
-            for (number, (algorithm, tuning)) in self.ways().into_iter().enumerate() {
+            for (number, (algorithm, tuning)) in self.ways.iter().cloned().enumerate() {
                 let join = self.join(&setup.engine).algorithm(algorithm).tuning(tuning);
                 // The queue is one for all, and one way of each kind of tile tries its other outputs.
-                let chosen = if setup.name == "gpu" { [0, 5] } else { [2, 2] };
+                let chosen =
+                    if setup.name == "gpu" { [0, 5] } else { [2.min(self.ways.len() - 1); 2] };
                 let is_chosen = chosen.contains(&number);
                 let stats = match (setup.name, every_output, setup.checks_every_output()) {
                     ("cpu", ..) => self.expected.check(setup, join),

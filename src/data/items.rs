@@ -1,0 +1,137 @@
+//! Items whose kind is known only at run time.
+
+use std::fmt;
+
+use super::bits::Bits;
+use super::rows::PackedRows;
+use super::sets::Sets;
+use super::strings::Strings;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::vectors::Vectors;
+
+/// A kind of items. Each measure compares one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ItemKind {
+    /// [`Vectors`].
+    Vectors,
+    /// [`Strings`].
+    Strings,
+    /// [`Bits`].
+    Bits,
+    /// [`Sets`].
+    Sets,
+}
+
+/// The items of an [`AnyMeasure`](crate::AnyMeasure). Each kind converts with `into`. Cheap to clone.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum AnyItems<'a> {
+    /// Points.
+    Vectors(Vectors<'a>),
+    /// Strings of characters.
+    Strings(Strings<'a>),
+    /// Packed bit strings.
+    Bits(Bits<'a>),
+    /// Sets of tokens.
+    Sets(Sets<'a>),
+}
+
+impl<'a> AnyItems<'a> {
+    /// Their kind.
+    pub fn kind(&self) -> ItemKind {
+        match self {
+            Self::Vectors(_) => ItemKind::Vectors,
+            Self::Strings(_) => ItemKind::Strings,
+            Self::Bits(_) => ItemKind::Bits,
+            Self::Sets(_) => ItemKind::Sets,
+        }
+    }
+
+    /// The number of items.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Vectors(vectors) => vectors.len(),
+            Self::Strings(strings) => strings.len(),
+            Self::Bits(bits) => bits.len(),
+            Self::Sets(sets) => sets.len(),
+        }
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(crate) fn get<T: Typed<'a>>(&self) -> Result<&T> {
+        T::narrow(self).ok_or_else(|| self.unexpected())
+    }
+
+    pub(crate) fn packed_rows(&self) -> Result<&dyn PackedRows> {
+        match self {
+            Self::Vectors(_) => Err(self.unexpected()),
+            Self::Strings(strings) => Ok(strings),
+            Self::Bits(bits) => Ok(bits),
+            Self::Sets(sets) => Ok(sets),
+        }
+    }
+
+    /// Copies the items `ids`.
+    pub(crate) fn only(&self, ids: &[u32]) -> Result<AnyItems<'static>> {
+        match self {
+            Self::Vectors(vectors) => vectors.only(ids).map(AnyItems::Vectors),
+            Self::Strings(strings) => strings.only(ids).map(AnyItems::Strings),
+            Self::Bits(bits) => bits.only(ids).map(AnyItems::Bits),
+            Self::Sets(sets) => sets.only(ids).map(AnyItems::Sets),
+        }
+    }
+
+    /// Copies the items if they are borrowed.
+    pub(crate) fn to_shared(&self) -> Result<AnyItems<'static>> {
+        match self {
+            Self::Vectors(vectors) => vectors.to_shared().map(AnyItems::Vectors),
+            Self::Strings(strings) => strings.to_shared().map(AnyItems::Strings),
+            Self::Bits(bits) => bits.to_shared().map(AnyItems::Bits),
+            Self::Sets(sets) => sets.to_shared().map(AnyItems::Sets),
+        }
+    }
+
+    fn unexpected(&self) -> Error {
+        Error::new(ErrorKind::InvalidInput, format!("the measure does not compare {}", self.kind()))
+    }
+}
+
+impl fmt::Display for ItemKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A type that the items of a measure can have.
+pub trait Typed<'a>: Into<AnyItems<'a>> + Clone {
+    fn narrow<'i>(items: &'i AnyItems<'a>) -> Option<&'i Self>;
+}
+
+impl<'a> Typed<'a> for AnyItems<'a> {
+    fn narrow<'i>(items: &'i Self) -> Option<&'i Self> {
+        Some(items)
+    }
+}
+
+macro_rules! conversions {
+    ($($kind:ident)*) => {$(
+        impl<'a> From<$kind<'a>> for AnyItems<'a> {
+            fn from(items: $kind<'a>) -> Self {
+                Self::$kind(items)
+            }
+        }
+
+        impl<'a> Typed<'a> for $kind<'a> {
+            fn narrow<'i>(items: &'i AnyItems<'a>) -> Option<&'i Self> {
+                if let AnyItems::$kind(items) = items { Some(items) } else { None }
+            }
+        }
+    )*};
+}
+
+conversions!(Vectors Strings Bits Sets);

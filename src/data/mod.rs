@@ -1,0 +1,10 @@
+//! The kinds of items, and the packed form in which both engines read them.
+
+pub mod bits;
+pub mod items;
+pub mod packer;
+pub mod records;
+pub mod rows;
+pub mod sets;
+pub mod sizes;
+pub mod strings;

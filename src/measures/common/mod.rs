@@ -1,0 +1,14 @@
+//! What a measure is made of, and what the measures of one family share.
+
+pub mod comparer;
+pub mod definition;
+pub mod edit_limit;
+pub mod edits;
+pub mod geometry;
+pub mod overlap_limit;
+pub mod overlaps;
+pub mod rule;
+pub mod text_distance;
+pub mod threshold;
+pub mod token_overlap;
+pub mod typed;

@@ -1,0 +1,110 @@
+//! A predicate as plain data. Every `Predicate`, whatever its type, holds one of these.
+
+use std::sync::Arc;
+
+use super::definition::{Comparison, Definition};
+use super::edit_limit::EditLimit;
+use super::geometry::Geometry;
+use super::threshold::Threshold;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::data::items::AnyItems;
+use crate::driver::Bound;
+use crate::vectors::{Condition, Sphere};
+
+/// A measure with its options, and all that says which pairs match under it.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub definition: &'static Definition,
+    /// A measure on a sphere has this in place of its definition's.
+    pub sphere: Option<Sphere>,
+    /// With own radii, this is the greatest of them.
+    pub threshold: Threshold,
+    pub k: Option<usize>,
+    pub period: Option<Arc<[f64]>>,
+    pub own_radii: Option<Arc<[f64]>>,
+}
+
+impl Rule {
+    pub fn new(definition: &'static Definition, threshold: Threshold) -> Self {
+        let threshold = match (&definition.comparison, threshold) {
+            // The greatest count that a caller can give stands for any distance.
+            (Comparison::Edits(_), Threshold::Within(edits)) => {
+                Threshold::Within(if edits >= u32::MAX.into() {
+                    f64::INFINITY
+                } else {
+                    edits.floor()
+                })
+            }
+            _ => threshold,
+        };
+        Self { definition, sphere: None, threshold, k: None, period: None, own_radii: None }
+    }
+
+    pub fn with_own_radii(self, radii: Arc<[f64]>) -> Self {
+        let threshold = Threshold::Within(radii.iter().copied().fold(0.0, f64::max));
+        Self { threshold, own_radii: Some(radii), ..self }
+    }
+
+    pub fn bound(&self) -> Bound {
+        let sign = self.threshold.sign();
+        let is_ratio = match &self.definition.comparison {
+            Comparison::Geometry(_) => false,
+            Comparison::Edits(_) => sign < 0.0,
+            Comparison::Overlap(measure) => measure.formula.is_ratio,
+        };
+        Bound { threshold: self.threshold.value(), sign, is_ratio }
+    }
+
+    /// Refuses what the measure does not take, and values that are out of range.
+    pub fn check(&self) -> Result<()> {
+        self.check_options()?;
+        match &self.definition.comparison {
+            Comparison::Geometry(geometry) => self.condition(*geometry).criterion.check(),
+            Comparison::Edits(_) => EditLimit::of(self.threshold).map(drop),
+            Comparison::Overlap(measure) => measure.formula.limit(self.threshold).map(drop),
+        }
+    }
+
+    fn check_options(&self) -> Result<()> {
+        let Definition { name, thresholds, comparison, .. } = self.definition;
+        let geometry = match comparison {
+            Comparison::Geometry(geometry) => Some(*geometry),
+            Comparison::Edits(_) | Comparison::Overlap(_) => None,
+        };
+        let takes = |sphere| geometry.is_some_and(|geometry| geometry.takes_sphere(sphere));
+        let lacking = if self.k == Some(0) {
+            return Err(Error::new(ErrorKind::InvalidOption, "k must be 1 or more, not 0"));
+        } else if !thresholds.include(self.threshold) {
+            match self.threshold {
+                Threshold::Within(_) => "distance; it is a similarity",
+                Threshold::AtLeast(_) => "similarity; it is a distance",
+                Threshold::AnySimilarity => "search for the most similar without a threshold",
+            }
+        } else if self.period.is_some() && !matches!(geometry, Some(Geometry::Norm(_))) {
+            "periodic box"
+        } else if self.own_radii.is_some() && geometry.is_none() {
+            "radius for each query"
+        } else if self.sphere.is_some_and(|sphere| !takes(sphere)) {
+            "such sphere"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::InvalidOption, format!("the measure {name} has no {lacking}")))
+    }
+
+    /// Refuses items of another kind than the measure compares.
+    pub fn check_items(&self, items: &AnyItems) -> Result<()> {
+        let Definition { name, items: kind, .. } = self.definition;
+        if items.kind() == *kind {
+            return Ok(());
+        }
+        let message = format!("the measure {name} compares {kind}, not {}", items.kind());
+        Err(Error::new(ErrorKind::InvalidInput, message))
+    }
+
+    /// The rule as the searches on vectors take it. `geometry` is the measure's.
+    pub fn condition(&self, geometry: Geometry) -> Condition {
+        let criterion = geometry.criterion(self.sphere, self.threshold);
+        Condition { criterion, period: self.period.clone(), own_radii: self.own_radii.clone() }
+    }
+}

@@ -1,0 +1,52 @@
+//! Dice's coefficient of two sets.
+
+use super::common::definition::{Comparison, Definition, Thresholds};
+use super::common::overlap_limit::{Formula, Growth};
+use super::common::overlaps::OverlapMeasure;
+use super::common::threshold::Threshold;
+use super::common::token_overlap::token_counter;
+use super::common::typed::{Measure, Predicate, Sealed};
+use crate::data::items::ItemKind;
+use crate::data::sets::Sets;
+
+pub static DEFINITION: Definition = Definition {
+    name: Dice::NAME,
+    items: ItemKind::Sets,
+    thresholds: Thresholds::LEAST_SIMILARITY,
+    comparison: Comparison::Overlap(OverlapMeasure { formula: FORMULA, counter: token_counter }),
+};
+
+const FORMULA: Formula = Formula {
+    fraction: |overlap, [a, b]| [2 * overlap, a + b],
+    is_squared: false,
+    is_ratio: true,
+    growth: Growth::Sum,
+    slope: |least| least / 2.0,
+    wgsl: include_str!("../../shaders/measures/dice.wgsl"),
+};
+
+/// Dice's coefficient of two [`Sets`]: 2o ÷ (a + b), for the overlap o and the sizes a and b.
+///
+/// ```
+/// use simjoin::{Dice, Engine, Sets};
+///
+/// let sets = Sets::new(&[vec![1], vec![1, 2, 3, 4]])?;
+/// let pairs = Engine::new().self_join(&sets, Dice.at_least(0.1)).distances().pairs().wait()?;
+/// assert_eq!(pairs.distances(), Some(&[0.4][..]));
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dice;
+
+impl Measure for Dice {
+    type Items<'a> = Sets<'a>;
+    type Family = Sealed;
+    const NAME: &'static str = "dice";
+}
+
+impl Dice {
+    /// Pairs whose similarity is at least `similarity`, as for [`Jaccard`](crate::Jaccard::at_least).
+    pub fn at_least(self, similarity: f64) -> Predicate<Self> {
+        Predicate::new(&DEFINITION, Threshold::AtLeast(similarity))
+    }
+}

@@ -1,0 +1,66 @@
+//! The stored form of a predicate. `docs/index-files.md` specifies it.
+
+use std::sync::Arc;
+
+use super::any::AnyMeasure;
+use super::common::rule::Rule;
+use super::common::threshold::Threshold;
+use crate::base::error::Result;
+use crate::base::stored::{Reader, Writer, damaged};
+use crate::data::items::ItemKind;
+
+impl Rule {
+    /// Writes all but the measure's name and k, which come earlier in a file.
+    pub fn write<'w>(&'w self, writer: &mut Writer<'w>) {
+        let (kind, value) = match self.threshold {
+            Threshold::Within(distance) => (0, distance),
+            Threshold::AtLeast(least) => (1, least),
+            Threshold::AnySimilarity => (2, 0.0),
+        };
+        match self.definition.items {
+            ItemKind::Sets => writer.float(value),
+            ItemKind::Strings | ItemKind::Bits => {
+                writer.number(kind);
+                writer.float(value.min(u32::MAX.into()));
+            }
+            ItemKind::Vectors => {
+                writer.number(kind);
+                writer.float(value);
+                if let Some(sphere) = self.sphere {
+                    writer.number(sphere.latitude_axis as u64);
+                    writer.float(sphere.radius);
+                }
+                for array in [&self.period, &self.own_radii] {
+                    writer.number(array.is_some().into());
+                    writer.array(array.as_deref().unwrap_or_default());
+                }
+            }
+        }
+    }
+
+    pub fn read(reader: &mut Reader, mut measure: AnyMeasure, k: Option<usize>) -> Result<Self> {
+        let kind = match measure.item_kind() {
+            ItemKind::Sets => 1,
+            ItemKind::Vectors | ItemKind::Strings | ItemKind::Bits => reader.number()?,
+        };
+        let threshold = match (kind, reader.float()?) {
+            (0, distance) => Threshold::Within(distance),
+            (1, least) => Threshold::AtLeast(least),
+            (2, _) => Threshold::AnySimilarity,
+            _ => return Err(damaged("its threshold is of an unknown kind")),
+        };
+        if measure.sphere().is_some() {
+            measure = measure.with_sphere(reader.small()?, reader.float()?);
+        }
+        let mut rule = Self { k, ..measure.under(threshold).rule };
+        if measure.item_kind() == ItemKind::Vectors {
+            let mut optional = || {
+                let (is_there, array) = (reader.number()? != 0, reader.array::<f64>()?);
+                Result::Ok(is_there.then(|| Arc::from(array)))
+            };
+            rule.period = optional()?;
+            rule = optional()?.into_iter().fold(rule, Self::with_own_radii);
+        }
+        rule.check().map(|()| rule)
+    }
+}

@@ -1,0 +1,7 @@
+//! Samples a join on strings, bits or sets, and lists the ways in which its measure's bounds let it run.
+
+mod edits;
+mod overlaps;
+mod query;
+
+pub use query::{PackedIndex, PackedQuery};

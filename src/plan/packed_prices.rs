@@ -1,0 +1,115 @@
+//! The prices and rules of thumb by which the ways to join strings, bits and sets are sampled and
+//! shortlisted, before an engine is chosen. The unit of cost is one signature of a scan.
+
+use crate::base::algorithm::Algorithm;
+use crate::driver::Workload;
+
+/// What a probe of a table costs, and what each entry that it finds does.
+const PROBE: f64 = 200.0;
+const ENTRY: f64 = 6.0;
+/// What a step of a full comparison costs.
+const STEP: f64 = 5.0;
+/// Each stage of a search for the nearest packs its items anew.
+const PACKING: f64 = 2000.0;
+/// A length with fewer strings than this for each probe is cheaper to take whole.
+pub const ENTRIES_A_PROBE: usize = 8;
+/// The words of a scan that an entry of segments, and one of prefixes, count as.
+pub const SEGMENT_ENTRY_WORDS: f64 = 2.0 * ENTRY;
+pub const PREFIX_ENTRY_WORDS: f64 = 16.0;
+
+/// The cost of finding and comparing the candidates.
+pub fn search_cost(work: &Workload, algorithm: Algorithm) -> f64 {
+    let candidate = if algorithm == Algorithm::Signatures { 1.0 } else { ENTRY };
+    candidate * work.candidates + PROBE * (work.lookups + work.sorted_items) + STEP * work.steps
+}
+
+/// The cost of one stage of a search for the nearest.
+pub fn stage_cost(work: &Workload, algorithm: Algorithm) -> f64 {
+    search_cost(work, algorithm) + PACKING * work.copied_items
+}
+
+/// What a stage with a tighter threshold may cost, in a search for the nearest that costs `whole`
+/// without it. In a small search, another stage's round trips would take longer than it saves.
+pub fn early_stage_budget(whole: f64) -> Option<f64> {
+    (whole > 1e9).then_some(0.1 * whole)
+}
+
+/// The edits by which the thresholds of early stages grow, for items of about `len`.
+pub fn early_stage_edits(len: u32, shift_per_edit: u32) -> u32 {
+    len.max(1).div_ceil(if shift_per_edit > 0 { 24 } else { 32 })
+}
+
+/// The steps of one comparison that counts edits, and of one that counts an overlap, given those of its loop.
+pub fn edit_steps(looping: u32) -> f64 {
+    4.0 + f64::from(looping)
+}
+
+pub fn overlap_steps(looping: f64) -> f64 {
+    16.0 + looping
+}
+
+/// Whether a `scan` costs enough to repay listing the probes for so many pairs of lengths.
+pub fn repays_listing_probes(scan: &Workload, length_pairs: usize) -> bool {
+    length_pairs <= ((search_cost(scan, Algorithm::Signatures) / 1e6) as usize).min(1 << 15)
+}
+
+/// Whether so many probes alone cost no more than a `scan`.
+pub fn repays_probes(scan: &Workload, probes: f64) -> bool {
+    probes * PROBE <= search_cost(scan, Algorithm::Signatures)
+}
+
+/// Whether an index leaves few enough candidates to compete with a `scan`.
+pub fn prunes_enough(scan: &Workload, candidates: f64) -> bool {
+    candidates <= scan.candidates / 2.0
+}
+
+/// What a sample shows of an index of segments, scaled to the whole join.
+pub struct SegmentCounts {
+    pub keys: f64,
+    pub lookups: f64,
+    pub entries: f64,
+    /// The probes of a query for each length of its candidates.
+    pub probes_a_length: f64,
+    pub steps_a_comparison: f64,
+    pub is_halved: bool,
+}
+
+pub fn segment_work(scan: &Workload, counts: &SegmentCounts) -> Workload {
+    // A self-join skips the shorter lengths, but probes all of its own.
+    let share = if counts.is_halved { 1.3 } else { 1.0 };
+    let lookups = share * counts.lookups;
+    let candidates = share * counts.entries + 2.0 * lookups;
+    // A match has about three keys, and strings that share a key pass the filter more often than others.
+    let found = 3.0 * scan.matches.unwrap_or(0.0);
+    let survivors = (found + 0.3 * scan.survivors.min(candidates / 4.0)).min(candidates);
+    // It takes three steps to tell whether an earlier probe has found a match too.
+    let steps = survivors * counts.steps_a_comparison + found * counts.probes_a_length * 3.0;
+    let (sorted_items, compared_words) = (counts.keys, SEGMENT_ENTRY_WORDS);
+    Workload { sorted_items, lookups, candidates, compared_words, survivors, steps, ..*scan }
+}
+
+/// Whether a signature of so many `bits` is worth sampling for items of the usual size.
+pub fn is_useful_signature(bits: usize, usual_size: u32) -> bool {
+    bits == 64 || bits <= 16 * usual_size as usize
+}
+
+/// The shares of the probes and of the entries that a prefix filter needs. A query of a halved join
+/// meets only larger sets, so it has a shorter prefix, and a token's list is the longer the later it comes.
+pub fn prefix_shares(is_halved: bool) -> [f64; 2] {
+    if is_halved { [0.65, 0.5] } else { [1.0, 1.0] }
+}
+
+/// The work of one of the pipeline's algorithms on so many `items`, given that of the prefix filter.
+pub fn pipeline_work(
+    prefixes: &Workload,
+    algorithm: Algorithm,
+    items: f64,
+    steps: f64,
+) -> Workload {
+    let passing = if algorithm == Algorithm::AllPairs { 0.9 } else { 0.5 };
+    let survivors = (passing * prefixes.candidates).max(prefixes.matches.unwrap_or(0.0));
+    // Groups cost a sort, and only data with many copies repays that.
+    let grouping = if algorithm == Algorithm::GroupJoin { 4.0 * items } else { 0.0 };
+    let sorted_items = prefixes.sorted_items + grouping;
+    Workload { survivors, steps: survivors * steps, sorted_items, ..*prefixes }
+}
