@@ -1,14 +1,15 @@
 //! The self-test's joins on text, bits and sets.
 
 use super::{compare, random_numbers};
+use crate::Algorithm::{PpJoin, Prefixes, Segments, Signatures};
 use crate::{
-    Algorithm, Bits, Engine, Hamming, Jaccard, Levenshtein, Measure, Predicate, Result, Sets,
+    AnyItems, AnyMeasure, Bits, Engine, Hamming, Jaccard, Levenshtein, Predicate, Result, Sets,
     Strings,
 };
 
 const COUNT: usize = 500;
 
-pub fn run(gpu: &Engine, cpu: &Engine) -> [(&'static str, Result<u64>); 5] {
+pub fn run(gpu: &Engine, cpu: &Engine) -> Vec<(&'static str, Result<u64>)> {
     let mut random = random_numbers();
     let mut below = |end: usize| (random() * end as f64) as usize;
     // Each differs from one of a few texts in two places, and some are longer than a word of bits.
@@ -24,32 +25,18 @@ pub fn run(gpu: &Engine, cpu: &Engine) -> [(&'static str, Result<u64>); 5] {
     let typos: Vec<_> = (0..COUNT).map(&mut typo).collect();
     let (grams, words) = (Sets::qgrams(&typos, 3), Strings::shared(typos));
     let hashes = Bits::shared((0..COUNT).map(|_| below(1 << 20) as u32).collect::<Vec<_>>(), 1);
-    let engines = [gpu, cpu];
-    [
-        (
-            "signatures of text",
-            check(engines, &words, Levenshtein.at_least(0.9), Algorithm::Signatures),
-        ),
-        ("segments of text", check(engines, &words, Levenshtein.within(2), Algorithm::Segments)),
-        (
-            "the nearest bit strings",
-            check(engines, &hashes, Hamming.nearest(4), Algorithm::Signatures),
-        ),
-        ("prefixes of sets", check(engines, &grams, Jaccard.at_least(0.7), Algorithm::Prefixes)),
-        (
-            "sets from the CPU's filter",
-            check(engines, &grams, Jaccard.at_least(0.7), Algorithm::PpJoin),
-        ),
+    let check = |items: Result<AnyItems<'static>>, predicate: Predicate<AnyMeasure>, algorithm| {
+        let items = items?;
+        let [gpu, cpu] = [gpu, cpu].map(|engine| engine.self_join(&items, predicate.clone()));
+        compare(gpu.algorithm(algorithm), cpu)
+    };
+    let (texts, bits) = (|| Ok(words.clone()?.into()), || Ok(hashes.clone()?.into()));
+    let sets = || Ok(grams.clone()?.into());
+    vec![
+        ("signatures of text", check(texts(), Levenshtein.at_least(0.9).into_any(), Signatures)),
+        ("segments of text", check(texts(), Levenshtein.within(2).into_any(), Segments)),
+        ("the nearest bit strings", check(bits(), Hamming.nearest(4).into_any(), Signatures)),
+        ("prefixes of sets", check(sets(), Jaccard.at_least(0.7).into_any(), Prefixes)),
+        ("sets from the CPU's filter", check(sets(), Jaccard.at_least(0.7).into_any(), PpJoin)),
     ]
-}
-
-fn check<M: Measure>(
-    engines: [&Engine; 2],
-    items: &Result<M::Items<'static>>,
-    predicate: Predicate<M>,
-    algorithm: Algorithm,
-) -> Result<u64> {
-    let items = items.clone()?;
-    let [gpu, cpu] = engines.map(|engine| engine.self_join(&items, predicate.clone()));
-    compare(gpu.algorithm(algorithm), cpu)
 }

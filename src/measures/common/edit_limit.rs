@@ -13,6 +13,7 @@ pub const FARTHEST: u32 = MOST_BITS;
 #[derive(Clone, Copy)]
 pub enum Scale {
     LongerLength,
+    SumOfLengths,
 }
 
 impl Scale {
@@ -20,6 +21,7 @@ impl Scale {
     pub fn of(self, [a, b]: [u32; 2]) -> u32 {
         match self {
             Self::LongerLength => a.max(b),
+            Self::SumOfLengths => a + b,
         }
     }
 }
@@ -106,6 +108,7 @@ impl EditLimit {
         // The shorter length is at least this share of the longer.
         let (above, below) = match scale {
             Scale::LongerLength => (per - edits, per),
+            Scale::SumOfLengths => (per - edits, per + edits),
         };
         let longest = (len * below).checked_div(above).unwrap_or(u64::MAX);
         [(len * above).div_ceil(below) as u32, longest.min(FARTHEST.into()) as u32]
