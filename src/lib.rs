@@ -87,6 +87,7 @@ pub use measures::dice::Dice;
 pub use measures::euclidean::Euclidean;
 pub use measures::hamming::Hamming;
 pub use measures::haversine::Haversine;
+pub use measures::indel::Indel;
 pub use measures::jaccard::Jaccard;
 pub use measures::levenshtein::Levenshtein;
 pub use measures::manhattan::Manhattan;

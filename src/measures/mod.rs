@@ -12,6 +12,7 @@ pub mod dice;
 pub mod euclidean;
 pub mod hamming;
 pub mod haversine;
+pub mod indel;
 pub mod jaccard;
 pub mod levenshtein;
 pub mod manhattan;
@@ -27,6 +28,7 @@ pub static REGISTRY: &[&common::definition::Definition] = &[
     &haversine::DEFINITION,
     &angular::DEFINITION,
     &levenshtein::DEFINITION,
+    &indel::DEFINITION,
     &hamming::DEFINITION,
     &jaccard::DEFINITION,
     &set_cosine::DEFINITION,

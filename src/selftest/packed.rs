@@ -3,8 +3,8 @@
 use super::{compare, random_numbers};
 use crate::Algorithm::{PpJoin, Prefixes, Segments, Signatures};
 use crate::{
-    AnyItems, AnyMeasure, Bits, Engine, Hamming, Jaccard, Levenshtein, Predicate, Result, Sets,
-    Strings,
+    AnyItems, AnyMeasure, Bits, Engine, Hamming, Indel, Jaccard, Levenshtein, Predicate, Result,
+    Sets, Strings,
 };
 
 const COUNT: usize = 500;
@@ -35,6 +35,7 @@ pub fn run(gpu: &Engine, cpu: &Engine) -> Vec<(&'static str, Result<u64>)> {
     vec![
         ("signatures of text", check(texts(), Levenshtein.at_least(0.9).into_any(), Signatures)),
         ("segments of text", check(texts(), Levenshtein.within(2).into_any(), Segments)),
+        ("insertions and deletions", check(texts(), Indel.at_least(0.9).into_any(), Signatures)),
         ("the nearest bit strings", check(bits(), Hamming.nearest(4).into_any(), Signatures)),
         ("prefixes of sets", check(sets(), Jaccard.at_least(0.7).into_any(), Prefixes)),
         ("sets from the CPU's filter", check(sets(), Jaccard.at_least(0.7).into_any(), PpJoin)),

@@ -3,6 +3,7 @@
 mod bad_input;
 mod bits;
 mod edits;
+mod indel;
 mod indexes;
 mod missing;
 mod nearest;
