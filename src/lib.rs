@@ -93,6 +93,7 @@ pub use measures::levenshtein::Levenshtein;
 pub use measures::manhattan::Manhattan;
 pub use measures::overlap::Overlap;
 pub use measures::set_cosine::SetCosine;
+pub use measures::tanimoto::Tanimoto;
 pub use plan::Plan;
 pub use selftest::SelfTest;
 pub use vectors::{Scalar, Vectors};

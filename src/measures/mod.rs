@@ -18,6 +18,7 @@ pub mod levenshtein;
 pub mod manhattan;
 pub mod overlap;
 pub mod set_cosine;
+pub mod tanimoto;
 
 /// Every measure. Names, index files, the command line and Python all find a measure here.
 pub static REGISTRY: &[&common::definition::Definition] = &[
@@ -30,6 +31,7 @@ pub static REGISTRY: &[&common::definition::Definition] = &[
     &levenshtein::DEFINITION,
     &indel::DEFINITION,
     &hamming::DEFINITION,
+    &tanimoto::DEFINITION,
     &jaccard::DEFINITION,
     &set_cosine::DEFINITION,
     &dice::DEFINITION,

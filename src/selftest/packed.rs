@@ -4,7 +4,7 @@ use super::{compare, random_numbers};
 use crate::Algorithm::{PpJoin, Prefixes, Segments, Signatures};
 use crate::{
     AnyItems, AnyMeasure, Bits, Engine, Hamming, Indel, Jaccard, Levenshtein, Predicate, Result,
-    Sets, Strings,
+    Sets, Strings, Tanimoto,
 };
 
 const COUNT: usize = 500;
@@ -37,6 +37,7 @@ pub fn run(gpu: &Engine, cpu: &Engine) -> Vec<(&'static str, Result<u64>)> {
         ("segments of text", check(texts(), Levenshtein.within(2).into_any(), Segments)),
         ("insertions and deletions", check(texts(), Indel.at_least(0.9).into_any(), Signatures)),
         ("the nearest bit strings", check(bits(), Hamming.nearest(4).into_any(), Signatures)),
+        ("shared bits", check(bits(), Tanimoto.at_least(0.6).into_any(), Signatures)),
         ("prefixes of sets", check(sets(), Jaccard.at_least(0.7).into_any(), Prefixes)),
         ("sets from the CPU's filter", check(sets(), Jaccard.at_least(0.7).into_any(), PpJoin)),
     ]

@@ -5,4 +5,5 @@ mod matches;
 mod oracle;
 mod pipeline;
 mod table;
+mod tanimoto;
 mod thresholds;
