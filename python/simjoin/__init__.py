@@ -24,6 +24,7 @@ from ._measures import (
     Euclidean,
     Hamming,
     Haversine,
+    Indel,
     Jaccard,
     Levenshtein,
     Manhattan,
@@ -31,6 +32,7 @@ from ._measures import (
     Overlap,
     Predicate,
     SetCosine,
+    Tanimoto,
 )
 from ._native import Cancellation
 from ._results import (
@@ -71,6 +73,7 @@ __all__ = [
     "Groups",
     "Hamming",
     "Haversine",
+    "Indel",
     "Index",
     "Jaccard",
     "Join",
@@ -88,6 +91,7 @@ __all__ = [
     "Sets",
     "Stats",
     "Strings",
+    "Tanimoto",
     "Totals",
     "Vectors",
     "adapters",

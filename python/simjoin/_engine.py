@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from . import _index_file, _native
+from . import _native
 from ._axes import Axes
 from ._checks import whole
 from ._index import Index
 from ._join import Join
-from ._measures import Predicate, checked
+from ._measures import Predicate, checked, from_native
 from ._operands import Terms, in_terms_of
 
 
@@ -121,9 +121,8 @@ class Engine:
         self._handle.trim()
 
     def _read_index(self, content: bytes | mmap.mmap) -> Index:
-        file = np.frombuffer(content, np.uint8)
-        native = self._handle.read_index(_index_file.measure_of(file).name, file)
-        return Index(native, self, _index_file.predicate_of(file), Axes())
+        native = self._handle.read_index(np.frombuffer(content, np.uint8))
+        return Index(native, self, from_native(**native.predicate()), Axes())
 
     def __repr__(self) -> str:
         return f"Engine({self._options.device!r})"

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -186,14 +186,20 @@ class WholeDistance(Measure):
         return Predicate(self, math.inf).nearest(k)
 
 
-class EditDistance(WholeDistance, Similarity):
-    """Edits for `within`, and 1 − edits ÷ longer length for `at_least`."""
+class RankedSimilarity(Similarity):
+    def most_similar(self, k: int) -> Predicate:
+        """Each query's `k` best by similarity, with no threshold."""
+        return self.at_least(-math.inf).nearest(k)
+
+
+class EditDistance(WholeDistance, RankedSimilarity):
+    """Edits for `within`, and 1 − edits ÷ the most that the lengths allow for `at_least`."""
 
     _items = Strings
 
-    def most_similar(self, k: int) -> Predicate:
-        """Each query's `k` best by similarity, however low."""
-        return self.at_least(-math.inf).nearest(k)
+
+class BitSimilarity(RankedSimilarity):
+    _items = Bits
 
 
 class BitDistance(WholeDistance):
@@ -217,17 +223,19 @@ Manhattan = Norm("manhattan")
 Chebyshev = Norm("chebyshev")
 Cosine = VectorCosine("cosine")
 Levenshtein = EditDistance("levenshtein")
+Indel = EditDistance("indel")
 Hamming = BitDistance("hamming")
+Tanimoto = BitSimilarity("tanimoto")
 Jaccard = SetSimilarity("jaccard")
 Dice = SetSimilarity("dice")
 SetCosine = SetSimilarity("set-cosine")
 Overlap = SharedTokens("overlap")
 
-BY_NAME: dict[str, Measure] = {
-    measure.name: measure
-    for family in [
-        (Euclidean, Manhattan, Chebyshev, Cosine, Haversine.lat_lon(), Angular.dec_ra()),
-        (Levenshtein, Hamming, Jaccard, Dice, SetCosine, Overlap),
-    ]
-    for measure in family
-}
+
+def from_native(name: str, sphere: tuple[int, float] | None, **fields: Any) -> Predicate:
+    """The predicate of a loaded index, as the native module describes it."""
+    known = [Haversine.lat_lon(), Angular.dec_ra(), *globals().values()]
+    measure = next(it for it in known if isinstance(it, Measure) and it.name == name)
+    if sphere is not None:
+        measure = replace(measure, _latitude_first=sphere[0] == 0, _sphere_radius=sphere[1])
+    return Predicate(measure, **fields)

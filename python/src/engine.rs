@@ -11,7 +11,7 @@ use crate::errors::OrRaise;
 use crate::index::Index;
 use crate::items::Items;
 use crate::join::Join;
-use crate::measures::{Description, Exposed, for_measure};
+use crate::measures::from_python;
 use crate::{process, watch};
 
 #[pyclass(frozen, module = "simjoin._native")]
@@ -65,18 +65,19 @@ impl Engine {
         right: &Items,
         predicate: &Bound<'_, PyAny>,
     ) -> PyResult<Join> {
-        let (left, predicate) = (left.as_ref().map(Bound::get), Description::of(predicate)?);
-        for_measure!(&*predicate.measure, join(&self.0, left, right, &predicate))
+        let predicate = from_python(predicate)?;
+        Ok(Join(match left {
+            Some(left) => self.0.join(&left.get().0, &right.0, predicate),
+            None => self.0.self_join(&right.0, predicate),
+        }))
     }
 
     fn index(&self, items: &Items, predicate: &Bound<'_, PyAny>) -> PyResult<Index> {
-        let (py, predicate) = (predicate.py(), Description::of(predicate)?);
-        for_measure!(&*predicate.measure, index(py, &self.0, items, &predicate))
+        watch::finish(predicate.py(), self.0.index(&items.0, from_python(predicate)?)).map(Index)
     }
 
-    fn read_index(&self, measure: &str, file: &Bound<'_, PyAny>) -> PyResult<Index> {
-        let (py, file) = (file.py(), Held::new(file)?);
-        for_measure!(measure, read_index(py, &self.0, file))
+    fn read_index(&self, file: &Bound<'_, PyAny>) -> PyResult<Index> {
+        watch::finish(file.py(), self.0.read_index(Cursor::new(Held::<u8>::new(file)?))).map(Index)
     }
 
     fn device_bytes(&self, py: Python<'_>) -> u64 {
@@ -86,36 +87,6 @@ impl Engine {
     fn trim(&self, py: Python<'_>) {
         py.detach(|| self.0.trim());
     }
-}
-
-fn join<M: Exposed>(
-    engine: &simjoin::Engine,
-    left: Option<&Items>,
-    right: &Items,
-    predicate: &Description,
-) -> PyResult<Join> {
-    let (right, predicate) = (M::unwrap(right)?, predicate.predicate::<M>());
-    Ok(Join(match left {
-        Some(left) => engine.join(M::unwrap(left)?, right, predicate),
-        None => engine.self_join(right, predicate),
-    }))
-}
-
-fn index<M: Exposed>(
-    py: Python<'_>,
-    engine: &simjoin::Engine,
-    items: &Items,
-    predicate: &Description,
-) -> PyResult<Index> {
-    watch::finish(py, engine.index::<M>(M::unwrap(items)?, predicate.predicate())).map(Index::new)
-}
-
-fn read_index<M: Exposed>(
-    py: Python<'_>,
-    engine: &simjoin::Engine,
-    file: Held<u8>,
-) -> PyResult<Index> {
-    watch::finish(py, engine.read_index::<M>(Cursor::new(file))).map(Index::new)
 }
 
 /// The name, kind, back end and driver of each.

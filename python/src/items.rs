@@ -2,30 +2,22 @@
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use simjoin::{Bits, Sets, Strings, Vectors};
+use simjoin::{AnyItems, Bits, Sets, Strings, Vectors};
 
 use crate::arrays::Held;
 use crate::errors::OrRaise;
 use crate::texts::Texts;
 
-pub enum Data {
-    Vectors(Vectors<'static>),
-    Strings(Strings<'static>),
-    Bits(Bits<'static>),
-    Sets(Sets<'static>),
-}
-
 #[pyclass(frozen, module = "simjoin._native")]
-pub struct Items(pub Data);
+pub struct Items(pub AnyItems<'static>);
 
 impl Items {
-    fn validate<T: Send>(
+    fn validate<T: Into<AnyItems<'static>> + Send>(
         py: Python<'_>,
-        kind: fn(T) -> Data,
         make: impl FnOnce() -> simjoin::Result<T> + Send,
     ) -> PyResult<Self> {
         crate::process::claim()?;
-        py.detach(make).or_raise().map(|items| Self(kind(items)))
+        py.detach(make).or_raise().map(|items| Self(items.into()))
     }
 }
 
@@ -34,7 +26,7 @@ macro_rules! shared {
     ($kind:ident, $values:ident, $width:ident, $($type:ty)*) => {{
         $(if $values.cast::<numpy::PyArray1<$type>>().is_ok() {
             let held = Held::<$type>::new($values)?;
-            return Self::validate($values.py(), Data::$kind, || $kind::shared(held, $width));
+            return Self::validate($values.py(), || $kind::shared(held, $width));
         })*
         Err(PyTypeError::new_err("the array's type is not supported"))
     }};
@@ -50,7 +42,7 @@ impl Items {
     #[staticmethod]
     fn half_vectors(bits: &Bound<'_, PyAny>, dimensions: usize) -> PyResult<Self> {
         let held = Held::<u16>::new(bits)?;
-        Self::validate(bits.py(), Data::Vectors, || Vectors::shared_f16_bits(held, dimensions))
+        Self::validate(bits.py(), || Vectors::shared_f16_bits(held, dimensions))
     }
 
     #[staticmethod]
@@ -62,14 +54,14 @@ impl Items {
     fn strings(py: Python<'_>, texts: &Texts) -> PyResult<Self> {
         // `Strings::shared` has refused more rows than 32 bits can number.
         let missing = texts.missing_rows().into_iter().map(|row| row as u32);
-        Self::validate(py, Data::Strings, || Strings::shared(texts.clone())?.with_missing(missing))
+        Self::validate(py, || Strings::shared(texts.clone())?.with_missing(missing))
     }
 
     #[staticmethod]
     fn integer_sets(tokens: &Bound<'_, PyAny>, offsets: &Bound<'_, PyAny>) -> PyResult<Self> {
         let (py, tokens, offsets) =
             (tokens.py(), Held::<u32>::new(tokens)?, Held::<u64>::new(offsets)?);
-        Self::validate(py, Data::Sets, || Sets::shared_offsets(tokens, offsets))
+        Self::validate(py, || Sets::shared_offsets(tokens, offsets))
     }
 
     #[staticmethod]
@@ -80,43 +72,38 @@ impl Items {
         let sets = sets.filter(|_| !offsets.as_ref().is_empty()).ok_or_else(|| {
             PyValueError::new_err("the offsets need an entry, and must not fall or pass the tokens")
         })?;
-        Self::validate(py, Data::Sets, || Sets::from_strings(&sets))
+        Self::validate(py, || Sets::from_strings(&sets))
     }
 
     #[staticmethod]
     fn words(py: Python<'_>, texts: &Texts) -> PyResult<Self> {
-        Self::validate(py, Data::Sets, || Sets::words(texts.as_ref()))
+        Self::validate(py, || Sets::words(texts.as_ref()))
     }
 
     #[staticmethod]
     fn qgrams(py: Python<'_>, texts: &Texts, q: usize) -> PyResult<Self> {
-        Self::validate(py, Data::Sets, || Sets::qgrams(texts.as_ref(), q))
+        Self::validate(py, || Sets::qgrams(texts.as_ref(), q))
     }
 
     fn tokenize(&self, py: Python<'_>, texts: &Texts) -> PyResult<Self> {
-        let Data::Sets(sets) = &self.0 else { return Err(PyTypeError::new_err("not sets")) };
-        Self::validate(py, Data::Sets, || sets.tokenize(texts.as_ref()))
+        let AnyItems::Sets(sets) = &self.0 else { return Err(PyTypeError::new_err("not sets")) };
+        Self::validate(py, || sets.tokenize(texts.as_ref()))
     }
 
     fn string(&self, id: u32) -> Option<&str> {
-        if let Data::Strings(strings) = &self.0 { strings.get(id) } else { None }
+        if let AnyItems::Strings(strings) = &self.0 { strings.get(id) } else { None }
     }
 
     /// The dimensions of vectors, or the bits of a bit string.
     fn width(&self) -> usize {
         match &self.0 {
-            Data::Vectors(vectors) => vectors.dimensions(),
-            Data::Bits(bits) => bits.width(),
-            Data::Strings(_) | Data::Sets(_) => 0,
+            AnyItems::Vectors(vectors) => vectors.dimensions(),
+            AnyItems::Bits(bits) => bits.width(),
+            _ => 0,
         }
     }
 
     fn __len__(&self) -> usize {
-        match &self.0 {
-            Data::Vectors(vectors) => vectors.len(),
-            Data::Strings(strings) => strings.len(),
-            Data::Bits(bits) => bits.len(),
-            Data::Sets(sets) => sets.len(),
-        }
+        self.0.len()
     }
 }

@@ -29,5 +29,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<texts::Texts>()?;
     module.add_class::<watch::Cancellation>()?;
     module.add_function(wrap_pyfunction!(arrays::widen, module)?)?;
+    module.add_function(wrap_pyfunction!(measures::best_between, module)?)?;
+    module.add_function(wrap_pyfunction!(measures::extent, module)?)?;
     module.add_function(wrap_pyfunction!(engine::adapters, module)?)
 }

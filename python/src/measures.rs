@@ -1,148 +1,75 @@
-//! From a predicate that Python describes at run time to one of the library's types.
+//! Converts between `simjoin.Predicate` and the library's run-time predicate.
 
-use pyo3::exceptions::PyTypeError;
+use numpy::PyArray1;
 use pyo3::prelude::*;
-use simjoin::{
-    Angular, Chebyshev, Cosine, Dice, Euclidean, Hamming, Haversine, Jaccard, Levenshtein,
-    Manhattan, Measure, Overlap, Predicate, SetCosine,
-};
+use pyo3::types::{PyDict, PyTuple};
+use simjoin::{AnyMeasure, Predicate};
 
 use crate::arrays::Held;
-use crate::items::{Data, Items};
+use crate::errors::OrRaise;
+use crate::items::Items;
 
-/// The fields of `simjoin.Predicate`, which allows only what its measure has.
-pub struct Description {
-    pub measure: String,
-    latitude_first: bool,
-    sphere_radius: f64,
-    threshold: f64,
-    is_similarity: bool,
-    k: Option<usize>,
-    period: Option<Vec<f64>>,
-    radii: Option<Held<f64>>,
-}
+/// Python marks a search for the most similar, which has no threshold, by this one.
+const ANY_SIMILARITY: f64 = f64::NEG_INFINITY;
 
-impl Description {
-    pub fn of(predicate: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let (measure, radii) = (predicate.getattr("measure")?, predicate.getattr("radii")?);
-        Ok(Self {
-            measure: measure.getattr("name")?.extract()?,
-            latitude_first: measure.getattr("_latitude_first")?.extract()?,
-            sphere_radius: measure.getattr("_sphere_radius")?.extract()?,
-            threshold: predicate.getattr("threshold")?.extract()?,
-            is_similarity: predicate.getattr("is_similarity")?.extract()?,
-            k: predicate.getattr("k")?.extract()?,
-            period: predicate.getattr("period")?.extract()?,
-            radii: (!radii.is_none()).then(|| Held::new(&radii)).transpose()?,
-        })
+pub fn from_python(predicate: &Bound<'_, PyAny>) -> PyResult<Predicate<AnyMeasure>> {
+    let (options, radii) = (predicate.getattr("measure")?, predicate.getattr("radii")?);
+    let mut measure: AnyMeasure =
+        options.getattr("name")?.extract::<String>()?.parse().or_raise()?;
+    if measure.sphere().is_some() {
+        let latitude_first: bool = options.getattr("_latitude_first")?.extract()?;
+        let radius = options.getattr("_sphere_radius")?.extract()?;
+        measure = measure.with_sphere(usize::from(!latitude_first), radius);
     }
-
-    pub fn predicate<M: Exposed>(&self) -> Predicate<M> {
-        let predicate = M::threshold(self);
-        if let Some(k) = self.k { predicate.nearest(k) } else { predicate }
-    }
-
-    /// An infinite threshold becomes the greatest, which is how the library says "however far".
-    fn whole(&self) -> u32 {
-        self.threshold as u32
-    }
+    let threshold: f64 = predicate.getattr("threshold")?.extract()?;
+    let k: Option<usize> = predicate.getattr("k")?.extract()?;
+    let period: Option<Vec<f64>> = predicate.getattr("period")?.extract()?;
+    let plain = match (predicate.getattr("is_similarity")?.extract()?, k) {
+        (true, Some(k)) if threshold == ANY_SIMILARITY => measure.most_similar(k),
+        (true, _) => measure.at_least(threshold),
+        (false, _) if radii.is_none() => measure.within(threshold),
+        (false, _) => measure.within_each(Held::<f64>::new(&radii)?),
+    };
+    let boxed = period.into_iter().fold(plain, Predicate::<AnyMeasure>::periodic);
+    Ok(k.into_iter().fold(boxed, Predicate::nearest))
 }
 
-pub trait Exposed: Measure {
-    fn threshold(description: &Description) -> Predicate<Self>;
-    fn unwrap(items: &Items) -> PyResult<&Self::Items<'static>>;
-    fn wrap(items: Self::Items<'static>) -> Items;
+/// The fields of a `simjoin.Predicate`, with the measure's name and sphere in place of the measure.
+pub fn to_python<'py>(
+    py: Python<'py>,
+    predicate: &Predicate<AnyMeasure>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (fields, measure) = (PyDict::new(py), predicate.measure());
+    // A threshold of 0 that the measure would refuse stands for none.
+    let is_unbounded =
+        predicate.is_similarity() && measure.at_least(predicate.threshold()).check().is_err();
+    fields.set_item("name", measure.name())?;
+    fields.set_item("sphere", measure.sphere())?;
+    fields
+        .set_item("threshold", if is_unbounded { ANY_SIMILARITY } else { predicate.threshold() })?;
+    fields.set_item("is_similarity", predicate.is_similarity())?;
+    fields.set_item("k", predicate.k())?;
+    fields.set_item("period", predicate.period().map(|it| PyTuple::new(py, it)).transpose()?)?;
+    fields.set_item("radii", predicate.radii().map(|it| PyArray1::from_slice(py, it)))?;
+    Ok(fields)
 }
 
-macro_rules! expose {
-    ($($measure:ident on $kind:ident: |$it:ident| $threshold:expr;)*) => {$(
-        impl Exposed for $measure {
-            fn threshold($it: &Description) -> Predicate<Self> {
-                $threshold
-            }
+type Extent = Vec<[f64; 2]>;
 
-            fn unwrap(items: &Items) -> PyResult<&Self::Items<'static>> {
-                let Data::$kind(items) = &items.0 else {
-                    let message = concat!(stringify!($measure), " compares ", stringify!($kind));
-                    return Err(PyTypeError::new_err(message));
-                };
-                Ok(items)
-            }
-
-            fn wrap(items: Self::Items<'static>) -> Items {
-                Items(Data::$kind(items))
-            }
-        }
-    )*};
+#[pyfunction]
+pub fn extent(predicate: &Bound<'_, PyAny>, items: &Items) -> PyResult<Extent> {
+    let (py, predicate) = (predicate.py(), from_python(predicate)?);
+    crate::process::claim()?;
+    py.detach(|| predicate.extent(&items.0)).or_raise()
 }
 
-macro_rules! within {
-    ($measure:expr, $it:ident) => {
-        match &$it.radii {
-            Some(radii) => $measure.within_each(radii),
-            None => $measure.within($it.threshold),
-        }
-    };
+/// The bound between the block `left` and each of `right`.
+#[pyfunction]
+pub fn best_between(
+    predicate: &Bound<'_, PyAny>,
+    left: Extent,
+    right: Vec<Extent>,
+) -> PyResult<Vec<Option<f64>>> {
+    let predicate = from_python(predicate)?;
+    right.iter().map(|right| predicate.best_between(&left, right).or_raise()).collect()
 }
-
-macro_rules! in_box {
-    ($measure:expr, $it:ident) => {
-        match &$it.period {
-            Some(lengths) => within!($measure, $it).periodic(lengths),
-            None => within!($measure, $it),
-        }
-    };
-}
-
-expose! {
-    Euclidean on Vectors: |it| in_box!(Euclidean, it);
-    Manhattan on Vectors: |it| in_box!(Manhattan, it);
-    Chebyshev on Vectors: |it| in_box!(Chebyshev, it);
-    Cosine on Vectors: |it| {
-        if it.is_similarity { Cosine.at_least(it.threshold) } else { within!(Cosine, it) }
-    };
-    Haversine on Vectors: |it| {
-        let order = if it.latitude_first { Haversine::lat_lon() } else { Haversine::lon_lat() };
-        within!(order.sphere_radius(it.sphere_radius), it)
-    };
-    Angular on Vectors: |it| {
-        let order = if it.latitude_first { Angular::dec_ra() } else { Angular::ra_dec() };
-        within!(order, it)
-    };
-    Levenshtein on Strings: |it| match it.k {
-        _ if !it.is_similarity => Levenshtein.within(it.whole()),
-        Some(k) if it.threshold == f64::NEG_INFINITY => Levenshtein.most_similar(k),
-        _ => Levenshtein.at_least(it.threshold),
-    };
-    Hamming on Bits: |it| Hamming.within(it.whole());
-    Jaccard on Sets: |it| Jaccard.at_least(it.threshold);
-    Dice on Sets: |it| Dice.at_least(it.threshold);
-    SetCosine on Sets: |it| SetCosine.at_least(it.threshold);
-    Overlap on Sets: |it| Overlap.at_least(it.whole());
-}
-
-/// Calls a function that is generic over the measure with the one of that name.
-macro_rules! for_measure {
-    ($name:expr, $function:ident $arguments:tt) => {
-        match $name {
-            "euclidean" => $function::<simjoin::Euclidean> $arguments,
-            "manhattan" => $function::<simjoin::Manhattan> $arguments,
-            "chebyshev" => $function::<simjoin::Chebyshev> $arguments,
-            "cosine" => $function::<simjoin::Cosine> $arguments,
-            "haversine" => $function::<simjoin::Haversine> $arguments,
-            "angular" => $function::<simjoin::Angular> $arguments,
-            "levenshtein" => $function::<simjoin::Levenshtein> $arguments,
-            "hamming" => $function::<simjoin::Hamming> $arguments,
-            "jaccard" => $function::<simjoin::Jaccard> $arguments,
-            "dice" => $function::<simjoin::Dice> $arguments,
-            "set-cosine" => $function::<simjoin::SetCosine> $arguments,
-            "overlap" => $function::<simjoin::Overlap> $arguments,
-            other => {
-                let message = format!("no measure is called {other}");
-                Err(pyo3::exceptions::PyValueError::new_err(message))
-            }
-        }
-    };
-}
-
-pub(crate) use for_measure;

@@ -1,5 +1,6 @@
 """Seeded inputs, and the measures as naive NumPy over all pairs."""
 
+from operator import and_, or_
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +80,29 @@ def edits(left, right):
 def edit_similarity(left, right):
     longer = np.maximum(1, [[max(len(a), len(b)) for b in right] for a in left])
     return (longer - edits(left, right)) / longer
+
+
+def indels(left, right):
+    def distance(a, b):
+        row = list(range(len(b) + 1))
+        for i, x in enumerate(a):
+            above, row = row, [i + 1]
+            for j, y in enumerate(b):
+                row.append(above[j] if x == y else min(above[j + 1], row[j]) + 1)
+        return row[-1]
+
+    return np.array([[distance(a, b) for b in right] for a in left], float)
+
+
+def indel_similarity(left, right):
+    both = np.maximum(1, [[len(a) + len(b) for b in right] for a in left])
+    return (both - indels(left, right)) / both
+
+
+def tanimoto(left, right):
+    """NaN, which matches nothing, where no bit is shared."""
+    both, either = (np.bitwise_count(it(left[:, None], right)).sum(axis=2) for it in (and_, or_))
+    return np.where(both > 0, both / np.maximum(either, 1), np.nan)
 
 
 def differing_bits(left, right):

@@ -23,7 +23,8 @@ import simjoin.dask
 from distributed import Client, LocalCluster
 from oracle import assert_same, columns
 from simjoin import Cosine, Euclidean, Hamming, Haversine, Jaccard, Levenshtein, Manhattan, Sets
-from simjoin.dask import _blocks, _bounds, _tasks
+from simjoin import _native
+from simjoin.dask import _blocks, _tasks
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,9 @@ CASES = {
     "angular": (TOWNS[:, ::-1], simjoin.Angular.ra_dec().nearest(2)),
     "edits": (WORDS, Levenshtein.within(2)),
     "similar words": (WORDS, Levenshtein.at_least(0.7).nearest(3)),
+    "ratio": (WORDS, simjoin.Indel.at_least(0.8)),
+    "best ratios": (WORDS, simjoin.Indel.most_similar(2)),
+    "tanimoto": (HASHES, simjoin.Tanimoto.at_least(0.8)),
     "hamming": (HASHES, Hamming.within(2)),
     "jaccard": (BASKETS, Jaccard.at_least(0.6)),
     "dice": ([[f"t{token}" for token in it] for it in BASKETS], simjoin.Dice.at_least(0.7)),
@@ -97,12 +101,12 @@ def test_no_pair_costs_less_than_its_blocks_bound(engine, tmp_path, case):
     loosest = replace(predicate, k=None, threshold=1e-9 if predicate.is_similarity else np.inf)
     loosest = replace(loosest, threshold=1) if case == "overlap" else loosest
     parts = [items[at : at + size] for at in range(0, 300, 37) for size in (1, 12)]
-    boxes = [_blocks.stage(part, tmp_path / "block", predicate, None).box for part in parts]
-    blocks = [(part, box) for part, box in zip(parts, boxes, strict=True) if box]
-    for left, a in blocks:
-        for right, b in blocks:
+    extents = [_blocks.stage(part, tmp_path / "block", loosest, None).extent for part in parts]
+    sign = -1 if predicate.is_similarity else 1
+    for left, extent in zip(parts, extents, strict=True):
+        for right, best in zip(parts, _native.best_between(loosest, extent, extents), strict=True):
             values = engine.join(left, right, loosest).pairs(distances=True).distances
-            assert np.all(_bounds.sign(predicate) * values >= _bounds.least_cost(a, b, predicate))
+            assert len(values) == 0 if best is None else np.all(sign * values >= sign * best)
 
 
 @pytest.mark.parametrize("case", ["radius", "nearest", "edits", "jaccard"])

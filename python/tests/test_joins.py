@@ -16,11 +16,13 @@ from simjoin import (
     Euclidean,
     Hamming,
     Haversine,
+    Indel,
     Jaccard,
     Levenshtein,
     Manhattan,
     Overlap,
     SetCosine,
+    Tanimoto,
 )
 from sklearn.cluster import DBSCAN
 
@@ -38,6 +40,11 @@ CASES = {
     "nearest words": (Levenshtein.nearest(3), oracle.words, oracle.edits),
     "similar words": (Levenshtein.at_least(0.75), oracle.words, oracle.edit_similarity),
     "most similar": (Levenshtein.most_similar(2), oracle.words, oracle.edit_similarity),
+    "indels": (Indel.within(2), oracle.words, oracle.indels),
+    "ratio": (Indel.at_least(0.75), oracle.words, oracle.indel_similarity),
+    "best ratios": (Indel.most_similar(2), oracle.words, oracle.indel_similarity),
+    "tanimoto": (Tanimoto.at_least(0.625), oracle.hashes, oracle.tanimoto),
+    "best by tanimoto": (Tanimoto.most_similar(3), oracle.hashes, oracle.tanimoto),
     "hamming": (Hamming.within(4), oracle.hashes, oracle.differing_bits),
     "jaccard": (Jaccard.at_least(0.5), oracle.baskets, oracle.jaccard),
     "dice": (Dice.at_least(0.5), oracle.baskets, oracle.of_sets(lambda o, a, b: 2 * o / (a + b))),

@@ -113,7 +113,7 @@ pub trait Typed<'a>: Into<AnyItems<'a>> + Clone {
 }
 
 impl<'a> Typed<'a> for AnyItems<'a> {
-    fn narrow<'i>(items: &'i Self) -> Option<&'i Self> {
+    fn narrow(items: &Self) -> Option<&Self> {
         Some(items)
     }
 }

@@ -13,7 +13,7 @@ const SLACK: f64 = 1e-6;
 
 impl<M: Measure> Predicate<M> {
     /// Summarises a block of items for [`best_between`](Self::best_between): the least and the greatest
-    /// value of each of some features. It is empty if the block is. Which features those are depends
+    /// value of each of some features. It is empty if no item can match. Which features those are depends
     /// on the measure and its options, and may change between releases.
     ///
     /// ```
@@ -37,9 +37,10 @@ impl<M: Measure> Predicate<M> {
                 rule.condition(geometry).extent(items.get::<Vectors>()?)
             }
             Comparison::Edits(_) | Comparison::Overlap(_) => {
-                let rows = items.packed_rows()?;
+                let (rows, least_size) = (items.packed_rows()?, rule.least_size()?);
                 let sizes = (0..items.len() as u32).into_par_iter().with_min_len(1 << 10);
                 let sizes = sizes.filter_map(|id| rows.content(id).map(|_| [rows.size(id); 2]));
+                let sizes = sizes.filter(|&[size, _]| size >= least_size);
                 let range = sizes.reduce_with(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
                 Ok(Vec::from_iter(range.map(|range| range.map(f64::from))))
             }

@@ -30,6 +30,41 @@ fn distances_similarities_and_the_best() {
 }
 
 #[test]
+fn insertions_and_deletions() {
+    let desk = Desk::new();
+    desk.put("a", "Meyer\nMeier\nMeyers\n");
+    for device in ["cpu", "gpu"] {
+        desk.run(&format!(
+            "strings a --measure indel --min-similarity 0.8 --distances --device {device}"
+        ))
+        .prints("left,right,similarity\n0,1,0.8\n0,2,0.9090909090909091\n");
+    }
+    desk.run("strings a --measure indel --max-distance 1 --save-index saved").prints("");
+    desk.run("strings saved --measure indel --max-distance 1").prints("left,right\n0,2\n");
+    desk.run("strings saved --max-distance 1").fails(1, "measure indel, not levenshtein");
+    desk.run("strings a --measure jaccard -k 1").fails(2, "levenshtein, indel");
+}
+
+#[test]
+fn fingerprints_under_tanimoto() {
+    let desk = Desk::new();
+    desk.put("a", "0f\n0e\n00\nc1\nf0\n");
+    let run = |arguments: &str| desk.run(&format!("{arguments} --metric tanimoto"));
+    for device in ["cpu", "gpu"] {
+        run(&format!("radius a --min-similarity 0.4 --distances --device {device}"))
+            .prints("left,right,similarity\n0,1,0.75\n3,4,0.4\n");
+        run(&format!("knn a -k 2 --device {device}"))
+            .prints("left,right\n0,1\n0,3\n1,0\n3,4\n3,0\n4,3\n");
+    }
+    run("radius a --count-at 0.1,0.5").prints("similarity,pairs\n0.1,3\n0.5,1\n");
+    run("radius a --min-similarity 0.7 --save-index saved").prints("");
+    run("radius a saved --min-similarity 0.7 --count").prints("6\n");
+    run("radius a --radius 1").fails(2, "hamming have a --radius");
+    run("radius a --min-similarity 0").fails(2, "every pair");
+    run("radius a --min-similarity 0.5 --algorithm lc").fails(1, "cannot serve");
+}
+
+#[test]
 fn line_endings_a_mark_and_spaces() {
     let desk = Desk::new();
     desk.put("a", "\u{feff}ab\r\n\r\nab\r\nab \nab").put("empty", "");

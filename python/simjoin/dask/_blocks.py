@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,33 +10,32 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .. import _native
 from .._axes import Axes
 from .._bits import packed_words
 from .._containers import opened
-from .._engine import Options, shared_engine
 from .._items import Bits, Sets, Vectors
 from .._measures import Predicate
 from .._native import Texts
 from .._numbers import Numbers, read
-from .._operands import Terms, vectors_in_terms_of
+from .._operands import Terms, in_terms_of, vectors_in_terms_of
 from .._texts import read_texts
 from .._tokens import read_sets
 from .._warnings import collecting
-from ._bounds import Box, vector_features
 
 Tokenize = Callable[[list[str]], Sets]
-SET_BITS = np.array([byte.bit_count() for byte in range(256)], np.uint8)
+#: The library's summary of a block, from which it bounds the pairs between two.
+Extent = Sequence[Sequence[float]]
 
 
 @dataclass(frozen=True)
 class Block:
     path: Path
     rows: int
-    #: None if it can match nothing.
-    box: Box | None = None
+    #: This is empty if the block can match nothing.
+    extent: Extent = ()
     #: What the engine needs to be the same in both blocks of a join.
     layout: str = ""
     first_id: int = 0
@@ -103,44 +102,41 @@ def _stage(partition: Any, path: Path, predicate: Predicate, tokenize: Tokenize 
     return _stage_texts(partition, path, predicate, tokenize)
 
 
-def _validate(items: object, predicate: Predicate) -> None:
-    shared_engine(Options("cpu")).self_join(items, predicate).plan()
+def _extent(items: object, predicate: Predicate) -> Extent:
+    """Checks the items as a join would, and summarises them."""
+    checked = in_terms_of(predicate.measure, items)
+    return _native.extent(Terms.of(predicate, checked._axes).predicate, checked._handle)
 
 
 def _stage_vectors(partition: Any, path: Path, predicate: Predicate) -> Block:
     given = read(partition, "the vectors")
-    _validate(given, predicate)
-    points = vectors_in_terms_of(predicate.measure, given)
-    features = vector_features(points.values, Terms.of(predicate, points.axes).predicate)
+    extent, points = _extent(given, predicate), vectors_in_terms_of(predicate.measure, given)
     unit = "" if points.axes.unit is None else f" in {points.axes.unit}"
-    return _stage_array(points, path, features, f"{points.values.shape[1]} dimensions{unit}")
+    return _stage_array(points, path, extent, f"{points.values.shape[1]} dimensions{unit}")
 
 
 def _stage_bits(partition: Any, path: Path, predicate: Predicate) -> Block:
     words = packed_words(partition)
-    _validate(words, predicate)
-    set_bits = SET_BITS[words.values.view(np.uint8)].sum(axis=1)
     layout = f"{words.values.shape[1]} words of {words.values.dtype}"
-    return _stage_array(words, path, set_bits, layout)
+    return _stage_array(words, path, _extent(words, predicate), layout)
 
 
-def _stage_array(items: Numbers, path: Path, features: NDArray[Any], layout: str) -> Block:
+def _stage_array(items: Numbers, path: Path, extent: Extent, layout: str) -> Block:
     path = path.with_suffix(".npy")
     _write_array(items.values, path)
-    return Block(path, len(items.values), Box.around(features), layout, axes=items.axes)
+    return Block(path, len(items.values), extent, layout, axes=items.axes)
 
 
 def _stage_sets(partition: Any, path: Path, predicate: Predicate) -> Block:
     rows, path = read_sets(partition), path.with_suffix(".arrow")
-    _validate(rows, predicate)
+    extent = _extent(rows, predicate)
     if isinstance(rows.tokens, Texts):
         tokens, layout = pa.array(rows.tokens.to_list(), pa.large_string()), "string tokens"
     else:
         tokens, layout = pa.array(rows.tokens), "integer tokens"
     column = pa.LargeListArray.from_arrays(rows.offsets.view(np.int64), tokens)
     _write_column(column, path)
-    sizes = np.array([len(set(members)) for members in column.to_pylist() if members])
-    return Block(path, len(column), Box.around(sizes) if len(sizes) else None, layout)
+    return Block(path, len(column), extent, layout)
 
 
 def _stage_texts(
@@ -154,17 +150,12 @@ def _stage_texts(
     if len(present) < len(texts):
         column = column.take(present)
         _write_array(present, _present_rows_path(path))
-    if tokenize:
-        sets = tokenize(column.to_pylist())
-        _validate(sets, predicate)
-        if len(sets) != len(column):
-            raise ValueError(f"its {len(column)} texts became {len(sets)} items")
-        sizes = np.array([1, np.inf])
-    else:
-        _validate(texts, predicate)
-        sizes = pc.utf8_length(column).to_numpy()
+    items = tokenize(column.to_pylist()) if tokenize else texts
+    extent = _extent(items, predicate)
+    if tokenize and len(items) != len(column):
+        raise ValueError(f"its {len(column)} texts became {len(items)} items")
     _write_column(column, path)
-    return Block(path, len(texts), Box.around(sizes), missing_texts=len(texts) - len(present))
+    return Block(path, len(texts), extent, missing_texts=len(texts) - len(present))
 
 
 def _write_array(array: NDArray[Any], path: Path) -> None:

@@ -15,13 +15,13 @@ import dask
 import pyarrow.parquet as pq
 from distributed import Client, LocalCluster, Worker
 
+from .. import _native
 from .._axes import Axes, check_same_order
 from .._items import Sets
 from .._measures import Predicate, checked
 from .._operands import Terms
 from .._warnings import collecting, warn
 from ._blocks import Block, Tokenize, stage
-from ._bounds import least_cost, sign
 from ._tasks import Job, Outcome, join_nearest, join_within, merge_nearest
 
 
@@ -234,20 +234,17 @@ class _Schedule:
             first_id += block.rows
         for message in dict.fromkeys(it for block in blocks for it in block.warnings):
             warn(message)
-        return [block for block in blocks if block.box]
+        return [block for block in blocks if block.extent]
 
     def _partners(self, i: int) -> range:
         return range(i if self.is_symmetric else 0, len(self.right))
 
     def _near(self, i: int) -> list[tuple[float, int]]:
         """The right blocks within the threshold of a left one, from the lowest cost up."""
-        predicate, left, near = self.job.predicate, self.left[i], []
-        for j in self._partners(i):
-            right = self.right[j]
-            assert left.box and right.box
-            cost = least_cost(left.box, right.box, predicate)
-            if cost <= sign(predicate) * predicate.threshold:
-                near.append((cost, j))
+        left, partners = self.left[i], self._partners(i)
+        extents = [self.right[j].extent for j in partners]
+        bounds = zip(_native.best_between(self.job.predicate, left.extent, extents), partners, strict=True)
+        near = [(self.job.sign * best, j) for best, j in bounds if best is not None]
         # Of blocks that touch, a block's own is the likeliest to hold its nearest.
         return sorted(near, key=lambda it: (it[0], self.right[it[1]] is not left))
 

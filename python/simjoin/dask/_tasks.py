@@ -15,7 +15,6 @@ from .._join import Join
 from .._measures import Predicate
 from .._results import Pairs
 from ._blocks import Block, Tokenize, replacing
-from ._bounds import sign
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,11 @@ class Job:
         if left.path == right.path:
             return engine.self_join(items, self.predicate)
         return engine.join(left.read(self.tokenize), items, self.predicate)
+
+    @property
+    def sign(self) -> float:
+        """What turns a distance or a similarity into a cost, of which the lowest is the best."""
+        return -1.0 if self.predicate.is_similarity else 1.0
 
     @property
     def schema(self) -> pa.Schema:
@@ -79,7 +83,7 @@ def join_nearest(job: Job, left: Block, right: Block, path: Path) -> Outcome:
     with replacing(path, job.scratch) as draft:
         np.savez(draft, *global_columns(pairs, left, right))
     are_rows_full = len(pairs) == (left.rows - left.missing_texts) * job.predicate.k
-    reach = float((sign(job.predicate) * pairs.distances).max()) if are_rows_full else np.inf
+    reach = float((job.sign * pairs.distances).max()) if are_rows_full else np.inf
     return Outcome(0, frozenset([pairs.stats.device]), reach)
 
 
@@ -90,7 +94,7 @@ def merge_nearest(job: Job, parts: list[Path], path: Path) -> Outcome:
     for part in parts:
         with np.load(part) as file:
             left, right, values = (np.append(it, file[f"arr_{at}"]) for at, it in enumerate(best))
-        order = np.lexsort((right, sign(job.predicate) * values, left))
+        order = np.lexsort((right, job.sign * values, left))
         rows = left[order]
         kept = order[np.arange(len(rows)) - rows.searchsorted(rows) < job.predicate.k]
         best = [left[kept], right[kept], values[kept]]

@@ -4,12 +4,12 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Instant;
 
-use simjoin::{Join, Measure, Pairs, Predicate};
+use simjoin::{AnyMeasure, Join, Pairs, Predicate};
 
 use crate::arguments::{Delivery, Output, Run};
 use crate::failure::Outcome;
 use crate::input::Rows;
-use crate::operands::{Counted, Items, Operands};
+use crate::operands::Operands;
 use crate::output::{Column, Destination, TableWriter};
 use crate::report::{Summary, progress_bar};
 
@@ -46,10 +46,7 @@ pub struct Request<'r> {
 type Start<'s> = &'s dyn Fn() -> Outcome<Join<'static>>;
 
 impl Request<'_> {
-    pub fn join<M: Measure>(&self, operands: &Operands<M>, predicate: Predicate<M>) -> Outcome
-    where
-        Items<M>: Counted,
-    {
+    pub fn join(&self, operands: &Operands, predicate: Predicate<AnyMeasure>) -> Outcome {
         let predicate = self.k.into_iter().fold(predicate, Predicate::nearest);
         // The device opens here, and not within a timed run.
         let engine = self.run.engine()?;

@@ -2,33 +2,14 @@
 
 use std::path::Path;
 
-use simjoin::{Device, Engine, ErrorKind, Index, Join, Measure, Predicate};
+use simjoin::{AnyMeasure, Device, Engine, ErrorKind, Index, Join, Predicate};
 
 use crate::arguments::{Run, TextForm};
 use crate::failure::{Failure, Outcome};
 use crate::input::source::{Format, Source, is_standard_input};
-use crate::input::{Input, Rows, Selection};
+use crate::input::{Input, Items, Rows, Selection};
 use crate::output::Destination;
 use crate::saved::{self, Saved};
-
-pub type Items<M> = <M as Measure>::Items<'static>;
-
-/// What the command needs to know of each kind of items.
-pub trait Counted {
-    fn count(&self) -> usize;
-}
-
-macro_rules! counted {
-    ($($items:ident)*) => {$(
-        impl Counted for simjoin::$items<'_> {
-            fn count(&self) -> usize {
-                self.len()
-            }
-        }
-    )*};
-}
-
-counted!(Vectors Strings Bits Sets);
 
 /// What a command's sides are, before they are read.
 pub struct Files<'f> {
@@ -36,35 +17,34 @@ pub struct Files<'f> {
     pub right: Option<&'f Path>,
     pub selections: [Selection<'f>; 2],
     pub form: TextForm,
+    /// An index file has to be for this measure.
+    pub measure: AnyMeasure,
 }
 
 /// Reads a data file. It gets the form of texts, and the other side if that is an index.
-pub type Read<'r, M> =
-    dyn FnMut(Source, Selection, (TextForm, Option<Items<M>>)) -> Outcome<Input<Items<M>>> + 'r;
+pub type Read<'r> = dyn FnMut(Source, Selection, (TextForm, Option<Items>)) -> Outcome<Input> + 'r;
 
-pub struct Operands<M: Measure> {
+pub struct Operands {
     /// `None` in a self-join.
-    queries: Option<Input<Items<M>>>,
-    searched: Input<Items<M>>,
+    queries: Option<Input>,
+    searched: Input,
     /// Of the queries and of the searched items, if they came so.
-    query_index: Option<Index<M>>,
-    index: Option<Index<M>>,
+    query_index: Option<Index<AnyMeasure>>,
+    index: Option<Index<AnyMeasure>>,
     form: TextForm,
 }
 
-impl<M: Measure> Operands<M>
-where
-    Items<M>: Counted,
-{
-    pub fn read(files: Files, run: &Run, read: &mut Read<M>) -> Outcome<Self> {
+impl Operands {
+    pub fn read(files: Files, run: &Run, read: &mut Read) -> Outcome<Self> {
         if is_standard_input(files.left) && files.right.is_some_and(is_standard_input) {
             return Err(Failure::Usage("only one side can come from standard input".into()));
         }
         let (left, right) = (Source::open(files.left)?, files.right.map(Source::open).transpose()?);
         let [of_left, of_right] = files.selections;
-        let mut side = |source: Source, selection, other: &Option<Saved<M>>| match source.format {
+        let mut side = |source: Source, selection, other: &Option<Saved>| match source.format {
             Format::Index => {
-                let (input, saved) = Saved::load(source, selection, (run, files.form))?;
+                let (input, saved) = Saved::load(source, selection, run, files.form)?;
+                saved.check_measure(files.measure)?;
                 other.iter().try_for_each(|other| saved.check_against(other))?;
                 Outcome::Ok((input, Some(saved)))
             }
@@ -95,13 +75,13 @@ where
         let (queries, searched) = operands.items()?;
         let inputs =
             operands.queries.iter_mut().zip(queries).chain([(&mut operands.searched, searched)]);
-        inputs.for_each(|(input, items)| input.rows.len = input.rows.len.max(items.count()));
+        inputs.for_each(|(input, items)| input.rows.len = input.rows.len.max(items.len()));
         operands.queries.iter().chain([&operands.searched]).for_each(|it| it.rows.print_warnings());
         Ok(operands)
     }
 
     /// Those that the sides were saved with, if they came from index files.
-    pub fn saved_predicates(&self) -> impl Iterator<Item = &Predicate<M>> {
+    pub fn saved_predicates(&self) -> impl Iterator<Item = &Predicate<AnyMeasure>> {
         self.query_index.iter().chain(&self.index).map(Index::predicate)
     }
 
@@ -110,10 +90,9 @@ where
         [&self.queries.as_ref().unwrap_or(&self.searched).rows, &self.searched.rows]
     }
 
-    fn items(&self) -> Outcome<(Option<Items<M>>, Items<M>)> {
-        let of = |input: &Input<Items<M>>, other| {
-            (input.items)(other).map_err(|error| input.rows.refusal(&error))
-        };
+    fn items(&self) -> Outcome<(Option<Items>, Items)> {
+        let of =
+            |input: &Input, other| (input.items)(other).map_err(|error| input.rows.refusal(&error));
         let searched = of(&self.searched, None)?;
         let Some(queries) = &self.queries else { return Ok((None, searched)) };
         let queries = of(queries, Some(&searched))?;
@@ -122,7 +101,11 @@ where
         Ok((Some(queries), searched))
     }
 
-    pub fn join(&self, engine: &Engine, predicate: Predicate<M>) -> Outcome<Join<'static>> {
+    pub fn join(
+        &self,
+        engine: &Engine,
+        predicate: Predicate<AnyMeasure>,
+    ) -> Outcome<Join<'static>> {
         Ok(match (self.items()?, &self.index) {
             ((Some(queries), _), Some(index)) => index.with_predicate(predicate).join(&queries),
             ((None, _), Some(index)) => index.with_predicate(predicate).self_join(),
@@ -131,7 +114,7 @@ where
         })
     }
 
-    pub fn save(&self, path: &Path, predicate: Predicate<M>, run: &Run) -> Outcome {
+    pub fn save(&self, path: &Path, predicate: Predicate<AnyMeasure>, run: &Run) -> Outcome {
         let index = match &self.index {
             Some(index) => index.with_predicate(predicate),
             None => run.engine()?.index(&self.items()?.1, predicate).wait()?,
@@ -148,9 +131,9 @@ where
     }
 
     /// Gives a join's error about a row the file and the line of that row.
-    pub fn explain(&self, failure: Failure, predicate: Predicate<M>) -> Failure {
+    pub fn explain(&self, failure: Failure, predicate: Predicate<AnyMeasure>) -> Failure {
         let Failure::InRow(error) = failure else { return failure };
-        let recurs = |searched: Items<M>| {
+        let recurs = |searched: Items| {
             let engine = Engine::builder().device(Device::Cpu).build();
             let outcome = engine.and_then(|engine| engine.index(&searched, predicate).wait());
             outcome.is_err_and(|again| again.to_string() == error.to_string())

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use simjoin::{Index, Measure};
+use simjoin::{AnyMeasure, Index};
 
 use crate::arguments::{Run, TextForm};
 use crate::failure::{Failure, Outcome};
 use crate::input::source::Source;
 use crate::input::{Input, Rows, Selection};
-use crate::operands::{Counted, Items};
 
 /// A program's index holds its texts as they were given.
 const AS_GIVEN: TextForm = TextForm { no_normalize: true, ignore_case: false, qgrams: None };
@@ -24,29 +23,27 @@ pub fn notes(rows: &Rows, TextForm { no_normalize, ignore_case, qgrams }: TextFo
     notes.to_string()
 }
 
-pub struct Saved<M: Measure> {
-    pub index: Index<M>,
+pub struct Saved {
+    pub index: Index<AnyMeasure>,
     /// In which it holds its texts.
     pub form: TextForm,
     has_notes: bool,
     file: PathBuf,
 }
 
-impl<M: Measure> Saved<M>
-where
-    Items<M>: Counted,
-{
+impl Saved {
     /// `asked` is what the flags say of texts.
     pub fn load(
         source: Source,
         selection: Selection,
-        (run, asked): (&Run, TextForm),
-    ) -> Outcome<(Input<Items<M>>, Self)> {
+        run: &Run,
+        asked: TextForm,
+    ) -> Outcome<(Input, Self)> {
         let (engine, file) = (run.engine()?, source.name.clone());
         selection.refuse("an index").map_err(|cause| source.failure(cause))?;
         let task = match source.size {
-            Some(_) => engine.load_index::<M>(&file),
-            None => engine.read_index::<M>(source.stream),
+            Some(_) => engine.load_index::<AnyMeasure>(&file),
+            None => engine.read_index::<AnyMeasure>(source.stream),
         };
         let index = task.wait().map_err(|cause| Failure::in_file(&file, cause))?;
         let notes: Value = serde_json::from_slice(index.metadata()).unwrap_or_default();
@@ -68,12 +65,23 @@ where
                 format!("the index was saved without {flag}, and brings its own form of texts");
             return Err(Failure::in_file(&file, problem));
         }
-        let rows = Rows::from_json(&file, &notes["rows"], items.count());
+        let rows = Rows::from_json(&file, &notes["rows"], items.len());
         let rows =
             rows.ok_or_else(|| Failure::in_file(&file, "the index's ids do not fit its items"))?;
         let input =
             Input { items: Box::new(move |_| Ok(items.clone())), is_shapeless: false, rows };
         Ok((input, Self { index, form, has_notes, file }))
+    }
+
+    pub fn check_measure(&self, asked: AnyMeasure) -> Outcome {
+        let own = self.index.predicate().measure();
+        if own.name() == asked.name() {
+            return Ok(());
+        }
+        Err(Failure::in_file(
+            &self.file,
+            format!("the index file is for the measure {own}, not {asked}"),
+        ))
     }
 
     /// Equal texts in different forms would not match.

@@ -1,8 +1,6 @@
 //! `simjoin sets`.
 
-use simjoin::{Dice, Jaccard, Measure, Overlap, Predicate, SetCosine, Sets};
-
-use crate::arguments::{SetJoin, SetMeasure, TextForm, values};
+use crate::arguments::{SetJoin, TextForm, values};
 use crate::failure::{Failure, Outcome};
 use crate::input::{Selection, texts};
 use crate::joining::{Request, Wanted};
@@ -15,33 +13,23 @@ pub fn run(arguments: &SetJoin) -> Outcome {
             arguments.threshold
         ))
     })?;
-    match arguments.measure {
-        SetMeasure::Jaccard => join(arguments, Jaccard.at_least(least)),
-        SetMeasure::Cosine => join(arguments, SetCosine.at_least(least)),
-        SetMeasure::Dice => join(arguments, Dice.at_least(least)),
-        SetMeasure::Overlap => join(arguments, Overlap.at_least(least as u32)),
-    }
-}
-
-fn join<M: Measure<Items<'static> = Sets<'static>>>(
-    arguments: &SetJoin,
-    predicate: Predicate<M>,
-) -> Outcome {
-    let SetJoin { output, delivery, run, k, .. } = arguments;
+    let SetJoin { output, delivery, run, k, measure, .. } = arguments;
     output.check(arguments.right.is_some(), k.is_some())?;
     let files = Files {
         left: &arguments.left,
         right: arguments.right.as_deref(),
         selections: Selection::of_sides(&arguments.tables, None),
         form: TextForm { qgrams: arguments.qgrams, ..arguments.form },
+        measure: *measure,
     };
     let request =
         Request { wanted: Wanted::Pairs(output), delivery, run, k: *k, is_similarity: true };
-    request.join(&Operands::read(files, run, &mut texts::sets)?, predicate)
+    request.join(&Operands::read(files, run, &mut texts::sets)?, measure.at_least(least))
 }
 
 fn threshold(arguments: &SetJoin) -> Result<f64, String> {
-    if !matches!(arguments.measure, SetMeasure::Overlap) {
+    // A measure that takes a threshold above 1 is a count, and any other is a share.
+    if arguments.measure.at_least(2.0).check().is_err() {
         return values::share(&arguments.threshold);
     }
     let count = arguments

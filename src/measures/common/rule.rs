@@ -102,6 +102,16 @@ impl Rule {
         Err(Error::new(ErrorKind::InvalidInput, message))
     }
 
+    /// An item whose size is below this matches nothing, not even its own copy.
+    pub fn least_size(&self) -> Result<u32> {
+        Ok(match &self.definition.comparison {
+            Comparison::Overlap(measure) => {
+                measure.formula.limit(self.threshold)?.least_overlap([0; 2])
+            }
+            Comparison::Edits(_) | Comparison::Geometry(_) => 0,
+        })
+    }
+
     /// The rule as the searches on vectors take it. `geometry` is the measure's.
     pub fn condition(&self, geometry: Geometry) -> Condition {
         let criterion = geometry.criterion(self.sphere, self.threshold);

@@ -40,12 +40,7 @@ impl Query for PackedQuery<'_> {
     }
 
     fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {
-        let least_size = match &self.rule.definition.comparison {
-            Comparison::Overlap(measure) => {
-                measure.formula.limit(self.rule.threshold)?.least_overlap([0; 2])
-            }
-            Comparison::Edits(_) | Comparison::Geometry(_) => 0,
-        };
+        let least_size = self.rule.least_size()?;
         Ok(Box::new(PackedCopies { query: self, rows: self.right.packed_rows()?, least_size }))
     }
 

@@ -1,14 +1,16 @@
 //! The commands and their flags.
 
+pub mod measures;
 mod shared;
 pub mod values;
 
 use std::path::PathBuf;
 
 use clap::builder::Resettable;
-use clap::{Arg, ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use clap::{Arg, ArgGroup, Args, Parser, Subcommand};
+use measures::{OF_METRICS, measure_of};
 pub use shared::{Decimal, Delimiter, Delivery, Header, OutFormat, Output, Run, Tables, TextForm};
-use simjoin::Device;
+use simjoin::{AnyMeasure, Device, ItemKind};
 use values::{count, edits, least_count, period, radius, share, similarity};
 
 use crate::failure::{Failure, Outcome};
@@ -68,7 +70,7 @@ pub struct Nearest {
 
 #[derive(Args)]
 pub struct VectorJoin {
-    /// The queries: a table, Parquet, Arrow, JSON Lines, .xlsx, .npy, .npz, .fvecs or .bvecs, or hex lines under hamming; - is standard input
+    /// The queries: a table, Parquet, Arrow, JSON Lines, .xlsx, .npy, .npz, .fvecs or .bvecs, or hex lines under a metric on bits; - is standard input
     pub left: PathBuf,
     /// The vectors to search; without it, LEFT is joined with itself
     pub right: Option<PathBuf>,
@@ -82,7 +84,7 @@ pub struct VectorJoin {
     /// A radius for each query: a column of LEFT
     #[arg(long, group = "reach", value_name = "A", conflicts_with = "save_index")]
     pub radius_column: Option<String>,
-    /// The least cosine similarity that matches, from -1 to 1
+    /// The least similarity that matches: a cosine from -1 to 1, or that of another --metric
     #[arg(long, group = "reach", value_name = "S", value_parser = similarity, allow_hyphen_values = true)]
     pub min_similarity: Option<f64>,
     #[command(flatten)]
@@ -100,8 +102,8 @@ pub struct VectorJoin {
 #[derive(Args)]
 pub struct Space {
     /// How distance is measured [default: euclidean; cosine under --min-similarity]
-    #[arg(long, value_name = "M")]
-    pub metric: Option<Metric>,
+    #[arg(long, value_name = "M", value_parser = measure_of(OF_METRICS))]
+    pub metric: Option<AnyMeasure>,
     /// A periodic box: a length for each axis, or 0 to leave it open
     #[arg(long, value_name = "L,L,..", value_delimiter = ',', value_parser = period, allow_hyphen_values = true)]
     pub period: Vec<f64>,
@@ -153,12 +155,15 @@ pub struct StringJoin {
     #[arg(long, value_name = "D", value_parser = edits, allow_hyphen_values = true)]
     #[arg(conflicts_with = "min_similarity")]
     pub max_distance: Option<u32>,
-    /// The least value of 1 - distance / longer length that matches, as a number or a ratio such as 2/3
+    /// The least similarity that matches, as a number or a ratio such as 2/3
     #[arg(long, value_name = "S", value_parser = share, allow_hyphen_values = true)]
     pub min_similarity: Option<f64>,
     /// Only each query's K best; by distance, unless there is a --min-similarity
     #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
     pub k: Option<usize>,
+    /// Which edits count, and how they become a similarity
+    #[arg(long, default_value = "levenshtein", value_parser = measure_of(&[ItemKind::Strings]))]
+    pub measure: AnyMeasure,
     #[command(flatten)]
     pub form: TextForm,
     #[command(flatten, next_help_heading = "Tables")]
@@ -184,8 +189,8 @@ pub struct SetJoin {
     #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
     pub k: Option<usize>,
     /// How similarity is measured
-    #[arg(long, default_value = "jaccard")]
-    pub measure: SetMeasure,
+    #[arg(long, default_value = "jaccard", value_parser = measure_of(&[ItemKind::Sets]))]
+    pub measure: AnyMeasure,
     /// A line's tokens are its runs of Q characters, spaces included
     #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u32).range(1..))]
     pub qgrams: Option<u32>,
@@ -199,25 +204,6 @@ pub struct SetJoin {
     pub delivery: Delivery,
     #[command(flatten, next_help_heading = "Engine")]
     pub run: Run,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum SetMeasure {
-    Jaccard,
-    Cosine,
-    Dice,
-    Overlap,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Metric {
-    Euclidean,
-    Manhattan,
-    Chebyshev,
-    Cosine,
-    Haversine,
-    Angular,
-    Hamming,
 }
 
 pub fn parse() -> Outcome<Command> {

@@ -26,7 +26,7 @@ pub fn count(text: &str) -> Result<usize, String> {
 
 pub fn similarity(text: &str) -> Result<f64, String> {
     let similarity = Some(ratio(text)?).filter(|similarity| (-1.0..=1.0).contains(similarity));
-    similarity.ok_or("a cosine similarity lies from -1 to 1".into())
+    similarity.ok_or("a similarity lies from -1 to 1".into())
 }
 
 pub fn edits(text: &str) -> Result<u32, String> {

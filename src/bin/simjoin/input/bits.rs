@@ -2,7 +2,7 @@
 //!
 //! Each becomes bytes with the most significant first, so the two sides may come in different forms.
 
-use simjoin::Bits;
+use simjoin::{AnyItems, Bits};
 
 use super::document::{Document, Wanted};
 use super::missing::{self, Missing};
@@ -22,7 +22,7 @@ pub struct Packed {
     pub row_bytes: Option<usize>,
 }
 
-pub fn read(mut source: Source, selection: Selection) -> Outcome<Input<Bits<'static>>> {
+pub fn read(mut source: Source, selection: Selection) -> Outcome<Input> {
     let (Packed { bytes, row_bytes }, rows) = if source.format.is_array() {
         let Contents { numbers, dimensions, mut rows, .. } =
             Contents::read(&mut source, selection)?;
@@ -32,8 +32,10 @@ pub fn read(mut source: Source, selection: Selection) -> Outcome<Input<Bits<'sta
         from_document(&mut source, selection)?
     };
     let bytes: &[u8] = bytes.leak();
-    let items = move |other: Option<&Bits>| {
-        Bits::new(bytes, row_bytes.or(other.map(|it| it.width() / 8)).unwrap_or(1))
+    let items = move |other: Option<&AnyItems>| {
+        let others =
+            if let Some(AnyItems::Bits(other)) = other { Some(other.width() / 8) } else { None };
+        Ok(Bits::new(bytes, row_bytes.or(others).unwrap_or(1))?.into())
     };
     Ok(Input { items: Box::new(items), is_shapeless: row_bytes.is_none(), rows })
 }

@@ -1,7 +1,7 @@
 //! What the names of columns say about the order and the unit of coordinates.
 
 use super::vectors::{Contents, Numbers};
-use crate::arguments::Metric;
+use simjoin::{AnyMeasure, Haversine, Measure};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Axis {
@@ -122,8 +122,8 @@ fn words_of(name: &str) -> Vec<String> {
 }
 
 /// Under a metric on a sphere, brings named columns into its order, latitude first, and into degrees.
-pub fn arrange(contents: &mut Contents, metric: Metric) -> Result<(), String> {
-    if !matches!(metric, Metric::Haversine | Metric::Angular) || contents.dimensions != Some(2) {
+pub fn arrange(contents: &mut Contents, metric: AnyMeasure) -> Result<(), String> {
+    if metric.sphere().is_none() || contents.dimensions != Some(2) {
         return Ok(());
     }
     let (first, second) = match &contents.column_names.clone()[..] {
@@ -154,7 +154,7 @@ pub fn arrange(contents: &mut Contents, metric: Metric) -> Result<(), String> {
         }
     };
     // Catalogues put the right ascension first, so their names decide. Places keep one order.
-    if is_swapped && metric == Metric::Haversine {
+    if is_swapped && metric.name() == Haversine::NAME {
         return Err(format!(
             "the columns look swapped: haversine reads latitude, then longitude; say --columns {second},{first}"
         ));

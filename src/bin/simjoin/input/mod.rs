@@ -32,10 +32,12 @@ pub use selection::Selection;
 type Problem = Box<dyn std::error::Error + Send + Sync>;
 
 /// Checks the items, which is part of a timed join. It may get those of the other side.
-type Items<T> = Box<dyn Fn(Option<&T>) -> simjoin::Result<T>>;
+type Check = Box<dyn Fn(Option<&Items>) -> simjoin::Result<Items>>;
 
-pub struct Input<T> {
-    pub items: Items<T>,
+pub type Items = simjoin::AnyItems<'static>;
+
+pub struct Input {
+    pub items: Check,
     /// Whether it is empty, and takes its width from the other side.
     pub is_shapeless: bool,
     pub rows: Rows,

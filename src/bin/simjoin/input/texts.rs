@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rayon::prelude::*;
-use simjoin::{Sets, Strings};
+use simjoin::{AnyItems, Sets, Strings};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use super::document::{Document, Wanted};
@@ -18,11 +18,7 @@ use crate::failure::Outcome;
 
 type Text = Cow<'static, str>;
 
-pub fn strings(
-    mut source: Source,
-    selection: Selection,
-    form: TextForm,
-) -> Outcome<Input<Strings<'static>>> {
+pub fn strings(mut source: Source, selection: Selection, form: TextForm) -> Outcome<Input> {
     let mut read = || {
         let document = Document::open(&mut source, selection, Wanted::Texts)?;
         if let Document::Lines(text) = &document {
@@ -33,20 +29,25 @@ pub fn strings(
     let (texts, mut rows) = read().map_err(|cause| source.failure(cause))?;
     source.sign(&mut rows);
     let texts: &[Text] = texts.leak();
-    Ok(Input { items: Box::new(move |_| Strings::new(texts)), is_shapeless: false, rows })
+    Ok(Input {
+        items: Box::new(move |_| Ok(Strings::new(texts)?.into())),
+        is_shapeless: false,
+        rows,
+    })
 }
 
 /// `indexed` is the other side, if that came from an index file.
 pub fn sets(
     mut source: Source,
     selection: Selection,
-    (form, indexed): (TextForm, Option<Sets<'static>>),
-) -> Outcome<Input<Sets<'static>>> {
+    (form, indexed): (TextForm, Option<AnyItems<'static>>),
+) -> Outcome<Input> {
+    let indexed = if let Some(AnyItems::Sets(sets)) = indexed { Some(sets) } else { None };
     let (sets, mut rows) =
         read_sets(&mut source, selection, form, indexed).map_err(|cause| source.failure(cause))?;
     source.sign(&mut rows);
     let sets = sets.map_err(|error| rows.refusal(&error))?;
-    Ok(Input { items: Box::new(move |_| Ok(sets.clone())), is_shapeless: false, rows })
+    Ok(Input { items: Box::new(move |_| Ok(sets.clone().into())), is_shapeless: false, rows })
 }
 
 /// The inner result is the library's, whose errors `Rows` can place in the file.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rayon::prelude::*;
-use simjoin::Vectors;
+use simjoin::{AnyItems, Vectors};
 
 use super::document::{Document, Wanted};
 use super::missing::{Missing, REMEDY};
@@ -185,12 +185,16 @@ impl Contents {
     }
 
     /// An empty table has the other side's dimensions, or else `usual_dimensions`.
-    pub fn into_input(self, usual_dimensions: usize) -> Input<Vectors<'static>> {
+    pub fn into_input(self, usual_dimensions: usize) -> Input {
         let (numbers, dimensions): (&Numbers, _) =
             (Box::leak(Box::new(self.numbers)), self.dimensions);
-        let items = move |other: Option<&Vectors>| {
-            numbers
-                .vectors(dimensions.or(other.map(Vectors::dimensions)).unwrap_or(usual_dimensions))
+        let items = move |other: Option<&AnyItems>| {
+            let others = if let Some(AnyItems::Vectors(other)) = other {
+                Some(other.dimensions())
+            } else {
+                None
+            };
+            Ok(numbers.vectors(dimensions.or(others).unwrap_or(usual_dimensions))?.into())
         };
         Input { items: Box::new(items), is_shapeless: dimensions.is_none(), rows: self.rows }
     }

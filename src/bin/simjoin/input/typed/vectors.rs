@@ -147,7 +147,7 @@ impl CellReader<'_> {
             Value::Text(_) => Err("text; --columns picks the columns of numbers".into()),
             Value::Null if self.missing.skips_rows => Ok(f64::NAN),
             Value::Null => Err(format!("no value; {REMEDY}")),
-            Value::Bytes(_) => Err("bytes, which only --metric hamming compares; --columns picks the columns of numbers".into()),
+            Value::Bytes(_) => Err("bytes, which only a --metric on bits, such as hamming, compares; --columns picks the columns of numbers".into()),
             Value::Moment(_) => Err("a date or a time; --columns picks the columns of numbers".into()),
             Value::Other(kind) => Err(format!("neither numbers nor text, but {kind}")),
         }
