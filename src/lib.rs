@@ -37,6 +37,8 @@ pub mod interop;
 mod join;
 mod selftest;
 
+mod outputs;
+
 mod plan;
 
 mod candidates;
@@ -50,9 +52,7 @@ mod measures;
 
 mod data;
 
-mod driver;
-
-mod sinks;
+mod exec;
 
 mod primitives;
 

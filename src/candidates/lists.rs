@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::grouping::fill_buckets;
 use crate::data::records::Records;
 use crate::data::sets::packing::tokens_of;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::measures::common::overlap_limit::OverlapLimit;
 use crate::packed::{Meeting, Packed};
 

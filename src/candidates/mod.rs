@@ -1,7 +1,16 @@
-//! The indexes that find the candidates among strings, bits and sets, given a measure's bounds.
+//! The indexes. Each prices, builds and searches itself, and says which passes a join on it takes.
 
 mod lists;
 pub mod pipeline;
 pub mod prefixes;
+mod query;
+pub mod ranking;
+mod search;
 pub mod segments;
 pub mod sized_space;
+
+pub use query::{Copies, Outline, Query, Strategy, Survey, Workload};
+pub use search::{
+    BestSearch, InPlace, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, Search,
+    ThresholdSearch, UNSETTLED,
+};

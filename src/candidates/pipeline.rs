@@ -12,10 +12,11 @@ use super::sized_space::OverlapSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime::Coroutine;
 use crate::base::runtime::lock;
 use crate::base::tuning::{self, Tuning, VerifyKernel};
 use crate::data::sets::ranking::RankedSets;
-use crate::driver::{Side, Span};
+use crate::exec::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::measures::common::overlap_limit::OverlapLimit;
 use crate::packed::{
@@ -94,30 +95,8 @@ impl Pipeline {
     fn has_groups(&self) -> bool {
         self.algorithm == Algorithm::GroupJoin
     }
-}
 
-impl fmt::Display for Pipeline {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "prefixes of {} for {}",
-            if self.has_groups() { "groups" } else { "sets" },
-            self.limit
-        )
-    }
-}
-
-impl<'a> Method<OverlapSpace<'a>> for Pipeline {
-    fn algorithm(&self) -> Algorithm {
-        self.algorithm
-    }
-
-    fn bytes(&self, space: &OverlapSpace, len: u32) -> MethodBytes {
-        let on_host = 24 * lists::most_entries(space, Side::Right, len) + 4 * u64::from(len);
-        MethodBytes { on_host, ..MethodBytes::default() }
-    }
-
-    fn build(&self, space: &OverlapSpace, ids: &[u32], _: Site) -> Result<Packed> {
+    fn index(&self, space: &OverlapSpace, ids: &[u32]) -> Result<Packed> {
         let (mut ids, sets) = (column::collect(ids.iter().copied())?, &self.sets);
         if self.has_groups() {
             let of_sizes: Vec<_> =
@@ -159,9 +138,49 @@ impl<'a> Method<OverlapSpace<'a>> for Pipeline {
         host_tables.extend([entries, firsts, members_before]);
         Ok(Packed { host_tables, ..Packed::plain(records) })
     }
+}
 
-    fn search<'s>(&'s self, space: &'s OverlapSpace<'a>, meeting: Meeting) -> Box<dyn Search + 's> {
-        Box::new(PipelineSearch { pipeline: self, space, meeting, idle_overlaps: Mutex::default() })
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "prefixes of {} for {}",
+            if self.has_groups() { "groups" } else { "sets" },
+            self.limit
+        )
+    }
+}
+
+impl<'a> Method<OverlapSpace<'a>> for Pipeline {
+    fn algorithm(&self) -> Algorithm {
+        self.algorithm
+    }
+
+    fn bytes(&self, space: &OverlapSpace, len: u32) -> MethodBytes {
+        let on_host = 24 * lists::most_entries(space, Side::Right, len) + 4 * u64::from(len);
+        MethodBytes { on_host, ..MethodBytes::default() }
+    }
+
+    fn build<'b>(
+        &'b self,
+        space: &'b OverlapSpace<'a>,
+        ids: &'b [u32],
+        _: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move { self.index(space, ids) })
+    }
+
+    fn search<'s>(
+        &'s self,
+        space: &'s OverlapSpace<'a>,
+        meeting: Meeting,
+    ) -> Result<Box<dyn Search + 's>> {
+        Ok(Box::new(PipelineSearch {
+            pipeline: self,
+            space,
+            meeting,
+            idle_overlaps: Mutex::default(),
+        }))
     }
 }
 

@@ -12,9 +12,10 @@ use super::sized_space::OverlapSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::Result;
+use crate::base::runtime::Coroutine;
 use crate::data::records::retain_prefetched;
 use crate::data::sets::packing::tokens_of;
-use crate::driver::{Side, Span};
+use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 use crate::measures::common::overlap_limit::OverlapLimit;
@@ -39,6 +40,24 @@ pub struct Prefixes {
     pub last_rank: u32,
 }
 
+impl Prefixes {
+    /// Packs the sets `ids`, and lists their prefixes.
+    pub fn index(&self, space: &OverlapSpace, ids: &[u32]) -> Result<Packed> {
+        let records = space.pack(Side::Right, ids)?;
+        let postings = lists::postings(&self.limit, &records, |_| true)?;
+        let len = postings.len();
+        let (mut table, heads, signatures) =
+            (column::zeroed(len + PADDING)?, records.heads(), records.signatures(0));
+        let host_tables =
+            lists::fill(self.last_rank, postings, &mut table[..len], |[_, place, position]| {
+                let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
+                let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
+                [place, sizes, signature as u32, (signature >> 32) as u32]
+            })?;
+        Ok(Packed { table, host_tables, ..Packed::plain(records) })
+    }
+}
+
 impl fmt::Display for Prefixes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "signed prefixes for {}", self.limit)
@@ -59,23 +78,21 @@ impl<'a> Method<OverlapSpace<'a>> for Prefixes {
         }
     }
 
-    fn build(&self, space: &OverlapSpace, ids: &[u32], _: Site) -> Result<Packed> {
-        let records = space.pack(Side::Right, ids)?;
-        let postings = lists::postings(&self.limit, &records, |_| true)?;
-        let len = postings.len();
-        let (mut table, heads, signatures) =
-            (column::zeroed(len + PADDING)?, records.heads(), records.signatures(0));
-        let host_tables =
-            lists::fill(self.last_rank, postings, &mut table[..len], |[_, place, position]| {
-                let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
-                let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
-                [place, sizes, signature as u32, (signature >> 32) as u32]
-            })?;
-        Ok(Packed { table, host_tables, ..Packed::plain(records) })
+    fn build<'b>(
+        &'b self,
+        space: &'b OverlapSpace<'a>,
+        ids: &'b [u32],
+        _: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move { self.index(space, ids) })
     }
 
-    fn search<'s>(&'s self, space: &'s OverlapSpace<'a>, meeting: Meeting) -> Box<dyn Search + 's> {
-        Box::new(PrefixWalk::new(space, meeting))
+    fn search<'s>(
+        &'s self,
+        space: &'s OverlapSpace<'a>,
+        meeting: Meeting,
+    ) -> Result<Box<dyn Search + 's>> {
+        Ok(Box::new(PrefixWalk::new(space, meeting)?))
     }
 }
 
@@ -89,7 +106,7 @@ struct PrefixWalk<'s> {
 }
 
 impl<'s> PrefixWalk<'s> {
-    fn new(space: &'s OverlapSpace<'s>, meeting: Meeting) -> Self {
+    fn new(space: &'s OverlapSpace<'s>, meeting: Meeting) -> Result<Self> {
         let (left, right) = (&meeting.left, &meeting.right);
         let tiles = left.len.div_ceil(GROUP_SIZE);
         let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(1);
@@ -98,13 +115,15 @@ impl<'s> PrefixWalk<'s> {
                 (Prober::new(space, &meeting), ListCursors::new(right, &right.table));
             let queries = (share * GROUP_SIZE).min(left.len - first * GROUP_SIZE);
             let longest = prober.probe(first * GROUP_SIZE + queries - 1).prefix.len();
-            let (mut words, mut ends) = (Vec::new(), Vec::with_capacity(queries as usize));
+            let (mut words, mut ends) = (Vec::new(), Vec::new());
+            column::reserve(&mut ends, queries as usize)?;
             // Growing would copy the words, and fault their pages in twice.
             _ = column::reserve(&mut words, 2 * longest * queries as usize);
             let of_tile = |tile| {
                 let mut span = Span { tile, ..Span::default() };
                 for query in Tiles::ManyQueries.queries_of(tile, left) {
                     let (probe, mut own) = (prober.probe(query), 0);
+                    column::grow(&mut words, 2 * probe.prefix.len())?;
                     for &token in probe.prefix {
                         let part = cursors.part(token, &probe.places);
                         words.extend([part.start as u32, part.end as u32]);
@@ -114,17 +133,22 @@ impl<'s> PrefixWalk<'s> {
                     (span.len, span.candidates) =
                         (span.len.max(own), span.candidates + u64::from(own));
                 }
-                span
+                Ok(span)
             };
-            ((first..tiles.min(first + share)).map(of_tile).collect::<Vec<_>>(), (words, ends))
+            let spans =
+                (first..tiles.min(first + share)).map(of_tile).collect::<Result<Vec<_>>>()?;
+            Ok((spans, (words, ends)))
         };
-        let (spans, parts): (Vec<_>, Vec<_>) =
-            (0..tiles).into_par_iter().step_by(share as usize).map(of_share).unzip();
+        let (spans, parts): (Vec<_>, Vec<_>) = (0..tiles)
+            .into_par_iter()
+            .step_by(share as usize)
+            .map(of_share)
+            .collect::<Result<_>>()?;
 
         let (starts_len, lens) =
             (left.len as usize + 1, parts.iter().map(|(words, _)| words.len()));
-        let mut plan = vec![[0; 4]; (starts_len + lens.clone().sum::<usize>()).div_ceil(4)];
-        column::make_ready(&mut plan);
+        let mut plan: Vec<Quad> =
+            column::zeroed((starts_len + lens.clone().sum::<usize>()).div_ceil(4))?;
         let (starts, probes) = plan.as_flattened_mut().split_at_mut(starts_len);
         starts[0] = starts_len as u32;
         for (first, (_, ends)) in (0..).step_by((share * GROUP_SIZE) as usize).zip(&parts) {
@@ -135,7 +159,7 @@ impl<'s> PrefixWalk<'s> {
             .into_par_iter()
             .zip(&parts)
             .for_each(|(room, (words, _))| room.copy_from_slice(words));
-        Self { space, meeting, plan, spans: spans.concat(), level: Level::new() }
+        Ok(Self { space, meeting, plan, spans: spans.concat(), level: Level::new() })
     }
 
     /// With many probes, a near copy is found so often that it is cheaper to drop the repeats before comparing.

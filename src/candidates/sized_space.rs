@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::ranking::Ranked;
+use super::search::RowsSoFar;
 use crate::base::column::{self, prefetch};
 use crate::base::error::Result;
 use crate::data::records::{Candidate, Quad, Records, Shape};
 use crate::data::sizes::{Histogram, Sizes};
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 use crate::measures::common::comparer::Comparer;
 use crate::measures::common::edit_limit::{EditLimit, FARTHEST};
@@ -19,8 +21,6 @@ use crate::measures::common::overlaps::OverlapComparer;
 use crate::metric::{MetricSpace, Slack};
 use crate::packed::signatures::Signed;
 use crate::packed::{Meeting, Rankable, Space};
-use crate::sinks::best_rows::BestRows;
-use crate::sinks::ranking::Ranked;
 
 pub type EditSpace<'s> = SizedSpace<EditComparer<'s>, EditLimit>;
 pub type OverlapSpace<'s> = SizedSpace<OverlapComparer<'s>, OverlapLimit>;
@@ -147,15 +147,15 @@ impl<C: Comparer> Space for SizedSpace<C> {
         self.comparer.uniform(self.limit, self.has_own_limits())
     }
 
-    fn of_queries(&self, left: &Records) -> Vec<Quad> {
+    fn of_queries(&self, left: &Records) -> Result<Vec<Quad>> {
         let heads = if self.has_own_limits() { left.heads() } else { &[] };
-        let mut quads = vec![[0; 4]; heads.len() * size_of::<C::Limit>() / size_of::<Quad>()];
-        let limits = bytemuck::cast_slice_mut::<_, C::Limit>(&mut quads).par_iter_mut();
+        let mut quads = column::zeroed(heads.len() * size_of::<C::Limit>() / size_of::<Quad>())?;
+        let limits = bytemuck::cast_slice_mut::<Quad, C::Limit>(&mut quads).par_iter_mut();
         limits
             .zip(heads)
             .with_min_len(1 << 14)
             .for_each(|(to, head)| *to = *self.limit_of(head[0]));
-        quads
+        Ok(quads)
     }
 
     fn retain_matches(
@@ -215,7 +215,7 @@ impl<C: Comparer> Rankable for SizedSpace<C> {
         self.limit_before(left_id, entry).is_some()
     }
 
-    fn bounded_by(&self, best: &BestRows) -> Result<Self> {
+    fn bounded_by(&self, best: &dyn RowsSoFar) -> Result<Self> {
         let first_id = best.rows().start;
         let limits = column::generate(best.rows().len(), |row| {
             let id = first_id + row as u32;

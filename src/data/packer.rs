@@ -6,7 +6,7 @@ use super::records::{Records, Shape};
 use super::sizes::Sizes;
 use crate::base::error::Result;
 use crate::base::sampling::scramble;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 
 /// The widest signature, in columns of 64 bits. A GPU's thread holds one in registers.

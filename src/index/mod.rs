@@ -6,7 +6,7 @@ mod query;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::driver::Query;
+use crate::candidates::Query;
 use crate::join::{Delivery, Execution};
 use crate::measures::common::rule::Rule;
 use crate::measures::common::typed::{Family, widen};
@@ -62,7 +62,7 @@ impl<M: Measure> Index<M> {
                 let index = make(owner)?;
                 let join = Join::new(&index.engine, index.own_query()).cancel_on(&abandoned);
                 let execution = Execution::new(join, Delivery::Collected);
-                execution.run(|driver| Box::pin(async move { driver.prepare() })).await?;
+                execution.run(|outputs| Box::pin(outputs.prepare())).await?;
                 Ok(index)
             })
         })

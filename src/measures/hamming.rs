@@ -16,7 +16,7 @@ use crate::data::items::ItemKind;
 use crate::data::packer::{Packer, Probe, Segment, SequencePacker, fold, window};
 use crate::data::records::{Chunk, Records, Shape};
 use crate::data::sizes::Sizes;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 
 pub static DEFINITION: Definition = Definition {

@@ -25,7 +25,7 @@ use crate::data::records::{AHEAD, Candidate, Chunk, Quad, Records, Shape, retain
 use crate::data::rows::PackedRows;
 use crate::data::sets::ranking::RankedSets;
 use crate::data::sizes::Sizes;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 
 /// The rows whose bits one thread counts at a time.

@@ -3,12 +3,11 @@
 //! A [`Space`] is a measure on two inputs: it packs them, and compares records. A [`Method`] is an
 //! algorithm: it orders a block, may index it, and names each query's candidates.
 
-mod dealing;
 mod device;
 mod host;
-mod job;
+mod index;
 mod method;
-mod nearest;
+mod rounds;
 mod sample;
 mod shelf;
 pub mod signatures;
@@ -17,12 +16,13 @@ mod structures;
 mod survey;
 
 pub use crate::data::records::{Candidate, Chunk, MOST_STEPS, Quad, Records, Shape};
-pub use dealing::Dealer;
 pub use device::{PackedUniform, queueing, upload};
-pub use method::{Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Tiles};
-pub use nearest::Rankable;
+pub use method::{
+    Dealer, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Stage, Tiles,
+};
+pub use rounds::Rankable;
 pub use sample::Sample;
 pub use shelf::Shelf;
 pub use space::Space;
 pub use structures::{MOST_PIVOTS, Recipe, Structures};
-pub use survey::{PackedSurvey, Stage};
+pub use survey::PackedSurvey;

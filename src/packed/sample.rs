@@ -8,8 +8,9 @@ use super::signatures::{Signatures, Signed};
 use super::{MOST_STEPS, Meeting, Method, Packed, Search, Space, Stage};
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
+use crate::candidates::Workload;
 use crate::data::sizes::near_pairs;
-use crate::driver::{Side, Workload};
+use crate::exec::Side;
 
 /// A sample has about one pair for this many of the join's.
 const PAIRS_A_SAMPLED_PAIR: f64 = 20_000.0;
@@ -94,12 +95,17 @@ impl Sample {
     }
 
     /// The scan of signatures, where one comparison takes about `steps`.
-    pub fn scan<'s, S: Signed>(&self, space: &S, meeting: &Meeting, steps: f64) -> Stage<'s, S> {
+    pub fn scan<'s, S: Signed>(
+        &self,
+        space: &S,
+        meeting: &Meeting,
+        steps: f64,
+    ) -> Result<Stage<'s, S>> {
         let method = Signatures { columns: meeting.right.records.shape.signature_columns };
         let [survivors, matches] = self.outcome(
             space,
             meeting,
-            (&*method.search(space, meeting.clone()), meeting.right.len),
+            (&*method.search(space, meeting.clone())?, meeting.right.len),
         );
         let [left, right] = [Side::Left, Side::Right].map(|side| space.histogram(side));
         let pairs = near_pairs(left, right, |len| space.lengths_near(len));
@@ -115,6 +121,6 @@ impl Sample {
             matches: Some(matches),
             ..Workload::default()
         };
-        Stage { space: space.clone(), method: Arc::new(method), work }
+        Ok(Stage { space: space.clone(), method: Arc::new(method), work })
     }
 }

@@ -13,9 +13,10 @@ use super::{
 };
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
+use crate::base::runtime::Coroutine;
 use crate::data::packer::MOST_SIGNATURE_COLUMNS;
 use crate::data::sizes::Histogram;
-use crate::driver::{Side, Span};
+use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 
@@ -60,12 +61,17 @@ impl<S: Signed> Method<S> for Signatures {
         MethodBytes::default()
     }
 
-    fn build(&self, space: &S, ids: &[u32], _: Site) -> Result<Packed> {
-        space.pack(Side::Right, ids).map(Packed::plain)
+    fn build<'b>(
+        &'b self,
+        space: &'b S,
+        ids: &'b [u32],
+        _: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move { space.pack(Side::Right, ids).map(Packed::plain) })
     }
 
-    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {
-        Box::new(Scan { space, meeting, level: Level::new() })
+    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Result<Box<dyn Search + 's>> {
+        Ok(Box::new(Scan { space, meeting, level: Level::new() }))
     }
 }
 

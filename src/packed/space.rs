@@ -2,7 +2,7 @@
 
 use super::{Candidate, Meeting, Quad, Records};
 use crate::base::error::Result;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 
 /// The most quads that [`Space::of_queries`] gives for a query.
@@ -14,7 +14,7 @@ pub trait Space: Clone + Send + Sync {
 
     fn is_self_join(&self) -> bool;
 
-    /// As [`Job::is_mutual`](crate::driver::Job::is_mutual).
+    /// As [`ThresholdSearch::is_mutual`](crate::candidates::ThresholdSearch::is_mutual).
     fn is_mutual(&self) -> bool {
         self.is_self_join()
     }
@@ -72,8 +72,8 @@ pub trait Space: Clone + Send + Sync {
     fn uniform(&self, left: &Records, right: &Records) -> Vec<u32>;
 
     /// What the measure's WGSL needs to know of each query, if anything: up to [`OF_A_QUERY`] quads each.
-    fn of_queries(&self, _left: &Records) -> Vec<Quad> {
-        Vec::new()
+    fn of_queries(&self, _left: &Records) -> Result<Vec<Quad>> {
+        Ok(Vec::new())
     }
 
     /// Keeps the matches. Returns how many of them only the definition could settle.

@@ -2,7 +2,7 @@
 //! shortlisted, before an engine is chosen. The unit of cost is one signature of a scan.
 
 use crate::base::algorithm::Algorithm;
-use crate::driver::Workload;
+use crate::candidates::Workload;
 
 /// What a probe of a table costs, and what each entry that it finds does.
 const PROBE: f64 = 200.0;

@@ -8,7 +8,8 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Handle, Module, Type, TypeInner};
 
 use crate::candidates::{pipeline, prefixes, segments};
-use crate::driver::{WorkItem, tile_costs};
+use crate::exec::sink::{BatchUniform, Detail, Run, Survivors};
+use crate::exec::{WorkItem, tile_costs};
 use crate::gpu::Status;
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::MatrixUnits;
@@ -23,9 +24,9 @@ use crate::measures::common::edits::EditUniform;
 use crate::measures::common::overlap_limit::OverlapLimit;
 use crate::measures::common::overlaps::OverlapUniform;
 use crate::metric::{gauge, lc, sss};
+use crate::outputs::sinks::{device_rows, full_rows, row_sort};
 use crate::packed::{PackedUniform, signatures};
 use crate::primitives::{radix_sort, scan};
-use crate::sinks::{self, BatchUniform, Detail, Run, Survivors, device_rows, full_rows, row_sort};
 use crate::vectors::Norm;
 use crate::vectors::gpu::{frames, grid_build, nearest, search, source, tiles, tree};
 use crate::vectors::margin::Margin;
@@ -57,7 +58,7 @@ const LAYOUTS: [Layout; 35] = [
     tiles::SketchesUniform::LAYOUT,
     nearest::NearestUniform::LAYOUT,
     nearest::RoundUniform::LAYOUT,
-    nearest::Bound::LAYOUT,
+    nearest::QueryBound::LAYOUT,
     Curve::LAYOUT,
     tree::Keying::LAYOUT,
     tree::Level::LAYOUT,
@@ -85,7 +86,7 @@ fn main() {
 
 fn kernels() -> Vec<Variant> {
     let mut all = vec![
-        sinks::sorting_variant(),
+        crate::exec::sink::sorting_variant(),
         device_rows::placing_variant(false),
         device_rows::placing_variant(true),
         full_rows::variant(false),

@@ -10,7 +10,7 @@ use super::periodic::PeriodicBox;
 use super::view::Lens;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::driver::Bound;
+use crate::measures::common::threshold::Bound;
 
 /// The points that one thread takes at a time for their extent.
 const EXTENT_SHARE: u32 = 1 << 12;

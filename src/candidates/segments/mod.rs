@@ -16,9 +16,10 @@ use rayon::prelude::*;
 
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
+use crate::base::runtime::Coroutine;
 use crate::candidates::sized_space::EditSpace;
 use crate::data::packer::Probe;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::packed::signatures::Signed;
 use crate::packed::{Meeting, Method, MethodBytes, Packed, Search, Site, Space};
 use scheme::MOST_PROBES;
@@ -49,6 +50,12 @@ impl Segments {
         let sizes = [tables.unwrap_or(1), left.par_iter().map(probes_of).sum()];
         *self.sizes.get_or_init(|| sizes)
     }
+
+    fn index(&self, space: &EditSpace, ids: &[u32]) -> Result<Packed> {
+        let records = space.pack(Side::Right, ids)?;
+        let table = tables::build(space.comparer.counter.packer(), &self.scheme, &records)?;
+        Ok(Packed { table, ..Packed::plain(records) })
+    }
 }
 
 impl fmt::Display for Segments {
@@ -76,13 +83,20 @@ impl<'a> Method<EditSpace<'a>> for Segments {
         }
     }
 
-    fn build(&self, space: &EditSpace, ids: &[u32], _: Site) -> Result<Packed> {
-        let records = space.pack(Side::Right, ids)?;
-        let table = tables::build(space.comparer.counter.packer(), &self.scheme, &records)?;
-        Ok(Packed { table, ..Packed::plain(records) })
+    fn build<'b>(
+        &'b self,
+        space: &'b EditSpace<'a>,
+        ids: &'b [u32],
+        _: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move { self.index(space, ids) })
     }
 
-    fn search<'s>(&'s self, space: &'s EditSpace<'a>, meeting: Meeting) -> Box<dyn Search + 's> {
-        Box::new(search::Probing::new(space, &self.scheme, meeting))
+    fn search<'s>(
+        &'s self,
+        space: &'s EditSpace<'a>,
+        meeting: Meeting,
+    ) -> Result<Box<dyn Search + 's>> {
+        Ok(Box::new(search::Probing::new(space, &self.scheme, meeting)))
     }
 }

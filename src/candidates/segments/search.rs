@@ -11,7 +11,7 @@ use super::tables::{TableLayout, histogram_of};
 use crate::base::column::prefetch;
 use crate::candidates::sized_space::EditSpace;
 use crate::data::packer::{Probe, SequencePacker};
-use crate::driver::{Side, Span};
+use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 use crate::packed::signatures::Signed;

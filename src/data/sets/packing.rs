@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::data::packer::{MOST_SIGNATURE_COLUMNS, Packer};
 use crate::data::records::{AHEAD, Chunk, Quad, Records, Shape};
 use crate::data::sizes::Sizes;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 
 /// The tokens of a record, with their padding.

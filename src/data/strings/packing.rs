@@ -11,7 +11,7 @@ use crate::base::sampling::sampled_ids;
 use crate::data::packer::{Packer, Probe, SequencePacker, fold};
 use crate::data::records::{Chunk, Records, Shape};
 use crate::data::sizes::Sizes;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 
 const SAMPLED_STRINGS: usize = 512;

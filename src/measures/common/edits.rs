@@ -7,7 +7,7 @@ use super::edit_limit::{EditLimit, Scale};
 use crate::base::error::Result;
 use crate::data::packer::{Packer, SequencePacker};
 use crate::data::records::{Candidate, MOST_STEPS, Quad, Records};
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 use crate::gpu::shader_struct;
 

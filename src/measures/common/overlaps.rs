@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::data::packer::Packer;
 use crate::data::records::{Candidate, MOST_STEPS, Quad, Records};
 use crate::data::sets::ranking::RankedSets;
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::gpu::compose::Variant;
 use crate::gpu::shader_struct;
 

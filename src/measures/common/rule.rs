@@ -5,10 +5,9 @@ use std::sync::Arc;
 use super::definition::{Comparison, Definition};
 use super::edit_limit::EditLimit;
 use super::geometry::Geometry;
-use super::threshold::Threshold;
+use super::threshold::{Bound, Threshold};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::data::items::AnyItems;
-use crate::driver::Bound;
 use crate::vectors::{Condition, Sphere};
 
 /// A measure with its options, and all that says which pairs match under it.

@@ -17,7 +17,7 @@ use crate::data::packer::{Packer, SequencePacker};
 use crate::data::records::Records;
 use crate::data::strings::planes::{CHUNK, LaneDistance, short_distances};
 use crate::data::strings::{Coding, Strings, TextPacker};
-use crate::driver::Side;
+use crate::exec::Side;
 
 /// A distance between strings that their common prefix and suffix do not change.
 pub trait TextDistance: LaneDistance + Send + Sync + 'static {

@@ -11,7 +11,7 @@ use crate::base::tuning::{self, Wishes};
 use crate::candidates::segments::{Scheme, Segments};
 use crate::candidates::sized_space::EditSpace;
 use crate::data::packer::{MOST_KEY_SEGMENTS, Probe};
-use crate::driver::Side;
+use crate::exec::Side;
 use crate::measures::common::edit_limit::EditLimit;
 use crate::measures::common::rule::Rule;
 use crate::metric;
@@ -40,7 +40,7 @@ pub fn add_ways<'s>(
                 false => (!measure.is_metric).then_some(name),
             };
             let mut stage = metric::stage(space.clone(), wishes, sample.steps(space), non_metric)?;
-            stage.work.matches = sample.scan(space).work.matches;
+            stage.work.matches = sample.scan(space)?.work.matches;
             (vec![stage], Vec::new())
         }
         Segments if measure.segments.is_none() => {
@@ -96,7 +96,7 @@ impl EditSample {
         prices::edit_steps(space.comparer.counter.steps(self.usual_len, most))
     }
 
-    fn scan<'s>(&self, space: &EditSpace<'s>) -> EditStage<'s> {
+    fn scan<'s>(&self, space: &EditSpace<'s>) -> Result<EditStage<'s>> {
         self.sample.scan(space, &self.meeting, self.steps(space))
     }
 
@@ -107,7 +107,7 @@ impl EditSample {
             1..=MOST_KEY_SEGMENTS,
             ("a key has", "segments"),
         )?;
-        let (scan, is_forced) = (self.scan(space), wishes.algorithm == Algorithm::Segments);
+        let (scan, is_forced) = (self.scan(space)?, wishes.algorithm == Algorithm::Segments);
         let scheme = |key_segments| {
             let is_wanted =
                 wishes.allow(Algorithm::Segments) && forced.is_none_or(|it| it == key_segments);

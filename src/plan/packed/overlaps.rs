@@ -5,18 +5,18 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::base::algorithm::Algorithm;
-use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Wishes;
+use crate::candidates::Workload;
 use crate::candidates::pipeline::Pipeline;
 use crate::candidates::prefixes::Prefixes;
 use crate::candidates::sized_space::OverlapSpace;
 use crate::data::records::MOST_STEPS;
 use crate::data::sets::ranking::RankedSets;
-use crate::driver::{Side, Workload};
+use crate::exec::Side;
 use crate::measures::common::rule::Rule;
 use crate::packed::signatures::Signed;
-use crate::packed::{Meeting, Method, Packed, PackedSurvey, Sample, Site, Space, Stage};
+use crate::packed::{Meeting, Method, Packed, PackedSurvey, Sample, Space, Stage};
 use crate::plan::packed_prices as prices;
 
 const PIPELINES: [Algorithm; 3] = [Algorithm::AllPairs, Algorithm::PpJoin, Algorithm::GroupJoin];
@@ -29,7 +29,6 @@ pub fn add_ways<'s>(
     space: &OverlapSpace<'s>,
     rule: &Rule,
     wishes: &Wishes,
-    control: &Control,
 ) -> Result<()> {
     let counter = &space.comparer.counter;
     check(wishes, rule, counter.ranked_tokens().is_some())?;
@@ -45,17 +44,12 @@ pub fn add_ways<'s>(
     };
     let scan = |bits: usize| {
         let space = space.with_signature_columns(bits / 64);
-        Ok(sample.scan(&space, &sample.meeting(&space)?, steps))
+        sample.scan(&space, &sample.meeting(&space)?, steps)
     };
     let sampled = OverlapSample { space: &space, sample: &sample, usual_size, steps };
     let (scans, by_prefixes) = rayon::join(
         || SIGNATURE_BITS.into_par_iter().filter(is_wanted).map(scan).collect::<Result<Vec<_>>>(),
-        || {
-            counter
-                .ranked_tokens()
-                .map(|sets| sampled.by_prefixes(sets, wishes, control))
-                .transpose()
-        },
+        || counter.ranked_tokens().map(|sets| sampled.by_prefixes(sets, wishes)).transpose(),
     );
     for stage in scans?.into_iter().chain(by_prefixes?.into_iter().flatten()) {
         match rule.k {
@@ -99,11 +93,10 @@ impl<'s> OverlapSample<'_, 's> {
         &self,
         sets: &Arc<RankedSets>,
         wishes: &Wishes,
-        control: &Control,
     ) -> Result<Vec<OverlapStage<'s>>> {
         let Self { space, sample, usual_size, steps } = *self;
         let prefixes = Prefixes { limit: space.limit, last_rank: sets.last_rank };
-        let (work, mut stages) = (self.prefix_work(&prefixes, control)?, Vec::new());
+        let (work, mut stages) = (self.prefix_work(&prefixes)?, Vec::new());
         // A thread opens all of a query's probes, however its work is split.
         let is_bounded =
             [Side::Left, Side::Right].iter().all(|&side| space.sizes(side).largest() <= MOST_STEPS);
@@ -128,13 +121,12 @@ impl<'s> OverlapSample<'_, 's> {
         Ok(stages)
     }
 
-    fn prefix_work(&self, method: &Prefixes, control: &Control) -> Result<Workload> {
+    fn prefix_work(&self, method: &Prefixes) -> Result<Workload> {
         let Self { space, sample, steps, .. } = *self;
-        let right =
-            Arc::new(method.build(space, &sample.ids[1], Site { device: None, control })?);
+        let right = Arc::new(method.index(space, &sample.ids[1])?);
         let left = Arc::new(Packed::plain(space.pack(Side::Left, &sample.ids[0])?));
         let meeting = Meeting { left, right, later_only: false };
-        let search = method.search(space, meeting.clone());
+        let search = method.search(space, meeting.clone())?;
         let [survivors, matches] = sample.outcome(space, &meeting, (&*search, u32::MAX));
         let entries: u64 = search.spans().iter().map(|span| span.candidates).sum();
         let tokens = |side| -> f64 {

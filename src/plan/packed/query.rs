@@ -7,9 +7,9 @@ use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::{Filter, Wishes};
 use crate::candidates::sized_space::SizedSpace;
+use crate::candidates::{Copies, Outline, Query, Survey};
 use crate::data::items::AnyItems;
 use crate::data::rows::PackedRows;
-use crate::driver::{Copies, Outline, Query, Survey};
 use crate::gpu::Gpu;
 use crate::measures::common::comparer::{Derived, JoinInputs};
 use crate::measures::common::definition::Comparison;
@@ -71,7 +71,7 @@ impl Query for PackedQuery<'_> {
             Comparison::Overlap(measure) => {
                 let limit = measure.formula.limit(rule.threshold)?;
                 let space = SizedSpace::new(measure.comparer(&inputs)?, limit, is_self_join);
-                overlaps::add_ways(&mut survey, &space, rule, wishes, control)?;
+                overlaps::add_ways(&mut survey, &space, rule, wishes)?;
             }
             Comparison::Geometry(_) => unreachable!("vectors have a query of their own"),
         }
