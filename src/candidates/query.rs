@@ -8,11 +8,11 @@ use super::search::PlannedJoin;
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::ratio::Ratio;
 use crate::base::tuning::{Filter, Wishes};
 use crate::exec::{Sharing, Traits};
 use crate::gpu::Gpu;
 use crate::gpu::matrices::MatrixKernel;
+use crate::measures::common::threshold::Bound;
 
 /// A family's own record of a strategy's parameters, which it can put into words.
 pub trait Parameters: Any + Debug + Display + Send + Sync {}
@@ -88,26 +88,6 @@ pub struct Outline {
     /// Whether it has a k, or a threshold for each query.
     pub is_directed: bool,
     pub bound: Bound,
-}
-
-/// A predicate's threshold; the loosest, if each query has its own.
-#[derive(Clone, Copy)]
-pub struct Bound {
-    pub threshold: f64,
-    /// 1 for a distance, and −1 for a similarity.
-    pub sign: f64,
-    /// Whether a threshold of this kind stands for the nearest ratio.
-    pub is_ratio: bool,
-}
-
-impl Bound {
-    /// The value of a pair that lies exactly at `threshold`.
-    pub fn meaning(self, threshold: f64) -> f64 {
-        match Ratio::least_similarity(threshold) {
-            Ok(ratio) if self.is_ratio => f64::from(ratio.numerator) / f64::from(ratio.denominator),
-            _ => threshold,
-        }
-    }
 }
 
 /// The items of a self-join, for telling which are copies of each other.

@@ -52,6 +52,8 @@ impl<'a> Execution<'a> {
         let planned = survey.plan(strategy, &join.control)?;
         let executor = Executor::new(decision.placement, delivery, &meter, &join.control);
         let result = output(&mut Outputs::new(executor, &planned, strategy.work)).await?;
+        // A long comparison gives up when the join is cancelled, which leaves the result wrong.
+        join.control.check()?;
         engine.open_gpus().iter().for_each(|gpu| gpu.save_kernels());
         join.control.report(1.0);
         Ok(result)

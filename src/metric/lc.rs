@@ -214,8 +214,8 @@ impl<S: MetricSpace> Method<S> for Clusters {
         })
     }
 
-    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {
-        Box::new(ClusterSearch { clusters: self, space, meeting })
+    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Result<Box<dyn Search + 's>> {
+        Ok(Box::new(ClusterSearch { clusters: self, space, meeting }))
     }
 
     fn dealer(&self) -> Option<&dyn Dealer<S>> {

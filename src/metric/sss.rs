@@ -134,9 +134,9 @@ impl<S: MetricSpace> Method<S> for Pivots {
         })
     }
 
-    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's> {
+    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Result<Box<dyn Search + 's>> {
         let pivots = (meeting.right.len..meeting.right.records.len as u32).collect();
-        Box::new(PivotSearch { space, meeting, pivots })
+        Ok(Box::new(PivotSearch { space, meeting, pivots }))
     }
 }
 

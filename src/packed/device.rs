@@ -114,7 +114,7 @@ pub async fn open<'s, S: Space>(
         .meter
         .timed(Stage::Index, async {
             let [left, right] = meeting.sides();
-            let of_queries = space.of_queries(left);
+            let of_queries = space.of_queries(left)?;
             let packed = PackedUniform {
                 left_len: meeting.left.len,
                 right_len: meeting.right.len,

@@ -149,6 +149,8 @@ impl<'j, S: Space> PackedIndex<'j, S> {
             }
         };
         let built = meter.timed(stats::Stage::Index, build).await?;
+        // A cancelled comparison gives a wrong distance, which no kept index may hold.
+        self.control.check()?;
         let packed = block.host_copy(keep, || Ok(built))?;
         recipe.inspect(|&recipe| structures.note(recipe, &packed));
         Ok(packed)
@@ -167,7 +169,7 @@ impl<'j, S: Space> PackedIndex<'j, S> {
             if is_alone { right.clone() } else { self.packed(pair.left, device, meter).await? };
         let (Stage { space, method, .. }, later_only) = (&self.stage, pair.later_only);
         let meeting = Meeting { left, right, later_only };
-        let search = meter.time(stats::Stage::Index, || method.search(space, meeting.clone()));
+        let search = meter.time(stats::Stage::Index, || method.search(space, meeting.clone()))?;
         Ok(HostSearch { space, meeting, search, keep: pair.keep })
     }
 

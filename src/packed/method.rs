@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Quad, Recipe, Records};
+use super::{Candidate, Quad, Recipe, Records};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
@@ -66,19 +66,6 @@ impl Meeting {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Candidate {
-    pub place: u32,
-    /// The algorithm's note of how it was found.
-    pub tag: u32,
-}
-
-impl Candidate {
-    pub fn at(place: u32) -> Self {
-        Self { place, tag: 0 }
-    }
-}
-
 /// Where an index is built.
 #[derive(Clone, Copy)]
 pub struct Site<'s> {
@@ -118,7 +105,7 @@ pub trait Method<S>: Display + Send + Sync {
         site: Site<'b>,
     ) -> Coroutine<'b, Result<Packed>>;
 
-    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Box<dyn Search + 's>;
+    fn search<'s>(&'s self, space: &'s S, meeting: Meeting) -> Result<Box<dyn Search + 's>>;
 
     /// If several devices each take a part of its index, and not all a copy.
     fn dealer(&self) -> Option<&dyn Dealer<S>> {

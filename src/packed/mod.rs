@@ -6,9 +6,7 @@
 mod device;
 mod host;
 mod index;
-pub mod lengths;
 mod method;
-mod records;
 mod rounds;
 mod sample;
 mod shelf;
@@ -17,15 +15,14 @@ mod space;
 mod structures;
 mod survey;
 
+pub use crate::data::records::{Candidate, Chunk, MOST_STEPS, Quad, Records, Shape};
 pub use device::{PackedUniform, queueing, upload};
 pub use method::{
-    Candidate, Dealer, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Stage,
-    Tiles,
+    Dealer, Feeding, Finder, Meeting, Method, MethodBytes, Packed, Search, Site, Stage, Tiles,
 };
-pub use records::{Chunk, Quad, Records, Shape};
 pub use rounds::Rankable;
 pub use sample::Sample;
 pub use shelf::Shelf;
-pub use space::{MOST_STEPS, Space};
+pub use space::Space;
 pub use structures::{MOST_PIVOTS, Recipe, Structures};
 pub use survey::PackedSurvey;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::signatures::{Signatures, Signed};
-use super::{MOST_STEPS, Meeting, Method, Packed, Search, Space, Stage, lengths};
+use super::{MOST_STEPS, Meeting, Method, Packed, Search, Space, Stage};
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
 use crate::candidates::Workload;
+use crate::data::sizes::near_pairs;
 use crate::exec::Side;
 
 /// A sample has about one pair for this many of the join's.
@@ -20,7 +21,7 @@ const TRIED_QUERIES: usize = 128;
 const COMPARED_SURVIVORS: usize = 16;
 
 pub struct Sample {
-    /// Of each side, in the space's order.
+    /// The sampled ids of each side, in the space's order.
     pub ids: [Vec<u32>; 2],
     /// The queries and the items of the join. One that is halved does half of the work for each query.
     pub sizes: [f64; 2],
@@ -94,15 +95,20 @@ impl Sample {
     }
 
     /// The scan of signatures, where one comparison takes about `steps`.
-    pub fn scan<'s, S: Signed>(&self, space: &S, meeting: &Meeting, steps: f64) -> Stage<'s, S> {
+    pub fn scan<'s, S: Signed>(
+        &self,
+        space: &S,
+        meeting: &Meeting,
+        steps: f64,
+    ) -> Result<Stage<'s, S>> {
         let method = Signatures { columns: meeting.right.records.shape.signature_columns };
         let [survivors, matches] = self.outcome(
             space,
             meeting,
-            (&*method.search(space, meeting.clone()), meeting.right.len),
+            (&*method.search(space, meeting.clone())?, meeting.right.len),
         );
         let [left, right] = [Side::Left, Side::Right].map(|side| space.histogram(side));
-        let pairs = lengths::near_pairs(left, right, |len| space.lengths_near(len));
+        let pairs = near_pairs(left, right, |len| space.lengths_near(len));
         let work = Workload {
             copied_items: self.sizes[1] + if self.is_halved { 0.0 } else { self.sizes[0] },
             item_words: space.record_bytes(space.len(Side::Right)) as f64
@@ -115,6 +121,6 @@ impl Sample {
             matches: Some(matches),
             ..Workload::default()
         };
-        Stage { space: space.clone(), method: Arc::new(method), work }
+        Ok(Stage { space: space.clone(), method: Arc::new(method), work })
     }
 }

@@ -1,0 +1,87 @@
+// The overlap that two sets need. The twin of `overlap_limit.rs`.
+//
+// A record's head is its id, its size, where its tail starts, and how many of its tokens the right
+// side lacks. The measure defines `fraction_of(overlap, sizes)`, its similarity in the form of a
+// limit's ratio; and `growth_of(sizes)`, to which the overlap that a pair needs is proportional.
+
+#include data/records.wgsl
+
+struct OverlapLimit {
+    // The least similarity, or its square for the cosine: low and high words above and below the line.
+    ratio: vec4u,
+    // A little less than what turns the sizes into the overlap needed.
+    slope: f32,
+    // A pair exactly at the limit fails from this id on, if the candidate has this size or that is 0.
+    tie: u32,
+    tie_size: u32,
+    // Only the host reads this.
+    growth: u32,
+}
+
+struct OverlapUniform {
+    limit: OverlapLimit,
+    // Set if `pairing` starts with a limit for each query.
+    @size(16) has_own_limits: u32,
+}
+
+var<uniform> measure: OverlapUniform;
+
+fn limit_of(a: u32) -> OverlapLimit {
+    if measure.has_own_limits == 0u {
+        return measure.limit;
+    }
+    let rest = pairing[2u * a + 1u];
+    return OverlapLimit(pairing[2u * a], bitcast<f32>(rest.x), rest.y, rest.z, rest.w);
+}
+
+// No more than the overlap that sets of these sizes need, before it is rounded up.
+fn about_needed(limit: OverlapLimit, sizes: vec2u) -> f32 {
+    return max(limit.slope * growth_of(vec2f(sizes)), 0.5);
+}
+
+fn least_overlap(limit: OverlapLimit, sizes: vec2u) -> u32 {
+    return u32(ceil(about_needed(limit, sizes)));
+}
+
+fn product(a: u32, b: u32) -> vec2u {
+    let parts = vec4u(a & 0xffffu, a & 0xffffu, a >> 16u, a >> 16u) * vec4u(b & 0xffffu, b >> 16u, b & 0xffffu, b >> 16u);
+    let middle = (parts.x >> 16u) + (parts.y & 0xffffu) + (parts.z & 0xffffu);
+    return vec2u(a * b, parts.w + (parts.y >> 16u) + (parts.z >> 16u) + (middle >> 16u));
+}
+
+// `sum` plus `word`, which cannot overflow where `sum` is a product of two words plus one more.
+fn plus(sum: vec2u, word: u32) -> vec2u {
+    return vec2u(sum.x + word, sum.y + u32(sum.x + word < word));
+}
+
+fn wide_product(a: vec2u, b: vec2u) -> vec4u {
+    let lowest = product(a.x, b.x);
+    let first_row = plus(product(a.y, b.x), lowest.y);
+    let second_row = plus(product(a.x, b.y), first_row.x);
+    return vec4u(lowest.x, second_row.x, plus(plus(product(a.y, b.y), first_row.y), second_row.y));
+}
+
+fn verdict_for(a: u32, b: u32, overlap: u32) -> u32 {
+    let limit = limit_of(a);
+    let sizes = vec2u(left[a].y, right[b].y);
+    if overlap < least_overlap(limit, sizes) {
+        return OUT;
+    }
+    let similarity = fraction_of(overlap, sizes);
+    let own = wide_product(similarity.xy, limit.ratio.zw);
+    let least = wide_product(limit.ratio.xy, similarity.zw);
+    // The most significant word that differs outweighs the others.
+    let order = dot(vec4i(own > least) - vec4i(own < least), vec4i(1, 2, 4, 8));
+    let loses_ties = right[b].x >= limit.tie && (limit.tie_size == 0u || limit.tie_size == sizes.y);
+    return select(OUT, SURE, order >= i32(loses_ties));
+}
+
+// Each token that only one set has flips a bit. The bound is convex in the candidate's size.
+fn most_differing_bits(a: u32, shortest: u32, longest: u32) -> i32 {
+    let limit = limit_of(a);
+    let head = left[a];
+    let needed = vec2f(about_needed(limit, vec2u(head.y, shortest)), about_needed(limit, vec2u(head.y, longest)));
+    let twice = select(vec2u(ceil(2.0 * needed)), 2u * vec2u(ceil(needed)), shortest == longest);
+    let most = vec2i(head.y - head.w + vec2u(shortest, longest)) - vec2i(twice);
+    return select(max(most.x, most.y), -1, u32(ceil(needed.x)) > min(head.y - head.w, longest));
+}

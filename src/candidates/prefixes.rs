@@ -1,0 +1,247 @@
+//! The prefix filter on one engine. An entry carries what the positional filter and a signature need,
+//! so nearly all candidates are rejected where they lie. The host finds each probe's part of its list.
+
+use std::fmt;
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
+
+use super::lists::{self, ListCursors, Prober};
+use super::sized_space::OverlapSpace;
+use crate::base::algorithm::Algorithm;
+use crate::base::column;
+use crate::base::error::Result;
+use crate::base::runtime::Coroutine;
+use crate::data::records::retain_prefetched;
+use crate::data::sets::packing::tokens_of;
+use crate::exec::{Side, Span};
+use crate::gpu::GROUP_SIZE;
+use crate::gpu::compose::Variant;
+use crate::measures::common::overlap_limit::OverlapLimit;
+use crate::packed::{
+    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
+};
+
+/// The kernel reads four entries at a time.
+const PADDING: usize = 4;
+/// An entry of a larger set says only that it is larger.
+const MOST_SIZE: u32 = 0xffff;
+const FEW_PROBES: u32 = 32;
+
+pub fn variant() -> Variant {
+    queueing("candidates/prefixes.wgsl")
+}
+
+/// The prefix filter, for a space whose records list ranked tokens and have one column of signatures.
+pub struct Prefixes {
+    pub limit: OverlapLimit,
+    /// The greatest rank of a token.
+    pub last_rank: u32,
+}
+
+impl Prefixes {
+    /// Packs the sets `ids`, and lists their prefixes.
+    pub fn index(&self, space: &OverlapSpace, ids: &[u32]) -> Result<Packed> {
+        let records = space.pack(Side::Right, ids)?;
+        let postings = lists::postings(&self.limit, &records, |_| true)?;
+        let len = postings.len();
+        let (mut table, heads, signatures) =
+            (column::zeroed(len + PADDING)?, records.heads(), records.signatures(0));
+        let host_tables =
+            lists::fill(self.last_rank, postings, &mut table[..len], |[_, place, position]| {
+                let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
+                let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
+                [place, sizes, signature as u32, (signature >> 32) as u32]
+            })?;
+        Ok(Packed { table, host_tables, ..Packed::plain(records) })
+    }
+}
+
+impl fmt::Display for Prefixes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "signed prefixes for {}", self.limit)
+    }
+}
+
+impl<'a> Method<OverlapSpace<'a>> for Prefixes {
+    fn algorithm(&self) -> Algorithm {
+        Algorithm::Prefixes
+    }
+
+    fn bytes(&self, space: &OverlapSpace, len: u32) -> MethodBytes {
+        MethodBytes {
+            index: 16 * (lists::most_entries(space, Side::Right, len) + PADDING as u64),
+            plan: 8 * lists::most_entries(space, Side::Left, len) + 4 * u64::from(len) + 32,
+            building: 0,
+            on_host: 8 * lists::most_entries(space, Side::Right, len),
+        }
+    }
+
+    fn build<'b>(
+        &'b self,
+        space: &'b OverlapSpace<'a>,
+        ids: &'b [u32],
+        _: Site<'b>,
+    ) -> Coroutine<'b, Result<Packed>> {
+        Box::pin(async move { self.index(space, ids) })
+    }
+
+    fn search<'s>(
+        &'s self,
+        space: &'s OverlapSpace<'a>,
+        meeting: Meeting,
+    ) -> Result<Box<dyn Search + 's>> {
+        Ok(Box::new(PrefixWalk::new(space, meeting)?))
+    }
+}
+
+struct PrefixWalk<'s> {
+    space: &'s OverlapSpace<'s>,
+    meeting: Meeting,
+    /// As `candidates/prefixes.wgsl` describes it.
+    plan: Vec<Quad>,
+    spans: Vec<Span>,
+    level: Level,
+}
+
+impl<'s> PrefixWalk<'s> {
+    fn new(space: &'s OverlapSpace<'s>, meeting: Meeting) -> Result<Self> {
+        let (left, right) = (&meeting.left, &meeting.right);
+        let tiles = left.len.div_ceil(GROUP_SIZE);
+        let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(1);
+        let of_share = |first: u32| {
+            let (mut prober, mut cursors) =
+                (Prober::new(space, &meeting), ListCursors::new(right, &right.table));
+            let queries = (share * GROUP_SIZE).min(left.len - first * GROUP_SIZE);
+            let longest = prober.probe(first * GROUP_SIZE + queries - 1).prefix.len();
+            let (mut words, mut ends) = (Vec::new(), Vec::new());
+            column::reserve(&mut ends, queries as usize)?;
+            // Growing would copy the words, and fault their pages in twice.
+            _ = column::reserve(&mut words, 2 * longest * queries as usize);
+            let of_tile = |tile| {
+                let mut span = Span { tile, ..Span::default() };
+                for query in Tiles::ManyQueries.queries_of(tile, left) {
+                    let (probe, mut own) = (prober.probe(query), 0);
+                    column::grow(&mut words, 2 * probe.prefix.len())?;
+                    for &token in probe.prefix {
+                        let part = cursors.part(token, &probe.places);
+                        words.extend([part.start as u32, part.end as u32]);
+                        own += part.len() as u32;
+                    }
+                    ends.push(words.len() as u32);
+                    (span.len, span.candidates) =
+                        (span.len.max(own), span.candidates + u64::from(own));
+                }
+                Ok(span)
+            };
+            let spans =
+                (first..tiles.min(first + share)).map(of_tile).collect::<Result<Vec<_>>>()?;
+            Ok((spans, (words, ends)))
+        };
+        let (spans, parts): (Vec<_>, Vec<_>) = (0..tiles)
+            .into_par_iter()
+            .step_by(share as usize)
+            .map(of_share)
+            .collect::<Result<_>>()?;
+
+        let (starts_len, lens) =
+            (left.len as usize + 1, parts.iter().map(|(words, _)| words.len()));
+        let mut plan: Vec<Quad> =
+            column::zeroed((starts_len + lens.clone().sum::<usize>()).div_ceil(4))?;
+        let (starts, probes) = plan.as_flattened_mut().split_at_mut(starts_len);
+        starts[0] = starts_len as u32;
+        for (first, (_, ends)) in (0..).step_by((share * GROUP_SIZE) as usize).zip(&parts) {
+            let start = starts[first];
+            starts[first + 1..].iter_mut().zip(ends).for_each(|(to, end)| *to = start + end);
+        }
+        column::cut(probes, lens)
+            .into_par_iter()
+            .zip(&parts)
+            .for_each(|(room, (words, _))| room.copy_from_slice(words));
+        Ok(Self { space, meeting, plan, spans: spans.concat(), level: Level::new() })
+    }
+
+    /// With many probes, a near copy is found so often that it is cheaper to drop the repeats before comparing.
+    fn has_many_probes(&self, query: u32) -> bool {
+        let starts = &self.plan.as_flattened()[query as usize..];
+        starts[1] - starts[0] > 2 * FEW_PROBES
+    }
+
+    /// A pair belongs to the probe of the first token that it shares.
+    fn is_first(&self, query: u32, place: u32, probe: u32) -> bool {
+        let [left, right] = self.meeting.sides();
+        let mut theirs = tokens_of(right, place).iter().peekable();
+        tokens_of(left, query)[..probe as usize].iter().all(|token| {
+            while theirs.next_if(|&other| other < token).is_some() {}
+            theirs.peek() != Some(&token)
+        })
+    }
+
+    #[inline(always)]
+    fn walk(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) {
+        let (words, left, table) =
+            (self.plan.as_flattened(), &self.meeting.left.records, &self.meeting.right.table);
+        let probes =
+            words[words[query as usize] as usize..words[query as usize + 1] as usize].as_chunks().0;
+        let ([id, size, _, lacking], signature) =
+            (left.head(query), left.signatures(0)[query as usize]);
+        let (limit, known) = (self.space.limit_of(id), size - lacking);
+        let (mut to_skip, mut to_take) = (window.start, window.end - window.start);
+        let (mut last_size, mut needed) = (0, 0);
+        for (tag, &[start, end]) in (0..).zip(probes) {
+            let skipped = to_skip.min(end - start);
+            let taken = to_take.min(end - start - skipped);
+            (to_skip, to_take) = (to_skip - skipped, to_take - taken);
+            for &[place, sizes, low, high] in &table[(start + skipped) as usize..][..taken as usize]
+            {
+                if sizes >> 16 != last_size {
+                    (last_size, needed) = (sizes >> 16, limit.least_overlap([size, sizes >> 16]));
+                }
+                let differing = ((u64::from(high) << 32 | u64::from(low)) ^ signature).count_ones();
+                let may_match = ((known - tag).min(sizes & MOST_SIZE) >= needed)
+                    & (differing + 2 * needed <= known + last_size);
+                if may_match | (last_size == MOST_SIZE) {
+                    candidates.push(Candidate { place, tag });
+                }
+            }
+        }
+    }
+}
+
+impl Search for PrefixWalk<'_> {
+    fn tiles(&self) -> Tiles {
+        Tiles::ManyQueries
+    }
+
+    fn spans(&self) -> Vec<Span> {
+        self.spans.clone()
+    }
+
+    fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
+        dispatch!(self.level, _ => self.walk(query, window, candidates));
+        if self.has_many_probes(query) {
+            retain_prefetched(
+                &self.meeting.right.records,
+                candidates,
+                #[inline(always)]
+                |it| self.is_first(query, it.place, it.tag),
+            );
+        }
+        0
+    }
+
+    fn retain_once(&self, query: u32, matches: &mut Vec<Candidate>) {
+        if !self.has_many_probes(query) {
+            matches.retain(|it| self.is_first(query, it.place, it.tag));
+        }
+    }
+
+    fn kernel(&self) -> Variant {
+        variant()
+    }
+
+    fn plan(&self) -> &[Quad] {
+        &self.plan
+    }
+}

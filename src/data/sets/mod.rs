@@ -1,0 +1,9 @@
+//! Sets of tokens, their ranking by rarity, and their packing with signatures.
+
+pub mod intersect;
+mod items;
+pub mod packing;
+pub mod ranking;
+mod vocabulary;
+
+pub use items::Sets;

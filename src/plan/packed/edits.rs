@@ -1,0 +1,216 @@
+//! The ways to run a join whose measure counts edits, each with its work on a sample.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::base::algorithm::Algorithm;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::tuning::{self, Wishes};
+use crate::candidates::segments::{Scheme, Segments};
+use crate::candidates::sized_space::EditSpace;
+use crate::data::packer::{MOST_KEY_SEGMENTS, Probe};
+use crate::exec::Side;
+use crate::measures::common::edit_limit::EditLimit;
+use crate::measures::common::rule::Rule;
+use crate::metric;
+use crate::packed::signatures::Signed;
+use crate::packed::{Meeting, PackedSurvey, Sample, Space, Stage};
+use crate::plan::packed_prices::{self as prices, SegmentCounts};
+
+const MOST_SAMPLED_PROBES: usize = 1 << 13;
+
+type EditStage<'s> = Stage<'s, EditSpace<'s>>;
+
+pub fn add_ways<'s>(
+    survey: &mut PackedSurvey<'s>,
+    space: &EditSpace<'s>,
+    rule: &Rule,
+    wishes: &Wishes,
+) -> Result<()> {
+    use Algorithm::{Auto, Lc, NestedLoop, Segments, Signatures, Sss};
+    let (measure, name) = (space.comparer.measure, rule.definition.name);
+    let invalid = |message: String| Err(Error::new(ErrorKind::InvalidOption, message));
+    let sample = EditSample::new(space, rule.k.is_none() && space.is_self_join())?;
+    let (ways, early) = match wishes.algorithm {
+        NestedLoop | Lc | Sss => {
+            let non_metric = match space.limit.is_relative() {
+                true => Some("the normalised similarity"),
+                false => (!measure.is_metric).then_some(name),
+            };
+            let mut stage = metric::stage(space.clone(), wishes, sample.steps(space), non_metric)?;
+            stage.work.matches = sample.scan(space)?.work.matches;
+            (vec![stage], Vec::new())
+        }
+        Segments if measure.segments.is_none() => {
+            return invalid(format!("`segments` cannot serve the measure {name}"));
+        }
+        Auto | Signatures | Segments => {
+            let ways = sample.filtered(space, wishes)?;
+            let least = ways.iter().map(cost).fold(f64::INFINITY, f64::min);
+            let budget = rule.k.and(prices::early_stage_budget(least));
+            let early = budget.map(|budget| sample.early_stages(space, wishes, budget));
+            (ways, early.transpose()?.unwrap_or_default())
+        }
+        other => {
+            return invalid(format!(
+                "`{other}` is for vectors or sets; {name} has `signatures`, `segments`, `lc`, `sss` and `nested-loop`"
+            ));
+        }
+    };
+    for way in ways {
+        match rule.k {
+            Some(k) => survey.add_nearest([&early[..], &[way]].concat(), k),
+            None => survey.add(way),
+        }
+    }
+    Ok(())
+}
+
+fn cost(stage: &EditStage) -> f64 {
+    prices::stage_cost(&stage.work, stage.method.algorithm())
+}
+
+struct EditSample {
+    sample: Sample,
+    meeting: Meeting,
+    usual_len: u32,
+}
+
+impl EditSample {
+    fn new(space: &EditSpace, is_halved: bool) -> Result<Self> {
+        let sample = Sample::new(space, is_halved)?;
+        let meeting = sample.meeting(space)?;
+        let heads = meeting.left.records.heads();
+        Ok(Self {
+            usual_len: heads.get(heads.len() / 2).map_or(0, |head| head[1]),
+            sample,
+            meeting,
+        })
+    }
+
+    /// The steps of a usual comparison.
+    fn steps(&self, space: &EditSpace) -> f64 {
+        let most = space.comparer.most_at(&space.limit, self.usual_len);
+        prices::edit_steps(space.comparer.counter.steps(self.usual_len, most))
+    }
+
+    fn scan<'s>(&self, space: &EditSpace<'s>) -> Result<EditStage<'s>> {
+        self.sample.scan(space, &self.meeting, self.steps(space))
+    }
+
+    /// The scan and the indexes of segments, as far as the caller allows them.
+    fn filtered<'s>(&self, space: &EditSpace<'s>, wishes: &Wishes) -> Result<Vec<EditStage<'s>>> {
+        let forced = tuning::checked(
+            wishes.tuning.key_segments,
+            1..=MOST_KEY_SEGMENTS,
+            ("a key has", "segments"),
+        )?;
+        let (scan, is_forced) = (self.scan(space)?, wishes.algorithm == Algorithm::Segments);
+        let scheme = |key_segments| {
+            let is_wanted =
+                wishes.allow(Algorithm::Segments) && forced.is_none_or(|it| it == key_segments);
+            Some(Scheme {
+                key_segments,
+                limit: space.limit,
+                scale: space.comparer.measure.scale,
+                bound: space.comparer.measure.segments.filter(|_| is_wanted)?,
+                entries_a_probe: (!is_forced).then_some(prices::ENTRIES_A_PROBE),
+            })
+        };
+        let schemes: Vec<_> = (1..=MOST_KEY_SEGMENTS).filter_map(scheme).collect();
+        let mut stages: Vec<_> =
+            schemes.into_par_iter().filter_map(|scheme| self.segments(&scan, scheme)).collect();
+        stages.extend((!is_forced).then_some(scan));
+        Ok(stages)
+    }
+
+    /// Most queries of a search for the best match have a close one, which a tight threshold finds
+    /// cheaply. Each such stage costs at most `budget`.
+    fn early_stages<'s>(
+        &self,
+        space: &EditSpace<'s>,
+        wishes: &Wishes,
+        budget: f64,
+    ) -> Result<Vec<EditStage<'s>>> {
+        let shift = space.comparer.measure.segments.map_or(1, |bound| bound.shift_per_edit);
+        let (edits, mut stages) = (prices::early_stage_edits(self.usual_len, shift), Vec::new());
+        for step in 1..=3 {
+            let limit = match space.limit.is_relative() {
+                true => EditLimit::relative(step, 10),
+                false => EditLimit::absolute(step * edits),
+            };
+            let is_tighter = limit.most(1000) < space.limit.most(1000);
+            let ways = self.filtered(&space.under(limit), wishes)?;
+            let cheapest = ways.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
+            match cheapest.filter(|stage| is_tighter && cost(stage) <= budget) {
+                Some(stage) => stages.push(stage),
+                None => break,
+            }
+        }
+        Ok(stages)
+    }
+
+    /// Gives nothing if the index cannot compete with the `scan`, unless the caller has forced it.
+    fn segments<'s>(&self, scan: &EditStage<'s>, scheme: Scheme) -> Option<EditStage<'s>> {
+        let (space, [left, right]) = (&scan.space, self.meeting.sides());
+        let (packer, is_forced) =
+            (space.comparer.counter.packer(), scheme.entries_a_probe.is_none());
+        let [all_left, all_right] = [Side::Left, Side::Right].map(|side| space.histogram(side));
+        let probes_for = |len: u32| -> Vec<Probe> {
+            scheme.probes(len, all_right).flat_map(|(_, probes)| probes).collect()
+        };
+        let length_pairs = all_left.iter().map(|&(len, _)| scheme.near(all_right, len).len()).sum();
+        if !is_forced && !prices::repays_listing_probes(&scan.work, length_pairs) {
+            return None;
+        }
+        let usual_probes = probes_for(self.usual_len).len().max(1);
+        if !is_forced
+            && !prices::repays_probes(&scan.work, self.sample.sizes[0] * usual_probes as f64)
+        {
+            return None;
+        }
+
+        let table_of = |probe: &Probe, records, at| {
+            let key = packer.key(records, at, probe);
+            u64::from(probe.candidate_len << 6 | probe.table) << 32 | u64::from(key)
+        };
+        let (mut keys, mut tables) = (Vec::new(), HashMap::new());
+        for (at, &[_, len, ..]) in (0..).zip(right.heads()) {
+            let tables = tables.entry(len).or_insert_with(|| scheme.tables(len));
+            keys.extend(tables.iter().map(|own| table_of(own, right, at)));
+        }
+        keys.sort_unstable();
+        let queries = self.sample.some_queries(MOST_SAMPLED_PROBES / usual_probes);
+        let (mut probes, mut lookups, mut entries) = ((u32::MAX, Vec::new()), 0, 0);
+        for &query in &queries {
+            let len = left.head(query)[1];
+            if probes.0 != len {
+                probes = (len, probes_for(len));
+            }
+            lookups += probes.1.len();
+            for probe in &probes.1 {
+                let first = table_of(probe, left, query);
+                let end = first + if probe.segment_count == 0 { 1 << 32 } else { 1 };
+                let from = &keys[keys.partition_point(|&key| key < first)..];
+                entries += from.iter().take_while(|&&key| key < end).count();
+            }
+        }
+        let usual_lengths = scheme.near(all_right, self.usual_len).len().max(1);
+        let counts = SegmentCounts {
+            keys: self.sample.sizes[1] * keys.len() as f64 / right.len.max(1) as f64,
+            lookups: self.sample.sizes[0] * lookups as f64 / queries.len().max(1) as f64,
+            entries: self.sample.scaled(entries as f64, queries.len()),
+            probes_a_length: usual_probes as f64 / usual_lengths as f64,
+            steps_a_comparison: self.steps(space),
+            is_halved: self.sample.is_halved,
+        };
+        let work = prices::segment_work(&scan.work, &counts);
+        (is_forced || prices::prunes_enough(&scan.work, work.candidates)).then(|| Stage {
+            space: space.clone(),
+            method: Arc::new(Segments::new(scheme)),
+            work,
+        })
+    }
+}
