@@ -35,11 +35,11 @@ pub struct Profile {
 }
 
 /// One axis of the sample.
-struct Column {
+struct Column<'c> {
     axis: usize,
     /// In the sample's order.
-    values: Vec<f64>,
-    sorted: Vec<f64>,
+    values: &'c [f64],
+    sorted: &'c [f64],
 }
 
 impl Profile {
@@ -50,11 +50,13 @@ impl Profile {
         [radius, most_reach]: [f64; 2],
         reorder: bool,
     ) -> Self {
-        let column =
-            |axis| Column::new(axis, sample.chunks(dimensions).map(|row| row[axis]).collect());
+        // One allocation serves all columns, since a thread that is short of memory takes a page for each.
+        let words = 2 * (sample.len() / dimensions).max(1);
+        let mut room = vec![0.0; words * dimensions];
+        let column = |(axis, room)| Column::new(axis, sample.chunks(dimensions), room);
         let mut columns: Vec<Column> = match dimensions {
-            ..=8 => (0..dimensions).map(column).collect(),
-            _ => (0..dimensions).into_par_iter().map(column).collect(),
+            ..=8 => room.chunks_mut(words).enumerate().map(column).collect(),
+            _ => room.par_chunks_mut(words).enumerate().map(column).collect(),
         };
 
         // Cells much finer than the gaps between points prune nothing more, and r = 0 needs a side.
@@ -168,12 +170,12 @@ fn candidate_shares(columns: &[Column], adjacent: f64) -> Vec<f64> {
     shares
 }
 
-impl Column {
-    fn new(axis: usize, mut values: Vec<f64>) -> Self {
-        if values.is_empty() {
-            values.push(0.0);
-        }
-        let mut sorted = values.clone();
+impl<'c> Column<'c> {
+    /// `room` holds zeros: two for each of `rows`, or two if there are none.
+    fn new(axis: usize, rows: std::slice::Chunks<f64>, room: &'c mut [f64]) -> Self {
+        let (values, sorted) = room.split_at_mut(room.len() / 2);
+        values.iter_mut().zip(rows).for_each(|(value, row)| *value = row[axis]);
+        sorted.copy_from_slice(values);
         sorted.sort_unstable_by(f64::total_cmp);
         Self { axis, values, sorted }
     }
