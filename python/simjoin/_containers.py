@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import ArrowColumn
+from ._native import ArrowColumn, check_resources
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,11 @@ def opened(values: Any) -> Any:
     if hasattr(values, "ndim") and hasattr(values, "__array__"):
         return values
     if hasattr(values, "__arrow_c_array__"):
+        # pyarrow aborts if it cannot allocate the little that an export takes.
+        check_resources()
         return _column_or_frame(ArrowColumn.of_array(*values.__arrow_c_array__()))
     if hasattr(values, "__arrow_c_stream__"):
+        check_resources()
         return _column_or_frame(ArrowColumn.of_stream(values.__arrow_c_stream__()))
     return values
 

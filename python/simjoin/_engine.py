@@ -4,13 +4,14 @@ import mmap
 import os
 import threading
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from . import _native
 from ._axes import Axes
 from ._checks import whole
+from ._fork import Unusable
 from ._index import Index
 from ._join import Join
 from ._measures import Predicate, checked, from_native
@@ -137,6 +138,10 @@ _sharing = threading.Lock()
 
 def shared_engine(options: Options) -> Engine:
     """This process's one engine with those options, so that a device is opened once."""
+    if _native.is_forked():
+        engine = Engine.__new__(Engine)
+        engine._options, engine._handle = options, cast(_native.Engine, Unusable())
+        return engine
     with _sharing:
         if options not in _shared:
             _shared[options] = Engine(**asdict(options))

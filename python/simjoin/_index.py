@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
 from ._axes import Axes
+from ._fork import Unusable
 from ._join import Join
 from ._measures import Predicate, checked
 from ._operands import Terms
@@ -79,5 +80,7 @@ class Index:
 
 def _unpickle(engine: "Engine", file: bytes, terms: Terms | None = None) -> Index:
     """`terms` has the names and units that the file lacks. An older pickle has none."""
+    if _native.is_forked() and terms is not None:
+        return Index(cast(_native.Index, Unusable()), engine, terms.predicate, terms.axes)
     index = engine._read_index(file)
     return index if terms is None else replace(index, predicate=terms.predicate, _axes=terms.axes)

@@ -1,6 +1,7 @@
 """A stand-in for `scipy.spatial.KDTree`."""
 
 import math
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -53,7 +54,8 @@ class KDTree:
         self.data = given.values.astype(np.float64, order="C", copy=bool(copy_data))
         self.leafsize = whole(leafsize, "leafsize", least=1)
         self._engine = engine or shared_engine(Options())
-        self._open()
+        self._points = Vectors(self.data)
+        self._indexes: dict[tuple[str, bool], Index] = {}
         self.n, self.m = self.data.shape
         self.mins = self.data.min(axis=0) if self.n else np.zeros(self.m)
         self.maxes = self.data.max(axis=0) if self.n else np.zeros(self.m)
@@ -193,12 +195,12 @@ class KDTree:
         return {name: it for name, it in vars(self).items() if name not in ("_points", "_indexes")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._open()
+        vars(self).update(state, _indexes={})
 
-    def _open(self) -> None:
-        self._points = Vectors(self.data)
-        self._indexes: dict[tuple[str, bool], Index] = {}
+    @cached_property
+    def _points(self) -> Vectors:
+        """Made on first use after unpickling, which must not fail in a forked process."""
+        return Vectors(self.data)
 
     def _index(self, predicate: Predicate) -> Index:
         """Keeps one index for the nearest and one for a radius, under each norm."""

@@ -3,9 +3,11 @@
 use std::ptr::NonNull;
 
 use numpy::{Element, PyArray1, PyArrayMethods};
-use pyo3::exceptions::{PyMemoryError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rayon::prelude::*;
+
+use crate::memory;
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -42,13 +44,10 @@ impl<T> AsRef<[T]> for Held<T> {
 /// Copies 32-bit ids to 64-bit ones on all cores.
 #[pyfunction]
 pub fn widen<'py>(ids: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<i64>>> {
-    crate::process::claim()?;
+    memory::check_resources()?;
     let (py, held) = (ids.py(), Held::<u32>::new(ids)?);
     let ids = held.as_ref();
-    let mut wide = Vec::new();
-    wide.try_reserve_exact(ids.len()).map_err(|_| {
-        PyMemoryError::new_err(format!("the host cannot allocate {} 64-bit ids", ids.len()))
-    })?;
+    let mut wide = memory::with_room_for(ids.len())?;
     py.detach(|| {
         let room = &mut wide.spare_capacity_mut()[..ids.len()];
         // Threads that race for a fresh huge page each clear a copy, so a piece is whole pages.

@@ -7,8 +7,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
 use arrow_array::ffi_stream::ArrayStreamReader;
 use arrow_array::{
-    Array, ArrayReader, ArrayRef, BinaryArray, LargeBinaryArray, ListLikeArray, UInt8Array,
-    UInt64Array, make_array, new_empty_array,
+    AnyDictionaryArray, Array, ArrayReader, ArrayRef, BinaryArray, LargeBinaryArray, ListLikeArray,
+    OffsetSizeTrait, UInt8Array, UInt64Array, make_array, new_empty_array,
 };
 use arrow_schema::{ArrowError, DataType, Field};
 use arrow_select::concat::concat;
@@ -18,6 +18,8 @@ use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
+
+use crate::memory;
 
 const CHECKED: Option<TakeOptions> = Some(TakeOptions { check_bounds: true });
 
@@ -36,6 +38,7 @@ impl ArrowColumn {
         };
         let decode = |chunk: &ArrayRef| {
             let dictionary = chunk.as_any_dictionary();
+            check_for_decoding(dictionary)?;
             take(dictionary.values(), dictionary.keys(), CHECKED).map_err(unreadable)
         };
         let decoded = chunks.iter().map(decode).collect::<PyResult<_>>()?;
@@ -52,6 +55,9 @@ impl ArrowColumn {
             self.chunks.iter().map(AsRef::as_ref).filter(|chunk| !chunk.is_empty()).collect();
         if filled.is_empty() {
             return Ok(new_empty_array(self.field.data_type()));
+        }
+        if filled.len() > 1 {
+            memory::check_for::<u8>(filled.iter().map(|&chunk| copied_bytes(chunk)).sum())?;
         }
         concat(&filled).map_err(unreadable)
     }
@@ -137,15 +143,16 @@ impl ArrowColumn {
     }
 
     /// The rows that are null, in rising order.
-    fn null_rows<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<usize>> {
+    fn null_rows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<usize>>> {
         let (mut rows, mut first_row) = (Vec::new(), 0);
         for chunk in &self.chunks {
+            memory::grow(&mut rows, chunk.logical_null_count())?;
             if let Some(validity) = chunk.logical_nulls() {
                 rows.extend((!validity.inner()).set_indices().map(|row| first_row + row));
             }
             first_row += chunk.len();
         }
-        PyArray1::from_vec(py, rows)
+        Ok(PyArray1::from_vec(py, rows))
     }
 
     /// A flat array of the column's own type of number. What a null row holds there is arbitrary.
@@ -155,7 +162,9 @@ impl ArrowColumn {
         }
         let whole = py.detach(|| self.whole())?;
         if let Some(booleans) = whole.as_boolean_opt() {
-            return Ok(PyArray1::from_iter(py, booleans.values()).into_any());
+            let mut values = memory::with_room_for(booleans.len())?;
+            values.extend(booleans.values());
+            return Ok(PyArray1::from_vec(py, values).into_any());
         }
         let data = whole.to_data();
         let width = data.data_type().primitive_width().ok_or_else(|| self.is_not("numbers"))?;
@@ -180,7 +189,7 @@ impl ArrowColumn {
             _ if self.kind() == "bytes" => Field::new("byte", UInt8, false),
             _ => return Err(self.is_not("lists")),
         };
-        let mut lengths = Vec::with_capacity(self.__len__());
+        let mut lengths = memory::with_room_for(self.__len__())?;
         let flatten = |chunk: &ArrayRef| match chunk.data_type() {
             List(_) => list_values(chunk.as_list::<i32>(), &mut lengths),
             LargeList(_) => list_values(chunk.as_list::<i64>(), &mut lengths),
@@ -206,6 +215,40 @@ impl ArrowColumn {
     }
 }
 
+/// What a copy of all of `array` takes.
+fn copied_bytes(array: &dyn Array) -> usize {
+    array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size())
+}
+
+/// Arrow's kernels allocate infallibly, and one long value that is taken often makes a huge result.
+fn check_for_taking(values: &ArrayRef, places: impl Iterator<Item = usize>) -> PyResult<()> {
+    fn length<O: OffsetSizeTrait>(offsets: &[O], at: usize) -> usize {
+        offsets.get(at..at.saturating_add(2)).map_or(0, |ends| (ends[1] - ends[0]).as_usize())
+    }
+    let usual_bytes = copied_bytes(values).div_ceil(values.len().max(1));
+    let bytes_of = |at| match values.data_type() {
+        DataType::Utf8 => 4 + length(values.as_string::<i32>().offsets(), at),
+        DataType::LargeUtf8 => 8 + length(values.as_string::<i64>().offsets(), at),
+        DataType::Binary => 4 + length(values.as_binary::<i32>().offsets(), at),
+        DataType::LargeBinary => 8 + length(values.as_binary::<i64>().offsets(), at),
+        // Views share their text.
+        DataType::Utf8View | DataType::BinaryView => 16,
+        _ => usual_bytes,
+    };
+    memory::check_for::<u8>(places.map(bytes_of).fold(0, usize::saturating_add))
+}
+
+fn check_for_decoding(dictionary: &dyn AnyDictionaryArray) -> PyResult<()> {
+    // The keys are widened here, and again by the kernel.
+    memory::check_for::<usize>(dictionary.len())?;
+    // Only a column of nulls has no values, and `normalized_keys` refuses that.
+    if dictionary.values().is_empty() {
+        return Ok(());
+    }
+    let keys = dictionary.normalized_keys();
+    check_for_taking(dictionary.values(), keys.iter().copied())
+}
+
 /// Copies the values only if the rows do not lie end to end already.
 fn list_values(lists: &impl ListLikeArray, lengths: &mut Vec<i64>) -> PyResult<ArrayRef> {
     let span = |row| if lists.is_valid(row) { lists.element_range(row) } else { 0..0 };
@@ -218,8 +261,10 @@ fn list_values(lists: &impl ListLikeArray, lengths: &mut Vec<i64>) -> PyResult<A
     match filled.clone().try_fold(start, follow) {
         Some(end) if end <= lists.values().len() => Ok(lists.values().slice(start, end - start)),
         _ => {
-            let places = UInt64Array::from_iter_values(filled.flatten().map(|at| at as u64));
-            take(lists.values(), &places, CHECKED).map_err(unreadable)
+            let mut places = memory::with_room_for(filled.clone().map(|span| span.len()).sum())?;
+            places.extend(filled.flatten().map(|at| at as u64));
+            check_for_taking(lists.values(), places.iter().map(|&at| at as usize))?;
+            take(lists.values(), &UInt64Array::from(places), CHECKED).map_err(unreadable)
         }
     }
 }
@@ -229,6 +274,7 @@ fn byte_values(chunk: &ArrayRef, lengths: &mut Vec<i64>) -> PyResult<ArrayRef> {
     visit_bytes(chunk, |row| {
         let row = row.unwrap_or_default();
         lengths.push(row.len() as i64);
+        memory::grow(&mut values, row.len())?;
         values.extend_from_slice(row);
         Ok(())
     })?;

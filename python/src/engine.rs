@@ -2,20 +2,25 @@
 
 use std::io::Cursor;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use simjoin::{Device, PowerPreference};
 
 use crate::arrays::Held;
-use crate::errors::OrRaise;
+use crate::errors::{OrRaise, no_thread};
 use crate::index::Index;
 use crate::items::Items;
 use crate::join::Join;
 use crate::measures::from_python;
-use crate::{process, watch};
+use crate::process::{self, Busy, OpenEngine};
+use crate::{memory, watch};
+
+/// The standard library's default, which rayon's threads have.
+const WORKER_STACK_BYTES: usize = 2 << 20;
 
 #[pyclass(frozen, module = "simjoin._native")]
-pub struct Engine(simjoin::Engine);
+pub struct Engine(Arc<OpenEngine>);
 
 /// The fields of the package's `Options`.
 #[derive(FromPyObject)]
@@ -51,12 +56,20 @@ impl Engine {
         if let Some(folder) = options.kernel_cache {
             builder = builder.kernel_cache(folder);
         }
-        if let Some(threads) = options.threads {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-            let pool = pool.map_err(std::io::Error::other)?;
-            builder = builder.thread_pool(move |work| pool.install(work));
-        }
-        py.detach(|| builder.build()).or_raise().map(Self)
+        let start_pool = |threads| {
+            memory::check_for::<[u8; WORKER_STACK_BYTES]>(threads)?;
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(no_thread)
+        };
+        let pool = options.threads.map(start_pool).transpose()?;
+        // All of an engine's work passes through here, that on the library's own threads too.
+        builder = builder.thread_pool(move |work| {
+            let _busy = Busy::begin();
+            match &pool {
+                Some(pool) => pool.install(work),
+                None => work(),
+            }
+        });
+        process::detach(py, || builder.build())?.or_raise().map(OpenEngine::register).map(Self)
     }
 
     fn join(
@@ -66,35 +79,38 @@ impl Engine {
         predicate: &Bound<'_, PyAny>,
     ) -> PyResult<Join> {
         let predicate = from_python(predicate)?;
-        Ok(Join(match left {
+        let join = match left {
             Some(left) => self.0.join(&left.get().0, &right.0, predicate),
             None => self.0.self_join(&right.0, predicate),
-        }))
+        };
+        Ok(Join { join, engine: self.0.clone() })
     }
 
     fn index(&self, items: &Items, predicate: &Bound<'_, PyAny>) -> PyResult<Index> {
-        watch::finish(predicate.py(), self.0.index(&items.0, from_python(predicate)?)).map(Index)
+        watch::finish(predicate.py(), self.0.index(&items.0, from_python(predicate)?))
+            .map(|index| Index { index, engine: self.0.clone() })
     }
 
     fn read_index(&self, file: &Bound<'_, PyAny>) -> PyResult<Index> {
-        watch::finish(file.py(), self.0.read_index(Cursor::new(Held::<u8>::new(file)?))).map(Index)
+        watch::finish(file.py(), self.0.read_index(Cursor::new(Held::<u8>::new(file)?)))
+            .map(|index| Index { index, engine: self.0.clone() })
     }
 
-    fn device_bytes(&self, py: Python<'_>) -> u64 {
-        py.detach(|| self.0.device_bytes())
+    fn device_bytes(&self, py: Python<'_>) -> PyResult<u64> {
+        process::detach(py, || self.0.device_bytes())
     }
 
-    fn trim(&self, py: Python<'_>) {
-        py.detach(|| self.0.trim());
+    fn trim(&self, py: Python<'_>) -> PyResult<()> {
+        process::detach(py, || self.0.trim())
     }
 }
 
 /// The name, kind, back end and driver of each.
 #[pyfunction]
-pub fn adapters(py: Python<'_>) -> Vec<[String; 4]> {
+pub fn adapters(py: Python<'_>) -> PyResult<Vec<[String; 4]>> {
     let describe = |it: &simjoin::Adapter| {
         let kind = format!("{:?}", it.kind()).to_lowercase();
         [it.name(), &kind, it.backend(), it.driver()].map(str::to_owned)
     };
-    py.detach(|| simjoin::adapters().iter().map(describe).collect())
+    process::detach(py, || simjoin::adapters().iter().map(describe).collect())
 }

@@ -7,6 +7,10 @@ use simjoin::ErrorKind;
 pyo3::import_exception!(simjoin._errors, CancelledError);
 pyo3::import_exception!(simjoin._errors, DeviceError);
 
+pub fn no_thread(cause: impl std::fmt::Display) -> PyErr {
+    PyMemoryError::new_err(format!("out of memory or threads: cannot start a thread: {cause}"))
+}
+
 pub trait OrRaise<T> {
     fn or_raise(self) -> PyResult<T>;
 }

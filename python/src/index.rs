@@ -1,6 +1,7 @@
 //! An index of any measure.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -10,45 +11,63 @@ use crate::errors::OrRaise;
 use crate::items::Items;
 use crate::join::Join;
 use crate::measures::{from_python, to_python};
+use crate::memory::{self, MemoryFile};
+use crate::process::{self, OpenEngine};
 
 #[pyclass(frozen, module = "simjoin._native")]
-pub struct Index(pub simjoin::Index<AnyMeasure>);
+pub struct Index {
+    pub index: simjoin::Index<AnyMeasure>,
+    pub engine: Arc<OpenEngine>,
+}
 
 #[pymethods]
 impl Index {
     fn join(&self, queries: Option<Bound<'_, Items>>) -> Join {
-        Join(queries.map_or_else(|| self.0.self_join(), |queries| self.0.join(&queries.get().0)))
+        let join = queries
+            .map_or_else(|| self.index.self_join(), |queries| self.index.join(&queries.get().0));
+        Join { join, engine: self.engine.clone() }
     }
 
     fn predicate<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        to_python(py, self.0.predicate())
+        to_python(py, self.index.predicate())
     }
 
     fn with_predicate(&self, predicate: &Bound<'_, PyAny>) -> PyResult<Self> {
-        Ok(Self(self.0.with_predicate(from_python(predicate)?)))
+        let index = self.index.with_predicate(from_python(predicate)?);
+        Ok(Self { index, engine: self.engine.clone() })
     }
 
-    fn with_metadata(&self, metadata: &[u8]) -> Self {
-        Self(self.0.with_metadata(metadata))
+    fn with_metadata(&self, metadata: &[u8]) -> PyResult<Self> {
+        memory::check_for::<u8>(metadata.len())?;
+        Ok(Self { index: self.index.with_metadata(metadata), engine: self.engine.clone() })
     }
 
-    fn metadata(&self) -> &[u8] {
-        self.0.metadata()
+    fn metadata<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        to_python_bytes(py, self.index.metadata())
     }
 
     fn items(&self) -> Items {
-        Items(self.0.items().clone())
+        Items(self.index.items().clone())
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        crate::process::claim()?;
-        py.detach(|| self.0.save(&path)).or_raise()
+        memory::check_resources()?;
+        process::detach(py, || self.index.save(&path))?.or_raise()
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let mut file = Vec::new();
-        crate::process::claim()?;
-        py.detach(|| self.0.write_to(&mut file)).or_raise()?;
-        Ok(PyBytes::new(py, &file))
+        memory::check_resources()?;
+        let mut file = MemoryFile::default();
+        let written = process::detach(py, || self.index.write_to(&mut file))?;
+        file.refusal.map_or_else(|| written.or_raise(), Err)?;
+        to_python_bytes(py, &file.bytes)
     }
+}
+
+/// `PyBytes::new` panics if Python is out of memory.
+fn to_python_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, bytes.len(), |room| {
+        room.copy_from_slice(bytes);
+        Ok(())
+    })
 }

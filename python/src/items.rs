@@ -6,7 +6,8 @@ use simjoin::{AnyItems, Bits, Sets, Strings, Vectors};
 
 use crate::arrays::Held;
 use crate::errors::OrRaise;
-use crate::texts::Texts;
+use crate::memory;
+use crate::texts::{Text, Texts};
 
 #[pyclass(frozen, module = "simjoin._native")]
 pub struct Items(pub AnyItems<'static>);
@@ -16,7 +17,7 @@ impl Items {
         py: Python<'_>,
         make: impl FnOnce() -> simjoin::Result<T> + Send,
     ) -> PyResult<Self> {
-        crate::process::claim()?;
+        memory::check_resources()?;
         py.detach(make).or_raise().map(|items| Self(items.into()))
     }
 }
@@ -53,7 +54,7 @@ impl Items {
     #[staticmethod]
     fn strings(py: Python<'_>, texts: &Texts) -> PyResult<Self> {
         // `Strings::shared` has refused more rows than 32 bits can number.
-        let missing = texts.missing_rows().into_iter().map(|row| row as u32);
+        let missing = texts.missing().iter().map(|&row| row as u32);
         Self::validate(py, || Strings::shared(texts.clone())?.with_missing(missing))
     }
 
@@ -68,6 +69,8 @@ impl Items {
     fn string_sets(tokens: &Texts, offsets: &Bound<'_, PyAny>) -> PyResult<Self> {
         let (py, offsets) = (offsets.py(), Held::<u64>::new(offsets)?);
         let set = |ends: &[u64]| tokens.as_ref().get(ends[0] as usize..ends[1] as usize);
+        // Collecting options cannot reserve ahead, so the list may double past its length.
+        memory::check_for::<&[Text]>(2 * offsets.as_ref().len())?;
         let sets: Option<Vec<_>> = offsets.as_ref().windows(2).map(set).collect();
         let sets = sets.filter(|_| !offsets.as_ref().is_empty()).ok_or_else(|| {
             PyValueError::new_err("the offsets need an entry, and must not fall or pass the tokens")

@@ -1,6 +1,6 @@
 //! A join's options and outputs.
 
-use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -9,49 +9,66 @@ use simjoin::{Neighbors, Pairs, Stats};
 
 use crate::errors::OrRaise;
 use crate::outputs::{self, Output};
+use crate::process::{self, OpenEngine};
 use crate::watch::{Cancellation, Watch};
 
 type Progress<'py> = Option<Bound<'py, PyAny>>;
 type Object = PyResult<Py<PyAny>>;
 
 #[pyclass(frozen, module = "simjoin._native")]
-pub struct Join(pub simjoin::Join<'static>);
+pub struct Join {
+    pub join: simjoin::Join<'static>,
+    pub engine: Arc<OpenEngine>,
+}
 
 impl Join {
+    fn with(&self, change: impl FnOnce(simjoin::Join<'static>) -> simjoin::Join<'static>) -> Self {
+        Self { join: change(self.join.clone()), engine: self.engine.clone() }
+    }
+
     fn collect<T: Output>(
         &self,
         py: Python<'_>,
         progress: Progress<'_>,
-        output: impl FnOnce(simjoin::Join<'static>) -> simjoin::Result<T> + Send,
+        output: impl FnOnce(simjoin::Join<'static>) -> simjoin::Result<T> + Send + 'static,
     ) -> Object {
         let watch = Watch::default();
-        let join = watch.over(self.0.clone());
-        watch.run(py, progress.as_ref(), || output(join))?.or_raise()?.into_python(py)
+        let (join, engine) = (watch.over(self.join.clone()), self.engine.clone());
+        let work = move || {
+            let _engine = engine;
+            output(join)
+        };
+        watch.run(py, progress.as_ref(), work)?.or_raise()?.into_python(py)
     }
 
     fn stream(&self, start: fn(simjoin::Join<'static>) -> Stream) -> Batches {
         let watch = Watch::default();
-        Batches { stream: Mutex::new(start(watch.over(self.0.clone()))), watch }
+        let stream = Mutex::new(start(watch.over(self.join.clone())));
+        Batches { stream, watch, engine: self.engine.clone() }
     }
 }
 
 #[pymethods]
 impl Join {
     fn algorithm(&self, name: &str) -> PyResult<Self> {
-        Ok(Self(self.0.clone().algorithm(name.parse().or_raise()?)))
+        let algorithm = name.parse().or_raise()?;
+        Ok(self.with(|join| join.algorithm(algorithm)))
     }
 
     fn tuning(&self, parameters: &str) -> PyResult<Self> {
-        Ok(Self(self.0.clone().tuning(parameters.parse().or_raise()?)))
+        let tuning = parameters.parse().or_raise()?;
+        Ok(self.with(|join| join.tuning(tuning)))
     }
 
     fn cancel_on(&self, token: &Cancellation) -> Self {
-        Self(self.0.clone().cancel_on(&token.0))
+        self.with(|join| join.cancel_on(&token.0))
     }
 
     fn with_format(&self, distances: bool, unordered: bool) -> Self {
-        let join = if distances { self.0.clone().distances() } else { self.0.clone() };
-        Self(if unordered { join.unordered() } else { join })
+        self.with(|join| {
+            let join = if distances { join.distances() } else { join };
+            if unordered { join.unordered() } else { join }
+        })
     }
 
     fn plan(&self, py: Python<'_>) -> Object {
@@ -63,7 +80,7 @@ impl Join {
     }
 
     fn count_at(&self, py: Python<'_>, thresholds: Vec<f64>, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, |join| join.count_at(&thresholds).wait())
+        self.collect(py, progress, move |join| join.count_at(&thresholds).wait())
     }
 
     fn counts(&self, py: Python<'_>, progress: Progress<'_>) -> Object {
@@ -83,7 +100,7 @@ impl Join {
     }
 
     fn dbscan(&self, py: Python<'_>, min_points: usize, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, |join| join.dbscan(min_points).wait())
+        self.collect(py, progress, move |join| join.dbscan(min_points).wait())
     }
 
     fn prepare(&self, py: Python<'_>, progress: Progress<'_>) -> Object {
@@ -110,6 +127,11 @@ enum Stream {
 }
 
 impl Stream {
+    /// Returns what it was.
+    fn close(&mut self) -> Self {
+        std::mem::replace(self, Self::Closed(Box::new(self.stats())))
+    }
+
     fn stats(&self) -> Stats {
         match self {
             Self::Pairs(batches) => batches.stats(),
@@ -123,6 +145,7 @@ impl Stream {
 pub struct Batches {
     stream: Mutex<Stream>,
     watch: Watch,
+    engine: Arc<OpenEngine>,
 }
 
 impl Batches {
@@ -134,13 +157,21 @@ impl Batches {
         })
     }
 
+    /// Takes `batches` to the working thread, and calls `put_back` unless that is interrupted.
     fn advance<T: Output>(
         &self,
         py: Python<'_>,
         progress: Progress<'_>,
-        batches: &mut simjoin::Batches<'static, T>,
+        mut batches: simjoin::Batches<'static, T>,
+        put_back: impl FnOnce(simjoin::Batches<'static, T>),
     ) -> PyResult<Option<Py<PyAny>>> {
-        let batch = self.watch.run(py, progress.as_ref(), || batches.next())?;
+        let engine = self.engine.clone();
+        let work = move || {
+            let _engine = engine;
+            (batches.next(), batches)
+        };
+        let (batch, batches) = self.watch.run(py, progress.as_ref(), work)?;
+        put_back(batches);
         batch.map(|batch| batch.or_raise()?.into_python(py)).transpose()
     }
 }
@@ -148,9 +179,14 @@ impl Batches {
 #[pymethods]
 impl Batches {
     fn next(&self, py: Python<'_>, progress: Progress<'_>) -> PyResult<Option<Py<PyAny>>> {
-        match &mut *self.lock()? {
-            Stream::Pairs(batches) => self.advance(py, progress, batches),
-            Stream::Rows(batches) => self.advance(py, progress, batches),
+        let stream = &mut *self.lock()?;
+        match stream.close() {
+            Stream::Pairs(batches) => {
+                self.advance(py, progress, batches, |it| *stream = Stream::Pairs(it))
+            }
+            Stream::Rows(batches) => {
+                self.advance(py, progress, batches, |it| *stream = Stream::Rows(it))
+            }
             Stream::Closed(_) => Ok(None),
         }
     }
@@ -160,8 +196,7 @@ impl Batches {
     }
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {
-        let stream = &mut *self.lock()?;
-        py.detach(|| *stream = Stream::Closed(Box::new(stream.stats())));
-        Ok(())
+        let former = self.lock()?.close();
+        process::detach(py, || drop(former))
     }
 }

@@ -10,6 +10,7 @@ mod index;
 mod items;
 mod join;
 mod measures;
+mod memory;
 mod outputs;
 mod process;
 mod texts;
@@ -19,6 +20,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    process::wait_for_work_at_exit(module.py());
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<arrow::ArrowColumn>()?;
     module.add_class::<engine::Engine>()?;
@@ -31,5 +33,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(arrays::widen, module)?)?;
     module.add_function(wrap_pyfunction!(measures::best_between, module)?)?;
     module.add_function(wrap_pyfunction!(measures::extent, module)?)?;
+    module.add_function(wrap_pyfunction!(memory::check_resources, module)?)?;
+    module.add_function(wrap_pyfunction!(process::claim, module)?)?;
+    module.add_function(wrap_pyfunction!(process::is_forked, module)?)?;
     module.add_function(wrap_pyfunction!(engine::adapters, module)?)
 }

@@ -1,6 +1,8 @@
 //! Long work without the GIL, while the calling thread handles signals and reports progress.
 
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::pin::pin;
+use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -8,10 +10,14 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use simjoin::{Join, Task};
 
-use crate::errors::OrRaise;
-use crate::process;
+use crate::errors::{CancelledError, OrRaise, no_thread};
+use crate::memory;
+use crate::process::{self, Busy, lock};
 
 const INTERVAL: Duration = Duration::from_millis(50);
+/// How long cancelled work is waited for. Nothing stops a driver's compiler, so slower work is left to
+/// end on its own thread, which owns all that it reads.
+const GRACE: Duration = Duration::from_millis(500);
 /// As much as a main thread has, since drivers compile kernels on this one.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -26,7 +32,7 @@ impl Cancellation {
         Self(simjoin::Cancellation::new())
     }
 
-    /// Ends each join at its next batch, with `CancelledError`.
+    /// Ends each join within about a second, with `CancelledError`.
     fn cancel(&self) {
         self.0.cancel();
     }
@@ -47,44 +53,46 @@ impl Watch {
     /// The join, which this can now stop and report on.
     pub fn over(&self, join: Join<'static>) -> Join<'static> {
         let unreported = self.unreported.clone();
-        join.cancel_on(&self.token).on_progress(move |progress| {
-            *unreported.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress.fraction());
-        })
+        join.cancel_on(&self.token)
+            .cancel_on(&process::EXIT)
+            .on_progress(move |progress| *lock(&unreported) = Some(progress.fraction()))
     }
 
     /// Runs `work` on another thread. An exception from a signal's handler or from `progress`
-    /// cancels it, and is raised once it has ended.
-    pub fn run<T: Send>(
+    /// cancels it, and is raised once it has ended, or after [`GRACE`].
+    pub fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
         progress: Option<&Bound<'_, PyAny>>,
-        work: impl FnOnce() -> T + Send,
+        work: impl FnOnce() -> T + Send + 'static,
     ) -> PyResult<T> {
-        process::claim()?;
+        memory::check_resources()?;
         let attend = || {
             py.check_signals()?;
-            let fraction = self.unreported.lock().unwrap_or_else(PoisonError::into_inner).take();
+            let fraction = lock(&self.unreported).take();
             progress.zip(fraction).map_or(Ok(()), |(report, it)| report.call1((it,)).map(drop))
         };
-        thread::scope(|scope| {
-            // The sender is dropped when the work ends, by a panic too.
-            let (running, mut ended) = mpsc::channel::<()>();
-            let worker =
-                thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
-                    let _running = running;
-                    work()
-                })?;
-            let attended = loop {
-                let ended = &mut ended;
-                let waited = py.detach(move || ended.recv_timeout(INTERVAL));
-                let attended = attend().inspect_err(|_| self.token.cancel());
-                if attended.is_err() || waited == Err(mpsc::RecvTimeoutError::Disconnected) {
-                    break attended;
-                }
-            };
-            let output = py.detach(|| worker.join());
-            attended.map(|()| output.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
+        let ((sender, mut receiver), busy) = (mpsc::channel(), Busy::begin());
+        let worker = move || {
+            let _busy = busy;
+            _ = sender.send(catch_unwind(AssertUnwindSafe(work)));
+        };
+        thread::Builder::new().stack_size(STACK_BYTES).spawn(worker).map_err(no_thread)?;
+        let mut wait = |timeout| {
+            let receiver = &mut receiver;
+            py.detach(move || receiver.recv_timeout(timeout).ok())
+        };
+        loop {
+            let outcome = wait(INTERVAL);
+            if let Err(exception) = attend() {
+                self.token.cancel();
+                drop(outcome.or_else(|| wait(GRACE)));
+                return Err(exception);
+            }
+            if let Some(outcome) = outcome {
+                return Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic)));
+            }
+        }
     }
 }
 
@@ -98,16 +106,19 @@ impl Wake for Unpark {
 
 /// Awaits a task that takes no token. An exception from a signal's handler drops it, which cancels it.
 pub fn finish<T: Send + 'static>(py: Python<'_>, task: Task<'static, T>) -> PyResult<T> {
-    process::claim()?;
-    let (mut future, waker) =
-        (task.into_future(), Waker::from(Arc::new(Unpark(thread::current()))));
-    loop {
-        if let Poll::Ready(outcome) =
-            std::pin::Pin::new(&mut future).poll(&mut Context::from_waker(&waker))
-        {
-            return outcome.or_raise();
+    let watch = Watch::default();
+    let token = watch.token.clone();
+    // The calling thread cannot hold the future, since a daemon would never get to drop it at exit.
+    let poll_until_cancelled = move || {
+        let mut future = pin!(task.into_future());
+        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        while !token.is_cancelled() && !process::EXIT.is_cancelled() {
+            if let Poll::Ready(outcome) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+                return outcome.or_raise();
+            }
+            thread::park_timeout(INTERVAL);
         }
-        py.detach(|| thread::park_timeout(INTERVAL));
-        py.check_signals()?;
-    }
+        Err(CancelledError::new_err("the join was cancelled"))
+    };
+    watch.run(py, None, poll_until_cancelled)?
 }
