@@ -1,6 +1,7 @@
 //! Names of the algorithms.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use super::error::{Error, ErrorKind};
 

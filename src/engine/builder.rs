@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Device, Engine, Shared};
+use super::device::Device;
+use super::{Engine, Shared};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::runtime::Workers;
-use crate::gpu::adapters::{PowerPreference, Request};
+use crate::gpu::adapter::PowerPreference;
+use crate::gpu::adapters::Request;
 
 /// Sets up an [`Engine`].
 ///

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Device, Shared};
+use super::Shared;
+use super::device::Device;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::lock;
@@ -10,7 +11,7 @@ use crate::base::tuning::{Filter, Wishes};
 use crate::candidates::Strategy;
 use crate::exec::Placement;
 use crate::gpu::Gpu;
-use crate::gpu::adapters::AdapterKind;
+use crate::gpu::adapter::AdapterKind;
 use crate::plan::{self, Choice, Plan, Rates};
 use crate::vectors::gpu::probe::has_sound_matrices;
 

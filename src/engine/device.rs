@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::gpu::Gpu;
-use crate::gpu::adapters::{self, AdapterKind, Request};
+use crate::gpu::adapter::AdapterKind;
+use crate::gpu::adapters::{self, Request};
 
 /// Where an engine runs its joins.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

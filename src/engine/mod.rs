@@ -1,6 +1,6 @@
 //! The engine: it owns the device, and decides where each join runs.
 
-mod builder;
+pub mod builder;
 mod decision;
 mod device;
 
@@ -10,7 +10,11 @@ use crate::base::error::Result;
 use crate::base::runtime::Workers;
 use crate::gpu::Gpu;
 use crate::gpu::adapters::Request;
-use crate::{Index, Join, Measure, Predicate, Task};
+use crate::index::Index;
+use crate::join::Join;
+use crate::join::task::Task;
+use crate::measures::common::typed::{Measure, Predicate};
+
 pub use builder::EngineBuilder;
 pub use device::Device;
 

@@ -7,7 +7,7 @@ mod executor;
 mod lane;
 mod ledger;
 mod pacer;
-mod pass;
+pub mod pass;
 mod ring;
 mod roster;
 mod schedule;

@@ -9,10 +9,9 @@ use super::blocks::{Block, BlockPair, Keep, Rows};
 use super::candidates::{Assignment, Division, Routing};
 use super::pass::Pass;
 use super::sink::Coverage;
-use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::headroom;
+use crate::base::{column, headroom};
 
 /// How many times a block's ids may be listed while it is routed, with the lists' spare room.
 const HALO_COPIES: usize = 8;

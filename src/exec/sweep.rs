@@ -20,11 +20,10 @@ use super::roster::Roster;
 use super::schedule::{Group, Schedule};
 use super::sink::Sink;
 use crate::base::error::{Error, Result};
-use crate::base::headroom;
-use crate::base::runtime;
 use crate::base::stats::{Meter, Stage};
+use crate::base::{headroom, runtime};
 use crate::gpu::Gpu;
-use crate::gpu::adapters::AdapterKind;
+use crate::gpu::adapter::AdapterKind;
 use crate::gpu::memory::Allocator;
 
 /// How long the thread rests when no device has a batch ready.

@@ -3,79 +3,13 @@
 use std::panic::catch_unwind;
 use std::path::PathBuf;
 
-use super::Gpu;
-use super::device::unpanicked;
+use super::adapter::{Adapter, AdapterKind, PowerPreference};
+use super::device::Gpu;
+use super::guard::unpanicked;
 use super::kernel_cache::{self, KernelCache};
 use super::matrices::{self, MatrixUnits};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::block_on;
-
-/// What sort of hardware an [`Adapter`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum AdapterKind {
-    /// A GPU with its own memory.
-    Discrete,
-    /// A GPU that shares the host's memory.
-    Integrated,
-    /// A virtual or unknown GPU.
-    Other,
-    /// A driver that runs on the CPU, such as lavapipe, SwiftShader or WARP.
-    Software,
-}
-
-/// Which GPU to take where there are several.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum PowerPreference {
-    /// A discrete GPU first.
-    #[default]
-    HighPerformance,
-    /// An integrated GPU first.
-    LowPower,
-}
-
-/// A description of one GPU, as one back end presents it.
-#[derive(Clone, Debug)]
-pub struct Adapter {
-    name: String,
-    kind: AdapterKind,
-    backend: &'static str,
-    driver: String,
-}
-
-impl Adapter {
-    pub(super) fn describe(info: wgpu::AdapterInfo) -> Self {
-        let kind = match info.device_type {
-            wgpu::DeviceType::DiscreteGpu => AdapterKind::Discrete,
-            wgpu::DeviceType::IntegratedGpu => AdapterKind::Integrated,
-            wgpu::DeviceType::Cpu => AdapterKind::Software,
-            wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => AdapterKind::Other,
-        };
-        let driver = format!("{} {}", info.driver, info.driver_info).trim().to_owned();
-        Self { name: info.name, kind, backend: info.backend.to_str(), driver }
-    }
-
-    /// The name that [`Device::Named`](crate::Device::Named) matches.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// What sort of hardware it is.
-    pub fn kind(&self) -> AdapterKind {
-        self.kind
-    }
-
-    /// `vulkan`, `metal` or `dx12`.
-    pub fn backend(&self) -> &str {
-        self.backend
-    }
-
-    /// The driver's name and version, where it gives them.
-    pub fn driver(&self) -> &str {
-        &self.driver
-    }
-}
 
 /// The adapters of this machine, fastest kind first.
 ///
@@ -101,7 +35,7 @@ fn ranked(preference: PowerPreference) -> Vec<(wgpu::Adapter, Adapter)> {
         (adapter, description)
     };
     let mut found: Vec<_> = found.unwrap_or_default().into_iter().map(described).collect();
-    found.sort_by_key(|(_, adapter)| match (adapter.kind, preference) {
+    found.sort_by_key(|(_, adapter)| match (adapter.kind(), preference) {
         (AdapterKind::Integrated, PowerPreference::LowPower) => 0,
         (kind, _) => 1 + kind as u8,
     });
@@ -174,7 +108,7 @@ pub fn open(request: &Request) -> Result<Gpu> {
             .map_err(|cause| {
                 Error::new(
                     ErrorKind::NoDevice,
-                    format!("cannot open {}: {cause}", description.name),
+                    format!("cannot open {}: {cause}", description.name()),
                 )
             });
         match opened.and_then(|(device, queue)| request.equip(Some(adapter), device, queue)) {
@@ -197,7 +131,8 @@ impl Request {
         let mut gpu = Gpu::new(device, queue, self.budget)?;
         let adapter = adapter.filter(|_| !self.no_optional_features);
         gpu.matrix_units = adapter.and_then(|adapter| MatrixUnits::of(adapter, &gpu.device));
-        gpu.cache = self.kernel_cache.as_ref().and_then(|folder| KernelCache::open(&gpu, folder));
+        gpu.cache =
+            self.kernel_cache.as_ref().and_then(|folder| KernelCache::open(&gpu.device, folder));
         Ok(gpu)
     }
 
@@ -216,7 +151,7 @@ impl Request {
     }
 
     fn accepts(&self, adapter: &Adapter) -> bool {
-        let named = |name: &String| adapter.name.to_lowercase().contains(&name.to_lowercase());
+        let named = |name: &String| adapter.name().to_lowercase().contains(&name.to_lowercase());
         self.name.as_ref().is_none_or(named)
     }
 }

@@ -1,8 +1,7 @@
 //! Bind group layouts from a shader's declarations, and bind groups from buffers by name.
 
-use super::Gpu;
+use super::buffer::Buffer;
 use super::compose::{Access, Composed};
-use super::memory::Buffer;
 
 pub struct Bindings {
     pub layout: wgpu::BindGroupLayout,
@@ -27,20 +26,18 @@ impl Bindings {
         });
         Self { layout, names: composed.bindings.iter().map(|(name, _)| name.clone()).collect() }
     }
-}
 
-impl Gpu {
     /// Picks the buffers that the shader declares, and ignores the others.
-    pub fn bind(&self, bindings: &Bindings, buffers: &[(&str, &Buffer)]) -> wgpu::BindGroup {
+    pub fn bind(&self, device: &wgpu::Device, buffers: &[(&str, &Buffer)]) -> wgpu::BindGroup {
         let entry = |(binding, name): (u32, &String)| {
             let found = buffers.iter().find(|(given, _)| given == name);
             let (_, buffer) = found.unwrap_or_else(|| panic!("a shader needs the buffer {name}"));
             wgpu::BindGroupEntry { binding, resource: buffer.binding() }
         };
-        let entries: Vec<_> = (0..).zip(&bindings.names).map(entry).collect();
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+        let entries: Vec<_> = (0..).zip(&self.names).map(entry).collect();
+        device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: Some("simjoin"),
-            layout: &bindings.layout,
+            layout: &self.layout,
             entries: &entries,
         })
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 
-use super::memory::Pool;
+use super::pool::Pool;
 use crate::base::runtime::lock;
 
 /// Words from the host for the start of a buffer.
@@ -90,7 +90,7 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if let Some(pool) = &self.pool {
-            pool.take_back(self);
+            pool.take_back(&self.raw, self.mapped);
         }
     }
 }

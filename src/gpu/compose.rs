@@ -10,9 +10,13 @@
 
 use std::fmt::Write;
 
-use super::GROUP_SIZE;
-use super::recorder::ROW_OF_GROUPS;
 use super::sources::source;
+
+/// Threads in every workgroup, and so the queries in a tile.
+pub const GROUP_SIZE: u32 = 128;
+
+/// Workgroups in one row of a dispatch. WebGPU guarantees 65,535 rows, and short ones waste less.
+pub const ROW_OF_GROUPS: u32 = 1 << 10;
 
 /// A shader file and the constants that specialise it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 //! The device budget of an engine that was given none.
 
-use super::adapters::AdapterKind;
+use super::adapter::AdapterKind;
 
 pub fn default_budget(kind: AdapterKind, device: &wgpu::Device) -> u64 {
     // Any other kind shares the host's memory.

@@ -1,18 +1,18 @@
-//! An open device, and the guard that turns its faults into errors.
+//! An open device: its limits, its queue, and whether it still answers.
 
 use std::hash::{BuildHasher, RandomState};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::GROUP_SIZE;
-use super::adapters::Adapter;
+use super::adapter::Adapter;
+use super::compose::GROUP_SIZE;
 use super::default_budget::default_budget;
-use super::kernel::Kernels;
+use super::guard::{self, unpanicked};
 use super::kernel_cache::KernelCache;
 use super::matrices::MatrixUnits;
-use super::memory::Pool;
+use super::pipeline::Kernels;
+use super::pool::Pool;
 use crate::base::budget::Budget;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -78,13 +78,6 @@ fn poll_timeout(backend: wgpu::Backend) -> Duration {
     Duration::from_micros(if backend == wgpu::Backend::Dx12 { 1900 } else { 500 })
 }
 
-/// wgpu panics on some faults, such as polling a lost device.
-pub(super) fn unpanicked<T>(calls: impl FnOnce() -> T) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(calls)).map_err(|panic| {
-        Error::device_fault(panic.downcast_ref::<String>().map_or("wgpu panicked", String::as_str))
-    })
-}
-
 impl Gpu {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue, budget: Option<u64>) -> Result<Self> {
         let adapter = Adapter::describe(device.adapter_info());
@@ -125,18 +118,9 @@ impl Gpu {
         Self { number, ..self }
     }
 
-    /// Runs wgpu calls, and returns their first error. Uncaptured, it would be a panic.
+    /// As [`guard::guarded`], on this device.
     pub fn guarded<T>(&self, calls: impl FnOnce() -> T) -> Result<T> {
-        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-        let scopes =
-            [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
-        let output = unpanicked(calls);
-        let errors: Vec<_> =
-            scopes.into_iter().rev().filter_map(|scope| runtime::block_on(scope.pop())).collect();
-        if let Some(error) = errors.first() {
-            return Err(Error::device_fault(error));
-        }
-        output
+        guard::guarded(&self.device, calls)
     }
 
     /// Polls the device until a callback has filled `signal`.

@@ -1,25 +1,13 @@
-//! Compute pipelines, compiled on first use.
+//! A device's kernels, compiled on first use.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::Gpu;
-use super::bindings::Bindings;
-use super::compose::{Composed, Variant};
+use super::compose::Variant;
+use super::device::Gpu;
 use super::kernel_cache::KernelCache;
+use super::pipeline::{Kernel, compile};
 use crate::base::error::Result;
 use crate::base::runtime::{self, lock};
-
-pub type Kernel = Arc<Pipeline>;
-
-pub struct Pipeline {
-    pub(super) pipeline: wgpu::ComputePipeline,
-    pub(super) bindings: Bindings,
-}
-
-/// Each variant has its own lock, so that threads compile different ones at once and none twice.
-#[derive(Default)]
-pub struct Kernels(Mutex<HashMap<Variant, Arc<Mutex<Option<Kernel>>>>>);
 
 impl Gpu {
     pub fn has_compiled(&self, variant: &Variant) -> bool {
@@ -50,6 +38,11 @@ impl Gpu {
         runtime::with_chores(chores, work).await
     }
 
+    /// Writes the kernel cache, if there is one.
+    pub fn save_kernels(&self) {
+        self.cache.iter().for_each(|cache| cache.save(&self.device));
+    }
+
     #[cfg(test)]
     pub fn compiled_count(&self) -> usize {
         lock(&self.kernels.0).len()
@@ -67,46 +60,4 @@ impl Gpu {
         let kernel = self.guarded(|| compile(&self.device, variant.path, &composed, cache))?;
         Ok(entry.insert(Arc::new(kernel)).clone())
     }
-}
-
-fn compile(
-    device: &wgpu::Device,
-    label: &'static str,
-    composed: &Composed,
-    cache: Option<&wgpu::PipelineCache>,
-) -> Pipeline {
-    let source = wgpu::ShaderSource::Wgsl(composed.wgsl.as_str().into());
-    let checks = wgpu::ShaderRuntimeChecks {
-        force_loop_bounding: false,
-        ..wgpu::ShaderRuntimeChecks::checked()
-    };
-    // SAFETY: only forced loop bounding is off, which is sound if every loop ends. Each loop in
-    // `shaders/` counts up to a bound that it does not change, halves an interval, descends a tree,
-    // clears a bit of a word, or moves on along finite lists. The queue's own loop ends too: each
-    // turn starts with room, so some thread's walk moves on.
-    let module = unsafe {
-        device.create_shader_module_trusted(
-            wgpu::ShaderModuleDescriptor { label: Some(label), source },
-            checks,
-        )
-    };
-    let bindings = Bindings::new(device, composed, wgpu::ShaderStages::COMPUTE);
-    let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-        label: Some(label),
-        bind_group_layouts: &[Some(&bindings.layout)],
-        immediate_size: 0,
-    });
-    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: Some(label),
-        layout: Some(&pipeline_layout),
-        module: &module,
-        entry_point: Some("main"),
-        // The kernels write workgroup memory before they read it, and Metal clears it slowly.
-        compilation_options: wgpu::PipelineCompilationOptions {
-            constants: &[],
-            zero_initialize_workgroup_memory: false,
-        },
-        cache,
-    });
-    Pipeline { pipeline, bindings }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Gpu;
+use super::guard::guarded;
 use crate::base::whole_file;
 
 pub const FEATURE: wgpu::Features = wgpu::Features::PIPELINE_CACHE;
@@ -16,9 +16,9 @@ pub struct KernelCache {
 }
 
 impl KernelCache {
-    pub fn open(gpu: &Gpu, folder: &Path) -> Option<Self> {
-        let name = wgpu::util::pipeline_cache_key(&gpu.device.adapter_info());
-        let path = folder.join(name.filter(|_| gpu.device.features().contains(FEATURE))?);
+    pub fn open(device: &wgpu::Device, folder: &Path) -> Option<Self> {
+        let name = wgpu::util::pipeline_cache_key(&device.adapter_info());
+        let path = folder.join(name.filter(|_| device.features().contains(FEATURE))?);
         let file = std::fs::read(&path).unwrap_or_default();
         let whole = file.split_first_chunk().filter(|(sum, data)| **sum == checksum(data));
         let descriptor = wgpu::PipelineCacheDescriptor {
@@ -28,8 +28,8 @@ impl KernelCache {
         };
         // SAFETY: the checksum shows that these bytes came from `get_data`, in a folder that the caller
         // trusts. wgpu and the driver refuse those of another version.
-        let create = || unsafe { gpu.device.create_pipeline_cache(&descriptor) };
-        Some(Self { pipelines: gpu.guarded(create).ok()?, path, may_have_grown: false.into() })
+        let create = || unsafe { device.create_pipeline_cache(&descriptor) };
+        Some(Self { pipelines: guarded(device, create).ok()?, path, may_have_grown: false.into() })
     }
 
     /// For one more kernel.
@@ -37,17 +37,14 @@ impl KernelCache {
         self.may_have_grown.store(true, Ordering::Relaxed);
         &self.pipelines
     }
-}
 
-impl Gpu {
-    /// Writes the cache, if there is one and it has changed.
-    pub fn save_kernels(&self) {
-        let has_grown = |cache: &&KernelCache| cache.may_have_grown.swap(false, Ordering::Relaxed);
-        let Some(KernelCache { pipelines, path, .. }) = self.cache.as_ref().filter(has_grown)
-        else {
+    /// Writes the file, if the cache has changed.
+    pub fn save(&self, device: &wgpu::Device) {
+        let Self { pipelines, path, may_have_grown } = self;
+        if !may_have_grown.swap(false, Ordering::Relaxed) {
             return;
-        };
-        let Ok(Some(data)) = self.guarded(|| pipelines.get_data()) else { return };
+        }
+        let Ok(Some(data)) = guarded(device, || pipelines.get_data()) else { return };
         let content = [&checksum(&data), &data[..]].concat();
         if std::fs::read(path).is_ok_and(|former| former == content) {
             return;

@@ -5,22 +5,20 @@
 //! buffers and unused [`Evictable`] copies always makes room.
 
 use std::any::Any;
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 use wgpu::BufferUsages;
 
-use super::Gpu;
-pub use super::buffer::Buffer;
-use crate::base::budget::Lease;
+use super::device::Gpu;
+use super::pool::{Contents, Taken};
+use crate::base::budget::{Lease, Tenure};
 use crate::base::control::{Control, UNWATCHED};
-use crate::base::error::{Bytes, Error, ErrorKind, Result};
-use crate::base::runtime::lock;
+use crate::base::error::Result;
+use crate::base::runtime::{block_on, lock};
 use crate::base::stats::Meter;
 
-/// Small joins of ever new sizes would otherwise fill the budget with crumbs.
-const MOST_IDLE_BUFFERS: usize = 256;
+pub use super::buffer::Buffer;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -49,8 +47,6 @@ pub fn allocated_size(bytes: u64) -> u64 {
     bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256))
 }
 
-type Contents = Mutex<Option<Arc<dyn Any + Send + Sync>>>;
-
 /// A copy on each of an engine's devices, which its pool may free whenever no join is using it.
 #[derive(Default)]
 pub struct Evictable(Mutex<Vec<Arc<Contents>>>);
@@ -64,57 +60,11 @@ impl Evictable {
     }
 }
 
-pub struct Pool {
-    limit: u64,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    allocated: u64,
-    /// Counts buffers lent and returned.
-    turnover: u64,
-    /// Oldest first, as is `copies`.
-    idle: VecDeque<wgpu::Buffer>,
-    copies: Vec<Weak<Contents>>,
-}
-
-impl Pool {
-    pub(super) fn new(limit: u64) -> Arc<Self> {
-        Arc::new(Self { limit, state: Mutex::default() })
-    }
-
-    pub(super) fn take_back(&self, buffer: &Buffer) {
-        let mut state = lock(&self.state);
-        state.turnover += 1;
-        if buffer.mapped {
-            // Left in mid-transfer by a join that ended early; not worth recovering.
-            state.allocated -= buffer.raw.size();
-        } else {
-            state.idle.push_back(buffer.raw.clone());
-        }
-    }
-
-    /// Moves the oldest unused copy's buffers to the idle list, if there is such a copy.
-    fn evict_copy(&self) -> bool {
-        let copies: Vec<_> = lock(&self.state).copies.iter().filter_map(Weak::upgrade).collect();
-        copies
-            .iter()
-            .any(|contents| lock(contents).take_if(|copy| Arc::strong_count(copy) == 1).is_some())
-    }
-}
-
-impl State {
-    fn free_oldest(&mut self) -> bool {
-        self.idle.pop_front().inspect(|buffer| self.allocated -= buffer.size()).is_some()
-    }
-}
-
 impl Gpu {
     /// Frees every idle buffer and unused copy.
     pub fn trim(&self) {
         self.evict_copies_but(&[]);
-        while lock(&self.pool.state).free_oldest() {}
+        self.pool.free_idle();
         _ = self.wait_until_idle(); // A lost device has nothing left to free.
     }
 
@@ -125,7 +75,7 @@ impl Gpu {
     }
 
     pub fn allocated_bytes(&self) -> u64 {
-        lock(&self.pool.state).allocated
+        self.pool.allocated_bytes()
     }
 }
 
@@ -152,6 +102,17 @@ impl<'s> Scratch<'s> {
 
     pub fn within(lease: &'s Lease, allocator: Allocator<'s>) -> Self {
         Self { allocator, bytes: lease.bytes().min(allocator.gpu.binding_limit) }
+    }
+
+    /// Lends `work` scratch from the budget, outside any pass's lease, and blocks until there is some.
+    /// It serves planning, which is synchronous: points in a caller's buffer, and the probe.
+    pub fn lend<T>(
+        gpu: &Gpu,
+        control: &Control,
+        work: impl FnOnce(Scratch) -> Result<T>,
+    ) -> Result<T> {
+        let lease = block_on(gpu.budget.lease(Self::USEFUL_BYTES, Tenure::Brief, control))?;
+        work(Scratch::within(&lease, Allocator::new(gpu, &Meter::default())))
     }
 }
 
@@ -192,45 +153,11 @@ impl<'g> Allocator<'g> {
         let pool = &self.gpu.pool;
         let (size, usage) =
             (allocated_size(bytes).min(self.gpu.binding_limit.max(bytes)), role.usage());
-        let (mut freed, mut stuck_at) = (false, None);
-        let reused = loop {
-            let mut state = lock(&pool.state);
-            if let Some(at) =
-                state.idle.iter().rposition(|idle| idle.size() == size && idle.usage() == usage)
-            {
-                state.turnover += 1;
-                break state.idle.remove(at);
+        let raw = match pool.take(size, usage)? {
+            Taken::Idle(raw) => raw,
+            Taken::Room { after_freeing } => {
+                self.create(size, usage, after_freeing).inspect_err(|_| pool.give_up(size))?
             }
-            // The room is there only after a wait, so that is made to last for more small buffers.
-            let is_full = state.allocated + size > pool.limit;
-            let wanted = if is_full { size.max(pool.limit / 64) } else { 0 };
-            let is_cluttered = state.idle.len() > MOST_IDLE_BUFFERS;
-            let most_idle =
-                MOST_IDLE_BUFFERS - if is_cluttered { MOST_IDLE_BUFFERS / 4 } else { 0 };
-            while (state.allocated + wanted > pool.limit || state.idle.len() > most_idle)
-                && state.free_oldest()
-            {
-                freed = true;
-            }
-            if state.allocated + size <= pool.limit {
-                state.allocated += size;
-                state.turnover += 1;
-                break None;
-            }
-            let turnover = state.turnover;
-            drop(state);
-            if stuck_at == Some(turnover) {
-                let message = format!("the device budget of {} is used up", Bytes(pool.limit));
-                return Err(Error::new(ErrorKind::BudgetTooSmall, message));
-            }
-            // Other joins may free copies meanwhile, so only an unchanged pool is a full one.
-            stuck_at = (!pool.evict_copy()).then_some(turnover);
-        };
-        let raw = match reused {
-            Some(raw) => raw,
-            None => self
-                .create(size, usage, freed)
-                .inspect_err(|_| lock(&pool.state).allocated -= size)?,
         };
         self.note_peak();
         Ok(Buffer::new(raw, Some(pool.clone())))
@@ -239,7 +166,7 @@ impl<'g> Allocator<'g> {
     fn create(&self, size: u64, usage: BufferUsages, after_freeing: bool) -> Result<wgpu::Buffer> {
         #[cfg(test)]
         if self.gpu.faults.strikes(super::faults::Fault::Allocation) {
-            return Err(Error::device_fault("Out of Memory"));
+            return Err(crate::Error::device_fault("Out of Memory"));
         }
         #[cfg(test)]
         self.gpu.faults.created_bytes.fetch_add(size, std::sync::atomic::Ordering::Relaxed);
@@ -274,11 +201,7 @@ impl<'g> Allocator<'g> {
         };
         // If another join built one meanwhile, that one goes when the join is done with it.
         *lock(&home) = Some(copy.clone());
-        let entry = Arc::downgrade(&home);
-        let mut state = lock(&self.gpu.pool.state);
-        state.copies.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&entry));
-        state.copies.push(entry);
-        drop(state);
+        self.gpu.pool.note_copy(&home);
         self.note_peak();
         Ok(copy)
     }

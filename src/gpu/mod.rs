@@ -1,5 +1,6 @@
 //! The device layer: adapters, shaders, buffer pools, recording and transfers.
 
+pub mod adapter;
 pub mod adapters;
 pub mod bindings;
 mod buffer;
@@ -8,21 +9,23 @@ mod default_budget;
 mod device;
 #[cfg(test)]
 pub mod faults;
+mod guard;
 mod kernel;
 mod kernel_cache;
+pub mod mapping;
 pub mod matrices;
 pub mod memory;
+mod pipeline;
+mod pool;
 mod recorder;
 pub mod sources;
 pub mod structs;
 mod submission;
 pub mod transfer;
 
+pub use compose::{GROUP_SIZE, ROW_OF_GROUPS};
 pub use device::Gpu;
-pub use kernel::Kernel;
-pub use recorder::{Program, ROW_OF_GROUPS, Recorder};
+pub use pipeline::Kernel;
+pub use recorder::{Program, Recorder};
 pub(crate) use structs::shader_struct;
 pub use submission::{Download, Pending, Status, StatusBuffers};
-
-/// Threads in every workgroup, and so the queries in a tile.
-pub const GROUP_SIZE: u32 = 128;

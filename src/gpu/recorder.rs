@@ -1,12 +1,11 @@
 //! Recording what one submission does: its writes, its dispatches and its copies, in that order.
 
 use super::buffer::Write;
+use super::compose::ROW_OF_GROUPS;
+use super::device::Gpu;
 use super::memory::Buffer;
-use super::{Gpu, Kernel};
+use super::pipeline::Kernel;
 use crate::base::error::Result;
-
-/// Workgroups in one row of a dispatch. WebGPU guarantees 65,535 rows, and short ones waste less.
-pub const ROW_OF_GROUPS: u32 = 1 << 10;
 
 struct Dispatch {
     kernel: Kernel,
@@ -76,7 +75,7 @@ impl Recorder<'_> {
     pub fn dispatch(&mut self, kernel: &Kernel, groups: u32, buffers: &[(&str, &Buffer)]) {
         buffers.iter().for_each(|(_, buffer)| self.send(buffer));
         let bindings =
-            self.gpu.bind(&kernel.bindings, &[buffers, &[("status", self.status)]].concat());
+            kernel.bindings.bind(&self.gpu.device, &[buffers, &[("status", self.status)]].concat());
         let (columns, rows) = rectangle(groups);
         self.program.groups += columns * rows;
         #[cfg(test)]

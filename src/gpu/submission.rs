@@ -9,9 +9,11 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::buffer::Write;
+use super::device::Gpu;
+use super::mapping::Mapping;
 use super::memory::{Allocator, Buffer, Role};
-use super::transfer::Mapping;
-use super::{Gpu, Recorder, shader_struct};
+use super::recorder::Recorder;
+use super::structs::shader_struct;
 use crate::base::control::Control;
 use crate::base::error::{Error, Result};
 use crate::base::runtime::Stopwatch;

@@ -7,16 +7,21 @@ use std::path::Path;
 
 use super::Index;
 use super::query::{Built, Indexed};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stored::{Reader, Writer, damaged};
 use crate::base::whole_file::replace;
+use crate::data::bits::Bits;
+use crate::data::items::{AnyItems, ItemKind};
+use crate::data::sets::items::Sets;
+use crate::data::strings::items::Strings;
+use crate::engine::Engine;
+use crate::join::task::Task;
+use crate::measures::any::AnyMeasure;
 use crate::measures::common::definition::Comparison;
 use crate::measures::common::rule::Rule;
+use crate::measures::common::typed::{Measure, Predicate};
 use crate::packed::Structures;
 use crate::vectors::VectorIndex;
-use crate::{
-    AnyItems, AnyMeasure, Bits, Engine, Error, ErrorKind, ItemKind, Measure, Predicate, Result,
-    Sets, Strings, Task,
-};
 
 impl<M: Measure> Index<M> {
     /// Writes the items, the predicate, the metadata, and any List of Clusters or SSS that was

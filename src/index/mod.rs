@@ -6,11 +6,13 @@ mod query;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use crate::base::error::Result;
 use crate::candidates::Query;
-use crate::join::{Delivery, Execution};
+use crate::engine::Engine;
+use crate::join::task::Task;
+use crate::join::{Delivery, Execution, Join};
 use crate::measures::common::rule::Rule;
-use crate::measures::common::typed::{Family, widen};
-use crate::{Engine, Join, Measure, Predicate, Result, Task};
+use crate::measures::common::typed::{Family, Measure, Predicate, widen};
 use query::Indexed;
 
 /// Items that are ready to be joined with. It owns them, and is cheap to clone.

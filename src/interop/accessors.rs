@@ -1,6 +1,6 @@
 //! WGSL for callers' shaders, with the bindings that it reads.
 
-use crate::Result;
+use crate::base::error::Result;
 use crate::gpu::bindings::Bindings;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::Buffer;
@@ -77,7 +77,11 @@ impl Accessors {
             (variant.compose(), wgpu::ShaderStages::COMPUTE | wgpu::ShaderStages::VERTEX_FRAGMENT);
         gpu.guarded(|| {
             let bindings = Bindings::new(&gpu.device, &composed, stages);
-            Self { variant, bind_group: gpu.bind(&bindings, buffers), layout: bindings.layout }
+            Self {
+                variant,
+                bind_group: bindings.bind(&gpu.device, buffers),
+                layout: bindings.layout,
+            }
         })
     }
 

@@ -1,9 +1,12 @@
 //! A neighbour search that is recorded into the caller's frame.
 
-use super::accessors::{rows_variant, visit_variant};
-use super::{Accessors, BufferPoints};
+use super::accessors::{Accessors, rows_variant, visit_variant};
+use super::points::BufferPoints;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::engine::Engine;
+use crate::measures::common::typed::Predicate;
+use crate::measures::euclidean::Euclidean;
 use crate::vectors::gpu::frames::{Frames, Report};
-use crate::{Engine, Error, ErrorKind, Euclidean, Predicate, Result};
 
 /// Rebuilds a grid and finds each point's neighbours inside your `CommandEncoder`, with no
 /// read-back and no allocation a frame.

@@ -35,7 +35,9 @@ mod points;
 
 pub use wgpu;
 
-use crate::{Engine, EngineBuilder, Result};
+use crate::base::error::Result;
+use crate::engine::Engine;
+use crate::engine::builder::EngineBuilder;
 pub use accessors::Accessors;
 pub use frame_search::{FrameReport, FrameSearch, FrameSearchBuilder};
 pub use neighbors::{DeviceNeighbors, neighbors_on_device, neighbors_on_device_reusing};

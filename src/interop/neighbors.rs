@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Accessors;
-use super::accessors::{RowCount, rows_variant};
+use super::accessors::{Accessors, RowCount, rows_variant};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::block_on;
-use crate::base::stats::Meter;
+use crate::base::stats::{Meter, Stats};
 use crate::gpu::Gpu;
 use crate::gpu::memory::Allocator;
-use crate::join::{Delivery, Execution};
+use crate::join::task::Task;
+use crate::join::{Delivery, Execution, Join};
 use crate::outputs::DeviceRows;
-use crate::{Error, ErrorKind, Join, Result, Stats, Task};
 
 /// The rows of [`Join::neighbors`], exact like them, in buffers on the engine's device.
 ///
@@ -26,7 +26,7 @@ pub struct DeviceNeighbors {
 /// Runs `join` on the engine's GPU, and leaves the matches of each left item there.
 ///
 /// Each row is sorted by id unless the join is [`unordered`](Join::unordered). In few
-/// dimensions, points in [your buffer](super::BufferPoints) normally stay on the device, and only
+/// dimensions, points in [your buffer](super::points::BufferPoints) normally stay on the device, and only
 /// those of doubtful pairs visit the host. The task never falls back to the CPU. It also fails if the join asks for
 /// distances, which only the host defines, or if the ids exceed what the device can bind.
 pub fn neighbors_on_device(join: Join<'_>) -> Task<'_, DeviceNeighbors> {

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use crate::base::error::Result;
+use crate::engine::Engine;
 use crate::gpu::Gpu;
+use crate::vectors::data::Vectors;
 use crate::vectors::gpu::source::{DeviceSource, RowLayout};
-use crate::{Engine, Result, Vectors};
 
 /// Where f32 points lie in a buffer of yours. It needs the usage `STORAGE`, and is only read.
 #[derive(Clone, Copy, Debug)]

@@ -6,13 +6,14 @@ use std::task::{Context, Poll};
 use futures::channel::mpsc;
 use futures::{SinkExt, Stream, StreamExt};
 
-use super::{Delivery, Execution, Join};
-use crate::base::control::{CancelOnDrop, Control};
+use super::Join;
+use super::execution::Execution;
+use crate::base::control::{CancelOnDrop, Cancellation, Control};
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine, Relayed, Workers, lock};
-use crate::base::stats::Meter;
+use crate::base::stats::{Meter, Stats};
+use crate::exec::pass::Delivery;
 use crate::outputs::{Mailbox, Outputs};
-use crate::{Cancellation, Stats};
 
 /// An iterator over a join's result, in bounded memory. The join advances only inside `next`.
 ///

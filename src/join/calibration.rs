@@ -1,8 +1,11 @@
 //! The hybrid's search for its parameters, on a sample of the queries.
 
-use super::{Join, Task};
+use super::Join;
+use super::task::Task;
+use crate::base::algorithm::Algorithm;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stats::QuerySplit;
-use crate::{Algorithm, Error, ErrorKind, Result, Tuning};
+use crate::base::tuning::Tuning;
 
 const BETAS: [f64; 4] = [0.0, 0.025, 0.1, 0.5];
 const GAMMAS: [f64; 2] = [0.0, 0.8];

@@ -1,15 +1,19 @@
 //! The outputs that label each item of a self-join.
 
+use super::Join;
 use super::copies::Distinct;
-use super::{Delivery, Execution, Join, Task};
+use super::execution::Execution;
+use super::task::Task;
 use crate::base::column;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::host_limit::HostLimit;
+use crate::base::labels::{Clusters, Groups};
 use crate::base::runtime::Coroutine;
-use crate::base::stats::{Meter, Stage};
+use crate::base::stats::{Meter, Stage, Stats};
+use crate::exec::pass::Delivery;
 use crate::outputs::clustering::Membership;
 use crate::outputs::sinks::forest::OUTSIDE;
 use crate::outputs::{Matches, Outputs};
-use crate::{Clusters, Error, ErrorKind, Groups, Result, Stats};
 
 impl<'a> Join<'a> {
     /// The connected components of a self-join under a threshold: items are in one group if a chain

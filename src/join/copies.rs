@@ -2,7 +2,8 @@
 //! quadratically many pairs.
 
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::quality::FixedState;
 use rayon::prelude::*;

@@ -5,22 +5,23 @@ mod calibration;
 mod clustering;
 mod copies;
 mod execution;
-mod task;
+pub mod task;
 
 use std::sync::Arc;
 
-use crate::base::control::Control;
+use crate::base::algorithm::Algorithm;
+use crate::base::control::{Cancellation, Control, Progress};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::host_limit::HostLimit;
+use crate::base::results::{Count, Counts, Neighbors, Pairs, Totals};
 use crate::base::runtime::{self, Coroutine};
-use crate::base::tuning::Wishes;
+use crate::base::tuning::{Tuning, Wishes};
 use crate::candidates::Query;
-pub(crate) use crate::exec::Delivery;
+use crate::engine::Engine;
 use crate::outputs::{Format, Outputs};
-use crate::{
-    Algorithm, Cancellation, Count, Counts, Engine, Neighbors, Pairs, Plan, Progress, Totals,
-    Tuning,
-};
+use crate::plan::Plan;
+
+pub(crate) use crate::exec::Delivery;
 pub use batches::{BatchStream, Batches};
 pub(crate) use execution::Execution;
 pub use task::{Task, TaskFuture};

@@ -5,10 +5,10 @@ use std::task::{Context, Poll};
 
 use futures::channel::oneshot;
 
-use crate::base::control::CancelOnDrop;
+use crate::base::control::{CancelOnDrop, Cancellation};
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine, Relayed, Workers};
-use crate::{Cancellation, Engine};
+use crate::engine::Engine;
 
 /// A result that has yet to be computed. Call [`wait`](Self::wait), or `.await` it.
 ///

@@ -2,8 +2,8 @@
 
 pub mod any;
 pub mod common;
-pub mod extent;
-pub mod stored;
+mod extent;
+mod stored;
 
 pub mod angular;
 pub mod chebyshev;

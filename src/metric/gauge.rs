@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use super::MetricSpace;
+use super::space::MetricSpace;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;

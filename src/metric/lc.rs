@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::MetricSpace;
 use super::gauge::{self, Gauge, MOST_ROWS};
+use super::space::MetricSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;

@@ -7,8 +7,9 @@
 
 use rayon::prelude::*;
 
+use super::gauge;
 use super::lc::{Clusters, route_words};
-use super::{MetricSpace, gauge};
+use super::space::MetricSpace;
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine};
 use crate::exec::Side;

@@ -15,6 +15,7 @@ use crate::base::tuning::Wishes;
 use crate::candidates::Workload;
 use crate::exec::{Side, Span};
 use crate::packed::{Meeting, Method, Stage};
+
 pub use space::{MetricSpace, Slack};
 
 /// The stage that `wishes` force, which is one of these three. One comparison takes about `steps`.

@@ -4,8 +4,8 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::MetricSpace;
 use super::gauge::{self, Gauge};
+use super::space::MetricSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};

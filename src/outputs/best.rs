@@ -5,12 +5,11 @@ use std::ops::Range;
 use super::shapes::Format;
 use super::sinks::best_rows::BestRows;
 use super::sinks::{SizeCheck, expand_rows};
-use crate::base::column;
 use crate::base::error::Result;
 use crate::base::host_limit::HostLimit;
 use crate::base::results::{Neighbors, Pairs};
-use crate::base::runtime;
 use crate::base::stats::{Meter, Stage};
+use crate::base::{column, runtime};
 use crate::candidates::{BestSearch, Round};
 use crate::exec::{Delivery, Executor, Placement, Processor, between};
 

@@ -10,10 +10,6 @@ mod shapes;
 pub mod sinks;
 mod streams;
 
-use best::Best;
-pub use matches::Matches;
-pub use shapes::{DeviceRows, Format, Mailbox};
-
 use crate::base::error::Result;
 use crate::base::host_limit::HostLimit;
 use crate::base::results::{Count, Counts, Neighbors, Pairs, Totals};
@@ -21,6 +17,9 @@ use crate::base::stats::Stats;
 use crate::candidates::{PlannedJoin, Search, Workload};
 use crate::exec::Executor;
 use crate::gpu::memory::Buffer;
+use best::Best;
+pub use matches::Matches;
+pub use shapes::{DeviceRows, Format, Mailbox};
 
 /// A planned join with its executor, ready for one output.
 pub enum Outputs<'o> {

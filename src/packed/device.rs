@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::host::{HostSearch, accepted};
-use super::{MethodBytes, Packed, Quad, Space, Tiles};
+use super::method::{MethodBytes, Packed, Tiles};
+use super::space::Space;
 use crate::base::error::Result;
 use crate::base::stats::Stage;
+use crate::data::records::Quad;
 use crate::exec::sink::Detail;
 use crate::exec::{
     Block, BlockBytes, BlockPair, Chunk, GpuSearch, Ledger, Stages, WorkItem, tile_costs,

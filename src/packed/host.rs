@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Candidate, Feeding, Finder, MOST_STEPS, Meeting, Search, Space, Tiles};
+use super::method::{Feeding, Finder, Meeting, Search, Tiles};
+use super::space::Space;
+use crate::data::records::{Candidate, MOST_STEPS};
 use crate::exec::sink::{Detail, Run};
 use crate::exec::{Chunk, CpuSearch, Keep, Ledger, RunBuffer, Span, WorkItem};
 use crate::gpu::GROUP_SIZE;

@@ -4,12 +4,13 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Candidate, Quad, Recipe, Records};
+use super::structures::Recipe;
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::candidates::Workload;
+use crate::data::records::{Candidate, Quad, Records};
 use crate::exec::Span;
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::method::{Meeting, Method, Packed, Search, Stage};
 use super::signatures::{Signatures, Signed};
-use super::{MOST_STEPS, Meeting, Method, Packed, Search, Space, Stage};
+use super::space::Space;
 use crate::base::error::Result;
 use crate::base::sampling::sampled_ids;
 use crate::candidates::Workload;
+use crate::data::records::MOST_STEPS;
 use crate::data::sizes::near_pairs;
 use crate::exec::Side;
 

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::{Packed, Structures};
+use super::method::Packed;
+use super::structures::Structures;
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::exec::{Block, Partitions, Rows};

@@ -8,13 +8,14 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{
-    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
-};
+use super::device::queueing;
+use super::method::{Meeting, Method, MethodBytes, Packed, Search, Site, Tiles};
+use super::space::Space;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::data::packer::MOST_SIGNATURE_COLUMNS;
+use crate::data::records::{Candidate, Quad};
 use crate::data::sizes::Histogram;
 use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;

@@ -1,7 +1,8 @@
 //! What a measure gives the algorithms on packed records.
 
-use super::{Candidate, Meeting, Quad, Records};
+use super::method::Meeting;
 use crate::base::error::Result;
+use crate::data::records::{Candidate, Quad, Records};
 use crate::exec::Side;
 use crate::gpu::compose::Variant;
 

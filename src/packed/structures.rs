@@ -4,10 +4,12 @@ use std::sync::{Arc, Mutex, Weak};
 
 use rayon::prelude::*;
 
-use super::{Packed, Quad, Space};
+use super::method::Packed;
+use super::space::Space;
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::base::stored::{Reader, Writer, damaged};
+use crate::data::records::Quad;
 use crate::exec::Side;
 
 /// A kernel holds the query's distance to each.

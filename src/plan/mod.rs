@@ -9,6 +9,7 @@ use std::fmt;
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::{Filter, Wishes};
 use crate::candidates::Strategy;
+
 pub use rates::Rates;
 
 /// What opening a GPU and compiling the first kernels takes.

@@ -1,6 +1,6 @@
 //! A stable least-significant-digit radix sort of `u32` keys with `u32` values.
 
-use super::{Scan, scan};
+use super::scan::{self, Scan};
 use crate::base::error::Result;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};

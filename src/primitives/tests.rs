@@ -1,4 +1,5 @@
-use super::{RadixSort, Scan};
+use super::radix_sort::RadixSort;
+use super::scan::Scan;
 use crate::base::runtime::block_on;
 use crate::base::stats::Meter;
 use crate::gpu::adapters::{Request, open};

@@ -269,7 +269,12 @@ fn sweep(fault: Fault, stride: usize) {
         let expected = expected(output);
         let (mut engine, mut gpu) = open(device.clone());
         // These have few submissions.
-        let stride = if matches!(output, Output::Nearest(_) | Output::Sets(Algorithm::Prefixes)) {
+        let stride = if matches!(
+            output,
+            Output::Nearest(_)
+                | Output::Sets(Algorithm::Prefixes)
+                | Output::Hashes(Algorithm::Segments, None)
+        ) {
             1
         } else if matches!(output, Output::Periodic(None) | Output::Summaries) {
             // And these have many.

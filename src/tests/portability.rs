@@ -27,11 +27,11 @@ use crate::metric::{gauge, lc, sss};
 use crate::outputs::sinks::{device_rows, full_rows, row_sort};
 use crate::packed::{PackedUniform, signatures};
 use crate::primitives::{radix_sort, scan};
-use crate::vectors::Norm;
-use crate::vectors::gpu::{frames, grid_build, nearest, search, source, tiles, tree};
+use crate::vectors::gpu::{comparison, frames, grid_build, nearest, search, source, tiles, tree};
 use crate::vectors::margin::Margin;
 use crate::vectors::nearest::Curve;
-use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel, vectors};
+use crate::vectors::{self, Norm};
+use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel};
 
 const LAYOUTS: [Layout; 35] = [
     Status::LAYOUT,
@@ -45,7 +45,7 @@ const LAYOUTS: [Layout; 35] = [
     Margin::LAYOUT,
     grid_build::AxisUniform::LAYOUT,
     grid_build::GridUniform::LAYOUT,
-    search::BlocksUniform::LAYOUT,
+    comparison::BlocksUniform::LAYOUT,
     search::BinsUniform::LAYOUT,
     tile_costs::TileCost::LAYOUT,
     source::SourceUniform::LAYOUT,
@@ -104,7 +104,7 @@ fn kernels() -> Vec<Variant> {
         Norm::ALL.into_iter().flat_map(|norm| (1..=5).map(move |quads| (norm, quads)))
     {
         for short_circuit in [false, true] {
-            let comparison = search::Comparison { norm, quads, short_circuit };
+            let comparison = comparison::Comparison { norm, quads, short_circuit };
             let grids = (1..=7.min(4 * quads as usize - 1)).map(|axes| comparison.on_grid(axes));
             all.extend(grids.clone().map(|[_, counting]| counting));
             all.extend(
@@ -118,7 +118,7 @@ fn kernels() -> Vec<Variant> {
                 );
             }
         }
-        let comparison = search::Comparison { norm, quads, short_circuit: false };
+        let comparison = comparison::Comparison { norm, quads, short_circuit: false };
         let lists =
             [(0, false), (1, false), (1, true), (10, false), (nearest::MOST_HELD_K as u32, true)];
         all.extend(lists.map(|(held_k, placed)| {

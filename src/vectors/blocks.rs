@@ -7,13 +7,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::input::Points;
-use super::metric::Norm;
+use super::norm::Norm;
 use super::table::Table;
-use crate::base::column;
 use crate::base::error::Result;
 use crate::base::grouping::group_each;
-use crate::base::headroom;
 use crate::base::sampling::sampled_ids;
+use crate::base::{column, headroom};
 use crate::exec::{Block, Rows};
 
 /// With so many sampled points a block, its size errs by 2%, and one that is planned this full fits.

@@ -123,6 +123,6 @@ impl Condition {
     /// The criterion for the search of the points where they lie, as `lens` shows them.
     pub fn criterion_under(&self, lens: &Lens) -> Criterion {
         let folding = lens.period().filter(|period| period.has_folds());
-        folding.map_or(self.criterion, |period| period.blurring(self.criterion))
+        folding.map_or(self.criterion, |period| self.criterion.blurred_in(period))
     }
 }

@@ -3,26 +3,15 @@
 use std::sync::Arc;
 
 use super::gpu::DeviceSource;
-use super::input::with_scratch;
-use super::scalar::{self, Scalar};
-use super::table::{Table, Values};
+use super::scalar::{self, Scalar, Storage};
+use super::table::Table;
+use super::values::{Values, check_dimensions};
 use super::view::{Lens, View};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime;
 use crate::base::source::{Source, checked_rows};
-
-#[derive(Clone)]
-pub enum Storage<'a> {
-    F32(Source<'a, f32>),
-    F64(Source<'a, f64>),
-    /// The bits of each value.
-    F16(Source<'a, u16>),
-    I8(Source<'a, i8>),
-    U8(Source<'a, u8>),
-    /// Read, and checked, by each join when it runs.
-    Device(Arc<DeviceSource>),
-}
+use crate::gpu::memory::Scratch;
 
 /// Points of one dimension, row after row. A point's id is its row number. Cheap to clone.
 ///
@@ -172,19 +161,8 @@ impl<'a> Vectors<'a> {
 
 fn download(source: &DeviceSource, control: &Control) -> Result<Vectors<'static>> {
     let values =
-        with_scratch(&source.gpu, control, |scratch| source.download(None, scratch, control))?;
+        Scratch::lend(&source.gpu, control, |scratch| source.download(None, scratch, control))?;
     Vectors::shared(values, source.dimensions())
-}
-
-pub(super) fn check_dimensions(dimensions: usize) -> Result<()> {
-    // With more, the filter's margin would overflow f32.
-    if (1..=100_000_000).contains(&dimensions) {
-        return Ok(());
-    }
-    Err(Error::new(
-        ErrorKind::InvalidInput,
-        format!("vectors need from 1 to 10^8 dimensions, not {dimensions}"),
-    ))
 }
 
 impl Vectors<'static> {

@@ -9,7 +9,8 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
-use super::table::{Exact, Table, Values, with_slice};
+use super::table::Table;
+use super::values::{Exact, Values, with_slice};
 use crate::exec::Rows;
 
 pub const INTERIOR: f64 = (1 << 17) as f64;

@@ -3,9 +3,10 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::condition::{Condition, Repeats};
+use super::data::Vectors;
 use super::layout::Layout;
+use super::packed;
 use super::view::Lens;
-use super::{Vectors, packed};
 use crate::base::error::Result;
 
 #[derive(Clone)]

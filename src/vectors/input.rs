@@ -2,32 +2,17 @@
 
 use std::sync::Arc;
 
-use super::Vectors;
+use super::data::Vectors;
 use super::gpu::{DeviceSource, Facts};
 use super::periodic::PeriodicBox;
 use super::table::Table;
 use super::view::Lens;
-use crate::base::budget::Tenure;
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::runtime::block_on;
-use crate::base::stats::Meter;
 use crate::exec::Queries;
 use crate::gpu::Gpu;
-use crate::gpu::memory::{Allocator, Scratch};
-
-/// Lends `work` device scratch from the budget, outside any pass's lease, and waits for it.
-///
-/// Planning is synchronous, so this blocks. It serves only points in a caller's buffer, and the probe.
-pub fn with_scratch<T>(
-    gpu: &Gpu,
-    control: &Control,
-    work: impl FnOnce(Scratch) -> Result<T>,
-) -> Result<T> {
-    let lease = block_on(gpu.budget.lease(Scratch::USEFUL_BYTES, Tenure::Brief, control))?;
-    work(Scratch::within(&lease, Allocator::new(gpu, &Meter::default())))
-}
+use crate::gpu::memory::Scratch;
 
 pub enum Input<'a> {
     Host(Vectors<'a>),
@@ -56,7 +41,7 @@ impl<'a> Input<'a> {
             .filter(|source| device.is_some_and(|gpu| Arc::ptr_eq(gpu, &source.gpu)))
         {
             Some(source) => {
-                let facts = with_scratch(&source.gpu, control, |scratch| {
+                let facts = Scratch::lend(&source.gpu, control, |scratch| {
                     source.inspect(scratch.allocator)
                 })?;
                 Ok(Self::Device(source.clone(), facts))
@@ -107,7 +92,7 @@ impl<'p> Points<'p> {
     /// The box that the points lie in, if searches have to visit its images.
     pub fn imaged_box(&self) -> Option<&'p PeriodicBox> {
         let Self::Host(table) = self else { return None };
-        table.given.period.filter(|period| period.has_images())
+        table.period.filter(|period| period.has_images())
     }
 
     /// As [`rows`](Self::rows), outside any join's lease.
@@ -115,7 +100,7 @@ impl<'p> Points<'p> {
         match self {
             Self::Host(_) => self.rows(ids, None),
             Self::Device(source, _) => {
-                with_scratch(&source.gpu, control, |scratch| self.rows(ids, Some(scratch)))
+                Scratch::lend(&source.gpu, control, |scratch| self.rows(ids, Some(scratch)))
             }
         }
     }
@@ -134,4 +119,12 @@ impl<'p> Points<'p> {
             }
         }
     }
+}
+
+/// The left side, unless a join is with itself, and the right.
+pub trait Sides {
+    fn points(&self) -> (Option<Points<'_>>, Points<'_>);
+
+    /// From now on, the points are a copy on the host of any that were on the device.
+    fn bring_to_host(&self, control: &Control) -> Result<()>;
 }

@@ -7,7 +7,7 @@ use super::frame::Frame;
 use super::grid::Grid;
 use super::input::Points;
 use super::method::{Method, Order};
-use super::metric::Norm;
+use super::norm::Norm;
 use super::profile::Profile;
 use super::table::Table;
 use super::tiles::Sketcher;

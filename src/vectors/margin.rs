@@ -1,7 +1,7 @@
 //! The error margin of a filter that sums differences. `docs/exactness.md` proves it.
 
 use super::frame::{INTERIOR, LATTICE, Precision};
-use super::metric::{Norm, Radii};
+use super::norm::{Norm, Radii};
 use crate::gpu::shader_struct;
 
 /// The relative error of one f32 operation that may round either way.
@@ -48,7 +48,7 @@ impl Extent {
 impl Margin {
     /// `radii` are in the frame's scale, and so below 2.
     pub fn new(norm: Norm, radii: Radii, dimensions: usize, precision: Precision) -> Self {
-        let growth = Self::growth(dimensions);
+        let growth = Norm::error_factor(dimensions);
         let slope = if precision == Precision::Rounded { ROUNDING } else { 0.0 };
         let diagonal = norm.diagonal(dimensions);
         let is_exact = precision == Precision::Lattice && radii.inner == radii.outer;
@@ -60,11 +60,6 @@ impl Margin {
             exact: if is_exact { lattice_threshold(norm, radii.outer) } else { -1.0 },
             interior: INTERIOR as f32 - 8.0,
         }
-    }
-
-    /// Bounds the factor by which a computed length errs.
-    pub fn growth(dimensions: usize) -> f64 {
-        ((dimensions + 16) as f64 * ROUNDING).exp()
     }
 
     /// What rounding can add to a distance from a record whose own sum is `size`.

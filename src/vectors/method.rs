@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::nearest::Curve;
 use super::tiles::Sketcher;
+use super::tiles::panel::Shape;
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
 use crate::candidates::{Strategy, Workload};
@@ -53,27 +54,6 @@ impl Order {
             }
             Self::Directory { levels, .. } => levels.min(dimensions),
         }
-    }
-}
-
-/// What a tile filter compares.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Shape {
-    pub filter: Filter,
-    /// The leading axes, padded with zeros to a multiple of what the kernel takes at once.
-    pub width: usize,
-    pub rotated: bool,
-}
-
-impl Shape {
-    /// The narrowest that has all of `axes`.
-    pub fn whole(filter: Filter, axes: usize, rotated: bool) -> Self {
-        let unit = match (filter, axes) {
-            (Filter::Matrices, 129..) => 32,
-            (Filter::Matrices, _) => 16,
-            _ => 4,
-        };
-        Self { filter, width: axes.next_multiple_of(unit), rotated }
     }
 }
 

@@ -1,89 +1,11 @@
 //! The definitions of the vector measures, and what a threshold on each means to a filter.
 
+use super::norm::{EVERYWHERE, LEAST_RADIUS, Norm, Radii};
+use super::periodic::PeriodicBox;
 use super::sphere::Sphere;
-use super::table::{Exact, Table, with_slice};
+use super::table::Table;
+use super::values::{Exact, with_slice};
 use crate::base::error::{Error, ErrorKind, Result};
-
-/// Every distance between valid points is below this, so a larger radius matches the same pairs.
-pub const EVERYWHERE: f64 = 1e70;
-/// The least radius that anything is pruned by. The definition's squares underflow far below it,
-/// where it can put a pair at 0 whose difference along an axis is not.
-pub const LEAST_RADIUS: f64 = 1e-140;
-
-/// How the differences along the axes add up. The numbers are those of `measures/norms.wgsl`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Norm {
-    Euclidean = 0,
-    Manhattan = 1,
-    Chebyshev = 2,
-}
-
-impl Norm {
-    /// In the order of their numbers, by which kernels are specialised.
-    pub const ALL: [Self; 3] = [Self::Euclidean, Self::Manhattan, Self::Chebyshev];
-
-    /// The definition: in f64, summed in axis order, unfused.
-    #[inline]
-    pub fn of(self, differences: impl Iterator<Item = f64>) -> f64 {
-        match self {
-            Self::Euclidean => {
-                differences.fold(0.0, |sum, delta| Self::Euclidean.add_wide(sum, delta)).sqrt()
-            }
-            Self::Manhattan | Self::Chebyshev => {
-                differences.fold(0.0, |sum, delta| self.add_wide(sum, delta))
-            }
-        }
-    }
-
-    /// One step of the definition.
-    #[inline(always)]
-    pub fn add_wide(self, sum: f64, difference: f64) -> f64 {
-        match self {
-            Self::Euclidean => sum + difference * difference,
-            Self::Manhattan => sum + difference.abs(),
-            Self::Chebyshev => {
-                if difference.abs() > sum {
-                    difference.abs()
-                } else {
-                    sum
-                }
-            }
-        }
-    }
-
-    /// The last step of the definition.
-    #[inline(always)]
-    pub fn length_at(self, sum: f64) -> f64 {
-        if self == Self::Euclidean { sum.sqrt() } else { sum }
-    }
-
-    /// One step of a filter's sum, which takes no root.
-    #[inline(always)]
-    pub fn add(self, sum: f32, difference: f32) -> f32 {
-        match self {
-            Self::Euclidean => sum + difference * difference,
-            Self::Manhattan => sum + difference.abs(),
-            Self::Chebyshev => {
-                if difference.abs() > sum {
-                    difference.abs()
-                } else {
-                    sum
-                }
-            }
-        }
-    }
-
-    /// The length of a difference of 1 along every axis.
-    pub fn diagonal(self, dimensions: usize) -> f64 {
-        if self == Self::Chebyshev { 1.0 } else { self.length_at(dimensions as f64) }
-    }
-
-    /// The filter's sum for a distance of `length`.
-    #[inline(always)]
-    pub fn sum_at(self, length: f32) -> f32 {
-        self.add(0.0, length)
-    }
-}
 
 /// A measure and its threshold.
 #[derive(Clone, Copy, Debug)]
@@ -102,19 +24,6 @@ pub struct Blur {
     pub length: f64,
     /// It can also be any amount less.
     pub is_folded: bool,
-}
-
-/// Distances between rows as filters see them: those that surely match, and those that may.
-#[derive(Clone, Copy)]
-pub struct Radii {
-    pub inner: f64,
-    pub outer: f64,
-}
-
-impl Radii {
-    pub fn scaled(self, scale: f64) -> Self {
-        Self { inner: self.inner * scale, outer: self.outer * scale }
-    }
 }
 
 impl Criterion {
@@ -193,6 +102,12 @@ impl Criterion {
         matches!(self, Self::CosineWithin(_) | Self::CosineAtLeast(_))
     }
 
+    /// This criterion for a search of points that are shifted or folded in `period`.
+    pub fn blurred_in(self, period: &PeriodicBox) -> Self {
+        let blur = Blur { length: period.rounding(self.norm()), is_folded: period.has_folds() };
+        Self::Blurred(self.norm(), self.threshold(), blur)
+    }
+
     /// Whether a pair can be much farther apart than filters see it.
     pub fn is_folded(self) -> bool {
         matches!(self, Self::Blurred(.., Blur { is_folded: true, .. }))
@@ -235,12 +150,12 @@ impl Criterion {
     }
 
     pub fn is_in_open_space(self, table: &Table) -> bool {
-        !matches!(self, Self::Arc(..)) && table.given.period.is_none()
+        !matches!(self, Self::Arc(..)) && table.period.is_none()
     }
 
     /// The defined distance of two rows; or their similarity, if the threshold is one.
     pub fn value_of_rows(self, (left, a): (&Table, u32), (right, b): (&Table, u32)) -> f64 {
-        match (self, left.given.period) {
+        match (self, left.period) {
             (Self::Arc(sphere, _), _) => sphere.distance((&left.given, a), (&right.given, b)),
             (_, Some(period)) => period.distance(self.norm(), (&left.given, a), (&right.given, b)),
             _ => {

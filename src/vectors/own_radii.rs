@@ -9,7 +9,8 @@ use rayon::prelude::*;
 
 use super::frame::{Frame, Precision};
 use super::margin::Margin;
-use super::metric::{Criterion, EVERYWHERE, Radii};
+use super::metric::Criterion;
+use super::norm::{EVERYWHERE, Radii};
 use crate::base::error::Result;
 use crate::base::grouping::group_each;
 use crate::base::headroom;

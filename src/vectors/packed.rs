@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use super::condition::{Condition, Repeats};
+use super::data::Vectors;
 use super::frame::{Frame, Precision};
 use super::gpu::tiles::with_norm;
+use super::index;
 use super::input::Points;
 use super::margin::{Extent, Margin};
-use super::metric::{Criterion, Norm, Radii};
+use super::metric::Criterion;
+use super::norm::{Norm, Radii};
 use super::profile::Profile;
 use super::survey::sample;
 use super::view::Lens;
-use super::{Vectors, index};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -255,7 +257,7 @@ impl Space for VectorSpace<'_> {
 impl MetricSpace for VectorSpace<'_> {
     /// `docs/exactness.md` derives it.
     fn slack(&self) -> Slack {
-        let factor = Margin::growth(self.kept.frame.axes.len()).powi(3) as f32;
+        let factor = Norm::error_factor(self.kept.frame.axes.len()).powi(3) as f32;
         Slack { factor, term: self.margins[0].base * factor }
     }
 

@@ -8,12 +8,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::margin::Margin;
-use super::metric::{Blur, Criterion, Norm};
-use super::table::{Exact, Given, with_slice};
-use crate::base::column;
+use super::norm::Norm;
+use super::values::{Exact, Given, with_slice};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::headroom;
+use crate::base::{column, headroom};
 use crate::exec::{Rows, Segment};
 
 /// Each one triples the images.
@@ -96,14 +94,8 @@ impl PeriodicBox {
     }
 
     /// Bounds what shifting, folding and the definition's L − |Δ| lose to rounding.
-    fn rounding(&self, norm: Norm) -> f64 {
+    pub fn rounding(&self, norm: Norm) -> f64 {
         norm.of(self.lengths.iter().map(|length| 4.0 * f64::EPSILON * length))
-    }
-
-    /// `criterion` for a search of shifted or folded points.
-    pub fn blurring(&self, criterion: Criterion) -> Criterion {
-        let blur = Blur { length: self.rounding(criterion.norm()), is_folded: self.has_folds() };
-        Criterion::Blurred(criterion.norm(), criterion.threshold(), blur)
     }
 
     /// In a frame with a greater reach, a filter might pass two images of one point.
@@ -193,7 +185,7 @@ impl PeriodicBox {
 
 /// How many reaches apart two images have to be, so that no filter passes both.
 fn radii_apart(norm: Norm, dimensions: usize) -> f64 {
-    (2.0 + norm.diagonal(dimensions) / 8.0) * Margin::growth(dimensions).powi(3)
+    (2.0 + norm.diagonal(dimensions) / 8.0) * Norm::error_factor(dimensions).powi(3)
 }
 
 /// In base 3, from the lowest.

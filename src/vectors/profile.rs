@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::frame::{Frame, INTERIOR};
 use super::grid::{Grid, MOST_AXES, SORTING_SLICES, TICKS};
-use super::metric::{EVERYWHERE, LEAST_RADIUS};
+use super::norm::{EVERYWHERE, LEAST_RADIUS};
 use super::tiles::Rotation;
 use crate::base::error::Result;
 use crate::base::headroom;

@@ -3,12 +3,13 @@
 use std::sync::{Arc, OnceLock};
 
 use super::condition::{Condition, Repeats};
+use super::data::Vectors;
 use super::index::{Kept, VectorIndex};
-use super::input::{Input, Points};
+use super::input::{Input, Points, Sides};
 use super::layout::Layout;
 use super::metric::Criterion;
 use super::view::Lens;
-use super::{Vectors, nearest, packed, survey};
+use super::{nearest, packed, survey};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Wishes;
@@ -125,14 +126,6 @@ impl Copies for VectorCopies<'_> {
 }
 
 type Pair<'a> = (Option<Input<'a>>, Input<'a>);
-
-/// The left side, unless a join is with itself, and the right.
-pub trait Sides {
-    fn points(&self) -> (Option<Points<'_>>, Points<'_>);
-
-    /// From now on, the points are a copy on the host of any that were on the device.
-    fn bring_to_host(&self, control: &Control) -> Result<()>;
-}
 
 pub struct Inputs<'s, 'a> {
     query: &'s VectorQuery<'a>,

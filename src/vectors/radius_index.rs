@@ -1,31 +1,20 @@
-//! A grid or tiles under a radius, as the executor sees them.
+//! A grid or tiles under a radius: what their searches share, and how a doubt is settled.
 
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::blocks;
-use super::cpu::{HostBlock, HostSearch, HostTiles, TileSearch};
 use super::frame::Precision;
-use super::gpu::{BlockSource, DeviceBlock, RadiusSearchOnGpu};
 use super::input::Points;
-use super::layout::{Layout, host_block_len};
+use super::layout::Layout;
 use super::margin::Margin;
-use super::metric::{Criterion, Radii};
+use super::metric::Criterion;
+use super::norm::Radii;
 use super::own_radii::OwnRadii;
-use super::routes::Router;
 use super::tiles::{Sketcher, Tiling};
 use crate::base::control::Control;
-use crate::base::error::Result;
-use crate::base::runtime::Coroutine;
-use crate::base::stats::{Meter, Stage};
 use crate::candidates::Workload;
-use crate::exec::sink::Detail;
-use crate::exec::{
-    Block, BlockBytes, BlockPair, Candidates, CpuSearch, Division, GpuSearch, Ledger, Partitions,
-    Queries, Routes, Routing, Span, Traits,
-};
-use crate::gpu::memory::Allocator;
+use crate::exec::{BlockPair, Ledger, Partitions, Span};
 
 /// The rows of doubtful pairs lie all over the input, and are asked for this many early.
 const AHEAD: usize = 8;
@@ -130,109 +119,5 @@ impl RadiusIndex<'_> {
             self.criterion.norm(),
             sketcher.stretched(self.radii().outer),
         )
-    }
-}
-
-impl Candidates for RadiusIndex<'_> {
-    fn traits(&self) -> Traits {
-        self.work.traits(self.right.len())
-    }
-
-    fn block_bytes(&self, block_len: u32) -> BlockBytes {
-        DeviceBlock::bytes(&self.layout, block_len, self.own_radii.is_some())
-    }
-
-    fn host_block_len(&self) -> u32 {
-        host_block_len(self.left.table()).min(host_block_len(self.right.table()))
-    }
-
-    fn divide<'d>(
-        &'d self,
-        queries: &'d Queries,
-        block_len: u32,
-        _: &'d [Allocator],
-    ) -> Coroutine<'d, Result<Division>> {
-        Box::pin(async move {
-            let left =
-                || blocks::divide(&self.left.of_queries(queries), &queries.rows(), block_len);
-            Division::of(queries, self.layout.right_blocks(&self.right, block_len)?, || {
-                let is_whole = queries.are_all_of(self.left.len());
-                if is_whole { self.left_blocks.get(queries.len(), block_len, left) } else { left() }
-            })
-        })
-    }
-
-    fn too_far_apart(&self, left: &Block, right: &Block) -> bool {
-        blocks::least_distance(self.criterion.norm(), left, right) > self.radii().outer
-    }
-
-    fn route(
-        &self,
-        queries: &Queries,
-        left: &Block,
-        right: &[&Block],
-        _: Routing,
-    ) -> Option<Routes> {
-        let (Points::Host(table), Points::Host(_)) = (&self.left.of_queries(queries), &self.right)
-        else {
-            return None;
-        };
-        let (own_radii, reach) = (self.own_radii(), self.radii().outer);
-        let reach_of = |row| own_radii.map_or(reach, |own| own.of(table.id_of(row)).outer);
-        Some(Router { table, norm: self.criterion.norm(), left, right }.within(reach_of, false))
-    }
-
-    fn prepare<'p>(
-        &'p self,
-        block: &'p Block,
-        device: Option<Allocator<'p>>,
-        meter: &'p Meter,
-    ) -> Coroutine<'p, Result<()>> {
-        let (points, layout) = (self.right, &*self.layout);
-        Box::pin(async move {
-            match device {
-                Some(allocator) => DeviceBlock::of(
-                    BlockSource { block, points, layout, own_radii: None },
-                    allocator,
-                )
-                .await
-                .map(drop),
-                None if points.len() > self.host_block_len() => Ok(()),
-                None => meter.time(Stage::Index, || match &layout.sketcher {
-                    Some(sketcher) => {
-                        HostTiles::of(block, points.table(), layout, sketcher, &self.control)
-                            .map(drop)
-                    }
-                    None => HostBlock::of(block, points.table(), layout, &self.control).map(drop),
-                }),
-            }
-        })
-    }
-
-    fn on_gpu<'s>(
-        &'s self,
-        pair: BlockPair<'s>,
-        allocator: Allocator<'s>,
-        _: u64,
-        detail: Detail,
-    ) -> Coroutine<'s, Result<(Box<dyn GpuSearch + 's>, Ledger)>> {
-        Box::pin(async move {
-            let (search, ledger) = RadiusSearchOnGpu::new(self, pair, allocator, detail).await?;
-            Ok((Box::new(search) as Box<dyn GpuSearch>, ledger))
-        })
-    }
-
-    fn on_cpu<'s>(
-        &'s self,
-        pair: BlockPair<'s>,
-        meter: &'s Meter,
-    ) -> Coroutine<'s, Result<Box<dyn CpuSearch + 's>>> {
-        let search = move || -> Result<Box<dyn CpuSearch>> {
-            Ok(match &self.layout.sketcher {
-                Some(sketcher) => Box::new(TileSearch::new(self, sketcher, pair)?),
-                None => Box::new(HostSearch::new(self, pair)?),
-            })
-        };
-        Box::pin(async move { meter.time(Stage::Index, search) })
     }
 }

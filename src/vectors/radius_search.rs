@@ -57,7 +57,7 @@ impl<'s> RadiusSearch<'s> {
             && rows.len() <= MOST_MERGED_QUERIES
             && index.work.candidates <= MOST_MERGED_CANDIDATES;
         let is_halved = !is_merged && self.is_mutual() && coverage == Coverage::HalfPairs;
-        let imaged = Arc::new(index.under(period.blurring(index.criterion)));
+        let imaged = Arc::new(index.under(index.criterion.blurred_in(period)));
         let (own_radii, reach) = (imaged.own_radii(), imaged.radii().outer);
         let reach_of = |id| own_radii.map_or(reach, |own| own.of(id).outer);
         let mut segments = period.images(&index.left.table().given, &rows, is_halved, reach_of)?;

@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use super::metric::Norm;
+use super::norm::Norm;
 use super::table::Table;
 use crate::base::sampling::sampled_ids;
 use crate::exec::{Block, Routes};

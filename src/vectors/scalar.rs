@@ -1,8 +1,10 @@
 //! The number types that vectors are made from, and how each is checked and stored.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
-use super::data::Storage;
+use super::gpu::DeviceSource;
 use super::half::Half;
 use crate::base::column;
 use crate::base::error::{Error, Result};
@@ -123,3 +125,15 @@ macro_rules! integers {
 }
 
 integers!(i16 u16 i32 u32 i64 u64);
+
+#[derive(Clone)]
+pub enum Storage<'a> {
+    F32(Source<'a, f32>),
+    F64(Source<'a, f64>),
+    /// The bits of each value.
+    F16(Source<'a, u16>),
+    I8(Source<'a, i8>),
+    U8(Source<'a, u8>),
+    /// Read, and checked, by each join when it runs.
+    Device(Arc<DeviceSource>),
+}

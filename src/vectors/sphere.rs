@@ -6,8 +6,8 @@ use std::f64::consts::PI;
 
 use rayon::prelude::*;
 
-use super::metric::Radii;
-use super::table::Given;
+use super::norm::Radii;
+use super::values::Given;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::condition::{Condition, Repeats};
+use super::data::Vectors;
 use super::frame::Frame;
-use super::table::Values;
-use super::{VectorIndex, Vectors, packed};
+use super::index::VectorIndex;
+use super::packed;
+use super::values::Values;
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::base::stored::{Reader, Writer, damaged};
@@ -22,7 +24,7 @@ impl VectorIndex {
             Values::I8(_) => 3,
             Values::U8(_) => 4,
         });
-        super::table::with_slice!(values, values => writer.array(values));
+        super::values::with_slice!(values, values => writer.array(values));
 
         let lens = condition.lens(Repeats::Impossible);
         let kept = lock(&self.kept.packed).clone().filter(|kept| kept.lens == lens);

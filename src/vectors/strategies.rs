@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::grid::{Grid, MOST_INDEXED_AXES};
 use super::input::Points;
-use super::method::{Method, Order, Shape};
-use super::metric::{Criterion, Norm};
+use super::method::{Method, Order};
+use super::metric::Criterion;
+use super::norm::Norm;
 use super::profile::Profile;
+use super::tiles::panel::Shape;
 use super::tiles::{MOST_LEVELS, Rotation, Sample, Sketcher, Study};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;

@@ -3,12 +3,12 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::input::Points;
+use super::input::{Points, Sides};
 use super::layout::Layout;
 use super::method::Method;
 use super::own_radii::{self, Band};
 use super::profile::{self, Profile};
-use super::query::{Inputs, Sides};
+use super::query::Inputs;
 use super::radius_index::RadiusIndex;
 use super::radius_search::RadiusSearch;
 use super::strategies::Options;
@@ -80,7 +80,7 @@ fn reach_of(inputs: &Inputs, rank: f64) -> [f64; 2] {
     let (criterion, dimensions) = (inputs.criterion.at_rank(rank), inputs.points().1.dimensions());
     match inputs.lens.period() {
         Some(period) => [
-            period.blurring(criterion).radii(dimensions).outer,
+            criterion.blurred_in(period).radii(dimensions).outer,
             period.most_reach(criterion.norm()),
         ],
         None => [criterion.radii(dimensions).outer, f64::INFINITY],

@@ -1,85 +1,9 @@
-//! Coordinates as plain slices, in the type that they came in.
+//! The rows of an input as filters and indexes see them.
 
-use super::half::Half;
 use super::periodic::PeriodicBox;
+use super::values::{Exact, Given, Values, with_slice};
 use crate::base::column;
-use crate::base::error::Result;
 use crate::exec::{Queries, Shifts};
-
-#[derive(Clone, Copy)]
-pub enum Values<'t> {
-    F32(&'t [f32]),
-    F64(&'t [f64]),
-    F16(&'t [Half]),
-    I8(&'t [i8]),
-    U8(&'t [u8]),
-}
-
-/// Evaluates `$body` with `$slice` as the slice inside `$values`, whichever type that has.
-macro_rules! with_slice {
-    ($values:expr, $slice:ident => $body:expr) => {
-        match $values {
-            $crate::vectors::table::Values::F32($slice) => $body,
-            $crate::vectors::table::Values::F64($slice) => $body,
-            $crate::vectors::table::Values::F16($slice) => $body,
-            $crate::vectors::table::Values::I8($slice) => $body,
-            $crate::vectors::table::Values::U8($slice) => $body,
-        }
-    };
-}
-
-pub(super) use with_slice;
-
-/// A number type that f64 holds exactly.
-pub trait Exact: Copy + Into<f64> {
-    #[inline(always)]
-    fn wide(self) -> f64 {
-        self.into()
-    }
-}
-
-impl<T: Copy + Into<f64>> Exact for T {}
-
-impl<'t> Values<'t> {
-    pub fn bytes(self) -> &'t [u8] {
-        with_slice!(self, values => bytemuck::cast_slice(values))
-    }
-}
-
-/// The rows that a measure's definition reads.
-#[derive(Clone, Copy)]
-pub struct Given<'t> {
-    pub values: Values<'t>,
-    pub dimensions: usize,
-    /// The values are inside it.
-    pub period: Option<&'t PeriodicBox>,
-}
-
-impl Given<'_> {
-    #[inline(always)]
-    pub fn get(&self, id: u32, axis: usize) -> f64 {
-        with_slice!(self.values, values => values[id as usize * self.dimensions + axis].wide())
-    }
-
-    /// Starts loading rows; of a long one, enough for the processor to go on by itself.
-    #[inline(always)]
-    pub fn prefetch(&self, ids: &[u32]) {
-        let (start, row_bytes) = with_slice!(self.values, values => {
-            (values.as_ptr().cast::<u8>(), self.dimensions * size_of_val(&values[0]))
-        });
-        for line in (0..row_bytes.min(256)).step_by(64) {
-            let line_of = |&id: &u32| start.wrapping_add(id as usize * row_bytes + line);
-            ids.iter().map(line_of).for_each(column::prefetch);
-        }
-    }
-
-    /// A copy of `len` rows, in which `change` has seen each value and its axis.
-    pub fn mapped(&self, len: u32, change: impl Fn(f64, usize) -> f64 + Sync) -> Result<Vec<f64>> {
-        column::generate(len as usize * self.dimensions, |at| {
-            change(with_slice!(self.values, values => values[at].wide()), at % self.dimensions)
-        })
-    }
-}
 
 /// The rows as filters and indexes see them.
 #[derive(Clone, Copy)]
@@ -94,12 +18,23 @@ pub struct Table<'t> {
     /// Whether these are other values than the definition reads.
     pub is_derived: bool,
     pub given: Given<'t>,
+    /// The box that the given rows lie in.
+    pub period: Option<&'t PeriodicBox>,
 }
 
 impl<'t> Table<'t> {
     pub fn plain(values: Values<'t>, dimensions: usize, len: u32) -> Self {
-        let given = Given { values, dimensions, period: None };
-        Self { values, dimensions, len, row_scales: None, shifts: None, is_derived: false, given }
+        let given = Given { values, dimensions };
+        Self {
+            values,
+            dimensions,
+            len,
+            row_scales: None,
+            shifts: None,
+            is_derived: false,
+            given,
+            period: None,
+        }
     }
 
     /// The table whose rows are those that the blocks of `queries` list.

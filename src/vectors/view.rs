@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::metric::Norm;
+use super::norm::Norm;
 use super::periodic::PeriodicBox;
 use super::sphere;
-use super::table::{Exact, Given, Table, Values, with_slice};
+use super::table::Table;
+use super::values::{Exact, Given, Values, with_slice};
 use crate::base::column;
 use crate::base::error::{Error, Result};
 
@@ -59,7 +60,8 @@ impl View {
             dimensions: if matches!(self.lens, Lens::Sphere { .. }) { 3 } else { plain.dimensions },
             row_scales: self.row_scales.as_deref(),
             is_derived: self.row_scales.is_some() || self.seen.is_some(),
-            given: Given { values, period: self.lens.period(), ..plain.given },
+            given: Given { values, ..plain.given },
+            period: self.lens.period(),
             ..plain
         }
     }

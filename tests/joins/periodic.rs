@@ -102,7 +102,7 @@ fn more_periodic_axes_than_get_images() {
 fn the_nearest_lie_around_corners_and_across_blocks() {
     let few = strewn(8, 12, 3);
     Case::nearest(CUBE, &few, None, 20, f64::INFINITY).check_briefly();
-    let (queries, many) = (strewn(9, 60, 3), strewn(10, 30_000, 3));
+    let (queries, many) = (strewn(9, 60, 3), strewn(10, 120_000, 3));
     for case in [
         Case::nearest(CUBE, &queries, Some(&many), 4, 0.5),
         Case::under(CUBE, &queries, Some(&many), 0.05),

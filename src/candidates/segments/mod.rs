@@ -14,15 +14,16 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::sized_space::EditSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
-use crate::candidates::sized_space::EditSpace;
 use crate::data::packer::Probe;
 use crate::exec::Side;
 use crate::packed::signatures::Signed;
 use crate::packed::{Meeting, Method, MethodBytes, Packed, Search, Site, Space};
 use scheme::MOST_PROBES;
+
 pub use scheme::Scheme;
 #[cfg(test)]
 pub use search::variants;

@@ -1,7 +1,7 @@
 //! Sets of tokens, their ranking by rarity, and their packing with signatures.
 
 pub mod intersect;
-mod items;
+pub mod items;
 pub mod packing;
 pub mod ranking;
 mod vocabulary;

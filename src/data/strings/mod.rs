@@ -2,7 +2,7 @@
 
 mod census;
 mod features;
-mod items;
+pub mod items;
 mod packing;
 pub mod planes;
 

@@ -15,8 +15,9 @@ use crate::base::runtime::Stopwatch;
 use crate::base::stats::Stage;
 use crate::gpu::memory::{Allocator, Scratch};
 use crate::gpu::{Pending, Status};
-pub use slot::SlotSize;
 use slot::{Kernels, SLOTS, Shape, Slot, SlotContents};
+
+pub use slot::SlotSize;
 
 /// The memory that a ring has, and what its work could use.
 pub struct RingRoom {

@@ -6,8 +6,8 @@ use crate::exec::candidates::{Chunk, GpuSearch};
 use crate::exec::ledger::WorkItem;
 use crate::exec::pass::Delivery;
 use crate::exec::sink::{BatchUniform, Detail, DeviceSink, RUNS_A_GROUP, Run, Survivors};
+use crate::gpu::mapping::Mapping;
 use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};
-use crate::gpu::transfer::Mapping;
 use crate::gpu::{Download, GROUP_SIZE, Gpu, Kernel, Pending, Recorder, Status, StatusBuffers};
 
 /// Two batches compute while one is copied back and the host drains another.
@@ -33,7 +33,7 @@ pub struct SlotContents {
     pub keep: Keep,
 }
 
-/// What the [`Stages`](crate::exec::Stages) of these names say.
+/// What the [`Stages`](crate::exec::candidates::Stages) of these names say.
 #[derive(Clone, Copy)]
 pub enum Shape {
     Runs,

@@ -11,11 +11,10 @@ use rayon::prelude::*;
 
 use super::coalesce::coalesce;
 use super::rows::{expand_rows, offsets_of};
-use crate::base::column;
 use crate::base::error::{Error, Result};
-use crate::base::headroom;
 use crate::base::results::Neighbors;
 use crate::base::runtime::lock;
+use crate::base::{column, headroom};
 use crate::candidates::ranking::{Ranked, Ranking, keep_first};
 use crate::candidates::{RowsSoFar, RunsARow, UNSETTLED};
 use crate::exec::sink::{Coverage, Demand, Detail, Found, LEAST_MEASURED_PART, Part, Run, Sink};

@@ -1,12 +1,12 @@
 //! The sinks of clustering. They keep a few words for each item, and forget each pair at once.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use crate::base::column;
 use crate::base::error::Result;
-use crate::base::headroom;
+use crate::base::{column, headroom};
 use crate::exec::sink::{Coverage, Demand, Detail, Found, Part, Sink};
 
 /// In place of the parent of an item that is no core.

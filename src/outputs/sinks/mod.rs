@@ -9,7 +9,7 @@ pub mod full_rows;
 mod histogram;
 mod pairs;
 mod pieces;
-mod regroup;
+pub mod regroup;
 pub mod row_sort;
 mod rows;
 mod tally;

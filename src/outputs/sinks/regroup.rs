@@ -3,8 +3,7 @@
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use super::rows::RowSink;
-use super::rows::{RowIds, offsets_of};
+use super::rows::{RowIds, RowSink, offsets_of};
 use super::tally::LengthSink;
 use crate::base::column;
 use crate::base::control::Control;

@@ -17,7 +17,8 @@ use crate::measures::common::rule::Rule;
 use crate::metric;
 use crate::packed::signatures::Signed;
 use crate::packed::{Meeting, PackedSurvey, Sample, Space, Stage};
-use crate::plan::packed_prices::{self as prices, SegmentCounts};
+use crate::plan::packed_prices as prices;
+use crate::plan::packed_prices::SegmentCounts;
 
 const MOST_SAMPLED_PROBES: usize = 1 << 13;
 

@@ -1,12 +1,11 @@
 //! Counts a grid's pairs by bins. Each query's near candidates are gathered, and then compared with
 //! one edge after another, in loops that the compiler vectorises.
 
-use super::HostSearch;
-use super::search::Candidates;
+use super::search::{Candidates, HostSearch};
 use crate::exec::sink::Run;
 use crate::exec::{RunBuffer, WorkItem};
 use crate::vectors::margin::{Extent, Thresholds};
-use crate::vectors::metric::Norm;
+use crate::vectors::norm::Norm;
 
 /// Candidates whose sums are taken together.
 const STEP: usize = 256;

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::cells::{self, Cells};
-use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::headroom;
+use crate::base::{column, headroom};
 use crate::exec::{Block, Rows};
 use crate::vectors::frame::Precision;
 use crate::vectors::layout::{Layout, host_block_len};

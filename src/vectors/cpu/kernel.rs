@@ -3,27 +3,21 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
 
-use super::HostSearch;
+use super::bins;
 use super::block::OVERHANG;
-use super::search::Candidates;
+use super::search::{Candidates, HostSearch, WINDOW_WORDS};
+use super::tile_kernel::add;
 use crate::exec::sink::{Detail, Run};
-use crate::exec::{RunBuffer, WorkItem};
+use crate::exec::{CpuSearch, Ledger, RunBuffer, WorkItem};
+use crate::gpu::GROUP_SIZE;
 use crate::vectors::margin::Extent;
-use crate::vectors::metric::Norm;
+use crate::vectors::norm::Norm;
 
 /// The axes after which a comparison may stop. Each look is a branch that is hard to predict.
 const AXES_A_LOOK: usize = 16;
-
-/// As [`Norm::add`], on every lane.
-#[inline(always)]
-pub fn add<S: Simd>(norm: Norm, sum: S::f32s, difference: S::f32s) -> S::f32s {
-    match norm {
-        Norm::Euclidean => difference.mul_add(difference, sum),
-        Norm::Manhattan => sum + difference.abs(),
-        Norm::Chebyshev => sum.max(difference.abs()),
-    }
-}
 
 /// `DIMENSIONS` is the dimension, which unrolls the sum, or 0 for any.
 #[inline(always)]
@@ -100,4 +94,37 @@ pub fn search<S: Simd, const NORM: usize, const DIMENSIONS: usize>(
 fn settle(search: &HostSearch, left_id: u32, right_ids: &[u32], doubtful: u64) -> u64 {
     let lanes = (0..OVERHANG).filter(|lane| doubtful >> lane & 1 != 0);
     lanes.filter(|&lane| search.job.matches(left_id, right_ids[lane])).map(|lane| 1 << lane).sum()
+}
+
+impl CpuSearch for HostSearch<'_> {
+    fn ledger(&self) -> Ledger {
+        let window = (WINDOW_WORDS / self.job.left.dimensions()).clamp(64, 4096) as u32;
+        let tiles =
+            (0..(self.left.len as u32).div_ceil(GROUP_SIZE)).into_par_iter().with_min_len(8);
+        Ledger::new(
+            tiles
+                .map_init(Candidates::default, |candidates, tile| self.span(tile, candidates))
+                .collect(),
+            window,
+        )
+    }
+
+    fn search(&self, items: &[WorkItem], detail: Detail, out: &mut RunBuffer) {
+        macro_rules! search {
+            ($norm:ident, $dimensions:literal) => {
+                dispatch!(Level::new(), simd => search::<_, { Norm::$norm as usize }, $dimensions>(simd, self, items, detail, out))
+            };
+        }
+        if !self.job.bin_edges.is_empty() {
+            return dispatch!(Level::new(), _ => bins::count(self, self.job.criterion.norm(), items, out));
+        }
+        match (self.job.criterion.norm(), self.job.left.dimensions()) {
+            (Norm::Euclidean, 1) => search!(Euclidean, 1),
+            (Norm::Euclidean, 2) => search!(Euclidean, 2),
+            (Norm::Euclidean, 3) => search!(Euclidean, 3),
+            (Norm::Euclidean, _) => search!(Euclidean, 0),
+            (Norm::Manhattan, _) => search!(Manhattan, 0),
+            (Norm::Chebyshev, _) => search!(Chebyshev, 0),
+        }
+    }
 }

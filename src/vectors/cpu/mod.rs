@@ -6,8 +6,10 @@ pub mod cells;
 mod kernel;
 mod search;
 pub mod tile_kernel;
+mod tile_search;
 mod tiles;
 
 pub use block::HostBlock;
 pub use search::HostSearch;
-pub use tiles::{HostTiles, TileSearch};
+pub use tile_search::TileSearch;
+pub use tiles::HostTiles;

@@ -3,20 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch};
-use rayon::prelude::*;
-
-use super::{HostBlock, bins, kernel};
+use super::block::HostBlock;
 use crate::base::error::Result;
-use crate::exec::sink::Detail;
-use crate::exec::{BlockPair, CpuSearch, Ledger, RunBuffer, Span, WorkItem};
+use crate::exec::{BlockPair, Span, WorkItem};
 use crate::gpu::GROUP_SIZE;
 use crate::vectors::margin::Margin;
-use crate::vectors::metric::Norm;
 use crate::vectors::radius_index::RadiusIndex;
 
 /// A tile's queries share their candidates, which should stay in the cache from one to the next.
-pub(super) const WINDOW_WORDS: usize = 1 << 16;
+pub const WINDOW_WORDS: usize = 1 << 16;
 
 pub struct HostSearch<'s> {
     pub(super) job: &'s RadiusIndex<'s>,
@@ -48,7 +43,7 @@ impl<'s> HostSearch<'s> {
         tile * GROUP_SIZE..(self.left.len as u32).min((tile + 1) * GROUP_SIZE)
     }
 
-    fn span(&self, tile: u32, candidates: &mut Candidates) -> Span {
+    pub(super) fn span(&self, tile: u32, candidates: &mut Candidates) -> Span {
         let mut span = Span { tile, ..Span::default() };
         for query in self.queries(tile) {
             let count: u32 =
@@ -61,7 +56,7 @@ impl<'s> HostSearch<'s> {
 
 /// The candidates of one query after another. Queries of one cell share their lookups.
 #[derive(Default)]
-pub(super) struct Candidates {
+pub struct Candidates {
     key: Option<u32>,
     ranges: Vec<Range<u32>>,
 }
@@ -101,38 +96,5 @@ impl Candidates {
             (to_skip, to_take) = (to_skip - skipped, to_take - taken);
             (range.start + skipped) as usize..(range.start + skipped + taken) as usize
         })
-    }
-}
-
-impl CpuSearch for HostSearch<'_> {
-    fn ledger(&self) -> Ledger {
-        let window = (WINDOW_WORDS / self.job.left.dimensions()).clamp(64, 4096) as u32;
-        let tiles =
-            (0..(self.left.len as u32).div_ceil(GROUP_SIZE)).into_par_iter().with_min_len(8);
-        Ledger::new(
-            tiles
-                .map_init(Candidates::default, |candidates, tile| self.span(tile, candidates))
-                .collect(),
-            window,
-        )
-    }
-
-    fn search(&self, items: &[WorkItem], detail: Detail, out: &mut RunBuffer) {
-        macro_rules! search {
-            ($norm:ident, $dimensions:literal) => {
-                dispatch!(Level::new(), simd => kernel::search::<_, { Norm::$norm as usize }, $dimensions>(simd, self, items, detail, out))
-            };
-        }
-        if !self.job.bin_edges.is_empty() {
-            return dispatch!(Level::new(), _ => bins::count(self, self.job.criterion.norm(), items, out));
-        }
-        match (self.job.criterion.norm(), self.job.left.dimensions()) {
-            (Norm::Euclidean, 1) => search!(Euclidean, 1),
-            (Norm::Euclidean, 2) => search!(Euclidean, 2),
-            (Norm::Euclidean, 3) => search!(Euclidean, 3),
-            (Norm::Euclidean, _) => search!(Euclidean, 0),
-            (Norm::Manhattan, _) => search!(Manhattan, 0),
-            (Norm::Chebyshev, _) => search!(Chebyshev, 0),
-        }
     }
 }

@@ -4,44 +4,13 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::kernel::add;
-use super::{HostTiles, TileSearch};
-use crate::exec::sink::{Detail, Run};
-use crate::exec::{RunBuffer, WorkItem};
+use super::tiles::HostTiles;
 use crate::gpu::GROUP_SIZE;
-use crate::vectors::metric::Norm;
+use crate::vectors::norm::Norm;
 use crate::vectors::tiles::PANEL;
 
 pub const TILE: usize = GROUP_SIZE as usize;
 const MOST_QUERIES: usize = 8;
-
-#[inline(always)]
-pub fn search<S: Simd, const NORM: usize, const PRODUCTS: bool>(
-    simd: S,
-    search: &TileSearch,
-    items: &[WorkItem],
-    detail: Detail,
-    out: &mut RunBuffer,
-) {
-    // For each query of a tile: the first of some candidates, and a bit for each that survived.
-    let mut survivors = vec![Vec::new(); TILE];
-    let (left, right, later_only) = (&*search.left, &*search.right, search.pair.later_only);
-    let mut reaches = [0.0; TILE];
-    for &item in items {
-        let first = item.tile as usize * TILE;
-        let queries = first..left.tiling.rows.len().min(first + TILE);
-        queries.clone().for_each(|place| reaches[place % TILE] = search.reach_at(place));
-        let candidates = item.skip as usize..(item.skip + item.take) as usize;
-        let tiles = TilePair { left, right, queries, candidates, later_only, reaches: &reaches };
-        filter::<S, NORM, PRODUCTS>(simd, tiles, &mut survivors);
-        for (query, survivors) in (item.tile as usize * TILE..).zip(&mut survivors) {
-            if !survivors.is_empty() {
-                refine(simd, Norm::ALL[NORM], search, (query, survivors), detail, out);
-                survivors.clear();
-            }
-        }
-    }
-}
 
 /// Queries of one tile, against a range of candidates.
 pub struct TilePair<'t> {
@@ -116,46 +85,8 @@ pub fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
     }
 }
 
-/// Compares a query with its survivors on every axis.
 #[inline(always)]
-fn refine<S: Simd>(
-    simd: S,
-    norm: Norm,
-    search: &TileSearch,
-    (query, survivors): (usize, &[(usize, u64)]),
-    detail: Detail,
-    out: &mut RunBuffer,
-) {
-    let (left_id, own) = search.left.record(query);
-    let thresholds = search.margin_of(left_id).thresholds(norm, search.left.extents[query]);
-    let (first_left_out, left_out) = search.pair.keep.left_out(left_id);
-    let start = out.matches;
-    for &(first, mut bits) in survivors {
-        out.refinements += u64::from(bits.count_ones());
-        while bits != 0 {
-            let (id, other) = search.right.record(first + bits.trailing_zeros() as usize);
-            bits &= bits - 1;
-            let sum = sum_between(simd, norm, own, other);
-            if sum > thresholds.possible || id.wrapping_sub(first_left_out) < left_out {
-                continue;
-            }
-            out.rechecks += u64::from(sum > thresholds.sure);
-            if sum <= thresholds.sure || search.job.matches(left_id, id) {
-                if detail >= Detail::Ids {
-                    out.ids.truncate(out.matches);
-                    out.ids.push(id);
-                }
-                out.matches += 1;
-            }
-        }
-    }
-    if out.matches > start && detail > Detail::Total {
-        out.runs.push(Run { left_id, start: start as u32, len: (out.matches - start) as u32 });
-    }
-}
-
-#[inline(always)]
-fn sum_between<S: Simd>(simd: S, norm: Norm, a: &[f32], b: &[f32]) -> f32 {
+pub fn sum_between<S: Simd>(simd: S, norm: Norm, a: &[f32], b: &[f32]) -> f32 {
     let lanes = S::f32s::LEN;
     let (whole, mut sum) = (a.len() / lanes * lanes, 0.0);
     if whole > 0 {
@@ -167,4 +98,14 @@ fn sum_between<S: Simd>(simd: S, norm: Norm, a: &[f32], b: &[f32]) -> f32 {
         sum = if norm == Norm::Chebyshev { sums.reduce_max() } else { sums.reduce_sum() };
     }
     a[whole..].iter().zip(&b[whole..]).fold(sum, |sum, (a, b)| norm.add(sum, a - b))
+}
+
+/// As [`Norm::add`], on every lane.
+#[inline(always)]
+pub fn add<S: Simd>(norm: Norm, sum: S::f32s, difference: S::f32s) -> S::f32s {
+    match norm {
+        Norm::Euclidean => difference.mul_add(difference, sum),
+        Norm::Manhattan => sum + difference.abs(),
+        Norm::Chebyshev => sum.max(difference.abs()),
+    }
 }

@@ -9,9 +9,8 @@ use std::sync::Arc;
 
 use bytemuck::Zeroable;
 
-use super::DeviceSource;
 use super::grid_build::{GridBuild, GridUniform, lookup_variant};
-use super::source::SourceUniform;
+use super::source::{DeviceSource, SourceUniform};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::block_on;
 use crate::base::stats::Meter;
@@ -22,7 +21,7 @@ use crate::primitives::Scan;
 use crate::vectors::frame::{Frame, Precision};
 use crate::vectors::grid::Grid;
 use crate::vectors::margin::Margin;
-use crate::vectors::metric::{Norm, Radii};
+use crate::vectors::norm::{Norm, Radii};
 use crate::vectors::periodic::PeriodicBox;
 
 const FRAME_WORDS: u32 = size_of::<FrameUniform>() as u32 / 4;

@@ -1,6 +1,7 @@
 //! The host side of the vector kernels.
 
 mod block;
+pub mod comparison;
 pub mod frames;
 pub mod grid_build;
 pub mod nearest;

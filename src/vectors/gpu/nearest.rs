@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bytemuck::Zeroable;
 
 use super::block::{BlockSource, DeviceBlock};
+use super::comparison::{BlocksUniform, Comparison};
 use super::grid_build::lookup_variant;
-use super::search::{BlocksUniform, Comparison};
 use super::tiles::{self, SketchesUniform};
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
@@ -17,8 +17,8 @@ use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Recorder, shader_struct};
 use crate::vectors::frame::{INTERIOR, Precision};
 use crate::vectors::margin::Margin;
 use crate::vectors::method::Order;
-use crate::vectors::metric::Radii;
 use crate::vectors::nearest::{Curve, LEAF, NearestIndex, query_spans};
+use crate::vectors::norm::{Norm, Radii};
 
 /// With more, the host's ranking takes most of the time, and a row might not fit a batch.
 pub const MOST_K: usize = 4000;
@@ -211,7 +211,7 @@ impl NearestSearchOnGpu {
         let threads_a_query = job.teams.size(left_len).min(scratch.slots);
         let queries_an_item = GROUP_SIZE.min(scratch.slots) / threads_a_query;
         let slots_an_item = queries_an_item * threads_a_query;
-        let (margin, growth) = (margin(job, precision), Margin::growth(dimensions) as f32);
+        let (margin, growth) = (margin(job, precision), Norm::error_factor(dimensions) as f32);
         let by_products =
             layout.sketcher.as_ref().filter(|it| it.shape.filter != Filter::Differences);
         let survivors_an_item = scratch.survivors * slots_an_item;

@@ -15,11 +15,10 @@ use crate::exec::WorkItem;
 use crate::exec::sink::{BatchUniform, Survivors};
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::{MatrixKernel, MatrixUnits};
-use crate::gpu::memory::Allocator;
+use crate::gpu::memory::{Allocator, Scratch};
 use crate::gpu::{GROUP_SIZE, Gpu, Recorder};
 use crate::vectors::half::Half;
-use crate::vectors::input::with_scratch;
-use crate::vectors::method::Shape;
+use crate::vectors::tiles::panel::Shape;
 use crate::vectors::tiles::{PANEL, Row, Sketcher, product_error};
 
 const POINTS: usize = GROUP_SIZE as usize;
@@ -39,7 +38,7 @@ pub fn has_sound_matrices(gpu: &Gpu, kernel: MatrixKernel, control: &Control) ->
         return is_sound;
     }
     let allowed = product_error(Filter::Matrices, kernel.width);
-    match with_scratch(gpu, control, |scratch| {
+    match Scratch::lend(gpu, control, |scratch| {
         errs_within(scratch.allocator, units, kernel, allowed)
     }) {
         Ok(is_sound) => *lock(&units.is_sound).entry(variant).or_insert(is_sound),

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use bytemuck::Zeroable;
 
 use super::block::{BlockSource, DeviceBlock, DeviceIndex};
-use super::grid_build::lookup_variant;
-use super::tiles::{self, SketchesUniform, with_norm};
+use super::comparison::{BlocksUniform, Comparison};
+use super::tiles::{self, SketchesUniform, WALK_STEPS};
 use crate::base::error::Result;
 use crate::base::stats::Stage;
 use crate::exec::sink::Detail;
@@ -16,29 +16,10 @@ use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::gpu::{GROUP_SIZE, Gpu, shader_struct};
 use crate::vectors::margin::Margin;
-use crate::vectors::metric::Norm;
 use crate::vectors::radius_index::RadiusIndex;
 
-/// Records up to this long get a kernel of their own, with the query in registers.
-const MOST_UNROLLED_QUADS: u32 = 4;
-/// Loop iterations of one thread's walk. Two walks by lanes that diverge stay below the 65,535
-/// after which old lavapipe gives up.
-pub const WALK_STEPS: u32 = 8192;
 /// A thread hands over each.
 pub const MOST_BINS: usize = GROUP_SIZE as usize;
-
-shader_struct! {
-    pub struct BlocksUniform as "Blocks" {
-        margin: Margin,
-        padding: [u32; 2],
-        left_len: u32,
-        right_len: u32,
-        quads: u32,
-        later_only: u32,
-        has_own_radii: u32,
-        padding_after: [u32; 3],
-    }
-}
 
 shader_struct! {
     pub struct BinsUniform as "Bins" {
@@ -55,39 +36,6 @@ impl BinsUniform {
             *edge = [margin.outer, margin.inner, margin.exact, 0.0];
         }
         bins
-    }
-}
-
-/// The kernels that compare whole records.
-#[derive(Clone, Copy)]
-pub struct Comparison {
-    pub norm: Norm,
-    pub quads: u32,
-    pub short_circuit: bool,
-}
-
-impl Comparison {
-    /// The join on a grid of `axes`, and the count of its candidates.
-    pub fn on_grid(self, axes: usize) -> [Variant; 2] {
-        let counting = Self { norm: Norm::Euclidean, quads: u32::MAX, short_circuit: false };
-        [
-            self.specialise(lookup_variant("vectors/grid_join.wgsl", axes)),
-            counting.specialise(lookup_variant("vectors/grid_cost.wgsl", axes)),
-        ]
-    }
-
-    pub fn binning(self, axes: usize) -> Variant {
-        self.specialise(lookup_variant("vectors/grid_bins.wgsl", axes))
-    }
-
-    pub fn refining(self) -> Variant {
-        self.specialise(Variant::of("vectors/refine.wgsl"))
-    }
-
-    pub fn specialise(self, variant: Variant) -> Variant {
-        with_norm(variant, self.norm)
-            .with("QUADS", if self.quads <= MOST_UNROLLED_QUADS { self.quads } else { 0 })
-            .with("SHORT_CIRCUIT", self.short_circuit && self.quads > 1)
     }
 }
 

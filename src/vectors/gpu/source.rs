@@ -12,8 +12,8 @@ use crate::base::runtime::block_on;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, Scratch};
 use crate::gpu::{GROUP_SIZE, Gpu, Recorder, shader_struct};
-use crate::vectors::data::check_dimensions;
 use crate::vectors::frame::{Frame, INTERIOR, LATTICE, Precision};
+use crate::vectors::values::check_dimensions;
 
 const READING: &str = "the reading of a buffer";
 const INSPECTED_A_THREAD: u32 = 16;

@@ -1,13 +1,12 @@
 //! The tile filters' kernels: which variant runs, on which buffers, in how large items.
 
-use super::search::WALK_STEPS;
 use crate::base::tuning::Filter;
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::MatrixUnits;
 use crate::gpu::memory::Buffer;
 use crate::gpu::{Gpu, shader_struct};
-use crate::vectors::method::Shape;
-use crate::vectors::metric::Norm;
+use crate::vectors::norm::Norm;
+use crate::vectors::tiles::panel::Shape;
 
 /// Candidates of a work item, at most. It keeps a batch's count of survivors within 32 bits.
 const MOST_WINDOW: u32 = 8192;
@@ -82,3 +81,7 @@ pub fn window(shape: Shape) -> u32 {
 pub fn buffers([left, right]: [&Buffer; 2]) -> [(&'static str, &Buffer); 4] {
     [("left_sketch", left), ("right_sketch", right), ("left_terms", left), ("right_terms", right)]
 }
+
+/// Loop iterations of one thread's walk. Two walks by lanes that diverge stay below the 65,535
+/// after which old lavapipe gives up.
+pub const WALK_STEPS: u32 = 8192;

@@ -13,8 +13,10 @@ use crate::base::sampling::sampled_ids;
 use crate::exec::Rows;
 use crate::vectors::frame::Frame;
 use crate::vectors::input::Points;
-use crate::vectors::metric::{Criterion, Norm};
-use crate::vectors::table::{Table, Values};
+use crate::vectors::metric::Criterion;
+use crate::vectors::norm::Norm;
+use crate::vectors::table::Table;
+use crate::vectors::values::Values;
 
 const QUERIES: usize = 32;
 /// The ranks whose distances are compared.

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use fearless_simd::{Level, dispatch};
 
 use super::best::Best;
+use super::index::{NearestIndex, query_spans};
+use super::kd_order;
 use super::kiddo_tree::KiddoTree;
 use super::tree::{Tree, Walk};
-use super::{NearestIndex, kd_order, query_spans};
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
 use crate::candidates::UNSETTLED;
@@ -17,8 +18,7 @@ use crate::exec::{Block, BlockPair, CpuSearch, Keep, Ledger, Rows, RunBuffer, Wo
 use crate::vectors::cpu::HostTiles;
 use crate::vectors::cpu::tile_kernel::{TILE, TilePair, filter};
 use crate::vectors::layout::host_block_len;
-use crate::vectors::margin::Margin;
-use crate::vectors::metric::Norm;
+use crate::vectors::norm::Norm;
 use crate::vectors::table::Table;
 use crate::vectors::tiles::Sketcher;
 
@@ -171,7 +171,7 @@ impl<'s> HostSearch<'s> {
     ) {
         let (len, frame) = (right.tiling.rows.len(), self.job.host_layout.frame());
         let (by_products, growth) =
-            (sketcher.shape.filter != Filter::Differences, Margin::growth(frame.axes.len()));
+            (sketcher.shape.filter != Filter::Differences, Norm::error_factor(frame.axes.len()));
         let reach = |best: &Best| {
             let radius = (best.reach * frame.scale).min(1e15);
             (if by_products { radius * radius * sketcher.product_scale() } else { radius * growth })

@@ -13,7 +13,7 @@ use crate::base::tuning::{Tuning, Wishes};
 use crate::gpu::GROUP_SIZE;
 use crate::vectors::cpu::cells;
 use crate::vectors::input::Points;
-use crate::vectors::metric::Norm;
+use crate::vectors::norm::Norm;
 use crate::vectors::profile::Profile;
 use crate::vectors::table::Table;
 

@@ -72,7 +72,7 @@ fn widest_axis(entries: &[[u64; 2]], table: &Table) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::vectors::table::Values;
+    use crate::vectors::values::Values;
     use crate::{Cancellation, ErrorKind};
 
     #[test]

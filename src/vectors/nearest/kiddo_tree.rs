@@ -8,9 +8,8 @@ use std::ops::RangeInclusive;
 
 use kiddo::{ImmutableKdTree, SquaredEuclidean};
 
-use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::headroom;
+use crate::base::{column, headroom};
 use crate::exec::Rows;
 use crate::vectors::table::Table;
 

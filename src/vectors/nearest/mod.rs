@@ -4,16 +4,17 @@
 //! The host ranks those by the definition. The CPU's own searches rank by the definition throughout.
 
 mod best;
+mod candidates;
 mod curve;
 mod estimate;
 mod host_search;
 mod hybrid;
 mod index;
-mod kd_order;
+pub mod kd_order;
 mod kiddo_tree;
 mod ranking;
 mod rounds;
-mod survey;
+pub mod survey;
 mod tree;
 
 pub use curve::Curve;

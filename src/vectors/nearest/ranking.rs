@@ -1,8 +1,10 @@
 //! Ranks a query's candidates by the definition.
 
 use crate::candidates::ranking::{MOST_PREFETCHED, Ranked, Ranking};
-use crate::vectors::metric::{Criterion, Norm};
-use crate::vectors::table::{Exact, Table, Values, with_slice};
+use crate::vectors::metric::Criterion;
+use crate::vectors::norm::Norm;
+use crate::vectors::table::Table;
+use crate::vectors::values::{Exact, Values, with_slice};
 
 pub struct ByDefinition<'r> {
     /// The left and the right.
@@ -29,7 +31,7 @@ impl Ranking for ByDefinition<'_> {
                     _ => ranked.extend(ids.iter().map(|&id| (criterion.sign() * criterion.value(query, point(id)), id))),
                 }
             }));
-        } else if let Some(period) = left.given.period {
+        } else if let Some(period) = left.period {
             let (norm, [left, right]) = (criterion.norm(), [left, right].map(|table| table.given));
             with_slice!(left.values, queries => with_slice!(right.values, points => {
                 let span = |id: u32| id as usize * left.dimensions..(id as usize + 1) * left.dimensions;

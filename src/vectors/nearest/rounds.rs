@@ -22,9 +22,10 @@ use crate::exec::{Candidates, Pass, Processor, Queries, Rows};
 use crate::gpu::memory::{Buffer, Scratch};
 use crate::vectors::gpu::nearest::{MOST_DIMENSIONS, MOST_HELD_K, MOST_K};
 use crate::vectors::layout::Layout;
-use crate::vectors::method::{Method, Shape};
+use crate::vectors::method::Method;
 use crate::vectors::metric::Criterion;
 use crate::vectors::periodic::PeriodicBox;
+use crate::vectors::tiles::panel::Shape;
 
 /// Fewer unsettled queries than this go straight to the CPU.
 const REPAY_A_SECOND_CHANCE: u32 = 512;
@@ -94,7 +95,7 @@ impl<'s> NearestSearch<'s> {
 
     /// The images that may hold something nearer for some of `rows`. `index` is narrowed to them.
     fn images(period: &PeriodicBox, index: &mut NearestIndex, rows: &Rows) -> Result<Queries> {
-        let (left, criterion) = (*index.points()[0].table(), period.blurring(index.criterion));
+        let (left, criterion) = (*index.points()[0].table(), index.criterion.blurred_in(period));
         let reach_of = |id| criterion.at_rank(index.farthest(id)).radii(left.dimensions).outer;
         let segments = period.images(&left.given, rows, false, reach_of)?;
         let farthest = segments.par_iter().flat_map(|segment| {

@@ -3,10 +3,11 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::estimate;
+use super::curve::Curve;
 use super::hybrid::{Hybrid, Teams};
+use super::index::NearestIndex;
 use super::rounds::NearestSearch;
-use super::{Curve, NearestIndex, kiddo_tree};
+use super::{estimate, kiddo_tree};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -15,12 +16,13 @@ use crate::base::tuning::{Filter, Wishes};
 use crate::candidates::{PlannedJoin, Search, Strategy, Survey, Workload};
 use crate::vectors::frame::INTERIOR;
 use crate::vectors::grid::MOST_INDEXED_AXES;
-use crate::vectors::input::Points;
+use crate::vectors::input::{Points, Sides};
 use crate::vectors::layout::Layout;
-use crate::vectors::method::{Method, Order, Shape};
-use crate::vectors::metric::Norm;
+use crate::vectors::method::{Method, Order};
+use crate::vectors::norm::Norm;
 use crate::vectors::profile::{self, Profile, sample_len};
-use crate::vectors::query::{Inputs, Sides};
+use crate::vectors::query::Inputs;
+use crate::vectors::tiles::panel::Shape;
 use crate::vectors::tiles::{Sample, Sketcher, Study};
 
 struct NearestSurvey<'s, 'a> {

@@ -12,7 +12,7 @@ use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::exec::Rows;
-use crate::vectors::metric::Norm;
+use crate::vectors::norm::Norm;
 use crate::vectors::table::Table;
 
 /// Marks an empty node.

@@ -4,12 +4,14 @@
 //! perhaps rotated and rounded. A filter compares the sketches of all tiles whose boxes are near,
 //! and the few pairs that survive are compared on every axis.
 
+pub mod panel;
 mod rotation;
 mod sketch;
 mod study;
 mod tiling;
 
+pub use panel::{PANEL, Row};
 pub use rotation::Rotation;
-pub use sketch::{PANEL, Row, Sketcher, product_error};
+pub use sketch::{Sketcher, product_error};
 pub use study::{Sample, Study};
 pub use tiling::{MOST_LEVELS, Tiling};

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{PANEL, Row};
+use super::panel::{PANEL, Row};
 
 /// Rounds of orthogonal iteration. Axes that are only roughly principal cost a little speed.
 const ROUNDS: usize = 4;

@@ -8,19 +8,15 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
 
-use super::Rotation;
+use super::panel::{PANEL, Row, Shape};
+use super::rotation::Rotation;
 use crate::base::tuning::Filter;
 use crate::vectors::frame::Precision;
 use crate::vectors::half::{self, Half};
 use crate::vectors::margin::{Margin, PLACING_ERROR};
-use crate::vectors::method::Shape;
-use crate::vectors::metric::{Norm, Radii};
+use crate::vectors::norm::{Norm, Radii};
 use crate::vectors::profile::Profile;
 use crate::vectors::table::Table;
-
-pub const PANEL: usize = 32;
-/// One value for each point of a panel.
-pub type Row = [f32; PANEL];
 
 /// Covers the definition's rounding, and that of a few steps in f32.
 const SPARE: f64 = 1.0 + 1.0 / (1 << 20) as f64;

@@ -5,10 +5,12 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{PANEL, Rotation, Row, Sketcher};
+use super::panel::{PANEL, Row};
+use super::rotation::Rotation;
+use super::sketch::Sketcher;
 use crate::base::tuning::Filter;
 use crate::gpu::GROUP_SIZE;
-use crate::vectors::metric::Norm;
+use crate::vectors::norm::Norm;
 use crate::vectors::profile::Profile;
 
 /// Centred record coordinates, in panels that each have a row for each axis.

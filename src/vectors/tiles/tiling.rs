@@ -2,16 +2,16 @@
 
 use rayon::prelude::*;
 
-use super::{PANEL, Sketcher};
-use crate::base::column;
+use super::panel::PANEL;
+use super::sketch::Sketcher;
 use crate::base::error::Result;
-use crate::base::headroom;
+use crate::base::{column, headroom};
 use crate::exec::{Rows, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::vectors::cpu::cells;
 use crate::vectors::layout::Layout;
 use crate::vectors::method::Order;
-use crate::vectors::metric::Norm;
+use crate::vectors::norm::Norm;
 use crate::vectors::table::Table;
 
 /// The axes of a box.
@@ -112,7 +112,7 @@ impl Tiling {
         &self,
         (table, sketcher): (&Table, &Sketcher),
         panels: std::ops::Range<usize>,
-        mut each: impl FnMut(&mut [super::Row]),
+        mut each: impl FnMut(&mut [super::panel::Row]),
     ) {
         let (mut panel, mut scratch) = (vec![[0.0; PANEL]; 1 + sketcher.shape.width], Vec::new());
         for first in panels.map(|number| number * PANEL) {
