@@ -31,30 +31,19 @@
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
 // Imports point down this list.
-mod engine;
-mod index;
-pub mod interop;
-mod join;
-mod selftest;
+mod api;
 
 mod outputs;
 
 mod plan;
 
 mod candidates;
-mod vectors;
-
-mod metric;
-
-mod packed;
 
 mod measures;
 
 mod data;
 
 mod exec;
-
-mod primitives;
 
 mod gpu;
 
@@ -63,6 +52,11 @@ mod base;
 #[cfg(test)]
 mod tests;
 
+pub use api::engine::{Device, Engine, EngineBuilder};
+pub use api::index::Index;
+pub use api::interop;
+pub use api::join::{BatchStream, Batches, Join, Task, TaskFuture};
+pub use api::selftest::SelfTest;
 pub use base::algorithm::Algorithm;
 pub use base::control::{Cancellation, Progress};
 pub use base::error::{Error, ErrorKind, Result};
@@ -74,11 +68,10 @@ pub use data::bits::{Bits, Word};
 pub use data::items::{AnyItems, ItemKind};
 pub use data::sets::Sets;
 pub use data::strings::Strings;
-pub use engine::{Device, Engine, EngineBuilder};
+pub use data::vectors::items::Vectors;
+pub use data::vectors::scalar::Scalar;
 pub use gpu::adapter::{Adapter, AdapterKind, PowerPreference};
 pub use gpu::adapters::adapters;
-pub use index::Index;
-pub use join::{BatchStream, Batches, Join, Task, TaskFuture};
 pub use measures::angular::Angular;
 pub use measures::any::AnyMeasure;
 pub use measures::chebyshev::Chebyshev;
@@ -96,8 +89,6 @@ pub use measures::overlap::Overlap;
 pub use measures::set_cosine::SetCosine;
 pub use measures::tanimoto::Tanimoto;
 pub use plan::Plan;
-pub use selftest::SelfTest;
-pub use vectors::{Scalar, Vectors};
 
 /// Runs the manual's examples as tests.
 #[cfg(doctest)]

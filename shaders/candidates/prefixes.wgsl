@@ -5,7 +5,7 @@
 // this one on, in 16 bits each; and its signature.
 
 #include data/records.wgsl
-#include sinks/queue.wgsl
+#include exec/queue.wgsl
 
 var<private> first_query: u32;
 var<private> owner: u32;

@@ -1,6 +1,6 @@
 // Counts the candidates of each tile of queries, from which the host cuts bounded work items.
 
-#include shared/tile_cost.wgsl
+#include exec/tile_cost.wgsl
 #include candidates/probes.wgsl
 
 @compute @workgroup_size(GROUP_SIZE)

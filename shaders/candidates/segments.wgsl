@@ -1,7 +1,7 @@
 // Each thread looks its query's segments up, and compares signatures with the entries that it finds.
 // An entry is a place and a signature folded to 32 bits. They start at quad `counts.x` of the table.
 
-#include sinks/queue.wgsl
+#include exec/queue.wgsl
 #include candidates/probes.wgsl
 
 var<private> first_query: u32;

@@ -5,7 +5,7 @@
 // hold one candidate as well, and each merges one stretch of the pair's path.
 
 #include data/records.wgsl
-#include sinks/runs.wgsl
+#include exec/runs.wgsl
 
 const TEAMS = GROUP_SIZE / TEAM;
 const HELD_QUADS = 320u / TEAMS;

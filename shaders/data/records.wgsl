@@ -2,7 +2,7 @@
 //
 // A measure's file defines `verdict_on(a, b)`, for places `a` on the left and `b` on the right.
 
-#include sinks/verdicts.wgsl
+#include exec/verdicts.wgsl
 
 // In place of a distance that is too costly.
 const UNKNOWN = -1.0;

@@ -215,14 +215,14 @@ impl Tuning {
 
 /// All that a caller has said about how a join should run.
 #[derive(Clone, Default)]
-pub struct Wishes {
+pub struct Overrides {
     pub algorithm: Algorithm,
     pub tuning: Tuning,
     /// For a trial of the hybrid: it answers only one query in this many.
     pub trial_stride: Option<u32>,
 }
 
-impl Wishes {
+impl Overrides {
     pub fn allow(&self, algorithm: Algorithm) -> bool {
         [Algorithm::Auto, algorithm].contains(&self.algorithm)
     }
@@ -232,7 +232,8 @@ impl Wishes {
 pub fn checked(
     value: Option<usize>,
     range: RangeInclusive<usize>,
-    (subject, unit): (&str, &str),
+    subject: &str,
+    unit: &str,
 ) -> Result<Option<usize>> {
     let Some(wrong) = value.filter(|value| !range.contains(value)) else { return Ok(value) };
     let (least, most) = range.into_inner();

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::packed::{Packed, PackedPair};
 use super::sized_space::OverlapSpace;
 use crate::base::column;
 use crate::base::error::Result;
@@ -13,7 +14,6 @@ use crate::data::records::Records;
 use crate::data::sets::packing::tokens_of;
 use crate::exec::Side;
 use crate::measures::common::overlap_limit::OverlapLimit;
-use crate::packed::{Meeting, Packed};
 
 const SHARE: usize = 1 << 11;
 const MOST_HINTS: usize = 1 << 14;
@@ -106,7 +106,7 @@ pub struct PrefixProbe<'p> {
 /// Finds probes quickly for queries that come in the order of their sizes.
 pub struct Prober<'p> {
     space: &'p OverlapSpace<'p>,
-    meeting: &'p Meeting,
+    packed_pair: &'p PackedPair,
     // These are of the query before.
     size: u32,
     prefix_len: u32,
@@ -115,13 +115,20 @@ pub struct Prober<'p> {
 }
 
 impl<'p> Prober<'p> {
-    pub fn new(space: &'p OverlapSpace<'p>, meeting: &'p Meeting) -> Self {
-        Self { space, meeting, size: u32::MAX, prefix_len: 0, partner_sizes: [0; 2], places: 0..0 }
+    pub fn new(space: &'p OverlapSpace<'p>, packed_pair: &'p PackedPair) -> Self {
+        Self {
+            space,
+            packed_pair,
+            size: u32::MAX,
+            prefix_len: 0,
+            partner_sizes: [0; 2],
+            places: 0..0,
+        }
     }
 
     /// In a block that meets itself, the later sets are no smaller, which shortens the prefix.
     pub fn probe(&mut self, query: u32) -> PrefixProbe<'p> {
-        let [left, right] = self.meeting.sides();
+        let [left, right] = self.packed_pair.sides();
         let [id, size, _, lacking] = left.head(query);
         let Self { size: last_size, prefix_len: len, partner_sizes: last_sizes, places, .. } = self;
         if std::mem::replace(last_size, size) != size || self.space.has_own_limits() {
@@ -131,9 +138,9 @@ impl<'p> Prober<'p> {
                 let end_of = |size| heads.partition_point(|head| head[1] < size) as u32;
                 *places = end_of(smallest)..end_of(largest + 1);
             }
-            *len = limit.prefix_len(size, if self.meeting.later_only { size } else { 0 });
+            *len = limit.prefix_len(size, if self.packed_pair.later_only { size } else { 0 });
         }
-        let start = places.start.max(self.meeting.first_candidate(query));
+        let start = places.start.max(self.packed_pair.first_candidate(query));
         PrefixProbe {
             prefix: &tokens_of(left, query)[..len.saturating_sub(lacking) as usize],
             places: start..places.end.max(start),

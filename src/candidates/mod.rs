@@ -1,6 +1,8 @@
 //! The indexes. Each prices, builds and searches itself, and says which passes a join on it takes.
 
 mod lists;
+pub mod metric;
+pub mod packed;
 pub mod pipeline;
 pub mod prefixes;
 mod query;
@@ -8,9 +10,10 @@ pub mod ranking;
 mod search;
 pub mod segments;
 pub mod sized_space;
+pub mod vectors;
 
 pub use query::{Copies, Outline, Query, Strategy, Survey, Workload};
 pub use search::{
-    BestSearch, InPlace, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, Search,
+    BestSearch, InPlace, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, SearchKind,
     ThresholdSearch, UNSETTLED,
 };

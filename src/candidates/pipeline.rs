@@ -8,20 +8,20 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 
 use super::lists::{self, ListCursors, Prober, indexed_prefix};
+use super::packed::{
+    BuildContext, Feeding, Finder, Method, MethodBytes, Packed, PackedPair, Search, Space, Tiles,
+};
 use super::sized_space::OverlapSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::{Coroutine, lock};
 use crate::base::tuning::{self, Tuning, VerifyKernel};
+use crate::data::records::{Candidate, MOST_STEPS};
 use crate::data::sets::ranking::RankedSets;
 use crate::exec::{Side, Span};
 use crate::gpu::compose::Variant;
 use crate::measures::common::overlap_limit::OverlapLimit;
-use crate::packed::{
-    Candidate, Feeding, Finder, MOST_STEPS, Meeting, Method, MethodBytes, Packed, Search, Site,
-    Space, Tiles,
-};
 
 /// From sets of this size on, a whole workgroup is the better team.
 const LEAST_SIZE_FOR_A_GROUP: u32 = 256;
@@ -64,7 +64,7 @@ impl Pipeline {
             return Err(Error::new(ErrorKind::InvalidOption, message));
         }
         let chunk =
-            tuning::checked(tuning.chunk_size, 1024..=1 << 30, ("a chunk holds", "candidates"))?;
+            tuning::checked(tuning.chunk_size, 1024..=1 << 30, "a chunk holds", "candidates")?;
         let by_size = if usual_size < LEAST_SIZE_FOR_PATH {
             VerifyKernel::PerCandidate
         } else {
@@ -164,7 +164,7 @@ impl<'a> Method<OverlapSpace<'a>> for Pipeline {
         &'b self,
         space: &'b OverlapSpace<'a>,
         ids: &'b [u32],
-        _: Site<'b>,
+        _: BuildContext<'b>,
     ) -> Coroutine<'b, Result<Packed>> {
         Box::pin(async move { self.index(space, ids) })
     }
@@ -172,12 +172,12 @@ impl<'a> Method<OverlapSpace<'a>> for Pipeline {
     fn search<'s>(
         &'s self,
         space: &'s OverlapSpace<'a>,
-        meeting: Meeting,
+        packed_pair: PackedPair,
     ) -> Result<Box<dyn Search + 's>> {
         Ok(Box::new(PipelineSearch {
             pipeline: self,
             space,
-            meeting,
+            packed_pair,
             idle_overlaps: Mutex::default(),
         }))
     }
@@ -186,25 +186,25 @@ impl<'a> Method<OverlapSpace<'a>> for Pipeline {
 struct PipelineSearch<'s> {
     pipeline: &'s Pipeline,
     space: &'s OverlapSpace<'s>,
-    meeting: Meeting,
+    packed_pair: PackedPair,
     /// The scratch of filters that have finished, which is all zeros again.
     idle_overlaps: Mutex<Vec<Vec<u32>>>,
 }
 
 impl PipelineSearch<'_> {
     fn cursors(&self) -> ListCursors<'_, 3> {
-        let tables = &self.meeting.right.host_tables;
-        ListCursors::new(&self.meeting.right, tables[2].as_chunks().0)
+        let tables = &self.packed_pair.right.host_tables;
+        ListCursors::new(&self.packed_pair.right, tables[2].as_chunks().0)
     }
 
     /// Under GroupJoin: the first place of each place's group, which alone has entries.
     fn groups(&self) -> &[u32] {
-        &self.meeting.right.host_tables[3]
+        &self.packed_pair.right.host_tables[3]
     }
 
     /// The sets that some entries of one list stand for.
     fn members(&self, entries: Range<usize>) -> u64 {
-        match &self.meeting.right.host_tables[4][..] {
+        match &self.packed_pair.right.host_tables[4][..] {
             [] => entries.len() as u64,
             before => before[entries.end].wrapping_sub(before[entries.start]).into(),
         }
@@ -225,7 +225,7 @@ struct ThreadFilter<'f> {
 
 impl ThreadFilter<'_> {
     fn probe(&mut self, query: u32, prefix: &[u32], places: &Range<u32>) {
-        let [id, size, _, lacking] = self.search.meeting.left.records.head(query);
+        let [id, size, _, lacking] = self.search.packed_pair.left.records.head(query);
         let (limit, by_position) =
             (self.search.space.limit_of(id), self.search.pipeline.algorithm != Algorithm::AllPairs);
         let (mut last_size, mut needed) = (0, 0);
@@ -259,7 +259,7 @@ impl ThreadFilter<'_> {
             self.probe(query, prefix, &window);
             return candidates.extend(self.passed.iter().copied().map(Candidate::at));
         }
-        let (groups, left) = (search.groups(), &search.meeting.left.records);
+        let (groups, left) = (search.groups(), &search.packed_pair.left.records);
         let places =
             groups.get(window.start as usize).map_or(window.end, |&first| first)..window.end;
         // The queries of a group probe once.
@@ -307,11 +307,11 @@ impl Search for PipelineSearch<'_> {
             let len = if candidates == 0 { 0 } else { end - first };
             Span { tile: query, first, len, candidates }
         };
-        let queries = (0..self.meeting.left.len)
+        let queries = (0..self.packed_pair.left.len)
             .into_par_iter()
-            .with_min_len(column::share_of(self.meeting.left.len as usize, 2048));
+            .with_min_len(column::share_of(self.packed_pair.left.len as usize, 2048));
         queries
-            .map_init(|| (Prober::new(self.space, &self.meeting), self.cursors()), span)
+            .map_init(|| (Prober::new(self.space, &self.packed_pair), self.cursors()), span)
             .collect()
     }
 
@@ -322,8 +322,8 @@ impl Search for PipelineSearch<'_> {
     fn finder(&self) -> Finder<'_> {
         let overlaps = lock(&self.idle_overlaps)
             .pop()
-            .unwrap_or_else(|| vec![0; self.meeting.right.len as usize]);
-        let (prober, cursors) = (Prober::new(self.space, &self.meeting), self.cursors());
+            .unwrap_or_else(|| vec![0; self.packed_pair.right.len as usize]);
+        let (prober, cursors) = (Prober::new(self.space, &self.packed_pair), self.cursors());
         let mut filter = ThreadFilter {
             search: self,
             prober,

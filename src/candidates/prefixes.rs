@@ -8,20 +8,20 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::lists::{self, ListCursors, Prober};
+use super::packed::{
+    BuildContext, Method, MethodBytes, Packed, PackedPair, Search, Space, Tiles, queueing,
+};
 use super::sized_space::OverlapSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
-use crate::data::records::retain_prefetched;
+use crate::data::records::{Candidate, Quad, retain_prefetched};
 use crate::data::sets::packing::tokens_of;
 use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 use crate::measures::common::overlap_limit::OverlapLimit;
-use crate::packed::{
-    Candidate, Meeting, Method, MethodBytes, Packed, Quad, Search, Site, Space, Tiles, queueing,
-};
 
 /// The kernel reads four entries at a time.
 const PADDING: usize = 4;
@@ -82,7 +82,7 @@ impl<'a> Method<OverlapSpace<'a>> for Prefixes {
         &'b self,
         space: &'b OverlapSpace<'a>,
         ids: &'b [u32],
-        _: Site<'b>,
+        _: BuildContext<'b>,
     ) -> Coroutine<'b, Result<Packed>> {
         Box::pin(async move { self.index(space, ids) })
     }
@@ -90,15 +90,15 @@ impl<'a> Method<OverlapSpace<'a>> for Prefixes {
     fn search<'s>(
         &'s self,
         space: &'s OverlapSpace<'a>,
-        meeting: Meeting,
+        packed_pair: PackedPair,
     ) -> Result<Box<dyn Search + 's>> {
-        Ok(Box::new(PrefixWalk::new(space, meeting)?))
+        Ok(Box::new(PrefixWalk::new(space, packed_pair)?))
     }
 }
 
 struct PrefixWalk<'s> {
     space: &'s OverlapSpace<'s>,
-    meeting: Meeting,
+    packed_pair: PackedPair,
     /// As `candidates/prefixes.wgsl` describes it.
     plan: Vec<Quad>,
     spans: Vec<Span>,
@@ -106,13 +106,13 @@ struct PrefixWalk<'s> {
 }
 
 impl<'s> PrefixWalk<'s> {
-    fn new(space: &'s OverlapSpace<'s>, meeting: Meeting) -> Result<Self> {
-        let (left, right) = (&meeting.left, &meeting.right);
+    fn new(space: &'s OverlapSpace<'s>, packed_pair: PackedPair) -> Result<Self> {
+        let (left, right) = (&packed_pair.left, &packed_pair.right);
         let tiles = left.len.div_ceil(GROUP_SIZE);
         let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(1);
         let of_share = |first: u32| {
             let (mut prober, mut cursors) =
-                (Prober::new(space, &meeting), ListCursors::new(right, &right.table));
+                (Prober::new(space, &packed_pair), ListCursors::new(right, &right.table));
             let queries = (share * GROUP_SIZE).min(left.len - first * GROUP_SIZE);
             let longest = prober.probe(first * GROUP_SIZE + queries - 1).prefix.len();
             let (mut words, mut ends) = (Vec::new(), Vec::new());
@@ -159,7 +159,7 @@ impl<'s> PrefixWalk<'s> {
             .into_par_iter()
             .zip(&parts)
             .for_each(|(room, (words, _))| room.copy_from_slice(words));
-        Ok(Self { space, meeting, plan, spans: spans.concat(), level: Level::new() })
+        Ok(Self { space, packed_pair, plan, spans: spans.concat(), level: Level::new() })
     }
 
     /// With many probes, a near copy is found so often that it is cheaper to drop the repeats before comparing.
@@ -170,7 +170,7 @@ impl<'s> PrefixWalk<'s> {
 
     /// A pair belongs to the probe of the first token that it shares.
     fn is_first(&self, query: u32, place: u32, probe: u32) -> bool {
-        let [left, right] = self.meeting.sides();
+        let [left, right] = self.packed_pair.sides();
         let mut theirs = tokens_of(right, place).iter().peekable();
         tokens_of(left, query)[..probe as usize].iter().all(|token| {
             while theirs.next_if(|&other| other < token).is_some() {}
@@ -180,8 +180,11 @@ impl<'s> PrefixWalk<'s> {
 
     #[inline(always)]
     fn walk(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) {
-        let (words, left, table) =
-            (self.plan.as_flattened(), &self.meeting.left.records, &self.meeting.right.table);
+        let (words, left, table) = (
+            self.plan.as_flattened(),
+            &self.packed_pair.left.records,
+            &self.packed_pair.right.table,
+        );
         let probes =
             words[words[query as usize] as usize..words[query as usize + 1] as usize].as_chunks().0;
         let ([id, size, _, lacking], signature) =
@@ -222,7 +225,7 @@ impl Search for PrefixWalk<'_> {
         dispatch!(self.level, _ => self.walk(query, window, candidates));
         if self.has_many_probes(query) {
             retain_prefetched(
-                &self.meeting.right.records,
+                &self.packed_pair.right.records,
                 candidates,
                 #[inline(always)]
                 |it| self.is_first(query, it.place, it.tag),

@@ -8,7 +8,7 @@ use super::search::PlannedJoin;
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::tuning::{Filter, Wishes};
+use crate::base::tuning::{Filter, Overrides};
 use crate::exec::{Sharing, Traits};
 use crate::gpu::Gpu;
 use crate::gpu::matrices::MatrixKernel;
@@ -73,12 +73,6 @@ impl Workload {
             tightens: false,
         }
     }
-
-    /// Whether finding a match costs far more than sorting it.
-    pub fn is_search_bound(&self) -> bool {
-        let work = self.candidates * self.compared_words + 30.0 * self.steps;
-        self.matches.is_some_and(|matches| work > 1000.0 * matches)
-    }
 }
 
 /// What an output has to know of a join's predicate.
@@ -109,14 +103,14 @@ pub trait Query: Send + Sync {
     /// Checks the inputs and samples them. `device` is where the result is to stay, if anywhere.
     fn survey(
         &self,
-        wishes: &Wishes,
+        overrides: &Overrides,
         device: Option<&Arc<Gpu>>,
         control: &Control,
     ) -> Result<Box<dyn Survey + '_>>;
 }
 
 pub trait Survey: Send + Sync {
-    /// Those that the caller's wishes allow; at least one.
+    /// Those that the caller's overrides allow; at least one.
     fn strategies(&self) -> &[Strategy];
 
     fn plan(&self, strategy: &Strategy, control: &Control) -> Result<PlannedJoin<'_>>;

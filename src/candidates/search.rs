@@ -15,10 +15,10 @@ pub const UNSETTLED: u32 = u32::MAX;
 pub struct PlannedJoin<'j> {
     pub left_len: u32,
     pub right_len: u32,
-    pub search: Search<'j>,
+    pub search: SearchKind<'j>,
 }
 
-pub enum Search<'s> {
+pub enum SearchKind<'s> {
     Threshold(Box<dyn ThresholdSearch + 's>),
     Best(Box<dyn BestSearch + 's>),
 }

@@ -1,10 +1,12 @@
 //! A measure on items that have sizes, with its threshold, as the algorithms on packed records see it.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::metric::{MetricSpace, Slack};
+use super::packed::signatures::Signed;
+use super::packed::{PackedPair, Rankable, Space};
 use super::ranking::Ranked;
 use super::search::RowsSoFar;
 use crate::base::column::{self, prefetch};
@@ -18,9 +20,6 @@ use crate::measures::common::edit_limit::{EditLimit, FARTHEST};
 use crate::measures::common::edits::EditComparer;
 use crate::measures::common::overlap_limit::OverlapLimit;
 use crate::measures::common::overlaps::OverlapComparer;
-use crate::metric::{MetricSpace, Slack};
-use crate::packed::signatures::Signed;
-use crate::packed::{Meeting, Rankable, Space};
 
 pub type EditSpace<'s> = SizedSpace<EditComparer<'s>, EditLimit>;
 pub type OverlapSpace<'s> = SizedSpace<OverlapComparer<'s>, OverlapLimit>;
@@ -160,12 +159,12 @@ impl<C: Comparer> Space for SizedSpace<C> {
 
     fn retain_matches(
         &self,
-        meeting: &Meeting,
+        packed_pair: &PackedPair,
         query: u32,
         candidates: &mut Vec<Candidate>,
     ) -> u64 {
-        let limit = self.limit_of(meeting.left.records.head(query)[0]);
-        self.comparer.retain_matches(limit, meeting.sides(), query, candidates);
+        let limit = self.limit_of(packed_pair.left.records.head(query)[0]);
+        self.comparer.retain_matches(limit, packed_pair.sides(), query, candidates);
         0
     }
 }
@@ -224,14 +223,8 @@ impl<C: Comparer> Rankable for SizedSpace<C> {
         Ok(Self { own_limits: Some(Arc::new(OwnLimits { first_id, limits })), ..self.clone() })
     }
 
-    fn fingerprint(&self, id: u32) -> u32 {
-        let content = self.comparer.packer().content(Side::Right, id);
-        foldhash::quality::FixedState::default().hash_one(content) as u32
-    }
-
-    fn are_equal(&self, ids: [u32; 2]) -> bool {
-        let [a, b] = ids.map(|id| self.comparer.packer().content(Side::Right, id));
-        a == b
+    fn content(&self, id: u32) -> &[u8] {
+        self.comparer.packer().content(Side::Right, id)
     }
 }
 
@@ -244,8 +237,8 @@ impl MetricSpace for EditSpace<'_> {
         Slack::NONE
     }
 
-    fn reach(&self, meeting: &Meeting, query: u32) -> f32 {
-        self.limit_of(meeting.left.records.head(query)[0]).edits as f32
+    fn reach(&self, packed_pair: &PackedPair, query: u32) -> f32 {
+        self.limit_of(packed_pair.left.records.head(query)[0]).edits as f32
     }
 
     fn distances(

@@ -6,8 +6,8 @@ use super::bits::Bits;
 use super::rows::PackedRows;
 use super::sets::Sets;
 use super::strings::Strings;
+use super::vectors::items::Vectors;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::vectors::Vectors;
 
 /// A kind of items. Each measure compares one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

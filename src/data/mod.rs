@@ -1,6 +1,7 @@
 //! The kinds of items, and the packed form in which both engines read them.
 
 pub mod bits;
+pub mod copies;
 pub mod items;
 pub mod packer;
 pub mod records;
@@ -8,3 +9,4 @@ pub mod rows;
 pub mod sets;
 pub mod sizes;
 pub mod strings;
+pub mod vectors;

@@ -78,7 +78,9 @@ pub struct Records {
 impl Records {
     /// `tail_quads` tells how many some items need. `fill` returns its chunk's grade.
     pub fn build(
-        (side, shape, len): (Side, Shape, usize),
+        side: Side,
+        shape: Shape,
+        len: usize,
         tail_quads: impl Fn(Range<usize>) -> usize + Sync,
         fill: impl Fn(Chunk) -> u8 + Sync,
     ) -> Result<Self> {

@@ -48,7 +48,7 @@ impl Rows {
 }
 
 /// Some left rows, and what is added to each of their axes.
-pub struct Segment<'s> {
+pub struct QuerySegment<'s> {
     pub rows: Rows,
     pub shift: &'s [f64],
 }
@@ -91,10 +91,10 @@ impl Queries {
     }
 
     /// Up to 256 segments, which then share their blocks and their dispatches.
-    pub fn of_segments(segments: &[Segment]) -> Result<Self> {
+    pub fn of_segments(segments: &[QuerySegment]) -> Result<Self> {
         let len = checked_rows(segments.iter().map(|segment| segment.rows.len()).sum())? as usize;
         let (mut ids, mut segment_numbers) = (column::with_room(len)?, column::with_room(len)?);
-        for (number, Segment { rows, .. }) in segments.iter().enumerate() {
+        for (number, QuerySegment { rows, .. }) in segments.iter().enumerate() {
             ids.extend((0..rows.len()).map(|at| rows.id(at)));
             segment_numbers.resize(ids.len(), u8::try_from(number).expect("segments are few"));
         }
@@ -217,7 +217,7 @@ impl Partitions {
     }
 }
 
-/// Which candidates a query keeps, by id. The numbers are those of `shaders/sinks/batch.wgsl`.
+/// Which candidates a query keeps, by id. The numbers are those of `shaders/exec/batch.wgsl`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Keep {
     All = 0,

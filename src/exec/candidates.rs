@@ -154,13 +154,13 @@ pub struct BlockBytes {
 /// What runs on each batch.
 #[derive(Clone)]
 pub enum Stages {
-    /// A shader that includes `sinks/runs.wgsl` and leaves that file's constants open; and perhaps
+    /// A shader that includes `exec/runs.wgsl` and leaves that file's constants open; and perhaps
     /// a filter that runs first, on the work items, and lists its survivors for that one.
     Runs { filter: Option<Variant>, search: Variant },
-    /// A shader that includes `sinks/queue.wgsl`, and the most runs that an item leaves, given its `take`.
+    /// A shader that includes `exec/queue.wgsl`, and the most runs that an item leaves, given its `take`.
     Queued { search: Variant, most_runs: fn(u32) -> u32 },
-    /// A shader that includes `sinks/runs.wgsl`, and gives a `team` of threads each probe of the
-    /// batch's [`Chunk`].
+    /// A shader that includes `exec/runs.wgsl`, and gives a `team` of threads each probe of the
+    /// batch's [`Feed`].
     Fed { search: Variant, team: u32 },
     /// Whatever [`GpuSearch::record`] does, for up to so many items.
     Own { most_items: u32 },
@@ -181,7 +181,7 @@ impl Stages {
 
 /// What the host has filtered for one batch: the number of probes, a query and the end of its
 /// candidates for each, and then the candidates.
-pub struct Chunk {
+pub struct Feed {
     /// The words, in pieces.
     pub parts: Vec<Vec<u32>>,
     /// The most that the index wants in one chunk.
@@ -193,7 +193,7 @@ pub trait GpuSearch: Send + Sync {
     fn stages(&self) -> Stages;
 
     /// For [`Stages::Fed`]. It runs while the device is busy with the batch before.
-    fn feed(&self, _items: &[WorkItem]) -> Option<Chunk> {
+    fn feed(&self, _items: &[WorkItem]) -> Option<Feed> {
         None
     }
 

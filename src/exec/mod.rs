@@ -16,9 +16,9 @@ pub mod sink;
 mod sweep;
 pub mod tile_costs;
 
-pub use blocks::{Block, BlockPair, Keep, Partitions, Queries, Rows, Segment, Shifts, Side};
+pub use blocks::{Block, BlockPair, Keep, Partitions, Queries, QuerySegment, Rows, Shifts, Side};
 pub use candidates::{
-    Assignment, BlockBytes, Candidates, Chunk, CpuSearch, Division, GpuSearch, Routes, Routing,
+    Assignment, BlockBytes, Candidates, CpuSearch, Division, Feed, GpuSearch, Routes, Routing,
     RunBuffer, Sharing, Stages, Traits,
 };
 pub use executor::Executor;

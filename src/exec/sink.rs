@@ -14,7 +14,7 @@ pub const LONGEST_SORTED: u32 = 512;
 pub const RUNS_A_GROUP: u32 = 8;
 
 pub fn sorting_variant() -> Variant {
-    Variant::of("sinks/sort_runs.wgsl")
+    Variant::of("exec/sort_runs.wgsl")
         .with("LONGEST_SORTED", LONGEST_SORTED)
         .with("RUNS_A_GROUP", RUNS_A_GROUP)
 }
@@ -107,7 +107,7 @@ pub enum Detail {
 }
 
 impl Detail {
-    /// Fixes the constants of `sinks/runs.wgsl` in a search that includes it.
+    /// Fixes the constants of `exec/runs.wgsl` in a search that includes it.
     pub fn specialise(self, search: Variant) -> Variant {
         search.with("RUNS", self >= Self::Lengths).with("IDS", self >= Self::Ids)
     }

@@ -21,7 +21,7 @@ pub fn scratch_bytes(queries: u32) -> u64 {
     2 * allocated_size(4 * WORDS * u64::from(queries.div_ceil(GROUP_SIZE))) + 4 * allocated_size(1)
 }
 
-/// `counting` includes `shared/tile_cost.wgsl`.
+/// `counting` includes `exec/tile_cost.wgsl`.
 pub async fn count_spans(
     counting: Variant,
     queries: u32,

@@ -27,6 +27,7 @@ pub struct Faults {
     armed: Mutex<Option<(Fault, usize)>>,
     drops_all: AtomicBool,
     preferred: AtomicBool,
+    pub submissions: std::sync::atomic::AtomicUsize,
     pub created_bytes: AtomicU64,
     /// Each kernel that was used, and whether its compilation had begun by then.
     pub used: Mutex<HashMap<Variant, bool>>,
@@ -71,6 +72,7 @@ impl Faults {
     }
 
     pub(super) fn drops_submission(&self) -> bool {
+        self.submissions.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         self.drops_all.fetch_or(self.strikes(Fault::AllDropped), Ordering::Relaxed);
         self.drops_all.load(Ordering::Relaxed) || self.strikes(Fault::Dropped)
     }

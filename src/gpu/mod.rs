@@ -17,13 +17,14 @@ pub mod matrices;
 pub mod memory;
 mod pipeline;
 mod pool;
+pub mod primitives;
 mod recorder;
 pub mod sources;
 pub mod structs;
 mod submission;
 pub mod transfer;
 
-pub use compose::{GROUP_SIZE, ROW_OF_GROUPS};
+pub use compose::GROUP_SIZE;
 pub use device::Gpu;
 pub use pipeline::Kernel;
 pub use recorder::{Program, Recorder};

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use super::bindings::Bindings;
 use super::compose::{Composed, Variant};
 
-pub type Kernel = Arc<Pipeline>;
+pub type Kernel = Arc<CompiledKernel>;
 
-pub struct Pipeline {
+pub struct CompiledKernel {
     pub(super) pipeline: wgpu::ComputePipeline,
     pub(super) bindings: Bindings,
 }
@@ -22,7 +22,7 @@ pub fn compile(
     label: &'static str,
     composed: &Composed,
     cache: Option<&wgpu::PipelineCache>,
-) -> Pipeline {
+) -> CompiledKernel {
     let source = wgpu::ShaderSource::Wgsl(composed.wgsl.as_str().into());
     let checks = wgpu::ShaderRuntimeChecks {
         force_loop_bounding: false,
@@ -56,5 +56,5 @@ pub fn compile(
         },
         cache,
     });
-    Pipeline { pipeline, bindings }
+    CompiledKernel { pipeline, bindings }
 }

@@ -16,11 +16,11 @@ pub type Contents = Mutex<Option<Arc<dyn Any + Send + Sync>>>;
 
 pub struct Pool {
     limit: u64,
-    state: Mutex<State>,
+    state: Mutex<PoolState>,
 }
 
 #[derive(Default)]
-struct State {
+struct PoolState {
     allocated: u64,
     /// Counts buffers lent and returned.
     turnover: u64,
@@ -122,7 +122,7 @@ impl Pool {
     }
 }
 
-impl State {
+impl PoolState {
     fn free_oldest(&mut self) -> bool {
         self.idle.pop_front().inspect(|buffer| self.allocated -= buffer.size()).is_some()
     }

@@ -13,7 +13,7 @@ macro_rules! shader_struct {
 
         #[cfg(test)]
         impl $name {
-            pub const LAYOUT: $crate::gpu::structs::Layout = $crate::gpu::structs::Layout {
+            pub const LAYOUT: $crate::gpu::structs::StructLayout = $crate::gpu::structs::StructLayout {
                 name: $twin,
                 size: size_of::<Self>(),
                 fields: &[$((stringify!($field), std::mem::offset_of!(Self, $field), size_of::<$type>()),)*],
@@ -25,7 +25,7 @@ macro_rules! shader_struct {
 pub(crate) use shader_struct;
 
 #[cfg(test)]
-pub struct Layout {
+pub struct StructLayout {
     pub name: &'static str,
     pub size: usize,
     /// Name, offset and size.

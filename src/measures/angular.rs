@@ -6,7 +6,8 @@ use super::common::rule::Rule;
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
 use crate::data::items::ItemKind;
-use crate::vectors::{Sphere, Vectors};
+use crate::data::vectors::items::Vectors;
+use crate::data::vectors::sphere::Sphere;
 
 const SKY: Sphere = Sphere { latitude_axis: 0, radius: 180.0 / std::f64::consts::PI };
 

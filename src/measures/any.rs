@@ -11,7 +11,7 @@ use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::data::items::{AnyItems, ItemKind};
-use crate::vectors::Sphere;
+use crate::data::vectors::sphere::Sphere;
 
 /// Any of the measures, chosen at run time by its [name](Measure::NAME).
 ///

@@ -5,7 +5,7 @@ use super::common::geometry::{Geometry, vector_distance};
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
 use crate::data::items::ItemKind;
-use crate::vectors::Vectors;
+use crate::data::vectors::items::Vectors;
 
 pub static DEFINITION: Definition = Definition {
     name: Cosine::NAME,

@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
+use super::common::condition::Condition;
 use super::common::definition::Comparison;
 use super::common::geometry::Geometry;
 use super::common::typed::{Measure, Predicate, widen};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::vectors::{Condition, Vectors};
+use crate::data::vectors::items::Vectors;
 
 /// This is far above the rounding of 10⁸ sums, of an arcsine near 1, and of a threshold to its ratio.
 const SLACK: f64 = 1e-6;

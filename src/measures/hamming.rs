@@ -117,7 +117,7 @@ impl Packer for HammingCounter<'_> {
             }
             0
         };
-        Records::build((side, shape, ids.len()), |_| 0, fill)
+        Records::build(side, shape, ids.len(), |_| 0, fill)
     }
 
     /// The measure's own WGSL reads these records.

@@ -5,7 +5,8 @@ use super::common::geometry::{Geometry, vector_distance};
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
 use crate::data::items::ItemKind;
-use crate::vectors::{Norm, Vectors};
+use crate::data::vectors::items::Vectors;
+use crate::data::vectors::norm::Norm;
 
 pub static DEFINITION: Definition = Definition {
     name: Manhattan::NAME,

@@ -142,7 +142,7 @@ impl Packer for SharedBits<'_> {
             }
             0
         };
-        Records::build((side, shape, ids.len()), |places| places.len() * self.row_quads, fill)
+        Records::build(side, shape, ids.len(), |places| places.len() * self.row_quads, fill)
     }
 
     fn complete(&self, kernel: Variant) -> Variant {

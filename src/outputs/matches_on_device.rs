@@ -9,7 +9,7 @@ use crate::base::stats::Stage;
 use crate::exec::sink::Detail;
 use crate::gpu::Gpu;
 use crate::gpu::memory::{Allocator, Buffer, Scratch};
-use crate::primitives::Scan;
+use crate::gpu::primitives::PrefixSum;
 
 impl Matches<'_> {
     pub(super) async fn device_rows(
@@ -28,7 +28,7 @@ impl Matches<'_> {
         let entries =
             meter.timed(Stage::Settle, counting.finish(Scratch::within(&lease, allocator))).await?;
         let make_room = async {
-            let scan = Scan::new(allocator, rows + 1)?;
+            let scan = PrefixSum::new(allocator, rows + 1)?;
             allocator.run("the scan of row lengths", |it| scan.record(it, &offsets)).await?;
             DeviceRows::new_ids(allocator, entries, spare)
         };

@@ -14,9 +14,10 @@ use crate::base::error::Result;
 use crate::base::host_limit::HostLimit;
 use crate::base::results::{Count, Counts, Neighbors, Pairs, Totals};
 use crate::base::stats::Stats;
-use crate::candidates::{PlannedJoin, Search, Workload};
+use crate::candidates::{PlannedJoin, SearchKind, Workload};
 use crate::exec::Executor;
 use crate::gpu::memory::Buffer;
+use crate::plan;
 use best::Best;
 pub use matches::Matches;
 pub use shapes::{DeviceRows, Format, Mailbox};
@@ -41,8 +42,8 @@ impl<'o> Outputs<'o> {
     pub fn new(executor: Executor<'o>, join: &'o PlannedJoin<'o>, work: Workload) -> Self {
         let PlannedJoin { left_len, right_len, .. } = *join;
         match &join.search {
-            Search::Threshold(search) => {
-                let collects_once = work.is_search_bound();
+            SearchKind::Threshold(search) => {
+                let collects_once = plan::repays_regrouping(&work);
                 Self::Matches(Matches {
                     executor,
                     search: &**search,
@@ -51,7 +52,7 @@ impl<'o> Outputs<'o> {
                     collects_once,
                 })
             }
-            Search::Best(search) => Self::Best(Best { executor, search: &**search, left_len }),
+            SearchKind::Best(search) => Self::Best(Best { executor, search: &**search, left_len }),
         }
     }
 

@@ -8,6 +8,15 @@ use crate::candidates::{Strategy, Workload};
 #[derive(Clone, Copy)]
 struct Rate(f64, f64);
 
+/// What the planner knows of a GPU and its host.
+#[derive(Clone, Copy)]
+pub struct GpuProfile {
+    pub threads: usize,
+    pub has_matrices: bool,
+    /// The most that a strategy may have to bind at once.
+    pub most_bytes: u64,
+}
+
 #[derive(Clone, Copy)]
 pub struct Rates {
     /// Seconds for a nanosecond of one of the host's threads.
@@ -38,7 +47,7 @@ pub struct Rates {
 }
 
 impl Rates {
-    pub fn gpu(threads: usize, has_matrices: bool, most_bytes: u64) -> Self {
+    pub fn gpu(GpuProfile { threads, has_matrices, most_bytes }: GpuProfile) -> Self {
         Self {
             host_nanosecond: 1e-9 / threads as f64,
             start: 1e-3,

@@ -2,8 +2,8 @@
 
 use wgpu::util::DeviceExt;
 
-use crate::interop::{BufferPoints, neighbors_on_device};
-use crate::vectors::gpu::source;
+use crate::api::interop::{BufferPoints, neighbors_on_device};
+use crate::data::vectors::device_source;
 use crate::{Engine, Euclidean};
 
 #[test]
@@ -22,7 +22,8 @@ fn points_visit_the_host_only_if_they_need_centring_or_folding() {
         let rows =
             neighbors_on_device(engine.self_join(&points, Euclidean.within(1.0))).wait().unwrap();
 
-        let [_, download, _, pack] = source::variants().map(|variant| gpu.has_compiled(&variant));
+        let [_, download, _, pack] =
+            device_source::variants().map(|variant| gpu.has_compiled(&variant));
         assert_eq!((pack, download), (stays_on_device, !stays_on_device));
         assert_eq!(rows.entry_count(), 2 * if stays_on_device { 998 + 3 } else { 998 });
         // The device finds out for itself that these are integers, whose ties need no recheck.

@@ -60,3 +60,20 @@ fn blocks_that_exceed_the_budget_reuse_each_others_buffers() {
     let created = engine.0.gpu().unwrap().faults.created_bytes.load(Ordering::Relaxed);
     assert!(block_pairs > 30 && created < 3 * (2 << 20), "{created} for {block_pairs}");
 }
+
+#[test]
+fn a_small_periodic_join_makes_about_as_many_submissions_as_an_open_one() {
+    let engine = Engine::builder().device(Device::Gpu).build().unwrap();
+    let gpu = engine.0.gpu().unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    let coordinates: Vec<f32> = (0..3000).map(|_| random.f32()).collect();
+    let (points, open) = (Vectors::new(&coordinates, 3).unwrap(), Euclidean.within(0.13));
+    let [open, periodic] = [open.clone(), open.periodic([1.0; 3])].map(|predicate| {
+        let join = engine.self_join(&points, predicate).algorithm(Algorithm::Grid);
+        let stats = join.unordered().pairs().wait().unwrap().stats().clone();
+        assert!(stats.gpu_batches() > 0 && stats.block_pairs() == 1);
+        gpu.faults.submissions.swap(0, Ordering::Relaxed)
+    });
+    // The images are a second block, to upload and to sort.
+    assert!(periodic <= open + 2, "{periodic} submissions for {open}");
+}

@@ -1,8 +1,8 @@
 //! Each submission of each output of each family is dropped in turn. `faults` does the same to
 //! joins in many blocks, and compares those with an oracle.
 
+use crate::api::interop::neighbors_on_device;
 use crate::gpu::faults::Fault;
-use crate::interop::neighbors_on_device;
 use crate::{
     Algorithm, Bits, Device, Engine, ErrorKind, Euclidean, Filter, Hamming, Jaccard, Join,
     Levenshtein, Result, Sets, Stats, Strings, Tuning, Vectors,

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use wgpu::util::DeviceExt;
 
+use crate::api::interop::{BufferPoints, FrameReport, FrameSearch, neighbors_on_device};
 use crate::gpu::Gpu;
 use crate::gpu::faults::Fault;
 use crate::gpu::memory::Allocator;
-use crate::interop::{BufferPoints, FrameReport, FrameSearch, neighbors_on_device};
 use crate::{
     Algorithm, Bits, Device, Engine, ErrorKind, Euclidean, Filter, Hamming, Join, Overlap,
     Predicate, Result, Sets, Stats, Tuning, Vectors,
@@ -433,7 +433,7 @@ fn a_recorded_search_whose_constants_were_dropped_is_not_built() {
 fn the_selftest_reports_a_failing_device() {
     let (_, gpu) = open(Device::Gpu);
     gpu.device.destroy();
-    let report = crate::interop::engine_on(&gpu.device, &gpu.queue).selftest().unwrap();
+    let report = crate::api::interop::engine_on(&gpu.device, &gpu.queue).selftest().unwrap();
     assert!(
         !report.passed() && report.to_string().contains("FAILED  a cloud: the GPU failed"),
         "{report}"

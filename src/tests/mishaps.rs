@@ -8,29 +8,31 @@ use crate::base::error::{ErrorKind, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::runtime::Coroutine;
 use crate::base::stats::Meter;
-use crate::base::tuning::Wishes;
-use crate::candidates::{PassRequest, PlannedJoin, Query, Search, ThresholdSearch};
+use crate::base::tuning::Overrides;
+use crate::candidates::{PassRequest, PlannedJoin, Query, SearchKind, ThresholdSearch};
+use crate::data::vectors::norm::Norm;
 use crate::exec::sink::Detail;
 use crate::exec::*;
 use crate::gpu::adapters::{Request, open};
 use crate::gpu::memory::{Allocator, Buffer, Scratch};
+use crate::measures::common::criterion::Criterion;
 use crate::outputs::{Format, Outputs};
-use crate::vectors::{Criterion, Norm, VectorQuery};
+use crate::plan::vectors::query::VectorQuery;
 use crate::{Algorithm, Filter, Pairs, Tuning, Vectors};
 
 const RADIUS: f64 = 0.1;
 const WITHIN: Criterion = Criterion::Within(Norm::Euclidean, RADIUS);
 
-fn walking(axes: usize) -> Wishes {
-    Wishes {
+fn walking(axes: usize) -> Overrides {
+    Overrides {
         algorithm: Algorithm::Grid,
         tuning: Tuning::new().grid_axes(axes).filter(Filter::PerQuery),
         trial_stride: None,
     }
 }
 
-fn tiled(algorithm: Algorithm, filter: Filter) -> Wishes {
-    Wishes { algorithm, tuning: Tuning::new().filter(filter), trial_stride: None }
+fn tiled(algorithm: Algorithm, filter: Filter) -> Overrides {
+    Overrides { algorithm, tuning: Tuning::new().filter(filter), trial_stride: None }
 }
 
 #[derive(Clone, Copy)]
@@ -161,18 +163,18 @@ impl ThresholdSearch for Unlucky<Box<dyn ThresholdSearch + '_>> {
 
 fn pairs(
     query: &VectorQuery,
-    wishes: &Wishes,
+    overrides: &Overrides,
     mishap: Mishap,
     placement: Placement,
     unordered: bool,
 ) -> Result<Pairs> {
     let (meter, control) = (Meter::default(), Control::default());
-    let survey = query.survey(wishes, None, &control)?;
+    let survey = query.survey(overrides, None, &control)?;
     let strategy = survey.strategies().last().unwrap();
     let planned = survey.plan(strategy, &control)?;
-    let Search::Threshold(inner) = planned.search else { panic!("the join has a radius") };
+    let SearchKind::Threshold(inner) = planned.search else { panic!("the join has a radius") };
     let unlucky = Unlucky { inner, mishap, submissions: Arc::default() };
-    let planned = PlannedJoin { search: Search::Threshold(Box::new(unlucky)), ..planned };
+    let planned = PlannedJoin { search: SearchKind::Threshold(Box::new(unlucky)), ..planned };
     let executor = Executor::new(placement, Delivery::Collected, &meter, &control);
     let mut outputs = Outputs::new(executor, &planned, strategy.work);
     pollster::block_on(outputs.pairs(Format { distances: false, unordered }, HostLimit::new(None)))
@@ -217,17 +219,17 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
     ways.extend(
         gpu.matrix_units.as_ref().map(|_| (tiled(Algorithm::Directory, Filter::Matrices), true)),
     );
-    for (wishes, unordered) in ways {
+    for (overrides, unordered) in ways {
         let placement = Placement::GpuThenCpu(gpu.clone());
         let run = |allowed| {
-            pairs(&query, &wishes, Mishap::DeviceFails(allowed), placement.clone(), unordered)
+            pairs(&query, &overrides, Mishap::DeviceFails(allowed), placement.clone(), unordered)
                 .unwrap()
         };
         let mut shared_the_work = false;
         // The device fails ever later, until the join ends first.
         for allowed in std::iter::successors(Some(0), |allowed| Some(2 * allowed + 1)) {
             let found = run(allowed);
-            assert!(sorted(&found) == expected, "{:?}, {allowed} submissions", wishes.tuning);
+            assert!(sorted(&found) == expected, "{:?}, {allowed} submissions", overrides.tuning);
             shared_the_work |=
                 found.stats().gpu_batches() > 0 && found.stats().fallback().is_some();
             if found.stats().fallback().is_none() {

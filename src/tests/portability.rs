@@ -7,33 +7,37 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, Handle, Module, Type, TypeInner};
 
+use crate::api::interop::accessors::{RowCount, rows_variant, visit_variant};
+use crate::candidates::metric::{lc, measurer, sss};
+use crate::candidates::packed::{PackedUniform, signatures};
+use crate::candidates::vectors::curve::Curve;
+use crate::candidates::vectors::device::{comparison, grid_build, tiles, tree};
+use crate::candidates::vectors::nearest::on_gpu;
+use crate::candidates::vectors::radius::on_gpu::BinsUniform;
+use crate::candidates::vectors::{frames, metric_space};
 use crate::candidates::{pipeline, prefixes, segments};
+use crate::data::vectors::device_source;
+use crate::data::vectors::norm::Norm;
 use crate::exec::sink::{BatchUniform, Detail, Run, Survivors};
 use crate::exec::{WorkItem, tile_costs};
 use crate::gpu::Status;
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::MatrixUnits;
+use crate::gpu::primitives::{radix_sort, scan};
 use crate::gpu::sources::SOURCES;
-use crate::gpu::structs::Layout;
-use crate::interop::accessors::{RowCount, rows_variant, visit_variant};
+use crate::gpu::structs::StructLayout;
 use crate::measures::REGISTRY;
 use crate::measures::common::comparer::{Comparer, JoinInputs};
 use crate::measures::common::definition::Comparison;
 use crate::measures::common::edit_limit::EditLimit;
 use crate::measures::common::edits::EditUniform;
+use crate::measures::common::margin::Margin;
 use crate::measures::common::overlap_limit::OverlapLimit;
 use crate::measures::common::overlaps::OverlapUniform;
-use crate::metric::{gauge, lc, sss};
 use crate::outputs::sinks::{device_rows, full_rows, row_sort};
-use crate::packed::{PackedUniform, signatures};
-use crate::primitives::{radix_sort, scan};
-use crate::vectors::gpu::{comparison, frames, grid_build, nearest, search, source, tiles, tree};
-use crate::vectors::margin::Margin;
-use crate::vectors::nearest::Curve;
-use crate::vectors::{self, Norm};
 use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel};
 
-const LAYOUTS: [Layout; 35] = [
+const LAYOUTS: [StructLayout; 35] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -46,19 +50,19 @@ const LAYOUTS: [Layout; 35] = [
     grid_build::AxisUniform::LAYOUT,
     grid_build::GridUniform::LAYOUT,
     comparison::BlocksUniform::LAYOUT,
-    search::BinsUniform::LAYOUT,
+    BinsUniform::LAYOUT,
     tile_costs::TileCost::LAYOUT,
-    source::SourceUniform::LAYOUT,
-    source::Facts::LAYOUT,
+    device_source::SourceUniform::LAYOUT,
+    device_source::Facts::LAYOUT,
     frames::FrameUniform::LAYOUT,
     frames::FrameSizes::LAYOUT,
     frames::Report::LAYOUT,
     RowCount::LAYOUT,
     Survivors::LAYOUT,
     tiles::SketchesUniform::LAYOUT,
-    nearest::NearestUniform::LAYOUT,
-    nearest::RoundUniform::LAYOUT,
-    nearest::QueryBound::LAYOUT,
+    on_gpu::NearestUniform::LAYOUT,
+    on_gpu::RoundUniform::LAYOUT,
+    on_gpu::QueryBound::LAYOUT,
     Curve::LAYOUT,
     tree::Keying::LAYOUT,
     tree::Level::LAYOUT,
@@ -68,7 +72,7 @@ const LAYOUTS: [Layout; 35] = [
     OverlapUniform::LAYOUT,
     EditLimit::LAYOUT,
     EditUniform::LAYOUT,
-    vectors::packed::MeasureUniform::LAYOUT,
+    metric_space::MeasureUniform::LAYOUT,
 ];
 
 const CALLER: &str = "
@@ -97,19 +101,19 @@ fn kernels() -> Vec<Variant> {
     all.extend(
         grid_build::variants()
             .into_iter()
-            .chain(source::variants())
+            .chain(device_source::variants())
             .chain((1..=3).flat_map(frames::variants)),
     );
     for (norm, quads) in
         Norm::ALL.into_iter().flat_map(|norm| (1..=5).map(move |quads| (norm, quads)))
     {
         for short_circuit in [false, true] {
-            let comparison = comparison::Comparison { norm, quads, short_circuit };
+            let comparison = comparison::RecordKernels { norm, quads, short_circuit };
             let grids = (1..=7.min(4 * quads as usize - 1)).map(|axes| comparison.on_grid(axes));
             all.extend(grids.clone().map(|[_, counting]| counting));
             all.extend(
                 [1, 3, 7.min(4 * quads as usize - 1)]
-                    .map(|axes| nearest::grid_variant(comparison, axes)),
+                    .map(|axes| on_gpu::grid_variant(comparison, axes)),
             );
             for join in grids.map(|[join, _]| join).chain([comparison.refining()]) {
                 all.extend(
@@ -118,13 +122,13 @@ fn kernels() -> Vec<Variant> {
                 );
             }
         }
-        let comparison = comparison::Comparison { norm, quads, short_circuit: false };
+        let comparison = comparison::RecordKernels { norm, quads, short_circuit: false };
         let lists =
-            [(0, false), (1, false), (1, true), (10, false), (nearest::MOST_HELD_K as u32, true)];
+            [(0, false), (1, false), (1, true), (10, false), (on_gpu::MOST_HELD_K as u32, true)];
         all.extend(lists.map(|(held_k, placed)| {
-            nearest::tree_variant(comparison, held_k, placed && quads == 1, placed)
+            on_gpu::tree_variant(comparison, held_k, placed && quads == 1, placed)
         }));
-        all.extend(nearest::round_variants(comparison));
+        all.extend(on_gpu::round_variants(comparison));
         all.push(Detail::Lengths.specialise(comparison.binning(3)));
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
@@ -141,7 +145,7 @@ fn packed_kernels() -> Vec<Variant> {
             .map(|detail| detail.specialise(kernel.clone()))
     };
     let mut on_any = [lc::variant(), sss::variant()].map(searching).concat();
-    on_any.push(gauge::variant());
+    on_any.push(measurer::variant());
     let scans = [1, 2, 4, 8].map(signatures::variant).map(searching).concat();
     let [segments, counting] = segments::variants();
     let on_edits = [&scans[..], &searching(segments), &[counting], &on_any].concat();
@@ -153,7 +157,7 @@ fn packed_kernels() -> Vec<Variant> {
 
     let mut all = Vec::new();
     for kernel in on_any {
-        all.extend(Norm::ALL.map(|norm| vectors::packed::complete(kernel.clone(), norm)));
+        all.extend(Norm::ALL.map(|norm| metric_space::complete(kernel.clone(), norm)));
     }
     for definition in REGISTRY {
         for right in items_of_each_shape(definition.items) {

@@ -14,14 +14,14 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::packed::signatures::Signed;
+use super::packed::{BuildContext, Method, MethodBytes, Packed, PackedPair, Search, Space};
 use super::sized_space::EditSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::data::packer::Probe;
 use crate::exec::Side;
-use crate::packed::signatures::Signed;
-use crate::packed::{Meeting, Method, MethodBytes, Packed, Search, Site, Space};
 use scheme::MOST_PROBES;
 
 pub use scheme::Scheme;
@@ -88,7 +88,7 @@ impl<'a> Method<EditSpace<'a>> for Segments {
         &'b self,
         space: &'b EditSpace<'a>,
         ids: &'b [u32],
-        _: Site<'b>,
+        _: BuildContext<'b>,
     ) -> Coroutine<'b, Result<Packed>> {
         Box::pin(async move { self.index(space, ids) })
     }
@@ -96,8 +96,8 @@ impl<'a> Method<EditSpace<'a>> for Segments {
     fn search<'s>(
         &'s self,
         space: &'s EditSpace<'a>,
-        meeting: Meeting,
+        packed_pair: PackedPair,
     ) -> Result<Box<dyn Search + 's>> {
-        Ok(Box::new(search::Probing::new(space, &self.scheme, meeting)))
+        Ok(Box::new(search::Probing::new(space, &self.scheme, packed_pair)))
     }
 }

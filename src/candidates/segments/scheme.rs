@@ -113,7 +113,7 @@ impl Scheme {
         }
         for (table, choice) in cut.choices().iter().enumerate() {
             let mut add = |shifts: &[i64]| probes.push(cut.probe(table, choice, shifts));
-            Shifts { cut, choice, query_len }.each(&mut Vec::new(), shift, &mut add);
+            ShiftRange { cut, choice, query_len }.each(&mut Vec::new(), shift, &mut add);
             if probes.len() > most {
                 return vec![cut.probe(0, &[], &[])];
             }
@@ -123,13 +123,13 @@ impl Scheme {
 }
 
 /// The ways in which the whole segments of a `choice` can have moved in a query.
-struct Shifts<'s> {
+struct ShiftRange<'s> {
     cut: Cut,
     choice: &'s [u32],
     query_len: u32,
 }
 
-impl Shifts<'_> {
+impl ShiftRange<'_> {
     /// From one whole segment to the next, the shift changes by at most the segments between them.
     /// All of the changes together take at most the `edits` that are left.
     fn each(&self, shifts: &mut Vec<i64>, edits: i64, add: &mut dyn FnMut(&[i64])) {

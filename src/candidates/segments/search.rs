@@ -9,13 +9,14 @@ use rayon::prelude::*;
 use super::scheme::Scheme;
 use super::tables::{TableLayout, histogram_of};
 use crate::base::column::prefetch;
+use crate::candidates::packed::signatures::Signed;
+use crate::candidates::packed::{PackedPair, Search, Tiles, queueing};
 use crate::candidates::sized_space::EditSpace;
 use crate::data::packer::{Probe, SequencePacker};
+use crate::data::records::{Candidate, Quad};
 use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
-use crate::packed::signatures::Signed;
-use crate::packed::{Candidate, Meeting, Quad, Search, Tiles, queueing};
 
 const PROBE_QUADS: usize = size_of::<Probe>() / size_of::<Quad>();
 /// Probes whose cache misses are taken together.
@@ -29,7 +30,7 @@ pub fn variants() -> [Variant; 2] {
 pub struct Probing<'s> {
     space: &'s EditSpace<'s>,
     packer: &'s dyn SequencePacker,
-    meeting: Meeting,
+    packed_pair: PackedPair,
     /// For each of the queries' lengths: that length, and where its probes start and end. Then the probes.
     plan: Vec<Quad>,
     lengths: usize,
@@ -38,14 +39,14 @@ pub struct Probing<'s> {
 }
 
 impl<'s> Probing<'s> {
-    pub fn new(space: &'s EditSpace<'s>, scheme: &Scheme, meeting: Meeting) -> Self {
-        let layout = TableLayout::of(scheme, &meeting.right.records);
-        let lengths = histogram_of(meeting.left.records.heads());
+    pub fn new(space: &'s EditSpace<'s>, scheme: &Scheme, packed_pair: PackedPair) -> Self {
+        let layout = TableLayout::of(scheme, &packed_pair.right.records);
+        let lengths = histogram_of(packed_pair.left.records.heads());
         let probes_of = |&(len, _): &(u32, u32)| {
             let mut all = Vec::new();
             for (other, probes) in scheme.probes(len, space.histogram(Side::Right)) {
                 if let Ok(class) = layout.histogram.binary_search_by_key(&other, |&(len, _)| len)
-                    && (other >= len || !meeting.later_only)
+                    && (other >= len || !packed_pair.later_only)
                 {
                     all.extend(probes.into_iter().enumerate().map(|(number, mut probe)| {
                         probe.segments[0].back = (number * PROBE_QUADS) as u32;
@@ -65,7 +66,7 @@ impl<'s> Probing<'s> {
         Self {
             space,
             packer: space.comparer.counter.packer(),
-            meeting,
+            packed_pair,
             plan,
             lengths: lengths.len(),
             entries_at: layout.entries_at,
@@ -74,7 +75,7 @@ impl<'s> Probing<'s> {
     }
 
     fn probes_of(&self, query: u32) -> &[Probe] {
-        let len = self.meeting.left.records.head(query)[1];
+        let len = self.packed_pair.left.records.head(query)[1];
         let [_, start, end, _] =
             self.plan[self.plan[..self.lengths].partition_point(|it| it[0] < len)];
         bytemuck::cast_slice(&self.plan[start as usize..end as usize])
@@ -83,9 +84,9 @@ impl<'s> Probing<'s> {
     /// The entries of each of up to [`AT_ONCE`] probes.
     #[inline(always)]
     fn buckets(&self, query: u32, probes: &[Probe]) -> [[u32; 2]; AT_ONCE] {
-        let (directories, mut buckets) = (self.meeting.right.table_words(), [[0; 2]; AT_ONCE]);
+        let (directories, mut buckets) = (self.packed_pair.right.table_words(), [[0; 2]; AT_ONCE]);
         for (probe, bucket) in probes.iter().zip(&mut buckets) {
-            let own = self.packer.key(&self.meeting.left.records, query, probe) % probe.buckets;
+            let own = self.packer.key(&self.packed_pair.left.records, query, probe) % probe.buckets;
             let numbers =
                 if probe.segment_count == 0 { [0, probe.buckets] } else { [own, own + 1] };
             *bucket = numbers.map(|number| probe.table + number);
@@ -100,9 +101,9 @@ impl<'s> Probing<'s> {
     #[inline(always)]
     fn walk(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) {
         let entries: &[[u32; 2]] =
-            bytemuck::cast_slice(&self.meeting.right.table[self.entries_at..]);
+            bytemuck::cast_slice(&self.packed_pair.right.table[self.entries_at..]);
         let (head, least_place) =
-            (self.meeting.left.records.head(query), self.meeting.first_candidate(query));
+            (self.packed_pair.left.records.head(query), self.packed_pair.first_candidate(query));
         let (mut to_skip, mut to_take) = (window.start, window.end - window.start);
         for (first, probes) in (0..).step_by(AT_ONCE).zip(self.probes_of(query).chunks(AT_ONCE)) {
             let buckets = self.buckets(query, probes);
@@ -143,14 +144,14 @@ impl Search for Probing<'_> {
             buckets.map(|[start, end]| end - start).sum()
         };
         let span = |tile| {
-            let counts = self.tiles().queries_of(tile, &self.meeting.left).map(count);
+            let counts = self.tiles().queries_of(tile, &self.packed_pair.left).map(count);
             counts.fold(Span { tile, ..Span::default() }, |span, own| Span {
                 len: span.len.max(own),
                 candidates: span.candidates + u64::from(own),
                 ..span
             })
         };
-        (0..self.meeting.left.len.div_ceil(GROUP_SIZE)).into_par_iter().map(span).collect()
+        (0..self.packed_pair.left.len.div_ceil(GROUP_SIZE)).into_par_iter().map(span).collect()
     }
 
     fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
@@ -164,7 +165,7 @@ impl Search for Probing<'_> {
         matches.retain(|&Candidate { place, tag }| {
             let earlier = probes[tag as usize].segments[0].back as usize / PROBE_QUADS;
             let up_to_own = &probes[tag as usize - earlier..=tag as usize];
-            let (sides, pair) = (self.meeting.sides(), [query, place]);
+            let (sides, pair) = (self.packed_pair.sides(), [query, place]);
             self.packer.first_shared(sides, pair, up_to_own) == Some(earlier)
         });
     }

@@ -10,7 +10,7 @@ use crate::base::column;
 use crate::base::error::Result;
 use crate::base::grouping::fill_buckets;
 use crate::data::packer::{Probe, SequencePacker};
-use crate::packed::{Quad, Records};
+use crate::data::records::{Quad, Records};
 
 /// Kernels read eight entries at a time.
 const PADDING_QUADS: usize = 4;

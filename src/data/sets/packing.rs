@@ -72,7 +72,7 @@ impl Packer for SetPacker {
             }
             0
         };
-        Records::build((side, shape, ids.len()), tail_quads, fill)
+        Records::build(side, shape, ids.len(), tail_quads, fill)
     }
 
     fn complete(&self, kernel: Variant) -> Variant {

@@ -118,7 +118,7 @@ impl Packer for TextPacker<'_> {
             }
             0
         };
-        Records::build((side, shape, ids.len()), tail_quads, fill)
+        Records::build(side, shape, ids.len(), tail_quads, fill)
     }
 
     fn complete(&self, kernel: Variant) -> Variant {

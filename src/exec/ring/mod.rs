@@ -15,7 +15,7 @@ use crate::base::runtime::Stopwatch;
 use crate::base::stats::Stage;
 use crate::gpu::memory::{Allocator, Scratch};
 use crate::gpu::{Pending, Status};
-use slot::{Kernels, SLOTS, Shape, Slot, SlotContents};
+use slot::{BatchKernels, SLOTS, Slot, SlotContents, SlotShape};
 
 pub use slot::SlotSize;
 
@@ -47,7 +47,7 @@ struct Copying {
 pub struct Ring<'r> {
     allocator: Allocator<'r>,
     search: Box<dyn GpuSearch + 'r>,
-    kernels: Option<Kernels>,
+    kernels: Option<BatchKernels>,
     most_items: usize,
     size: SlotSize,
     contents: SlotContents,
@@ -74,9 +74,9 @@ impl<'r> Ring<'r> {
         let stages = search.stages();
         let shape = match stages {
             Stages::Own { most_items } => Err(most_items),
-            Stages::Runs { .. } => Ok(Shape::Runs),
-            Stages::Queued { most_runs, .. } => Ok(Shape::Queued(most_runs)),
-            Stages::Fed { team, .. } => Ok(Shape::Fed(team)),
+            Stages::Runs { .. } => Ok(SlotShape::Runs),
+            Stages::Queued { most_runs, .. } => Ok(SlotShape::Queued(most_runs)),
+            Stages::Fed { team, .. } => Ok(SlotShape::Fed(team)),
         };
         let [filter, main, sort] =
             stages.variants(detail).map(|it| it.map(|variant| gpu.kernel(variant)).transpose());
@@ -85,7 +85,7 @@ impl<'r> Ring<'r> {
             written: detail,
             returned: if sink.on_device().is_some() { Detail::Total } else { detail },
             // A chunk from the host takes the place of a filter's survivors.
-            has_survivors: filter.is_some() || matches!(shape, Ok(Shape::Fed(_))),
+            has_survivors: filter.is_some() || matches!(shape, Ok(SlotShape::Fed(_))),
             keep,
         };
         if is_tight && sink.on_device().is_none() {
@@ -95,8 +95,12 @@ impl<'r> Ring<'r> {
             Ok(shape) => size.items_of(shape, filter.is_some()),
             Err(most_items) => size.items(false).min(most_items.into()),
         } as usize;
-        let kernels =
-            main?.zip(shape.ok()).map(|(search, shape)| Kernels { filter, search, sort, shape });
+        let kernels = main?.zip(shape.ok()).map(|(search, shape)| BatchKernels {
+            filter,
+            search,
+            sort,
+            shape,
+        });
         let mut ring = Self {
             allocator,
             kernels,

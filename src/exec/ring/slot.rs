@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::exec::blocks::Keep;
-use crate::exec::candidates::{Chunk, GpuSearch};
+use crate::exec::candidates::{Feed, GpuSearch};
 use crate::exec::ledger::WorkItem;
 use crate::exec::pass::Delivery;
 use crate::exec::sink::{BatchUniform, Detail, DeviceSink, RUNS_A_GROUP, Run, Survivors};
@@ -16,11 +16,11 @@ const RUN_WORDS: u64 = size_of::<Run>() as u64 / 4;
 const SURVIVOR_WORDS: u64 = size_of::<Survivors>() as u64 / 4;
 
 /// What runs on a batch, in order, unless the search records its own.
-pub struct Kernels {
+pub struct BatchKernels {
     pub filter: Option<Kernel>,
     pub search: Kernel,
     pub sort: Option<Kernel>,
-    pub shape: Shape,
+    pub shape: SlotShape,
 }
 
 /// Which lists a slot has.
@@ -35,7 +35,7 @@ pub struct SlotContents {
 
 /// What the [`Stages`](crate::exec::candidates::Stages) of these names say.
 #[derive(Clone, Copy)]
-pub enum Shape {
+pub enum SlotShape {
     Runs,
     Queued(fn(u32) -> u32),
     Fed(u32),
@@ -111,15 +111,15 @@ impl SlotSize {
         if is_filtered { (4 * one_each).min(1 << 15) } else { one_each }
     }
 
-    pub fn items_of(self, shape: Shape, is_filtered: bool) -> u64 {
+    pub fn items_of(self, shape: SlotShape, is_filtered: bool) -> u64 {
         match shape {
             // Each thread may leave a run, and the probes take at most half of a chunk.
-            Shape::Fed(team) => self.runs() / u64::from(team.max(2)),
+            SlotShape::Fed(team) => self.runs() / u64::from(team.max(2)),
             _ => self.items(is_filtered),
         }
     }
 
-    pub fn fill_of(self, chunk: &Chunk) -> f64 {
+    pub fn fill_of(self, chunk: &Feed) -> f64 {
         chunk.parts.iter().map(Vec::len).sum::<usize>() as f64
             / (chunk.most_words as u64).min(SURVIVOR_WORDS * self.runs()) as f64
     }
@@ -195,13 +195,14 @@ impl Slot {
     pub fn compute(
         &mut self,
         gpu: &Gpu,
-        kernels: Option<&Kernels>,
+        kernels: Option<&BatchKernels>,
         search: &dyn GpuSearch,
         items: &[WorkItem],
-        chunk: Option<Chunk>,
+        chunk: Option<Feed>,
     ) -> Result<Pending> {
         self.parameters.item_count = items.len() as u32;
-        self.is_queued = kernels.is_some_and(|kernels| matches!(kernels.shape, Shape::Queued(_)));
+        self.is_queued =
+            kernels.is_some_and(|kernels| matches!(kernels.shape, SlotShape::Queued(_)));
         self.batch.write(&[self.parameters]);
         let probes = chunk.as_ref().map(|chunk| chunk.parts[0][0]);
         match chunk.zip(self.survivors.as_ref()) {
@@ -230,13 +231,13 @@ impl Slot {
                 let most: u64 = items.iter().map(|item| u64::from(item.take / 16 + 2)).sum();
                 groups = most.min(self.size.items(false)) as u32;
             }
-            if let (Shape::Fed(team), Some(probes)) = (kernels.shape, probes) {
+            if let (SlotShape::Fed(team), Some(probes)) = (kernels.shape, probes) {
                 groups = (probes * team).div_ceil(GROUP_SIZE).max(1);
             }
             recorder.dispatch(&kernels.search, groups, &buffers);
             if let Some(sort) = &kernels.sort {
                 let runs = match kernels.shape {
-                    Shape::Queued(most_runs) => {
+                    SlotShape::Queued(most_runs) => {
                         let most = items.iter().map(|item| u64::from(most_runs(item.take)));
                         most.sum::<u64>().min(self.size.runs()) as u32
                     }

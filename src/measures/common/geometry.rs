@@ -1,7 +1,9 @@
 //! What the measures on vectors share. `Criterion` has their arithmetic, and their margins.
 
+use super::criterion::Criterion;
 use super::threshold::Threshold;
-use crate::vectors::{Criterion, Norm, Sphere};
+use crate::data::vectors::norm::Norm;
+use crate::data::vectors::sphere::Sphere;
 
 /// The space in which a measure sees its vectors.
 #[derive(Clone, Copy)]

@@ -1,10 +1,13 @@
 //! What a measure is made of, and what the measures of one family share.
 
 pub mod comparer;
+pub mod condition;
+pub mod criterion;
 pub mod definition;
 pub mod edit_limit;
 pub mod edits;
 pub mod geometry;
+pub mod margin;
 pub mod overlap_limit;
 pub mod overlaps;
 pub mod rule;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::condition::Condition;
 use super::definition::{Comparison, Definition};
 use super::edit_limit::EditLimit;
 use super::geometry::Geometry;
 use super::threshold::{Bound, Threshold};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::data::items::AnyItems;
-use crate::vectors::{Condition, Sphere};
+use crate::data::vectors::sphere::Sphere;
 
 /// A measure with its options, and all that says which pairs match under it.
 #[derive(Clone, Debug)]

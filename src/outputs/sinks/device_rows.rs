@@ -12,7 +12,7 @@ use crate::gpu::memory::{Buffer, Scratch};
 use crate::gpu::{GROUP_SIZE, Gpu, Kernel, Recorder};
 
 pub fn placing_variant(with_ids: bool) -> Variant {
-    Variant::of("sinks/place_runs.wgsl").with("IDS", with_ids)
+    Variant::of("outputs/place_runs.wgsl").with("IDS", with_ids)
 }
 
 /// Counts each row into `offsets`; or, given `ids`, fills each row from its cursor there.

@@ -13,7 +13,7 @@ shader_struct! {
 }
 
 pub fn variant(offsets: bool) -> Variant {
-    Variant::of("nearest/place_rows.wgsl").with("OFFSETS", offsets)
+    Variant::of("outputs/place_rows.wgsl").with("OFFSETS", offsets)
 }
 
 pub async fn write_offsets(

@@ -37,7 +37,8 @@ fn sort_row(row: &mut [u32], scratch: &mut Vec<u32>) {
         let end = sorted + sorted_len(&row[sorted..]);
         scratch.clear();
         scratch.extend_from_slice(&row[..end]);
-        merge(scratch.split_at(sorted), &mut row[..end]);
+        let (first, second) = scratch.split_at(sorted);
+        merge(first, second, &mut row[..end]);
         sorted = end;
     }
 }
@@ -47,7 +48,7 @@ fn sorted_len(ids: &[u32]) -> usize {
 }
 
 /// Each step waits for the one before it, so this works from both ends at once.
-fn merge((first, second): (&[u32], &[u32]), merged: &mut [u32]) {
+fn merge(first: &[u32], second: &[u32], merged: &mut [u32]) {
     let id_or = |ids: &[u32], at: usize, beyond| ids.get(at).map_or(beyond, |&id| i64::from(id));
     let (mut low, mut high) = ([0, 0], [first.len(), second.len()]);
     for step in 0..merged.len().div_ceil(2) {

@@ -31,8 +31,8 @@ shader_struct! {
 
 pub fn variants() -> [Variant; 2] {
     [
-        Variant::of("sinks/find_unsorted.wgsl").with("LONGEST_SORTED", LONGEST_SORTED),
-        Variant::of("sinks/sort_rows.wgsl"),
+        Variant::of("outputs/find_unsorted.wgsl").with("LONGEST_SORTED", LONGEST_SORTED),
+        Variant::of("outputs/sort_rows.wgsl"),
     ]
 }
 

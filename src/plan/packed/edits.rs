@@ -5,42 +5,44 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::prices::{self, SegmentCounts};
+use super::sample::Sample;
+use super::survey::PackedSurvey;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::tuning::{self, Wishes};
+use crate::base::tuning::{self, Overrides};
+use crate::candidates::metric::stage::metric_stage;
+use crate::candidates::packed::signatures::Signed;
+use crate::candidates::packed::{PackedPair, Space, ThresholdStage};
 use crate::candidates::segments::{Scheme, Segments};
 use crate::candidates::sized_space::EditSpace;
 use crate::data::packer::{MOST_KEY_SEGMENTS, Probe};
 use crate::exec::Side;
 use crate::measures::common::edit_limit::EditLimit;
 use crate::measures::common::rule::Rule;
-use crate::metric;
-use crate::packed::signatures::Signed;
-use crate::packed::{Meeting, PackedSurvey, Sample, Space, Stage};
-use crate::plan::packed_prices as prices;
-use crate::plan::packed_prices::SegmentCounts;
 
 const MOST_SAMPLED_PROBES: usize = 1 << 13;
 
-type EditStage<'s> = Stage<'s, EditSpace<'s>>;
+type EditStage<'s> = ThresholdStage<'s, EditSpace<'s>>;
 
 pub fn add_ways<'s>(
     survey: &mut PackedSurvey<'s>,
     space: &EditSpace<'s>,
     rule: &Rule,
-    wishes: &Wishes,
+    overrides: &Overrides,
 ) -> Result<()> {
     use Algorithm::{Auto, Lc, NestedLoop, Segments, Signatures, Sss};
     let (measure, name) = (space.comparer.measure, rule.definition.name);
     let invalid = |message: String| Err(Error::new(ErrorKind::InvalidOption, message));
     let sample = EditSample::new(space, rule.k.is_none() && space.is_self_join())?;
-    let (ways, early) = match wishes.algorithm {
+    let (ways, early) = match overrides.algorithm {
         NestedLoop | Lc | Sss => {
             let non_metric = match space.limit.is_relative() {
                 true => Some("the normalised similarity"),
                 false => (!measure.is_metric).then_some(name),
             };
-            let mut stage = metric::stage(space.clone(), wishes, sample.steps(space), non_metric)?;
+            let mut stage =
+                metric_stage(space.clone(), overrides, sample.steps(space), non_metric)?;
             stage.work.matches = sample.scan(space)?.work.matches;
             (vec![stage], Vec::new())
         }
@@ -48,10 +50,10 @@ pub fn add_ways<'s>(
             return invalid(format!("`segments` cannot serve the measure {name}"));
         }
         Auto | Signatures | Segments => {
-            let ways = sample.filtered(space, wishes)?;
+            let ways = sample.filtered(space, overrides)?;
             let least = ways.iter().map(cost).fold(f64::INFINITY, f64::min);
             let budget = rule.k.and(prices::early_stage_budget(least));
-            let early = budget.map(|budget| sample.early_stages(space, wishes, budget));
+            let early = budget.map(|budget| sample.early_stages(space, overrides, budget));
             (ways, early.transpose()?.unwrap_or_default())
         }
         other => {
@@ -75,19 +77,19 @@ fn cost(stage: &EditStage) -> f64 {
 
 struct EditSample {
     sample: Sample,
-    meeting: Meeting,
+    packed_pair: PackedPair,
     usual_len: u32,
 }
 
 impl EditSample {
     fn new(space: &EditSpace, is_halved: bool) -> Result<Self> {
         let sample = Sample::new(space, is_halved)?;
-        let meeting = sample.meeting(space)?;
-        let heads = meeting.left.records.heads();
+        let packed_pair = sample.packed_pair(space)?;
+        let heads = packed_pair.left.records.heads();
         Ok(Self {
             usual_len: heads.get(heads.len() / 2).map_or(0, |head| head[1]),
             sample,
-            meeting,
+            packed_pair,
         })
     }
 
@@ -98,20 +100,25 @@ impl EditSample {
     }
 
     fn scan<'s>(&self, space: &EditSpace<'s>) -> Result<EditStage<'s>> {
-        self.sample.scan(space, &self.meeting, self.steps(space))
+        self.sample.scan(space, &self.packed_pair, self.steps(space))
     }
 
     /// The scan and the indexes of segments, as far as the caller allows them.
-    fn filtered<'s>(&self, space: &EditSpace<'s>, wishes: &Wishes) -> Result<Vec<EditStage<'s>>> {
+    fn filtered<'s>(
+        &self,
+        space: &EditSpace<'s>,
+        overrides: &Overrides,
+    ) -> Result<Vec<EditStage<'s>>> {
         let forced = tuning::checked(
-            wishes.tuning.key_segments,
+            overrides.tuning.key_segments,
             1..=MOST_KEY_SEGMENTS,
-            ("a key has", "segments"),
+            "a key has",
+            "segments",
         )?;
-        let (scan, is_forced) = (self.scan(space)?, wishes.algorithm == Algorithm::Segments);
+        let (scan, is_forced) = (self.scan(space)?, overrides.algorithm == Algorithm::Segments);
         let scheme = |key_segments| {
             let is_wanted =
-                wishes.allow(Algorithm::Segments) && forced.is_none_or(|it| it == key_segments);
+                overrides.allow(Algorithm::Segments) && forced.is_none_or(|it| it == key_segments);
             Some(Scheme {
                 key_segments,
                 limit: space.limit,
@@ -132,7 +139,7 @@ impl EditSample {
     fn early_stages<'s>(
         &self,
         space: &EditSpace<'s>,
-        wishes: &Wishes,
+        overrides: &Overrides,
         budget: f64,
     ) -> Result<Vec<EditStage<'s>>> {
         let shift = space.comparer.measure.segments.map_or(1, |bound| bound.shift_per_edit);
@@ -143,7 +150,7 @@ impl EditSample {
                 false => EditLimit::absolute(step * edits),
             };
             let is_tighter = limit.most(1000) < space.limit.most(1000);
-            let ways = self.filtered(&space.under(limit), wishes)?;
+            let ways = self.filtered(&space.under(limit), overrides)?;
             let cheapest = ways.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
             match cheapest.filter(|stage| is_tighter && cost(stage) <= budget) {
                 Some(stage) => stages.push(stage),
@@ -155,7 +162,7 @@ impl EditSample {
 
     /// Gives nothing if the index cannot compete with the `scan`, unless the caller has forced it.
     fn segments<'s>(&self, scan: &EditStage<'s>, scheme: Scheme) -> Option<EditStage<'s>> {
-        let (space, [left, right]) = (&scan.space, self.meeting.sides());
+        let (space, [left, right]) = (&scan.space, self.packed_pair.sides());
         let (packer, is_forced) =
             (space.comparer.counter.packer(), scheme.entries_a_probe.is_none());
         let [all_left, all_right] = [Side::Left, Side::Right].map(|side| space.histogram(side));
@@ -208,7 +215,7 @@ impl EditSample {
             is_halved: self.sample.is_halved,
         };
         let work = prices::segment_work(&scan.work, &counts);
-        (is_forced || prices::prunes_enough(&scan.work, work.candidates)).then(|| Stage {
+        (is_forced || prices::prunes_enough(&scan.work, work.candidates)).then(|| ThresholdStage {
             space: space.clone(),
             method: Arc::new(Segments::new(scheme)),
             work,

@@ -2,6 +2,9 @@
 
 mod edits;
 mod overlaps;
+mod prices;
 mod query;
+mod sample;
+pub mod survey;
 
-pub use query::{PackedIndex, PackedQuery};
+pub use query::{IndexedItems, PackedQuery};

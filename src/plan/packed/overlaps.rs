@@ -4,10 +4,15 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::prices;
+use super::sample::Sample;
+use super::survey::PackedSurvey;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::tuning::Wishes;
+use crate::base::tuning::Overrides;
 use crate::candidates::Workload;
+use crate::candidates::packed::signatures::Signed;
+use crate::candidates::packed::{Method, Packed, PackedPair, Space, ThresholdStage};
 use crate::candidates::pipeline::Pipeline;
 use crate::candidates::prefixes::Prefixes;
 use crate::candidates::sized_space::OverlapSpace;
@@ -15,23 +20,20 @@ use crate::data::records::MOST_STEPS;
 use crate::data::sets::ranking::RankedSets;
 use crate::exec::Side;
 use crate::measures::common::rule::Rule;
-use crate::packed::signatures::Signed;
-use crate::packed::{Meeting, Method, Packed, PackedSurvey, Sample, Space, Stage};
-use crate::plan::packed_prices as prices;
 
 const PIPELINES: [Algorithm; 3] = [Algorithm::AllPairs, Algorithm::PpJoin, Algorithm::GroupJoin];
 const SIGNATURE_BITS: [usize; 4] = [64, 128, 256, 512];
 
-type OverlapStage<'s> = Stage<'s, OverlapSpace<'s>>;
+type OverlapStage<'s> = ThresholdStage<'s, OverlapSpace<'s>>;
 
 pub fn add_ways<'s>(
     survey: &mut PackedSurvey<'s>,
     space: &OverlapSpace<'s>,
     rule: &Rule,
-    wishes: &Wishes,
+    overrides: &Overrides,
 ) -> Result<()> {
     let counter = &space.comparer.counter;
-    check(wishes, rule, counter.ranked_tokens().is_some())?;
+    check(overrides, rule, counter.ranked_tokens().is_some())?;
     let (widest, space) = (64 * counter.shape().signature_columns, space.with_signature_columns(1));
     let sample = Sample::new(&space, rule.k.is_none() && space.is_self_join())?;
     let usual = sample.ids[0].get(sample.ids[0].len() / 2);
@@ -39,17 +41,17 @@ pub fn add_ways<'s>(
     let steps = prices::overlap_steps(counter.usual_steps(usual_size));
     let is_wanted = |&bits: &usize| {
         let is_useful = bits <= widest && prices::is_useful_signature(bits, usual_size);
-        wishes.allow(Algorithm::Signatures)
-            && wishes.tuning.signature_bits.map_or(is_useful, |forced| forced == bits)
+        overrides.allow(Algorithm::Signatures)
+            && overrides.tuning.signature_bits.map_or(is_useful, |forced| forced == bits)
     };
     let scan = |bits: usize| {
         let space = space.with_signature_columns(bits / 64);
-        sample.scan(&space, &sample.meeting(&space)?, steps)
+        sample.scan(&space, &sample.packed_pair(&space)?, steps)
     };
     let sampled = OverlapSample { space: &space, sample: &sample, usual_size, steps };
     let (scans, by_prefixes) = rayon::join(
         || SIGNATURE_BITS.into_par_iter().filter(is_wanted).map(scan).collect::<Result<Vec<_>>>(),
-        || counter.ranked_tokens().map(|sets| sampled.by_prefixes(sets, wishes)).transpose(),
+        || counter.ranked_tokens().map(|sets| sampled.by_prefixes(sets, overrides)).transpose(),
     );
     for stage in scans?.into_iter().chain(by_prefixes?.into_iter().flatten()) {
         match rule.k {
@@ -60,9 +62,9 @@ pub fn add_ways<'s>(
     Ok(())
 }
 
-fn check(wishes: &Wishes, rule: &Rule, has_prefixes: bool) -> Result<()> {
-    let (algorithm, name) = (wishes.algorithm, rule.definition.name);
-    let may_scan = wishes.allow(Algorithm::Signatures);
+fn check(overrides: &Overrides, rule: &Rule, has_prefixes: bool) -> Result<()> {
+    let (algorithm, name) = (overrides.algorithm, rule.definition.name);
+    let may_scan = overrides.allow(Algorithm::Signatures);
     let message = if !may_scan && !has_prefixes {
         format!("`{algorithm}` cannot serve the measure {name}; `signatures` does")
     } else if !may_scan && algorithm != Algorithm::Prefixes && !PIPELINES.contains(&algorithm) {
@@ -70,7 +72,7 @@ fn check(wishes: &Wishes, rule: &Rule, has_prefixes: bool) -> Result<()> {
             "`{algorithm}` does not join sets; `signatures`, `prefixes`, `allpairs`, `ppjoin` and `groupjoin` do"
         )
     } else if let Some(bits) =
-        wishes.tuning.signature_bits.filter(|it| !SIGNATURE_BITS.contains(it))
+        overrides.tuning.signature_bits.filter(|it| !SIGNATURE_BITS.contains(it))
     {
         format!("a signature has 64, 128, 256 or 512 bits, not {bits}")
     } else {
@@ -92,7 +94,7 @@ impl<'s> OverlapSample<'_, 's> {
     fn by_prefixes(
         &self,
         sets: &Arc<RankedSets>,
-        wishes: &Wishes,
+        overrides: &Overrides,
     ) -> Result<Vec<OverlapStage<'s>>> {
         let Self { space, sample, usual_size, steps } = *self;
         let prefixes = Prefixes { limit: space.limit, last_rank: sets.last_rank };
@@ -100,22 +102,26 @@ impl<'s> OverlapSample<'_, 's> {
         // A thread opens all of a query's probes, however its work is split.
         let is_bounded =
             [Side::Left, Side::Right].iter().all(|&side| space.sizes(side).largest() <= MOST_STEPS);
-        if wishes.algorithm == Algorithm::Prefixes
-            || (wishes.allow(Algorithm::Prefixes) && is_bounded)
+        if overrides.algorithm == Algorithm::Prefixes
+            || (overrides.allow(Algorithm::Prefixes) && is_bounded)
         {
-            stages.push(Stage { space: space.clone(), method: Arc::new(prefixes), work });
+            stages.push(ThresholdStage { space: space.clone(), method: Arc::new(prefixes), work });
         }
         for algorithm in PIPELINES {
             let method = Arc::new(Pipeline::new(
                 algorithm,
                 space.limit,
                 sets.clone(),
-                &wishes.tuning,
+                &overrides.tuning,
                 usual_size,
             )?);
-            if wishes.allow(algorithm) {
+            if overrides.allow(algorithm) {
                 let work = prices::pipeline_work(&work, algorithm, sample.sizes[1], steps);
-                stages.push(Stage { space: space.with_signature_columns(0), method, work });
+                stages.push(ThresholdStage {
+                    space: space.with_signature_columns(0),
+                    method,
+                    work,
+                });
             }
         }
         Ok(stages)
@@ -125,9 +131,9 @@ impl<'s> OverlapSample<'_, 's> {
         let Self { space, sample, steps, .. } = *self;
         let right = Arc::new(method.index(space, &sample.ids[1])?);
         let left = Arc::new(Packed::plain(space.pack(Side::Left, &sample.ids[0])?));
-        let meeting = Meeting { left, right, later_only: false };
-        let search = method.search(space, meeting.clone())?;
-        let [survivors, matches] = sample.outcome(space, &meeting, (&*search, u32::MAX));
+        let packed_pair = PackedPair { left, right, later_only: false };
+        let search = method.search(space, packed_pair.clone())?;
+        let [survivors, matches] = sample.outcome(space, &packed_pair, (&*search, u32::MAX));
         let entries: u64 = search.spans().iter().map(|span| span.candidates).sum();
         let tokens = |side| -> f64 {
             let prefix = |&(size, count): &(u32, u32)| {

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::survey::PackedSurvey;
 use super::{edits, overlaps};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::tuning::{Filter, Wishes};
+use crate::base::tuning::{Filter, Overrides};
+use crate::candidates::packed::LayoutCache;
 use crate::candidates::sized_space::SizedSpace;
 use crate::candidates::{Copies, Outline, Query, Survey};
 use crate::data::items::AnyItems;
@@ -15,13 +17,12 @@ use crate::measures::common::comparer::{Derived, JoinInputs};
 use crate::measures::common::definition::Comparison;
 use crate::measures::common::edit_limit::EditLimit;
 use crate::measures::common::rule::Rule;
-use crate::packed::{PackedSurvey, Shelf};
 
 /// What the joins on one right side share.
 #[derive(Clone, Default)]
-pub struct PackedIndex {
+pub struct IndexedItems {
     pub derived: Arc<Derived>,
-    pub shelf: Arc<Shelf>,
+    pub layouts: Arc<LayoutCache>,
 }
 
 /// The rule has been checked, and so has the kind of the items.
@@ -30,7 +31,7 @@ pub struct PackedQuery<'a> {
     pub left: Option<AnyItems<'a>>,
     pub right: AnyItems<'a>,
     pub rule: Rule,
-    pub index: Option<PackedIndex>,
+    pub index: Option<IndexedItems>,
 }
 
 impl Query for PackedQuery<'_> {
@@ -46,14 +47,14 @@ impl Query for PackedQuery<'_> {
 
     fn survey(
         &self,
-        wishes: &Wishes,
+        overrides: &Overrides,
         _: Option<&Arc<Gpu>>,
         control: &Control,
     ) -> Result<Box<dyn Survey + '_>> {
-        if wishes.tuning.filter.is_some_and(|filter| filter != Filter::PerQuery) {
+        if overrides.tuning.filter.is_some_and(|filter| filter != Filter::PerQuery) {
             return Err(Error::new(ErrorKind::InvalidOption, "the tile filters are for vectors"));
         }
-        let (PackedIndex { derived, shelf }, rule) =
+        let (IndexedItems { derived, layouts }, rule) =
             (self.index.clone().unwrap_or_default(), &self.rule);
         let inputs = JoinInputs {
             left: self.left.clone(),
@@ -61,17 +62,17 @@ impl Query for PackedQuery<'_> {
             of_right: derived,
             control: Control { on_progress: None, tokens: control.tokens.clone() },
         };
-        let (mut survey, is_self_join) = (PackedSurvey::new(shelf), self.left.is_none());
+        let (mut survey, is_self_join) = (PackedSurvey::new(layouts), self.left.is_none());
         match &rule.definition.comparison {
             Comparison::Edits(measure) => {
                 let limit = EditLimit::of(rule.threshold)?;
                 let space = SizedSpace::new(measure.comparer(&inputs)?, limit, is_self_join);
-                edits::add_ways(&mut survey, &space, rule, wishes)?;
+                edits::add_ways(&mut survey, &space, rule, overrides)?;
             }
             Comparison::Overlap(measure) => {
                 let limit = measure.formula.limit(rule.threshold)?;
                 let space = SizedSpace::new(measure.comparer(&inputs)?, limit, is_self_join);
-                overlaps::add_ways(&mut survey, &space, rule, wishes)?;
+                overlaps::add_ways(&mut survey, &space, rule, overrides)?;
             }
             Comparison::Geometry(_) => unreachable!("vectors have a query of their own"),
         }

@@ -1,0 +1,173 @@
+// The tile filter on matrix units: products of halves, summed in f32, in SIDE × SIDE fragments.
+//
+// Four teams share a work item, and a subgroup of any size runs one team at a time. A team holds
+// TEAM_PANELS panels of queries against PANELS_A_TURN of candidates, whose terms start the sums. A
+// fragment cannot be read in place, so each panel's sums pass through the team's part of workgroup memory.
+// The first HELD_STEPS fragments of the queries stay in registers. Any others are loaded each time.
+// After its terms, a panel has 16 axes of each point in turn, then the next 16 of each.
+
+enable f16;
+enable wgpu_cooperative_matrix;
+
+#include candidates/vectors/tile.wgsl
+
+const TEAMS = 4u;
+// The words of a query's spilled sums. With this padding, neither the stores nor the loads of a
+// subgroup meet in a bank of workgroup memory.
+const ROW = PANEL + 4u;
+
+#if WIDE
+alias Left = coop_mat16x16<f16, A>;
+alias Right = coop_mat16x16<f16, B>;
+alias Sums = coop_mat16x16<f32, C>;
+#else
+alias Left = coop_mat8x8<f16, A>;
+alias Right = coop_mat8x8<f16, B>;
+alias Sums = coop_mat8x8<f32, C>;
+#endif
+
+var<storage> left_sketch: array<f16>;
+var<storage> right_sketch: array<f16>;
+// The same two buffers.
+var<storage> left_terms: array<f32>;
+var<storage> right_terms: array<f32>;
+
+var<workgroup> limits: array<f32, GROUP_SIZE>;
+#if SPILL_QUADS
+const UNIT = 4u;
+var<workgroup> spilled: array<vec4f, TEAMS * PANEL * ROW / 4u>;
+#else
+const UNIT = 1u;
+var<workgroup> spilled: array<f32, TEAMS * PANEL * ROW>;
+#endif
+
+fn spilled_quad(at: u32) -> vec4f {
+    #if SPILL_QUADS
+    return spilled[at];
+    #else
+    return vec4f(spilled[4u * at], spilled[4u * at + 1u], spilled[4u * at + 2u], spilled[4u * at + 3u]);
+    #endif
+}
+
+fn panel_words() -> u32 {
+    return PANEL + PANEL / 2u * select(sketches.width, HELD_STEPS * SIDE, HOLDS_ALL != 0u);
+}
+
+// Where a fragment starts, in halves from its panel's start.
+fn fragment(points: u32, step: u32) -> u32 {
+    return 2u * PANEL + step * SIDE / 16u * 16u * PANEL + points * SIDE * 16u + step * SIDE % 16u;
+}
+
+fn scan_row(item: Item, query: u32, first: u32, row: u32) {
+    let limit = limits[query];
+    var most = spilled_quad(row);
+    #for i 7
+    most = max(most, spilled_quad(row + $iu + 1u));
+    #endfor
+    if max(max(most.x, most.y), max(most.z, most.w)) >= limit {
+        var bits = vec4u();
+        #for i 8
+        bits |= select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * $iu), spilled_quad(row + $iu) >= vec4f(limit));
+        #endfor
+        survive(item, item.tile * GROUP_SIZE + query, first, bits.x | bits.y | bits.z | bits.w);
+    }
+}
+
+fn run_team(item: Item, team: u32, member: u32, members: u32) {
+    let first_panel = team / TEAM_PANELS * TEAM_PANELS;
+    #for p TEAM_PANELS
+    let queries_$p = 2u * panel_words() * min(item.tile * TEAMS + first_panel + $pu, last_panel(sketches.left_len));
+    #for q FRAGMENTS
+    #for k HELD_STEPS
+    let query_$p_$q_$k = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, $ku)], 16u);
+    #endfor
+    #endfor
+    #endfor
+
+    let end = select(0u, item.skip + item.take, item.take > 0u);
+    let start = item.skip / PANEL + team % TEAM_PANELS * PANELS_A_TURN;
+    for (var panel = start; panel * PANEL < end; panel += TEAM_PANELS * PANELS_A_TURN) {
+        #for n PANELS_A_TURN
+        let candidates_$n = select(min(panel + $nu, last_panel(sketches.right_len)), panel, $nu == 0u) * panel_words();
+        #for c FRAGMENTS
+        let terms_$n_$c = coopLoad<Sums>(&right_terms[candidates_$n + $cu * SIDE], 0u);
+        #for p TEAM_PANELS
+        #for q FRAGMENTS
+        var sums_$n_$p_$q_$c = terms_$n_$c;
+        #endfor
+        #endfor
+        #endfor
+        #endfor
+
+        #for k HELD_STEPS
+        #for n PANELS_A_TURN
+        #for c FRAGMENTS
+        let candidate_$n_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates_$n + fragment($cu, $ku)], 16u);
+        #for p TEAM_PANELS
+        #for q FRAGMENTS
+        sums_$n_$p_$q_$c = coopMultiplyAdd(candidate_$n_$c_$k, query_$p_$q_$k, sums_$n_$p_$q_$c);
+        #endfor
+        #endfor
+        #endfor
+        #endfor
+        #endfor
+        #if !HOLDS_ALL
+        for (var step = HELD_STEPS; step < sketches.width / SIDE; step++) {
+            #for n PANELS_A_TURN
+            #for c FRAGMENTS
+            let candidate_$n_$c = coopLoadT<Left>(&right_sketch[2u * candidates_$n + fragment($cu, step)], 16u);
+            #endfor
+            #endfor
+            #for p TEAM_PANELS
+            #for q FRAGMENTS
+            let query_$p_$q = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, step)], 16u);
+            #for n PANELS_A_TURN
+            #for c FRAGMENTS
+            sums_$n_$p_$q_$c = coopMultiplyAdd(candidate_$n_$c, query_$p_$q, sums_$n_$p_$q_$c);
+            #endfor
+            #endfor
+            #endfor
+            #endfor
+        }
+        #endif
+
+        #for n PANELS_A_TURN
+        #for p TEAM_PANELS
+        subgroupBarrier();
+        #for q FRAGMENTS
+        #for c FRAGMENTS
+        coopStore(sums_$n_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
+        #endfor
+        #endfor
+        subgroupBarrier();
+        for (var turn = 0u; turn * members < PANEL; turn++) {
+            let row = turn * members + member;
+            if row < PANEL {
+                scan_row(item, (first_panel + $pu) * PANEL + row, (panel + $nu) * PANEL, (team * PANEL + row) * (ROW / 4u));
+            }
+        }
+        #endfor
+        #endfor
+    }
+}
+
+// No subgroup idles on lavapipe, which takes a subgroup's barrier for the whole workgroup's.
+@compute @workgroup_size(TEAMS * SUBGROUP)
+fn main(
+    invocation: Invocation,
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(num_subgroups) subgroups: u32,
+    @builtin(subgroup_invocation_id) member: u32,
+    @builtin(subgroup_size) members: u32,
+) {
+    let item = work_of(invocation);
+    for (var query = invocation.lane; query < GROUP_SIZE; query += TEAMS * SUBGROUP) {
+        let panel = min(item.tile * TEAMS + query / PANEL, last_panel(sketches.left_len));
+        limits[query] = -(left_terms[panel * panel_words() + query % PANEL] + reach_of(query));
+    }
+    workgroupBarrier();
+    for (var team = subgroup; team < TEAMS; team += subgroups) {
+        run_team(item, team, member, select(members, SUBGROUP, FIXED_SUBGROUP != 0u));
+    }
+    sign_off(invocation);
+}

@@ -1,8 +1,0 @@
-// The grid join: each thread compares its query with the points of the adjacent cells.
-
-#include sinks/runs.wgsl
-#include vectors/grid_walk.wgsl
-
-fn meet(at: u32, sum: f32) {
-    offer(right_id(at), sum <= thresholds.sure);
-}

@@ -1,0 +1,14 @@
+//! A join's options and outputs.
+
+mod batches;
+mod calibration;
+mod clustering;
+mod execution;
+mod options;
+mod outputs;
+pub mod task;
+
+pub use batches::{BatchStream, Batches};
+pub(crate) use execution::Execution;
+pub use options::Join;
+pub use task::{Task, TaskFuture};

@@ -1,0 +1,148 @@
+//! A join's outputs.
+
+use super::batches::Batches;
+use super::execution::Execution;
+use super::options::Join;
+use super::task::Task;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::host_limit::HostLimit;
+use crate::base::results::{Count, Counts, Neighbors, Pairs, Totals};
+use crate::base::runtime::Coroutine;
+use crate::exec::Delivery;
+use crate::outputs::{Format, Outputs};
+
+impl<'a> Join<'a> {
+    /// The number of matching pairs. It takes no memory for them.
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// assert_eq!(join.count().wait()?.get(), 2);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    pub fn count(self) -> Task<'a, Count> {
+        self.collect(|outputs, _, limit| Box::pin(outputs.count(limit)))
+    }
+
+    /// For each of `thresholds`, the number of pairs whose distance is at most that, or whose
+    /// similarity is at least that, in one pass. Differences between them are a histogram. The join's
+    /// own threshold sets the cost, so make it the widest of these.
+    ///
+    /// ```
+    /// use simjoin::{Engine, Euclidean, Vectors};
+    ///
+    /// let points = Vectors::new(&[0.0, 1.0, 3.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(3.0));
+    /// assert_eq!(join.count_at(&[0.5, 2.0, 3.0]).wait()?.as_slice(), [0, 2, 3]);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
+    /// The task fails if one of them is NaN, or takes in more than the join's own threshold.
+    pub fn count_at(self, thresholds: &[f64]) -> Task<'a, Totals> {
+        let bound = self.query.outline().bound;
+        let (threshold, sign) = (bound.meaning(bound.threshold), bound.sign);
+        let thresholds: Vec<f64> = thresholds.iter().map(|&it| bound.meaning(it)).collect();
+        Task::new(&self.engine.clone(), move |abandoned| {
+            Box::pin(async move {
+                let is_beyond = |other: &&f64| other.is_nan() || sign * **other > sign * threshold;
+                if let Some(other) = thresholds.iter().find(is_beyond) {
+                    let message =
+                        format!("cannot count at {other} in a join whose threshold is {threshold}");
+                    return Err(Error::new(ErrorKind::InvalidOption, message));
+                }
+                let execution = Execution::new(self.cancel_on(&abandoned), Delivery::Collected);
+                execution.run(move |outputs| Box::pin(outputs.totals(thresholds, sign))).await
+            })
+        })
+    }
+
+    /// The number of matches of each left item.
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// assert_eq!(join.counts().wait()?.as_slice(), [1, 2, 1, 0]);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    pub fn counts(self) -> Task<'a, Counts> {
+        self.collect(|outputs, _, limit| Box::pin(outputs.counts(limit)))
+    }
+
+    /// All matching pairs, sorted by left id and then by right id unless [`unordered`](Self::unordered).
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// let columns = join.clone().pairs().wait()?.into_parts();
+    /// assert_eq!((columns.left, columns.right), (vec![0, 1], vec![1, 2]));
+    /// assert_eq!(join.unordered().pairs().wait()?.len(), 2);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    pub fn pairs(self) -> Task<'a, Pairs> {
+        self.collect(|outputs, format, limit| Box::pin(outputs.pairs(format, limit)))
+    }
+
+    /// The matches of each left item, each row sorted by id unless [`unordered`](Self::unordered).
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// let rows = join.neighbors().wait()?;
+    /// assert_eq!(rows.row(1), [0, 2]);
+    /// assert_eq!(rows.into_parts().offsets, [0, 1, 3, 4, 4]);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    pub fn neighbors(self) -> Task<'a, Neighbors> {
+        self.collect(|outputs, format, limit| Box::pin(outputs.neighbors(format, limit)))
+    }
+
+    /// Streams the pairs in bounded memory: each once, in no set order.
+    pub fn batches(self) -> Batches<'a, Pairs> {
+        let format = self.format;
+        Batches::new(self, move |outputs, mailbox| Box::pin(outputs.stream_pairs(format, mailbox)))
+    }
+
+    /// Streams the rows of [`neighbors`](Self::neighbors), each whole and once. A batch holds
+    /// consecutive rows and takes about 64 MiB at most, unless one row alone is larger.
+    ///
+    /// ```
+    /// # use simjoin::{Engine, Euclidean, Vectors};
+    /// let points = Vectors::new(&[0.0, 1.0, 2.0, 9.0], 1)?;
+    /// let join = Engine::new().self_join(&points, Euclidean.within(1.0));
+    /// for batch in join.neighbor_batches() {
+    ///     for (left, matches) in batch?.iter() {
+    ///         assert_eq!(matches.is_empty(), left == 3);
+    ///     }
+    /// }
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    pub fn neighbor_batches(self) -> Batches<'a, Neighbors> {
+        let (format, limit) = (self.format, self.engine.0.host_limit);
+        Batches::new(self, move |outputs, mailbox| {
+            Box::pin(outputs.stream_neighbors(format, limit, mailbox))
+        })
+    }
+
+    /// Builds what the right side needs, and compares nothing. An [`Index`](crate::Index) keeps that,
+    /// so this readies it for a forced [`algorithm`](Self::algorithm), or for being saved with one.
+    pub fn prepare(self) -> Task<'a, ()> {
+        self.collect(|outputs, _, _| Box::pin(outputs.prepare()))
+    }
+
+    pub(super) fn collect<T: Send + 'static>(
+        self,
+        output: for<'d> fn(&'d mut Outputs, Format, HostLimit) -> Coroutine<'d, Result<T>>,
+    ) -> Task<'a, T> {
+        let (format, limit) = (self.format, HostLimit::new(self.engine.0.host_limit));
+        Task::new(&self.engine.clone(), move |abandoned| {
+            Box::pin(
+                Execution::new(self.cancel_on(&abandoned), Delivery::Collected)
+                    .run(move |outputs| output(outputs, format, limit)),
+            )
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Work that is waited for, or awaited.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures::channel::oneshot;
+
+use crate::api::engine::Engine;
+use crate::base::control::{CancelOnDrop, Cancellation};
+use crate::base::error::Result;
+use crate::base::runtime::{self, Coroutine, Relayed, Workers};
+
+/// A result that has yet to be computed. Call [`wait`](Self::wait), or `.await` it.
+///
+/// Awaiting needs [shared](crate::Vectors::shared) inputs, because a future can be leaked while its
+/// thread still reads them. It works on any executor and never blocks it, and dropping the future
+/// cancels the work.
+///
+/// ```
+/// use simjoin::{Engine, Euclidean, Vectors};
+///
+/// let points = Vectors::shared(vec![0.0, 1.0, 5.0], 1)?;
+/// let task = Engine::new().self_join(&points, Euclidean.within(1.0)).count();
+/// assert_eq!(pollster::block_on(async { task.await })?.get(), 1);
+/// # Ok::<(), simjoin::Error>(())
+/// ```
+///
+/// ```compile_fail,E0597
+/// use simjoin::{Engine, Euclidean, Vectors};
+///
+/// let coordinates = vec![0.0, 1.0, 5.0];
+/// let borrowed = Vectors::new(&coordinates, 1).unwrap();
+/// let future = Engine::new().self_join(&borrowed, Euclidean.within(1.0)).count().into_future();
+/// ```
+#[must_use = "a task does nothing until it is waited for or awaited"]
+pub struct Task<'a, T> {
+    workers: Workers,
+    coroutine: Coroutine<'a, Result<T>>,
+    abandoned: Cancellation,
+}
+
+impl<'a, T: Send> Task<'a, T> {
+    /// `start` gets a token that is cancelled if nobody wants the result any more.
+    pub(crate) fn new(
+        engine: &Engine,
+        start: impl FnOnce(Cancellation) -> Coroutine<'a, Result<T>>,
+    ) -> Self {
+        let abandoned = Cancellation::new();
+        Self { workers: engine.0.workers.clone(), coroutine: start(abandoned.clone()), abandoned }
+    }
+
+    /// Does the work now, and blocks until it is done.
+    ///
+    /// # Errors
+    /// On bad input or options, a result above the host limit, a device fault or cancellation.
+    /// There is never a partial result.
+    pub fn wait(self) -> Result<T> {
+        self.workers.finish(self.coroutine)
+    }
+}
+
+impl<T: Send + 'static> IntoFuture for Task<'static, T> {
+    type Output = Result<T>;
+    type IntoFuture = TaskFuture<T>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        TaskFuture(Box::pin(async move {
+            let _guard = CancelOnDrop(self.abandoned.clone());
+            let (sender, receiver) = oneshot::channel();
+            runtime::spawn(move || _ = sender.send(Relayed::catch(|| self.wait())))?;
+            receiver.await.expect("the thread always sends").unwrap()
+        }))
+    }
+}
+
+/// A [`Task`] that is being awaited. Dropping it cancels the work.
+#[must_use = "a future does nothing until it is polled"]
+pub struct TaskFuture<T>(Coroutine<'static, Result<T>>);
+
+impl<T> Future for TaskFuture<T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        self.0.as_mut().poll(context)
+    }
+}
+
+impl<T> std::fmt::Debug for TaskFuture<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TaskFuture").finish_non_exhaustive()
+    }
+}
+
+impl<T> std::fmt::Debug for Task<'_, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Task").finish_non_exhaustive()
+    }
+}

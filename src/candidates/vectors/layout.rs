@@ -1,0 +1,61 @@
+//! How the points of a join are framed, ordered and divided.
+
+use std::sync::Arc;
+
+use super::arrangement::{Arrangement, Order};
+use super::blocks;
+use super::grid::Grid;
+use super::profile::Profile;
+use super::sketch::Sketcher;
+use crate::base::error::Result;
+use crate::data::vectors::frame::Frame;
+use crate::data::vectors::input::Points;
+use crate::data::vectors::norm::Norm;
+use crate::data::vectors::table::Table;
+use crate::exec::{Block, Partitions, Rows};
+
+/// The CPU's indexes keep positions in 32 bits, with room to spare for whole vectors.
+const MOST_HOST_POINTS: usize = 1 << 31;
+/// The most of a half-precision or 8-bit input that the CPU widens to f32 at a time, in values.
+const MOST_WIDENED: usize = 1 << 24;
+
+/// The frame and method that both sides of a join share, and the right side's blocks under them.
+pub struct Layout {
+    pub profile: Arc<Profile>,
+    pub method: Arrangement,
+    pub grid: Grid,
+    /// `None` where each query walks the grid.
+    pub sketcher: Option<Sketcher>,
+    right_blocks: Partitions,
+}
+
+impl Layout {
+    pub fn new(profile: Arc<Profile>, norm: Norm, method: Arrangement) -> Arc<Self> {
+        let grid = match method.order {
+            Order::Grid { sorts_cells, .. } => {
+                profile.grid(method.order.axes(profile.frame.axes.len()), sorts_cells)
+            }
+            _ => profile.grid(0, false),
+        };
+        let sketcher = method.tiles.map(|shape| {
+            Sketcher::new(profile.clone(), norm, shape, method.order == Order::Shuffled)
+        });
+        Arc::new(Self { profile, method, grid, sketcher, right_blocks: Partitions::default() })
+    }
+
+    /// The blocks of the `right` side, which later passes and joins find built.
+    pub fn right_blocks(&self, right: &Points, block_len: u32) -> Result<Arc<[Block]>> {
+        let divide = || blocks::divide(right, &Rows::Range(0..right.len()), block_len);
+        self.right_blocks.get(right.len(), block_len, divide)
+    }
+
+    pub fn frame(&self) -> &Frame {
+        &self.profile.frame
+    }
+}
+
+/// The most points of a block on the CPU. If that is not all, it keeps no copy of a block.
+pub fn host_block_len(table: &Table) -> u32 {
+    let most = if table.is_narrow() { MOST_WIDENED / table.dimensions } else { MOST_HOST_POINTS };
+    most.max(1) as u32
+}

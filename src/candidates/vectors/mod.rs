@@ -1,0 +1,27 @@
+//! The indexes of vectors: grids, tiles and trees.
+//!
+//! Tiles serve joins that an index prunes little. The host sorts a block, boxes its tiles, and makes a
+//! *sketch* of each point: its leading axes, perhaps rotated and rounded. A filter compares the
+//! sketches of all tiles whose boxes are near, and the few pairs that survive are compared on every axis.
+
+pub mod arrangement;
+mod blocks;
+mod cells;
+pub mod curve;
+pub mod device;
+pub mod frames;
+pub mod grid;
+mod host;
+pub mod kd_order;
+pub mod layout;
+pub mod metric_space;
+pub mod nearest;
+pub mod own_radii;
+pub mod panel;
+pub mod probe;
+pub mod profile;
+pub mod radius;
+pub mod rotation;
+mod routes;
+pub mod sketch;
+pub mod tiling;

@@ -1,0 +1,15 @@
+//! Each query's k nearest vectors.
+//!
+//! A device selects by f32 sums, and hands over the few points that may be among the k nearest.
+//! The host ranks those by the definition. The CPU's own searches rank by the definition throughout.
+
+mod candidates;
+pub mod hybrid;
+pub mod index;
+pub mod kiddo_tree;
+pub mod list;
+mod on_cpu;
+pub mod on_gpu;
+mod ranking;
+pub mod rounds;
+pub mod tree;

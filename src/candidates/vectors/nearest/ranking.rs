@@ -1,0 +1,102 @@
+//! Ranks a query's candidates by the definition.
+
+use crate::candidates::ranking::{MOST_PREFETCHED, Ranked, Ranking};
+use crate::data::vectors::norm::Norm;
+use crate::data::vectors::table::Table;
+use crate::data::vectors::values::{Exact, Values, with_slice};
+use crate::measures::common::criterion::Criterion;
+
+pub struct ByDefinition<'r> {
+    /// The left and the right.
+    pub sides: [Table<'r>; 2],
+    pub criterion: Criterion,
+    pub own_radii: Option<&'r [f64]>,
+}
+
+impl Ranking for ByDefinition<'_> {
+    fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
+        let ([left, right], start) = (&self.sides, ranked.len());
+        let criterion = self
+            .own_radii
+            .map_or(self.criterion, |it| self.criterion.at_rank(it[left_id as usize]));
+        if criterion.is_in_open_space(left) {
+            with_slice!(left.values, queries => with_slice!(right.values, points => {
+                let (query, point) = (&queries[left.span(left_id)], |id| &points[right.span(id)]);
+                // Without a branch between them, the points' cache misses overlap.
+                match (criterion, query.as_array::<3>()) {
+                    (Criterion::Within(Norm::Euclidean, _), Some(query)) => {
+                        let gaps = |id| query.iter().zip(point(id)).map(|(a, b)| a.wide() - b.wide());
+                        ranked.extend(ids.iter().map(|&id| (Norm::Euclidean.of(gaps(id)), id)));
+                    }
+                    _ => ranked.extend(ids.iter().map(|&id| (criterion.sign() * criterion.value(query, point(id)), id))),
+                }
+            }));
+        } else if let Some(period) = left.period {
+            let (norm, [left, right]) = (criterion.norm(), [left, right].map(|table| table.given));
+            with_slice!(left.values, queries => with_slice!(right.values, points => {
+                let span = |id: u32| id as usize * left.dimensions..(id as usize + 1) * left.dimensions;
+                let distance = |id| period.between(norm, &queries[span(left_id)], &points[span(id)]);
+                ranked.extend(ids.iter().map(|&id| (distance(id), id)));
+            }));
+        } else {
+            ranked.extend(
+                ids.iter().map(|&id| (criterion.value_of_rows(left, left_id, right, id), id)),
+            );
+        }
+        if !criterion.accepts_all() {
+            ranked
+                .extract_if(start.., |(rank, _)| !criterion.accepts(criterion.sign() * *rank))
+                .for_each(drop);
+        }
+    }
+
+    fn rank_of(&self, left_id: u32, right_id: u32) -> f64 {
+        let [left, right] = &self.sides;
+        self.sign() * self.criterion.value_of_rows(left, left_id, right, right_id)
+    }
+
+    /// Only in few dimensions does the ranking cost more than the search.
+    fn confirm(&self, left_id: u32, ids: &[u32], values: &mut [f64]) -> bool {
+        let ([left, right], criterion) = (&self.sides, self.criterion);
+        let is_plain = matches!(criterion, Criterion::Within(Norm::Euclidean, _))
+            && criterion.is_in_open_space(left)
+            && self.own_radii.is_none();
+        let row = (left_id, ids, &mut *values);
+        match (is_plain, left.values, right.values, left.dimensions) {
+            (true, Values::F32(a), Values::F32(b), 2) => euclidean::<_, 2>([a, b], row),
+            (true, Values::F32(a), Values::F32(b), 3) => euclidean::<_, 3>([a, b], row),
+            (true, Values::F64(a), Values::F64(b), 2) => euclidean::<_, 2>([a, b], row),
+            (true, Values::F64(a), Values::F64(b), 3) => euclidean::<_, 3>([a, b], row),
+            _ => return false,
+        }
+        let steps = || values.array_windows().zip(ids.array_windows());
+        // Ties are rare, and the first test has no branch.
+        let is_in_order = steps().fold(true, |rises, ([a, b], _)| rises & (a < b))
+            || steps().all(|([a, b], [a_id, b_id])| (a, a_id) < (b, b_id));
+        is_in_order && values.last().is_some_and(|&farthest| criterion.accepts(farthest))
+    }
+
+    fn prefetch(&self, left_id: u32, ids: &[u32]) {
+        let [left, right] = self.sides.each_ref().map(|table| &table.given);
+        left.prefetch(&[left_id]);
+        right.prefetch(&ids[..ids.len().min(MOST_PREFETCHED)]);
+    }
+
+    fn sign(&self) -> f64 {
+        self.criterion.sign()
+    }
+}
+
+/// The definition, with the roots taken together.
+fn euclidean<T: Exact, const DIMENSIONS: usize>(
+    sides: [&[T]; 2],
+    (left_id, ids, distances): (u32, &[u32], &mut [f64]),
+) {
+    let [queries, points] = sides.map(|values| values.as_chunks::<DIMENSIONS>().0);
+    let (norm, query) = (Norm::Euclidean, queries[left_id as usize].map(T::wide));
+    for (sum, &id) in distances.iter_mut().zip(ids) {
+        let gaps = query.iter().zip(&points[id as usize]).map(|(a, b)| a - b.wide());
+        *sum = gaps.fold(0.0, |sum, gap| norm.add_wide(sum, gap));
+    }
+    distances.iter_mut().for_each(|sum| *sum = norm.length_at(*sum));
+}

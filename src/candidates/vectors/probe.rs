@@ -1,0 +1,229 @@
+//! Tries a device's matrix units before they are trusted, since no API specifies their precision.
+//!
+//! The real filter runs on products that are hard to round. Each point's product with its twin is
+//! put just inside or outside the threshold, by the error that the margins allow.
+
+use std::array::from_fn;
+
+use super::device::tiles::{self, SketchesUniform};
+use super::nearest::on_gpu::{QueryBound, RoundUniform};
+use super::panel::{PANEL, Row, TileShape};
+use super::sketch::{Sketcher, product_error};
+use crate::base::control::Control;
+use crate::base::error::Result;
+use crate::base::runtime::{block_on, lock};
+use crate::base::tuning::Filter;
+use crate::data::vectors::half::Half;
+use crate::exec::WorkItem;
+use crate::exec::sink::{BatchUniform, Survivors};
+use crate::gpu::compose::Variant;
+use crate::gpu::matrices::{MatrixKernel, MatrixUnits};
+use crate::gpu::memory::{Allocator, Scratch};
+use crate::gpu::{GROUP_SIZE, Gpu, Recorder};
+
+const POINTS: usize = GROUP_SIZE as usize;
+/// Wider sketches share one kernel.
+const MOST_WIDTH: usize = 288;
+
+fn variant_of(units: &MatrixUnits, kernel: MatrixKernel) -> Variant {
+    tiles::matrices_variant(units, kernel.width).with("NEAREST", kernel.has_own_reaches)
+}
+
+/// Whether `gpu` has matrix units on which `kernel` is as accurate as the margins assume.
+pub fn has_sound_matrices(gpu: &Gpu, kernel: MatrixKernel, control: &Control) -> bool {
+    let Some(units) = &gpu.matrix_units else { return false };
+    let kernel = MatrixKernel { width: kernel.width.min(MOST_WIDTH), ..kernel };
+    let variant = variant_of(units, kernel);
+    if let Some(&is_sound) = lock(&units.is_sound).get(&variant) {
+        return is_sound;
+    }
+    let allowed = product_error(Filter::Matrices, kernel.width);
+    match Scratch::lend(gpu, control, |scratch| {
+        errs_within(scratch.allocator, units, kernel, allowed)
+    }) {
+        Ok(is_sound) => *lock(&units.is_sound).entry(variant).or_insert(is_sound),
+        Err(error) => {
+            tracing::warn!(%error, "cannot try the matrix units");
+            false
+        }
+    }
+}
+
+/// Full mantissas. Some points have one large axis first, which swamps the others' low bits.
+fn points(seed: usize, width: usize) -> Vec<Vec<f32>> {
+    let coordinate = |point: usize, axis: usize| {
+        let number = ((seed * POINTS + point) * width + axis) as u64;
+        let noise = (number + 1).pow(2).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let scale = match point / 2 % 4 {
+            0 => 1.0,
+            1 if axis == 0 => 2048.0,
+            2 if noise >> 53 & 1 == 0 => 16_384.0,
+            2 => -16_384.0,
+            _ => 1.0 / (1 << (noise >> 50 & 7)) as f32,
+        };
+        Half::near((1.0 + (noise >> 54) as f32 / 1024.0) * scale).to_f32()
+    };
+    (0..POINTS).map(|point| (0..width).map(|axis| coordinate(point, axis)).collect()).collect()
+}
+
+fn errs_within(
+    allocator: Allocator,
+    units: &MatrixUnits,
+    kernel: MatrixKernel,
+    allowed: f64,
+) -> Result<bool> {
+    let (queries, candidates) = (points(0, kernel.width), points(1, kernel.width));
+    // The product, and the sum of its terms' magnitudes.
+    let product = |query: usize, candidate: usize| {
+        let terms = queries[query]
+            .iter()
+            .zip(&candidates[candidate])
+            .map(|(&a, &b)| f64::from(a) * f64::from(b));
+        terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()))
+    };
+    let candidate_terms: Vec<f32> =
+        (0..POINTS).map(|point| (product(point, point).1 / -4.0) as f32).collect();
+    let excess_and_error = |query, candidate: usize, query_term: f32| {
+        let ((sum, size), term) =
+            (product(query, candidate), f64::from(candidate_terms[candidate]));
+        (sum + term + f64::from(query_term), allowed * (size + term.abs()))
+    };
+    let query_term = |point: usize| {
+        let (excess, error) = excess_and_error(point, point, 0.0);
+        (if point.is_multiple_of(2) { 1.05 * error } else { -1.05 * error } - excess) as f32
+    };
+    let query_terms: Vec<f32> = (0..POINTS).map(query_term).collect();
+    let sides = [(&queries[..], &query_terms[..]), (&candidates, &candidate_terms)];
+    let passed = run(allocator, variant_of(units, kernel), sides)?;
+    Ok((0..POINTS * POINTS).all(|pair| {
+        let (query, candidate) = (pair / POINTS, pair % POINTS);
+        let (excess, error) = excess_and_error(query, candidate, query_terms[query]);
+        excess.abs() <= error || passed[pair] == (excess > 0.0)
+    }))
+}
+
+/// Whether the filter lets each pair through. Each side has its points and their terms.
+fn run(
+    allocator: Allocator,
+    filter: Variant,
+    sides: [(&[Vec<f32>], &[f32]); 2],
+) -> Result<Vec<bool>> {
+    let shape = TileShape { filter: Filter::Matrices, width: sides[0].0[0].len(), rotated: false };
+    let sketch = |side: usize| {
+        let ((points, terms), panel_words) = (sides[side], Sketcher::panel_words(shape));
+        let mut words = vec![0; POINTS / PANEL * panel_words];
+        for (first, words) in (0..).step_by(PANEL).zip(words.chunks_mut(panel_words)) {
+            let mut panel: Vec<Row> = vec![from_fn(|at| terms[first + at])];
+            panel.extend((0..shape.width).map(|axis| from_fn(|at| points[first + at][axis])));
+            Sketcher::store(shape.filter, &panel, words);
+        }
+        allocator.filled(&words)
+    };
+    let (len, capacity) = (GROUP_SIZE, (POINTS * POINTS / PANEL) as u32);
+    let (left, right, survivors) = (sketch(0)?, sketch(1)?, allocator.words(3 * capacity)?);
+    let width = shape.width as u32;
+    let sketches = allocator.uniform(&SketchesUniform {
+        left_len: len,
+        right_len: len,
+        width,
+        later_only: 0,
+        reach: 0.0,
+    })?;
+    let batch =
+        BatchUniform { run_capacity: capacity, item_count: 1, ..bytemuck::Zeroable::zeroed() };
+    let batch = allocator.uniform(&batch)?;
+    let items =
+        allocator.filled(bytemuck::cast_slice(&[WorkItem { tile: 0, skip: 0, take: len }]))?;
+    // For the form with own reaches: one round of all candidates, and a reach of 0 for each query.
+    let round = allocator.uniform(&RoundUniform {
+        first: 0,
+        len,
+        window: len,
+        slots_an_item: len,
+        survivors_an_item: capacity,
+    })?;
+    let bounds = allocator.filled(&[0; POINTS * size_of::<QueryBound>() / 4])?;
+    let mut buffers = vec![
+        ("this_round", &round),
+        ("bounds", &bounds),
+        ("batch", &batch),
+        ("items", &items),
+        ("survivors", &survivors),
+        ("sketches", &sketches),
+    ];
+    buffers.extend(tiles::buffers([&left, &right]));
+
+    let kernel = allocator.gpu.kernel(filter)?;
+    let probe = |recorder: &mut Recorder| recorder.dispatch(&kernel, 1, &buffers);
+    let status = block_on(allocator.run("the probe of the matrix units", probe))?;
+    let words = block_on(allocator.fetch(&survivors, (3 * capacity).into()))?;
+    let mut passed = vec![false; POINTS * POINTS];
+    for entry in bytemuck::cast_slice::<_, Survivors>(&words).iter().take(status.survivors as usize)
+    {
+        let pairs = passed.iter_mut().skip(entry.query as usize * POINTS + entry.first as usize);
+        (0..32).zip(pairs).for_each(|(bit, passed)| *passed |= entry.bits >> bit & 1 != 0);
+    }
+    Ok(passed)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::base::stats::Meter;
+    use crate::{Device, Engine, Euclidean, Index, Tuning, Vectors};
+
+    /// CI runs these on an adapter with matrices too, and says so by this variable.
+    fn open_engine() -> (Engine, Arc<Gpu>) {
+        let engine = Engine::builder().device(Device::Gpu).build().unwrap();
+        let gpu = engine.0.gpu().unwrap();
+        assert!(gpu.matrix_units.is_some() || std::env::var_os("SIMJOIN_TEST_MATRICES").is_none());
+        (engine, gpu)
+    }
+
+    #[test]
+    fn matrix_units_pass_the_probe_but_not_one_that_allows_no_rounding() {
+        let ((_, gpu), meter) = (open_engine(), Meter::default());
+        for has_own_reaches in [false, true] {
+            for width in [16, 128, 256, 1024] {
+                let kernel = MatrixKernel { width, has_own_reaches };
+                let is_sound = has_sound_matrices(&gpu, kernel, &Control::default());
+                assert_eq!(is_sound, gpu.matrix_units.is_some(), "{kernel:?}");
+            }
+            if let Some(units) = &gpu.matrix_units {
+                let kernel = MatrixKernel { width: 64, has_own_reaches };
+                assert!(!errs_within(Allocator::new(&gpu, &meter), units, kernel, 0.0).unwrap());
+            }
+        }
+    }
+
+    #[test]
+    fn only_matrix_kernels_that_passed_the_probe_run() {
+        let (engine, gpu) = open_engine();
+        let mut random = fastrand::Rng::with_seed(1);
+        let points = Vectors::shared((0..200 * 32).map(|_| random.f32()).collect::<Vec<_>>(), 32);
+        let (points, by_matrices) = (points.unwrap(), Tuning::new().filter(Filter::Matrices));
+        let indexes = [Euclidean.within(1.8), Euclidean.nearest(3)]
+            .map(|predicate| engine.index(&points, predicate).wait().unwrap());
+        let forced =
+            |index: &Index<_>| index.self_join().tuning(by_matrices.clone()).pairs().wait();
+        let Some(units) = &gpu.matrix_units else {
+            return assert!(indexes.iter().all(|index| forced(index).is_err()));
+        };
+        let found = indexes.each_ref().map(|index| forced(index).unwrap());
+        let used: HashSet<_> = lock(&gpu.faults.used).keys().cloned().collect();
+        let used: HashSet<_> = used.into_iter().filter(|it| it.path.contains("matrices")).collect();
+        assert!(used.len() >= 2 && used == lock(&units.is_sound).keys().cloned().collect());
+
+        lock(&units.is_sound).values_mut().for_each(|is_sound| *is_sound = false);
+        for (index, found) in indexes.iter().zip(found) {
+            assert!(forced(index).unwrap_err().to_string().contains("no matrix units"));
+            let without = index.self_join().pairs().wait().unwrap();
+            assert!(
+                !without.stats().plan().contains("matrices") && without.iter().eq(found.iter())
+            );
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Every pair of vectors within a radius.
+
+mod candidates;
+mod grid_bins;
+mod grid_kernel;
+mod grid_on_cpu;
+pub mod index;
+pub mod on_gpu;
+pub mod passes;
+mod tiles_on_cpu;

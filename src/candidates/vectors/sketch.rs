@@ -1,0 +1,224 @@
+//! Sketches: what a tile filter compares. `docs/exactness.md` proves their margins.
+//!
+//! They come in panels of 32 points: a row of terms, and then a row for each axis. For products, a
+//! pair survives if its product and both terms add up to at least −[`Sketcher::reach`]. For
+//! differences, it survives if its sum is within the reach plus the query's term.
+
+use std::sync::Arc;
+
+use fearless_simd::{Level, dispatch};
+
+use super::panel::{PANEL, Row, TileShape};
+use super::profile::Profile;
+use super::rotation::Rotation;
+use crate::base::tuning::Filter;
+use crate::data::vectors::frame::Precision;
+use crate::data::vectors::half::{self, Half};
+use crate::data::vectors::norm::{Norm, Radii};
+use crate::data::vectors::table::Table;
+use crate::measures::common::margin::{Margin, PLACING_ERROR};
+
+/// Covers the definition's rounding, and that of a few steps in f32.
+const SPARE: f64 = 1.0 + 1.0 / (1 << 20) as f64;
+/// The error of one f32 operation on the host, which rounds to nearest; and a hundredth more.
+const HOST_ROUNDING: f64 = 1.01 * f32::EPSILON as f64 / 2.0;
+/// With any radius, the share of its square that pays for its products with the errors.
+const RADIUS_SHARE: f64 = 1.0 / 512.0;
+/// The axes that follow one another for each point, in a panel of halves.
+const HALF_AXES: usize = 16;
+
+/// The error of a filter's product of `width` axes, relative to the sum of its terms' magnitudes.
+/// Matrix units have no specified precision, and may truncate; a probe checks this on first use.
+pub fn product_error(filter: Filter, width: usize) -> f64 {
+    let rounding = f64::from(f32::EPSILON) * if filter == Filter::Matrices { 2.0 } else { 1.0 };
+    (width + 4) as f64 * rounding
+}
+
+pub struct Sketcher {
+    profile: Arc<Profile>,
+    pub norm: Norm,
+    pub shape: TileShape,
+    /// Whether each query has a radius of its own, of which the terms can know nothing.
+    any_radius: bool,
+}
+
+impl Sketcher {
+    /// Beyond this, the error of a product would no longer be small.
+    pub const MOST_WIDTH: usize = 4096;
+
+    pub fn new(profile: Arc<Profile>, norm: Norm, shape: TileShape, any_radius: bool) -> Self {
+        Self { profile, norm, shape, any_radius }
+    }
+
+    pub fn rotation(&self) -> Option<&Rotation> {
+        self.profile.rotation.get().filter(|_| self.shape.rotated)
+    }
+
+    /// What a distance of `radius` in the input can be at most, in the frame and after any rotation.
+    pub fn stretched(&self, radius: f64) -> f64 {
+        radius * self.profile.frame.scale * self.stretch() * SPARE
+    }
+
+    /// The constant of the filter's test.
+    pub fn reach(&self, radii: Radii) -> f32 {
+        if self.shape.filter == Filter::Differences {
+            return self.margin(radii).outer;
+        }
+        ((self.shrink() * self.stretched(radii.outer)).powi(2) / 2.0 * SPARE) as f32
+    }
+
+    /// For a filter by products with `any_radius`: its reach, for each unit of the radius's square
+    /// in the frame.
+    pub fn product_scale(&self) -> f64 {
+        (self.shrink() * SPARE).powi(2) * (1.0 + RADIUS_SHARE) / 2.0 * SPARE
+    }
+
+    /// The words of a panel on a device.
+    pub fn panel_words(shape: TileShape) -> usize {
+        PANEL + PANEL * shape.width / if shape.filter == Filter::Matrices { 2 } else { 1 }
+    }
+
+    /// About how much a point adds to the square of the radius at which pairs survive. `square` is
+    /// that of its sketch's length, in the frame's scale.
+    pub fn usual_slack(&self, square: f32) -> f32 {
+        let rounding = if self.shape.filter == Filter::Matrices { 0.0002 } else { 0.0 };
+        let square = f64::from(square) * self.shrink().powi(2);
+        let error = (self.relative_error() + rounding) * square.sqrt();
+        (2.0 * self.slack(square, error) / self.shrink().powi(2)) as f32
+    }
+
+    /// Fills the rows of a `panel` for up to 32 `ids`.
+    pub fn sketch(&self, table: &Table, ids: &[u32], panel: &mut [Row], scratch: &mut Vec<Row>) {
+        let (terms, axes) = panel.split_first_mut().expect("a panel has its terms");
+        dispatch!(Level::new(), _ => match self.shape.filter {
+            Filter::Differences => self.for_differences(table, ids, terms, axes),
+            _ => self.for_products(table, ids, (terms, axes), scratch),
+        });
+    }
+
+    /// Writes a `panel` as its kernel reads it.
+    pub fn store(filter: Filter, panel: &[Row], words: &mut [u32]) {
+        if filter != Filter::Matrices {
+            return words.copy_from_slice(bytemuck::cast_slice(panel));
+        }
+        let (terms, halves) = words.split_at_mut(PANEL);
+        terms.copy_from_slice(bytemuck::cast_slice(&panel[0]));
+        let points = bytemuck::cast_slice_mut::<_, [Half; HALF_AXES]>(halves);
+        for (rows, points) in panel[1..].chunks(HALF_AXES).zip(points.chunks_mut(PANEL)) {
+            for (at, halves) in points.iter_mut().enumerate() {
+                halves.iter_mut().zip(rows).for_each(|(half, row)| *half = Half::near(row[at]));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn for_differences(&self, table: &Table, ids: &[u32], terms: &mut Row, axes: &mut [Row]) {
+        self.place(table, ids, axes, |_, value| value);
+        let mut sizes = [0.0; PANEL];
+        for row in axes {
+            sizes
+                .iter_mut()
+                .zip(row)
+                .for_each(|(size, value)| *size = self.norm.add(*size, *value));
+        }
+        // The error does not depend on the radius.
+        let margin = self.margin(Radii { inner: 0.0, outer: 0.0 });
+        *terms = sizes.map(|size| margin.error(self.norm, size));
+    }
+
+    #[inline(always)]
+    fn for_products(
+        &self,
+        table: &Table,
+        ids: &[u32],
+        (terms, axes): (&mut Row, &mut [Row]),
+        scratch: &mut Vec<Row>,
+    ) {
+        let centred = |at: usize, value: f64| (value - self.profile.medians[at]) * self.shrink();
+        let unrotated_squares = if let Some(rotation) = self.rotation() {
+            scratch.resize(table.dimensions, [0.0; PANEL]);
+            self.place(table, ids, scratch, centred);
+            rotation.apply(scratch, axes);
+            squares(scratch)
+        } else {
+            self.place(table, ids, axes, centred);
+            squares(axes)
+        };
+        let mut residuals = [0.0; PANEL];
+        if self.shape.filter == Filter::Matrices {
+            for row in axes.iter_mut() {
+                for (value, residual) in row.iter_mut().zip(&mut residuals) {
+                    // Clamping lengthens no distance, so it needs no margin.
+                    let clamped = value.clamp(-half::LARGEST, half::LARGEST);
+                    *value = Half::near(clamped).to_f32();
+                    *residual += f64::from(clamped - *value).powi(2);
+                }
+            }
+        }
+        let placing =
+            2.0 * PLACING_ERROR * (table.dimensions as f64).sqrt() * self.shrink() * self.stretch();
+        for (at, square) in squares(axes).into_iter().enumerate() {
+            let rounding = self.relative_error() * unrotated_squares[at].sqrt();
+            let error = (placing + rounding + residuals[at].sqrt()) * SPARE;
+            terms[at] = (self.slack(square, error) - square / 2.0) as f32;
+        }
+    }
+
+    /// Sets `axes` to the leading record coordinates of `ids`, and the rest to zeros.
+    #[inline(always)]
+    fn place(
+        &self,
+        table: &Table,
+        ids: &[u32],
+        axes: &mut [Row],
+        adjust: impl Fn(usize, f64) -> f64,
+    ) {
+        axes.fill([0.0; PANEL]);
+        let len = axes.len().min(table.dimensions);
+        for (point, &id) in (0..PANEL).zip(ids) {
+            self.profile
+                .frame
+                .place_row(table, id, len, |at, value| axes[at][point] = adjust(at, value) as f32);
+        }
+    }
+
+    /// What a term gives away, for a sketch that lies within `error` of the true point.
+    fn slack(&self, square: f64, error: f64) -> f64 {
+        let moved = match self.any_radius {
+            true => (1.0 + 1.0 / RADIUS_SHARE) * error * error,
+            false => self.shrink() * self.stretched(self.profile.reach) * error + error * error,
+        };
+        moved + 3.0 * product_error(self.shape.filter, self.shape.width) * (square / 2.0 + moved)
+    }
+
+    /// How far the host's arithmetic in f32 moves a point, relative to its length.
+    fn relative_error(&self) -> f64 {
+        let dimensions = self.profile.frame.axes.len() as f64;
+        let rotating = (self.shape.width as f64).sqrt() * (dimensions + 2.0);
+        HOST_ROUNDING * self.stretch() * if self.shape.rotated { 1.0 + rotating } else { 1.0 }
+    }
+
+    /// Brings every centred record within the range of a half. A frame for any radius has no far
+    /// ones, and its margin is more sensitive to the small values that halves flush to zero.
+    fn shrink(&self) -> f64 {
+        if self.any_radius { 1.0 } else { 1.0 / 16.0 }
+    }
+
+    fn stretch(&self) -> f64 {
+        self.rotation().map_or(1.0, |rotation| rotation.stretch)
+    }
+
+    fn margin(&self, radii: Radii) -> Margin {
+        let frame = &self.profile.frame;
+        Margin::new(self.norm, radii.scaled(frame.scale), frame.axes.len(), Precision::Rounded)
+    }
+}
+
+#[inline(always)]
+fn squares(axes: &[Row]) -> [f64; PANEL] {
+    let mut sums = [0.0; PANEL];
+    for row in axes {
+        sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value).powi(2));
+    }
+    sums
+}

@@ -1,0 +1,97 @@
+//! How filters and indexes see vectors whose measure is no plain norm.
+
+use std::sync::Arc;
+
+use super::norm::Norm;
+use super::periodic::PeriodicBox;
+use super::sphere;
+use super::table::Table;
+use super::values::{Exact, Given, Values, with_slice};
+use crate::base::column;
+use crate::base::error::{Error, Result};
+
+/// If a row's largest value is at least this, the product of two squared lengths cannot underflow.
+const LEAST_COSINE_VALUE: f64 = 1e-60;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Transform {
+    Plain,
+    UnitLength,
+    Sphere { latitude_axis: usize },
+    Periodic(Arc<PeriodicBox>),
+}
+
+impl Transform {
+    pub fn period(&self) -> Option<&PeriodicBox> {
+        if let Self::Periodic(period) = self { Some(period) } else { None }
+    }
+}
+
+/// What a transform has made of one input.
+pub struct Transformed {
+    pub transform: Transform,
+    row_scales: Option<Vec<f64>>,
+    /// In place of the input's values for the definition, and for the filters.
+    wrapped: Option<Vec<f64>>,
+    seen: Option<Vec<f64>>,
+}
+
+impl Transformed {
+    pub fn new(transform: &Transform, plain: Table) -> Result<Self> {
+        let mut transformed =
+            Self { transform: transform.clone(), row_scales: None, wrapped: None, seen: None };
+        match transform {
+            Transform::Plain => {}
+            Transform::UnitLength => transformed.row_scales = Some(inverse_lengths(&plain)?),
+            Transform::Sphere { latitude_axis } => {
+                transformed.seen =
+                    Some(sphere::unit_vectors(&plain.given, plain.len, *latitude_axis)?);
+            }
+            Transform::Periodic(period) => {
+                transformed.wrapped = period.wrapped(&plain.given, plain.len)?;
+                transformed.seen = period.folded(&transformed.table(plain).given, plain.len)?;
+            }
+        }
+        Ok(transformed)
+    }
+
+    pub fn table<'t>(&'t self, plain: Table<'t>) -> Table<'t> {
+        let values = self.wrapped.as_deref().map_or(plain.values, Values::F64);
+        Table {
+            values: self.seen.as_deref().map_or(values, Values::F64),
+            dimensions: if matches!(self.transform, Transform::Sphere { .. }) {
+                3
+            } else {
+                plain.dimensions
+            },
+            row_scales: self.row_scales.as_deref(),
+            is_derived: self.row_scales.is_some() || self.seen.is_some(),
+            given: Given { values, ..plain.given },
+            period: self.transform.period(),
+            ..plain
+        }
+    }
+}
+
+fn inverse_lengths(table: &Table) -> Result<Vec<f64>> {
+    let length_of = |norm: Norm, id: usize| {
+        let span = table.span(id as u32);
+        with_slice!(table.values, values => norm.of(values[span].iter().map(|value| value.wide())))
+    };
+    let scales = column::generate(table.len as usize, |id| 1.0 / length_of(Norm::Euclidean, id))?;
+    // A row is at most 10⁴ times as long as its largest value, so few rows need a second look.
+    let is_too_small = |&id: &usize| {
+        scales[id] > 1e-5 / LEAST_COSINE_VALUE
+            && length_of(Norm::Chebyshev, id) < LEAST_COSINE_VALUE
+    };
+    match (0..scales.len()).find(is_too_small) {
+        None => Ok(scales),
+        Some(row) if length_of(Norm::Chebyshev, row) == 0.0 => {
+            Err(Error::in_row(row, "only zeros, and has no direction for a cosine"))
+        }
+        Some(row) => Err(Error::in_row(
+            row,
+            "only values below 1e-60, which are too small for a cosine; scale the row up",
+        )),
+    }
+}

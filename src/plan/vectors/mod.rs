@@ -1,0 +1,12 @@
+//! Samples a join on vectors, and lists the ways in which it could run.
+
+mod estimate;
+pub mod index;
+mod inputs;
+mod metric_survey;
+mod nearest_survey;
+pub mod query;
+mod radius_survey;
+mod stored;
+mod strategies;
+mod study;

@@ -1,0 +1,295 @@
+//! Samples a search for nearest neighbours, and lists the ways in which it could run.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::estimate;
+use super::inputs::Inputs;
+use super::study::{PanelSample, Study};
+use crate::base::algorithm::Algorithm;
+use crate::base::control::Control;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::sampling::sampled_ids;
+use crate::base::tuning::{Filter, Overrides};
+use crate::candidates::vectors::arrangement::{Arrangement, Order};
+use crate::candidates::vectors::curve::Curve;
+use crate::candidates::vectors::grid::MOST_INDEXED_AXES;
+use crate::candidates::vectors::layout::Layout;
+use crate::candidates::vectors::nearest::hybrid::{Hybrid, Teams};
+use crate::candidates::vectors::nearest::index::NearestIndex;
+use crate::candidates::vectors::nearest::kiddo_tree;
+use crate::candidates::vectors::nearest::rounds::NearestSearch;
+use crate::candidates::vectors::panel::TileShape;
+use crate::candidates::vectors::profile::{self, Profile, sample_len};
+use crate::candidates::vectors::sketch::Sketcher;
+use crate::candidates::{PlannedJoin, SearchKind, Strategy, Survey, Workload};
+use crate::data::vectors::frame::INTERIOR;
+use crate::data::vectors::input::{Points, Sides};
+use crate::data::vectors::norm::Norm;
+
+struct NearestSurvey<'s, 'a> {
+    inputs: Inputs<'s, 'a>,
+    k: usize,
+    profile: Arc<Profile>,
+    built: Option<Arc<Layout>>,
+    /// With the method of its CPU side.
+    hybrid: Option<(Hybrid, Arrangement)>,
+    uses_kiddo: bool,
+    short_circuit: bool,
+    strategies: Vec<Strategy>,
+}
+
+pub fn survey<'s>(
+    inputs: Inputs<'s, '_>,
+    k: usize,
+    overrides: &Overrides,
+    control: &Control,
+) -> Result<Box<dyn Survey + 's>> {
+    let (tuning, criterion, (left, right)) = (&overrides.tuning, inputs.criterion, inputs.points());
+    let (dimensions, norm, sides) =
+        (right.dimensions(), criterion.norm(), [left.unwrap_or(right), right]);
+    let k = k.min((right.len() as usize).saturating_sub(left.is_none().into()));
+    let rows =
+        |points: Points| points.sample(&sampled_ids(points.len(), sample_len(dimensions)), control);
+    let (left_rows, right_rows) = (left.map(rows).transpose()?, rows(right)?);
+    profile::check_room(left_rows.as_ref().map_or(0, Vec::len) + right_rows.len(), dimensions)?;
+    let distance = estimate::usual_distance(
+        left_rows.as_deref(),
+        &right_rows,
+        dimensions,
+        norm,
+        right.len(),
+        k,
+    );
+    let all_rows = [left_rows.as_deref().unwrap_or_default(), &right_rows].concat();
+    let profile_for = |reach| {
+        let points = left.iter().chain([&right]).map(|side| u64::from(side.len())).sum();
+        Arc::new(Profile::new(
+            &all_rows,
+            dimensions,
+            points,
+            [reach, f64::INFINITY],
+            tuning.reorder_axes.unwrap_or(true),
+        ))
+    };
+
+    let most_axes = MOST_INDEXED_AXES.min(dimensions);
+    let indexed_axes = tuning.grid_axes.unwrap_or(most_axes);
+    if !(1..=most_axes).contains(&indexed_axes) {
+        let message =
+            format!("a grid on these items indexes 1 to {most_axes} axes, not {indexed_axes}");
+        return Err(Error::new(ErrorKind::InvalidOption, message));
+    }
+    let hybrid = (overrides.algorithm == Algorithm::Hybrid)
+        .then(|| Hybrid::new(overrides, indexed_axes))
+        .transpose()?;
+    // A GPU certifies only the rows of queries that lie well inside the frame.
+    let built = inputs.built().filter(|layout| {
+        let is_for_nearest = matches!(layout.method.order, Order::Tree { .. } | Order::Shuffled);
+        let frame = layout.frame();
+        let mut centres = vec![0.0; dimensions];
+        frame.axes.iter().for_each(|&(axis, centre)| centres[axis] = centre / frame.scale);
+        is_for_nearest
+            && hybrid.is_none()
+            && estimate::extent(&all_rows, &centres) * frame.scale < INTERIOR / 2.0
+    });
+    let profile = match (&built, hybrid) {
+        (Some(layout), _) => layout.profile.clone(),
+        (_, Some(hybrid)) => profile_for(hybrid.side(sides, norm, k.max(1), control)?),
+        _ => {
+            let extent = estimate::extent(&all_rows, &estimate::medians(&all_rows, dimensions));
+            profile_for((2.0 * distance).max(32.0 * extent / INTERIOR))
+        }
+    };
+    if sides.iter().any(|side| matches!(side, Points::Device(_, facts) if facts.precision_in(&profile.frame).is_none())) {
+        inputs.bring_to_host(control)?;
+    }
+
+    let (queries, len) = (f64::from(sides[0].len()), f64::from(right.len()));
+    let words = profile.frame.record_words() as f64;
+    let unsettled_share = estimate::unresolved_share(
+        left_rows.as_ref().unwrap_or(&right_rows),
+        &profile.frame,
+        distance,
+    );
+    let strategy = |method: Arrangement, visits: f64, survivors: f64| {
+        let is_built = built.as_ref().is_some_and(|layout| layout.method == method);
+        let copied_items =
+            if left.is_some() { queries } else { 0.0 } + if is_built { 0.0 } else { len };
+        let work = Workload {
+            copied_items,
+            sorted_items: if method.tiles.is_some() { 0.0 } else { copied_items },
+            split_items: if method.order == (Order::Tree { curve: None }) {
+                copied_items
+            } else {
+                0.0
+            },
+            candidates: queries * visits,
+            compared_words: method.tiles.map_or(words, |shape| shape.width as f64),
+            item_words: words,
+            survivors: queries * survivors,
+            unsettled_share,
+            ..Workload::default()
+        };
+        method.strategy(is_built, work)
+    };
+
+    let built_tree =
+        built.as_ref().map(|layout| layout.method).filter(|method| method.tiles.is_none());
+    let tree = built_tree.unwrap_or_else(|| Arrangement {
+        order: Order::Tree { curve: Curve::fit(&profile, &all_rows) },
+        tiles: None,
+    });
+    let visits = estimate::visits(sides, norm, k, control)?;
+    let mut strategies = vec![strategy(tree, visits, 0.0)];
+    if dimensions > 3
+        || visits * 64.0 > len
+        || overrides.algorithm == Algorithm::NestedLoop
+        || tuning.filter.is_some()
+    {
+        let improvements = k as f64 * 2.0 * (len / k.max(1) as f64).max(1.0).ln();
+        let radius = distance.min(criterion.radii(dimensions).outer);
+        for (shape, surviving) in
+            tile_shapes(&profile, norm, left_rows.as_deref(), &right_rows, radius)
+        {
+            strategies.push(strategy(
+                Arrangement { order: Order::Shuffled, tiles: Some(shape) },
+                len,
+                improvements + len * surviving,
+            ));
+        }
+    }
+    let hybrid = hybrid.map(|hybrid| {
+        let scan = strategies
+            .iter()
+            .filter(|it| [Filter::Differences, Filter::Products].contains(&it.filter))
+            .rev();
+        let scan = scan
+            .min_by_key(|it| (it.work.survivors / queries / len * 256.0) as u32)
+            .filter(|_| visits * 16.0 > len);
+        (hybrid, scan.map_or(tree, method_of))
+    });
+    if hybrid.is_some() {
+        let order = Order::Grid { indexed_axes, sorts_cells: tuning.sort_cells.unwrap_or(false) };
+        strategies = vec![Strategy {
+            algorithm: Algorithm::Hybrid,
+            ..strategy(Arrangement { order, tiles: None }, visits, 0.0)
+        }];
+    }
+    strategies.retain(|it| {
+        overrides.allow(it.algorithm)
+            && tuning.filter.is_none_or(|filter| filter == it.filter)
+            && tuning.rotate != Some(true)
+    });
+    if strategies.is_empty() {
+        let message = format!(
+            "`{}` cannot find the nearest as it is tuned; `tree`, `hybrid` and `nested-loop` can",
+            overrides.algorithm
+        );
+        return Err(Error::new(ErrorKind::InvalidOption, message));
+    }
+    // kiddo scans all the copies of a point for each of them.
+    let suits_kiddo = norm == Norm::Euclidean
+        && kiddo_tree::DIMENSIONS.contains(&dimensions)
+        && hybrid.is_some()
+        && !criterion.is_folded()
+        && !estimate::has_duplicates(&right_rows, dimensions);
+    let (uses_kiddo, short_circuit) = (suits_kiddo, tuning.short_circuit.unwrap_or(true));
+    Ok(Box::new(NearestSurvey {
+        inputs,
+        k,
+        profile,
+        built,
+        hybrid,
+        uses_kiddo,
+        short_circuit,
+        strategies,
+    }))
+}
+
+fn method_of(strategy: &Strategy) -> Arrangement {
+    *(&*strategy.parameters as &dyn Any).downcast_ref().expect("the strategy is this survey's")
+}
+
+/// Each filter on all axes, and the share of all pairs that it lets through at `radius`. A prefix
+/// would let nearly all through until a query has found its own cluster.
+fn tile_shapes(
+    profile: &Arc<Profile>,
+    norm: Norm,
+    left: Option<&[f64]>,
+    right: &[f64],
+    radius: f64,
+) -> Vec<(TileShape, f64)> {
+    let dimensions = profile.frame.axes.len();
+    let axes = dimensions.min(Sketcher::MOST_WIDTH);
+    let filters = [Filter::Differences, Filter::Products, Filter::Matrices];
+    let shapes = filters[..if norm == Norm::Euclidean { 3 } else { 1 }]
+        .iter()
+        .map(|&filter| TileShape::whole(filter, axes, false));
+    let sketchers: Vec<_> =
+        shapes.map(|shape| Sketcher::new(profile.clone(), norm, shape, true)).collect();
+    let sample = |rows: &[f64]| {
+        let thinned: Vec<f64> = rows
+            .chunks(dimensions)
+            .step_by((rows.len() / dimensions).div_ceil(256).max(1))
+            .flatten()
+            .copied()
+            .collect();
+        PanelSample::new(&PanelSample::centred(&thinned, profile, axes), axes)
+    };
+    let (left, right) = (left.map(sample), sample(right));
+    let study = Study {
+        left: left.as_ref(),
+        right: &right,
+        norm,
+        radius: (radius * profile.frame.scale) as f32,
+    };
+    sketchers
+        .iter()
+        .map(|sketcher| sketcher.shape)
+        .zip(study.surviving_shares(&sketchers))
+        .collect()
+}
+
+impl Survey for NearestSurvey<'_, '_> {
+    fn strategies(&self) -> &[Strategy] {
+        &self.strategies
+    }
+
+    fn plan(&self, strategy: &Strategy, control: &Control) -> Result<PlannedJoin<'_>> {
+        let (method, criterion) = (method_of(strategy), self.inputs.criterion);
+        let new_layout = |method| Layout::new(self.profile.clone(), criterion.norm(), method);
+        let layout = self
+            .built
+            .clone()
+            .filter(|layout| layout.method == method)
+            .unwrap_or_else(|| new_layout(method));
+        if self.hybrid.is_none() {
+            self.inputs.keep(&layout);
+        }
+        if method.order.curve().is_none() {
+            self.inputs.bring_to_host(control)?;
+        }
+        let index = NearestIndex {
+            sides: &self.inputs,
+            criterion,
+            k: self.k,
+            extra_entries: 0,
+            work: strategy.work,
+            host_layout: self
+                .hybrid
+                .map_or_else(|| layout.clone(), |(_, method)| new_layout(method)),
+            layout,
+            teams: self.hybrid.map_or(Teams::Of(1), |(hybrid, _)| hybrid.teams),
+            uses_kiddo: self.uses_kiddo,
+            short_circuit: self.short_circuit,
+            own_radii: self.inputs.own_radii(),
+            so_far: None,
+            placed_in: None,
+            control: control.without_progress(),
+        };
+        let [left_len, right_len] = index.points().map(|points| points.len());
+        let search = NearestSearch { index, hybrid: self.hybrid.map(|(hybrid, _)| hybrid) };
+        Ok(PlannedJoin { left_len, right_len, search: SearchKind::Best(Box::new(search)) })
+    }
+}
