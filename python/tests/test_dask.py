@@ -22,8 +22,17 @@ import simjoin
 import simjoin.dask
 from distributed import Client, LocalCluster
 from oracle import assert_same, columns
-from simjoin import Cosine, Euclidean, Hamming, Haversine, Jaccard, Levenshtein, Manhattan, Sets
-from simjoin import _native
+from simjoin import (
+    Cosine,
+    Euclidean,
+    Hamming,
+    Haversine,
+    Jaccard,
+    Levenshtein,
+    Manhattan,
+    Sets,
+    _native,
+)
 from simjoin.dask import _blocks, _tasks
 
 

@@ -13,8 +13,9 @@ const SLACK: f64 = 1e-6;
 
 impl<M: Measure> Predicate<M> {
     /// Summarises a block of items for [`best_between`](Self::best_between): the least and the greatest
-    /// value of each of some features. It is empty if no item can match. Which features those are depends
-    /// on the measure and its options, and may change between releases.
+    /// value of each of some features. It leaves out missing items, and empty ones that match nothing,
+    /// and is empty if no item is left. Which features those are depends on the measure and its
+    /// options, and may change between releases.
     ///
     /// ```
     /// use simjoin::{Levenshtein, Strings};
@@ -37,7 +38,7 @@ impl<M: Measure> Predicate<M> {
                 rule.condition(geometry).extent(items.get::<Vectors>()?)
             }
             Comparison::Edits(_) | Comparison::Overlap(_) => {
-                let (rows, least_size) = (items.packed_rows()?, rule.least_size()?);
+                let (rows, least_size) = (items.packed_rows()?, rule.least_size()?.min(1));
                 let sizes = (0..items.len() as u32).into_par_iter().with_min_len(1 << 10);
                 let sizes = sizes.filter_map(|id| rows.content(id).map(|_| [rows.size(id); 2]));
                 let sizes = sizes.filter(|&[size, _]| size >= least_size);

@@ -44,3 +44,16 @@ fn thresholds_say_why_they_are_wrong() {
     desk.run("sets a --threshold 1 --qgrams 0").fails(2, "--qgrams");
     desk.run("sets latin --threshold 1").fails(1, "line 2 is not UTF-8");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn running_out_of_memory_is_an_error() {
+    let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(1));
+    let token = |at: usize| format!("{:x}{}", random.u32(..1 << 24), [" ", "\n"][at % 8 / 7]);
+    desk.put("a", (0..1_600_000).map(token).collect::<String>());
+    let script = "ulimit -v 160000; exec \"$0\" sets a --threshold 0.5 --count --device cpu";
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", script, env!("CARGO_BIN_EXE_simjoin")]).current_dir(desk.path(""));
+    // The threads' stacks count against the limit.
+    crate::Ran::of(command.env("RAYON_NUM_THREADS", "2")).fails(1, "cannot allocate");
+}

@@ -243,8 +243,9 @@ class _Schedule:
         """The right blocks within the threshold of a left one, from the lowest cost up."""
         left, partners = self.left[i], self._partners(i)
         extents = [self.right[j].extent for j in partners]
-        bounds = zip(_native.best_between(self.job.predicate, left.extent, extents), partners, strict=True)
-        near = [(self.job.sign * best, j) for best, j in bounds if best is not None]
+        bounds = _native.best_between(self.job.predicate, left.extent, extents)
+        bounded = zip(bounds, partners, strict=True)
+        near = [(self.job.sign * best, j) for best, j in bounded if best is not None]
         # Of blocks that touch, a block's own is the likeliest to hold its nearest.
         return sorted(near, key=lambda it: (it[0], self.right[it[1]] is not left))
 

@@ -140,7 +140,11 @@ pub(super) fn of_rows(document: Document, missing: Missing) -> Result<(Vec<Text>
         }
         Document::Lines(text) => {
             let filled = |line| if missing.lists(line) { "" } else { line };
-            let texts: Vec<Text> = lines(text.leak()).map(filled).map(Cow::from).collect();
+            let mut texts: Vec<Text> = Vec::new();
+            for line in lines(text.leak()) {
+                texts.try_reserve(1).map_err(|_| "the host cannot allocate room for its lines")?;
+                texts.push(Cow::from(filled(line)));
+            }
             let mut rows = Rows { lines: LineMap::plain(), ..Rows::default() };
             if missing.markers.is_empty()
                 && let Some(row) = texts.iter().position(|it| missing::is_usual_on_a_line(it))
