@@ -17,8 +17,9 @@ pub static DEFINITION: Definition = Definition {
     comparison: Comparison::Geometry(Geometry::Sphere { usual: SKY, is_resizable: false }),
 };
 
-/// The angle between two directions in the sky, in degrees. It is [`Haversine`] on a sphere where a
-/// degree has the length 1, and as exact at a thousandth of an arcsecond as at any other angle.
+/// The angle between two directions in the sky, in degrees. It is [`Haversine`](crate::Haversine)
+/// on a sphere where a degree has the length 1, and as exact at a thousandth of an arcsecond as at
+/// any other angle.
 ///
 /// ```
 /// use simjoin::{Angular, Engine, Vectors};
