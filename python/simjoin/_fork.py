@@ -1,4 +1,4 @@
-"""What an engine or an index holds once it is unpickled in a forked process, where it cannot work."""
+"""What an engine or an index holds once it is unpickled in a forked process."""
 
 from typing import Any
 

@@ -216,7 +216,7 @@ impl<'c> Column<'c> {
     fn centre(&self, scale: f64) -> f64 {
         let is_near = |value: f64| (value * scale).abs() < INTERIOR / 2.0;
         let is_f32 = self.sorted.iter().all(|&value| f64::from(value as f32) == value);
-        if is_f32 && bulk(&self.sorted).into_iter().all(is_near) {
+        if is_f32 && bulk(self.sorted).into_iter().all(is_near) {
             0.0
         } else {
             (self.median() * scale).round()

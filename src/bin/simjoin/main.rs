@@ -31,6 +31,8 @@ fn main() -> ExitCode {
     unsafe {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    memory::share_one_arena_if_limited();
     let outcome = arguments::parse().and_then(run);
     let (message, status) = match outcome {
         Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,

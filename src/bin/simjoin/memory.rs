@@ -75,3 +75,17 @@ pub fn check_resources() -> Outcome {
     simjoin::Vectors::new::<f32>(&[], 1)?;
     Ok(())
 }
+
+/// glibc sets 64 MiB of address space aside for each thread, which would use up a limit on that.
+/// It has to be called before any thread starts.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn share_one_arena_if_limited() {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `getrlimit` only writes the struct, and `mallopt` only changes where later blocks come from.
+    unsafe {
+        libc::getrlimit(libc::RLIMIT_AS, &mut limit);
+        if limit.rlim_cur != libc::RLIM_INFINITY {
+            libc::mallopt(libc::M_ARENA_MAX, 1);
+        }
+    }
+}
