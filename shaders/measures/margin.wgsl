@@ -1,5 +1,5 @@
 // Two thresholds on a sum of differences in f32.
-// docs/exactness.md proves them, and `vectors/margin.rs` derives the coefficients.
+// docs/exactness.md proves them, and `measures/common/margin.rs` derives the coefficients.
 
 #include measures/norms.wgsl
 

@@ -1,4 +1,4 @@
-// The map from coordinates to cells. `vectors/grid.rs` computes the same, to the bit: the only
+// The map from coordinates to cells. `candidates/vectors/grid.rs` computes the same, to the bit: the only
 // float operations are a scaling by a power of two and a truncation, and both are exact.
 
 // The id of a record that stands for no point. It sorts past the last cell.

@@ -1,7 +1,7 @@
 // What the tile filters share: two blocks' sketches, and the list of the pairs that they let through.
 //
 // A sketch comes in panels of 32 points. A panel opens with an f32 term for each point, which holds
-// its share of the margin; `vectors/tiles/sketch.rs` makes them. In a search for the NEAREST, each
+// its share of the margin; `candidates/vectors/sketch.rs` makes them. In a search for the NEAREST, each
 // query has a reach of its own.
 
 #include exec/items.wgsl

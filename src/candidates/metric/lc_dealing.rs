@@ -74,7 +74,7 @@ impl ListOfClusters {
         let (centres, row) = (space.pack(Side::Right, &centres)?, count * words);
         let (mut bits, share) =
             (vec![0; queries as usize * row], (queries as usize).div_ceil(contexts.len()));
-        let mut on_sites: Vec<Coroutine<Result<()>>> = Vec::new();
+        let mut on_devices: Vec<Coroutine<Result<()>>> = Vec::new();
         for (number, (bits, &context)) in bits.chunks_mut(share * row).zip(contexts).enumerate() {
             let (first, mark) = ((number * share) as u32, &mark);
             let own = first..first + (bits.len() / row) as u32;
@@ -86,9 +86,9 @@ impl ListOfClusters {
                     .for_each(|(at, (bits, distances))| mark(start + at as u32, distances, bits));
             };
             let sides = [&packed_pair.left.records, &centres];
-            on_sites.push(Box::pin(measurer::between(space, sides, own, context, mark_all)));
+            on_devices.push(Box::pin(measurer::between(space, sides, own, context, mark_all)));
         }
-        runtime::concurrently(async { Ok(()) }, on_sites).await?;
+        runtime::concurrently(async { Ok(()) }, on_devices).await?;
 
         let queries_of = |part: usize| {
             let own = bits
