@@ -1,5 +1,6 @@
 //! Sets of tokens, as the caller gave them.
 
+use crate::base::runtime;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -96,6 +97,7 @@ impl<'a> Sets<'a> {
         offsets: Source<'a, u64>,
         vocabulary: Option<Vocabulary>,
     ) -> Result<Self> {
+        runtime::check_resources()?;
         let (ends, len) = (offsets.get(), tokens.get().len() as u64);
         if ends.first().is_none_or(|&first| first > len) {
             let message =
@@ -170,6 +172,7 @@ impl Sets<'static> {
     /// # Errors
     /// If there are 2³² sets or more, or if one has more than 2²⁸ tokens.
     pub fn new<S: AsRef<[u32]> + Sync>(sets: &[S]) -> Result<Self> {
+        runtime::check_resources()?;
         let mut offsets = vec![0];
         column::reserve(&mut offsets, sets.len() + 1)?;
         sets.iter()

@@ -3,6 +3,7 @@
 //!
 //! The tokens lie end to end in one array, because an allocation for each could not fail gracefully.
 
+use crate::base::runtime;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
@@ -50,6 +51,7 @@ impl Vocabulary {
 
     /// Returns the vocabulary, the numbers of all tokens, and where each row starts among those.
     pub fn number(rows: usize, tokens_of: TokensOfRow) -> Result<(Self, Vec<u32>, Vec<u64>)> {
+        runtime::check_resources()?;
         let share = rows.div_ceil(rayon::current_num_threads()).max(LEAST_SHARE);
         let of_share = |first: usize| {
             let (mut vocabulary, mut tokens, mut ends) = (Self::new(), Vec::new(), Vec::new());

@@ -1,5 +1,6 @@
 //! Validated strings, borrowed or shared.
 
+use crate::base::runtime;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -128,6 +129,7 @@ impl<'a> Strings<'a> {
     }
 
     fn validate(storage: TextStorage<'a>, rows: usize) -> Result<Self> {
+        runtime::check_resources()?;
         let len = checked_rows(rows)?;
         let census = Arc::new(Census::take(storage.texts(), len)?);
         Ok(Self { storage, len, census, missing: Arc::default() })
