@@ -22,7 +22,7 @@ const LEAST_SHARED_BYTES: u64 = 512 << 10;
 /// A request to map the start of a buffer.
 pub struct Mapping {
     outcome: Arc<OnceLock<bool>>,
-    submission: Option<wgpu::SubmissionIndex>,
+    pub(super) submission: Option<wgpu::SubmissionIndex>,
     bytes: u64,
 }
 

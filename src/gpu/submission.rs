@@ -99,6 +99,10 @@ impl Pending {
         gpu.wait(&self.receipt, control).await
     }
 
+    pub(super) fn submission(&self) -> Option<wgpu::SubmissionIndex> {
+        self.receipt.submission.clone()
+    }
+
     /// Whether reading its receipt would not wait.
     pub fn has_ended(&self, gpu: &Gpu, submitted: Stopwatch) -> Result<bool> {
         gpu.has_mapped(&self.receipt, submitted)

@@ -64,12 +64,14 @@ impl Allocator<'_> {
                     copying: None,
                 });
             }
+            // Waiting for the latest submission would also wait for the other buffer's copy.
+            let last_use = staging[turn % 2].copying.as_ref().and_then(Pending::submission);
             staging[turn % 2].finish(gpu).await?;
             let Staging { buffer, status, copying } = &mut staging[turn % 2];
             let records = turn * staged_len..len.min((turn + 1) * staged_len);
             let offset = (4 * first_word + records.start * record_bytes) as u64;
             let bytes = (records.len() * record_bytes) as u64;
-            gpu.wait(&gpu.map(buffer, bytes, None)?, self.control).await?;
+            gpu.wait(&gpu.map(buffer, bytes, last_use)?, self.control).await?;
             gpu.fill_mapped(buffer, records, record_words, &fill)?;
             let copy = |recorder: &mut Recorder| recorder.copy(buffer, target, offset, bytes);
             *copying = Some(status.submit(gpu, copy, None)?);
