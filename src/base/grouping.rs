@@ -56,7 +56,8 @@ pub fn group_each<T: Zeroable + Send>(
 /// of each bucket's first entry, counted from `first_entry`, and of the entry after the last.
 pub fn fill_buckets<E: Send>(
     keyed: Vec<[u32; 3]>,
-    (directory, first_entry): (&mut [u32], u32),
+    directory: &mut [u32],
+    first_entry: u32,
     entries: &mut [E],
     entry: impl Fn([u32; 3]) -> E + Sync,
 ) -> Result<()> {

@@ -91,7 +91,7 @@ pub fn fill<E: Send>(
         lists = tokens.len();
     }
     let mut starts = column::zeroed(lists + 1)?;
-    fill_buckets(postings, (&mut starts, 0), entries, entry)?;
+    fill_buckets(postings, &mut starts, 0, entries, entry)?;
     Ok(vec![tokens, starts])
 }
 

@@ -7,7 +7,7 @@ mod executor;
 mod lane;
 mod ledger;
 mod pacer;
-pub mod pass;
+mod pass;
 mod ring;
 mod roster;
 mod schedule;

@@ -6,7 +6,10 @@ use crate::candidates::{Strategy, Workload};
 
 /// Seconds for each of something, and for each of its words on top.
 #[derive(Clone, Copy)]
-struct Rate(f64, f64);
+struct Rate {
+    each: f64,
+    word: f64,
+}
 
 /// What the planner knows of a GPU and its host.
 #[derive(Clone, Copy)]
@@ -54,13 +57,13 @@ impl Rates {
             sorting: 0.8e-3,
             sorted_item: 0.5e-9,
             lookup: 3e-11,
-            in_a_tree: Rate(0.0, 4e-12),
-            walked: Rate(0.5e-12, 0.22e-12),
-            differences: Rate(0.15e-12, 0.083e-12),
-            products: Rate(0.2e-12, 0.062e-12),
-            matrices: has_matrices.then_some(Rate(0.25e-12, 0.008e-12)),
-            survivor: Rate(0.3e-9, 0.005e-9),
-            signature: Rate(0.25e-12, 0.2e-12),
+            in_a_tree: Rate { each: 0.0, word: 4e-12 },
+            walked: Rate { each: 0.5e-12, word: 0.22e-12 },
+            differences: Rate { each: 0.15e-12, word: 0.083e-12 },
+            products: Rate { each: 0.2e-12, word: 0.062e-12 },
+            matrices: has_matrices.then_some(Rate { each: 0.25e-12, word: 0.008e-12 }),
+            survivor: Rate { each: 0.3e-9, word: 0.005e-9 },
+            signature: Rate { each: 0.25e-12, word: 0.2e-12 },
             probe: 2e-10,
             entry: 3e-12,
             posting: 24e-12,
@@ -72,7 +75,7 @@ impl Rates {
 
     pub fn cpu(threads: usize) -> Self {
         let unit = 1e-9 / threads as f64;
-        let rate = |each: f64, word: f64| Rate(each * unit, word * unit);
+        let rate = |each: f64, word: f64| Rate { each: each * unit, word: word * unit };
         Self {
             host_nanosecond: unit,
             start: 0.0,
@@ -132,8 +135,8 @@ impl Rates {
             + redoing.unwrap_or(0.0)
             + preparing
             + work.lookups * self.lookup
-            + work.candidates * (compared.0 + compared.1 * work.compared_words)
-            + work.survivors * (self.survivor.0 + self.survivor.1 * work.item_words);
+            + work.candidates * (compared.each + compared.word * work.compared_words)
+            + work.survivors * (self.survivor.each + self.survivor.word * work.item_words);
         (strategy.least_bytes <= self.most_bytes).then_some(seconds)
     }
 
@@ -149,7 +152,7 @@ impl Rates {
             _ => (
                 0.0,
                 0.0,
-                self.signature.0 + self.signature.1 * work.compared_words,
+                self.signature.each + self.signature.word * work.compared_words,
                 16.0 * self.step,
             ),
         };

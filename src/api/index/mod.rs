@@ -11,7 +11,7 @@ use super::join::task::Task;
 use super::join::{Execution, Join};
 use crate::base::error::Result;
 use crate::candidates::Query;
-use crate::exec::pass::Delivery;
+use crate::exec::Delivery;
 use crate::measures::common::rule::Rule;
 use crate::measures::common::typed::{Family, Measure, Predicate, widen};
 use query::Indexed;

@@ -121,8 +121,8 @@ impl FrameSearch {
                 "a recorded search takes one radius, and no k",
             ));
         }
-        let reach = (rule.threshold.value(), rule.period.as_deref());
-        self.frames.record(encoder, points.source(self.frames.gpu.clone())?, reach)
+        let source = points.source(self.frames.gpu.clone())?;
+        self.frames.record(encoder, source, rule.threshold.value(), rule.period.as_deref())
     }
 
     /// The [visit functions](Accessors#visits), which need no lists and so cannot overflow.

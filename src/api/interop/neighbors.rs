@@ -8,7 +8,7 @@ use crate::api::join::{Execution, Join};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::block_on;
 use crate::base::stats::{Meter, Stats};
-use crate::exec::pass::Delivery;
+use crate::exec::Delivery;
 use crate::gpu::Gpu;
 use crate::gpu::memory::Allocator;
 use crate::outputs::DeviceRows;

@@ -12,7 +12,7 @@ use crate::base::control::{CancelOnDrop, Cancellation, Control};
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine, Relayed, Workers, lock};
 use crate::base::stats::{Meter, Stats};
-use crate::exec::pass::Delivery;
+use crate::exec::Delivery;
 use crate::outputs::{Mailbox, Outputs};
 
 /// An iterator over a join's result, in bounded memory. The join advances only inside `next`.

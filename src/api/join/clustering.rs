@@ -10,7 +10,7 @@ use crate::base::labels::{Clusters, Groups};
 use crate::base::runtime::Coroutine;
 use crate::base::stats::{Meter, Stage, Stats};
 use crate::data::copies::Distinct;
-use crate::exec::pass::Delivery;
+use crate::exec::Delivery;
 use crate::outputs::clustering::Membership;
 use crate::outputs::sinks::forest::OUTSIDE;
 use crate::outputs::{Matches, Outputs};

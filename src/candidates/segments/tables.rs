@@ -118,7 +118,7 @@ pub fn build(packer: &dyn SequencePacker, scheme: &Scheme, records: &Records) ->
             [packer.key(records, place, own) % class.buckets(), place, records.head(place)[3]]
         })?;
         let first_entry = class.first_entry + own.table * class.count;
-        fill_buckets(keyed, (directory, first_entry), entries, |[_, place, signature]| {
+        fill_buckets(keyed, directory, first_entry, entries, |[_, place, signature]| {
             [place, signature]
         })
     };

@@ -52,7 +52,7 @@ pub fn divide(points: &Points, rows: &Rows, block_len: u32) -> Result<Arc<[Block
     };
     let roomy_count = (rows.len() as f64 / f64::from(block_len) / FILL).ceil() as usize;
     if roomy_count <= MOST_SAMPLED_BLOCKS && rows.len() >= 8 * SAMPLE_A_BLOCK * roomy_count {
-        return divide_by_sample(table, rows, (roomy_count, block_len));
+        return divide_by_sample(table, rows, roomy_count, block_len);
     }
     let mut entries = column::generate(rows.len(), |at| (0.0, rows.start + at as u32))?;
     headroom::check_for::<u32>(entries.len())?;
@@ -63,7 +63,8 @@ pub fn divide(points: &Points, rows: &Rows, block_len: u32) -> Result<Arc<[Block
 fn divide_by_sample(
     table: &Table,
     rows: Range<u32>,
-    (count, block_len): (usize, u32),
+    count: usize,
+    block_len: u32,
 ) -> Result<Arc<[Block]>> {
     headroom::check_for::<u32>(SAMPLE_A_BLOCK * count)?;
     let sample = sampled_ids(rows.len() as u32, SAMPLE_A_BLOCK * count);

@@ -230,7 +230,8 @@ impl Frames {
         &mut self,
         encoder: &mut wgpu::CommandEncoder,
         source: DeviceSource,
-        (radius, period): (f64, Option<&[f64]>),
+        radius: f64,
+        period: Option<&[f64]>,
     ) -> Result<()> {
         let (rows, capacity) = (source.rows, self.sizes.point_capacity);
         require(RADII.contains(&radius), || {

@@ -92,7 +92,7 @@ impl Sketcher {
         let (terms, axes) = panel.split_first_mut().expect("a panel has its terms");
         dispatch!(Level::new(), _ => match self.shape.filter {
             Filter::Differences => self.for_differences(table, ids, terms, axes),
-            _ => self.for_products(table, ids, (terms, axes), scratch),
+            _ => self.for_products(table, ids,terms, axes, scratch),
         });
     }
 
@@ -131,7 +131,8 @@ impl Sketcher {
         &self,
         table: &Table,
         ids: &[u32],
-        (terms, axes): (&mut Row, &mut [Row]),
+        terms: &mut Row,
+        axes: &mut [Row],
         scratch: &mut Vec<Row>,
     ) {
         let centred = |at: usize, value: f64| (value - self.profile.medians[at]) * self.shrink();

@@ -40,7 +40,7 @@ pub fn transpose(codes: &[u32], planes: &mut [u32]) {
 
 /// One quad of the planes of `len` characters from `start` on. `len` is from 1 to 32.
 #[inline(always)]
-fn segment(records: &Records, at: u32, quad: usize, (start, len): (u32, u32)) -> Quad {
+fn segment(records: &Records, at: u32, quad: usize, start: u32, len: u32) -> Quad {
     if start + len <= 32 {
         return records.quad(at, quad).map(|plane| plane >> start & u32::MAX >> (32 - len));
     }
@@ -56,7 +56,7 @@ fn segment(records: &Records, at: u32, quad: usize, (start, len): (u32, u32)) ->
 #[inline(always)]
 pub fn segment_hash(records: &Records, at: u32, own: &Segment) -> u32 {
     (0..records.shape.columns).fold(0u32, |hash, quad| {
-        let planes = segment(records, at, quad, (own.in_query, own.len));
+        let planes = segment(records, at, quad, own.in_query, own.len);
         let terms =
             planes.into_iter().zip(PLANE_FACTORS).map(|(plane, factor)| plane.wrapping_mul(factor));
         terms.fold(hash.wrapping_mul(QUAD_FACTOR), u32::wrapping_add)
@@ -66,8 +66,8 @@ pub fn segment_hash(records: &Records, at: u32, own: &Segment) -> u32 {
 #[inline(always)]
 pub fn shares([left, right]: [&Records; 2], [query, candidate]: [u32; 2], own: &Segment) -> bool {
     (0..left.shape.columns).all(|quad| {
-        let a = segment(left, query, quad, (own.in_query, own.len));
-        let b = segment(right, candidate, quad, (own.in_candidate, own.len));
+        let a = segment(left, query, quad, own.in_query, own.len);
+        let b = segment(right, candidate, quad, own.in_candidate, own.len);
         (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]) == 0
     })
 }

@@ -1,10 +1,10 @@
 //! One set of result buffers. A batch writes only to its own slot, so a failed one leaves no trace.
 
 use crate::base::error::Result;
+use crate::exec::Delivery;
 use crate::exec::blocks::Keep;
 use crate::exec::candidates::{Feed, GpuSearch};
 use crate::exec::ledger::WorkItem;
-use crate::exec::pass::Delivery;
 use crate::exec::sink::{BatchUniform, Detail, DeviceSink, RUNS_A_GROUP, Run, Survivors};
 use crate::gpu::mapping::Mapping;
 use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};

@@ -133,7 +133,7 @@ impl<'s> OverlapSample<'_, 's> {
         let left = Arc::new(Packed::plain(space.pack(Side::Left, &sample.ids[0])?));
         let packed_pair = PackedPair { left, right, later_only: false };
         let search = method.search(space, packed_pair.clone())?;
-        let [survivors, matches] = sample.outcome(space, &packed_pair, (&*search, u32::MAX));
+        let [survivors, matches] = sample.outcome(space, &packed_pair, &*search, u32::MAX);
         let entries: u64 = search.spans().iter().map(|span| span.candidates).sum();
         let tokens = |side| -> f64 {
             let prefix = |&(size, count): &(u32, u32)| {

@@ -74,7 +74,8 @@ impl Sample {
         &self,
         space: &impl Space,
         packed_pair: &PackedPair,
-        (search, end): (&dyn Search, u32),
+        search: &dyn Search,
+        end: u32,
     ) -> [f64; 2] {
         let queries = self.some_queries(TRIED_QUERIES);
         let of_query = |&query: &u32| {
@@ -108,7 +109,8 @@ impl Sample {
         let [survivors, matches] = self.outcome(
             space,
             packed_pair,
-            (&*method.search(space, packed_pair.clone())?, packed_pair.right.len),
+            &*method.search(space, packed_pair.clone())?,
+            packed_pair.right.len,
         );
         let [left, right] = [Side::Left, Side::Right].map(|side| space.histogram(side));
         let pairs = near_pairs(left, right, |len| space.lengths_near(len));

@@ -94,6 +94,14 @@ pub struct Study<'s> {
     pub radius: f32,
 }
 
+/// A query against the first `wanted` points of the right panel of that `number`.
+#[derive(Clone, Copy)]
+struct PanelPairs {
+    query: usize,
+    number: usize,
+    wanted: usize,
+}
+
 impl Study<'_> {
     /// The share of all pairs that each of `sketchers`, in the order of their widths, lets through.
     pub fn surviving_shares(&self, sketchers: &[Sketcher]) -> Vec<f64> {
@@ -103,7 +111,7 @@ impl Study<'_> {
         self.shares(sketchers.len(), |query, number, wanted, counts| {
             let slacks = [(slacks[0], query / PANEL), (slacks[1], number)]
                 .map(|(slacks, panel)| &slacks[panel * sketchers.len()..][..sketchers.len()]);
-            let pairs = (query, number, wanted);
+            let pairs = PanelPairs { query, number, wanted };
             dispatch!(Level::new(), _ => match self.norm {
                 Norm::Euclidean => self.count(Norm::Euclidean, pairs, sketchers, slacks, counts),
                 Norm::Manhattan => self.count(Norm::Manhattan, pairs, sketchers, slacks, counts),
@@ -116,7 +124,7 @@ impl Study<'_> {
     fn count(
         &self,
         norm: Norm,
-        (query, number, wanted): (usize, usize, usize),
+        PanelPairs { query, number, wanted }: PanelPairs,
         sketchers: &[Sketcher],
         [left_slacks, right_slacks]: [&[Row]; 2],
         counts: &mut [u64],

@@ -61,12 +61,19 @@ impl Ranking for ByDefinition<'_> {
         let is_plain = matches!(criterion, Criterion::Within(Norm::Euclidean, _))
             && criterion.is_in_open_space(left)
             && self.own_radii.is_none();
-        let row = (left_id, ids, &mut *values);
         match (is_plain, left.values, right.values, left.dimensions) {
-            (true, Values::F32(a), Values::F32(b), 2) => euclidean::<_, 2>([a, b], row),
-            (true, Values::F32(a), Values::F32(b), 3) => euclidean::<_, 3>([a, b], row),
-            (true, Values::F64(a), Values::F64(b), 2) => euclidean::<_, 2>([a, b], row),
-            (true, Values::F64(a), Values::F64(b), 3) => euclidean::<_, 3>([a, b], row),
+            (true, Values::F32(a), Values::F32(b), 2) => {
+                euclidean::<_, 2>([a, b], left_id, ids, values)
+            }
+            (true, Values::F32(a), Values::F32(b), 3) => {
+                euclidean::<_, 3>([a, b], left_id, ids, values)
+            }
+            (true, Values::F64(a), Values::F64(b), 2) => {
+                euclidean::<_, 2>([a, b], left_id, ids, values)
+            }
+            (true, Values::F64(a), Values::F64(b), 3) => {
+                euclidean::<_, 3>([a, b], left_id, ids, values)
+            }
             _ => return false,
         }
         let steps = || values.array_windows().zip(ids.array_windows());
@@ -90,7 +97,9 @@ impl Ranking for ByDefinition<'_> {
 /// The definition, with the roots taken together.
 fn euclidean<T: Exact, const DIMENSIONS: usize>(
     sides: [&[T]; 2],
-    (left_id, ids, distances): (u32, &[u32], &mut [f64]),
+    left_id: u32,
+    ids: &[u32],
+    distances: &mut [f64],
 ) {
     let [queries, points] = sides.map(|values| values.as_chunks::<DIMENSIONS>().0);
     let (norm, query) = (Norm::Euclidean, queries[left_id as usize].map(T::wide));
