@@ -6,14 +6,14 @@ import re
 from ours import ROOT
 
 ROW = re.compile(
-    r"^\| ([RKES]\d) \| ([^|]+) \|(?:[^|]*\|){4} ([^|]+?), [\d.]+ \| ([\d.]+) \|", re.M
+    r"^\| ([RKES]\d) \| ([^|]+) \|(?:[^|]*\|){2} ([^|]+?), [\d.]+ \| ([\d.]+) \|", re.M
 )
 WIDTH, LABELS, BARS, LINE = 820, 330, 330, 20
-TICKS = [1, 2, 5, 10, 20, 50, 100]
+TICKS = [0.5, 1, 2, 5, 10, 20, 50, 100]
 
 
 def place(ratio: float) -> float:
-    return LABELS + BARS * math.log(ratio) / math.log(TICKS[-1])
+    return LABELS + BARS * math.log(ratio / TICKS[0]) / math.log(TICKS[-1] / TICKS[0])
 
 
 def main() -> None:
@@ -29,10 +29,11 @@ def main() -> None:
             f'<text x="{place(tick):.0f}" y="{bottom + 16}" text-anchor="middle">{tick}</text>',
         ]
     for line, (name, job, peer, ratio) in enumerate(rows, 2):
-        top, end = LINE * line, place(float(ratio))
+        # A bar starts at 1, and points left where the peer is faster.
+        top, (start, end) = LINE * line, sorted([place(1), place(float(ratio))])
         shapes += [
             f'<text x="8" y="{top + 12}">{name}</text><text x="36" y="{top + 12}">{job}</text>',
-            f'<rect x="{LABELS}" y="{top}" width="{end - LABELS:.0f}" height="15" fill="#27a"/>',
+            f'<rect x="{start:.0f}" y="{top}" width="{end - start:.0f}" height="15" fill="#27a"/>',
             f'<text x="{end + 6:.0f}" y="{top + 12}">{ratio} × {peer}</text>',
         ]
     size, font = f'viewBox="0 0 {WIDTH} {bottom + 2 * LINE}"', 'font-family="sans-serif"'
