@@ -32,6 +32,7 @@ pub const SOURCES: &[(&str, &str)] = embed![
     "candidates/nearest/tile_refine.wgsl",
     "candidates/nearest/tree_boxes.wgsl",
     "candidates/nearest/tree_keys.wgsl",
+    "candidates/nearest/tree_ties.wgsl",
     "candidates/nearest/tree_walk.wgsl",
     "candidates/prefixes.wgsl",
     "candidates/probes.wgsl",

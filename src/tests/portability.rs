@@ -10,7 +10,7 @@ use naga::{AddressSpace, Handle, Module, Type, TypeInner};
 use crate::api::interop::accessors::{RowCount, rows_variant, visit_variant};
 use crate::candidates::metric::{lc, measurer, sss};
 use crate::candidates::packed::{PackedUniform, signatures};
-use crate::candidates::vectors::curve::Curve;
+use crate::candidates::vectors::curve::{Curve, CurveAxis};
 use crate::candidates::vectors::device::{comparison, grid_build, tiles, tree};
 use crate::candidates::vectors::nearest::on_gpu;
 use crate::candidates::vectors::radius::on_gpu::BinsUniform;
@@ -37,7 +37,7 @@ use crate::measures::common::overlaps::OverlapUniform;
 use crate::outputs::sinks::{device_rows, full_rows, row_sort};
 use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel};
 
-const LAYOUTS: [StructLayout; 35] = [
+const LAYOUTS: [StructLayout; 36] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -64,6 +64,7 @@ const LAYOUTS: [StructLayout; 35] = [
     on_gpu::RoundUniform::LAYOUT,
     on_gpu::QueryBound::LAYOUT,
     Curve::LAYOUT,
+    CurveAxis::LAYOUT,
     tree::Keying::LAYOUT,
     tree::Level::LAYOUT,
     full_rows::FullRows::LAYOUT,
@@ -126,7 +127,7 @@ fn kernels() -> Vec<Variant> {
         let lists =
             [(0, false), (1, false), (1, true), (10, false), (on_gpu::MOST_HELD_K as u32, true)];
         all.extend(lists.map(|(held_k, placed)| {
-            on_gpu::tree_variant(comparison, held_k, placed && quads == 1, placed)
+            on_gpu::tree_variant(comparison, held_k, held_k != 10 && quads <= 2, placed)
         }));
         all.extend(on_gpu::round_variants(comparison));
         all.push(Detail::Lengths.specialise(comparison.binning(3)));

@@ -1,8 +1,8 @@
 // Tree build: the boxes of one level, a thread for each quad of each node.
 //
 // Node i has the children 2i and 2i + 1, and the leaves hold LEAF consecutive points each. A node is
-// two records: its least coordinates, with its least id; and its greatest, with its first key on the
-// curve if there is one. An empty node has the id NOBODY.
+// two records: its least coordinates, with its least id; and its greatest. An empty node has the id
+// NOBODY. If the points lie along a curve, a quad for each leaf follows the nodes: its first key.
 
 #include candidates/nearest/curve.wgsl
 #include gpu/dispatch.wgsl
@@ -50,8 +50,9 @@ fn main(invocation: Invocation) {
             for (var at = number * LEAF; at < min((number + 1u) * LEAF, level.len); at++) {
                 take_in(records[at * quads + quad], records[at * quads + quad], has_id);
             }
-            if has_id && !is_empty {
-                high.w = key_on(level.curve, bitcast<vec3f>(records[number * LEAF * quads].xyz));
+            if has_id && !is_empty && level.curve.key_words > 0u {
+                let first = number * LEAF * quads;
+                nodes[4u * level.leaves * quads + number] = key_on(level.curve, records[first], records[first + quad]);
             }
         } else {
             for (var child = 2u * node; child < 2u * node + 2u; child++) {

@@ -1,4 +1,5 @@
-// Tree build, first step in up to three dimensions: each point's place on a curve.
+// Tree build, first step in few dimensions: the points' order along a curve. One stable sort follows
+// for each word of the keys, from the lowest. With GATHER, the records are then copied into that order.
 
 #include candidates/nearest/curve.wgsl
 #include gpu/dispatch.wgsl
@@ -6,9 +7,12 @@
 struct Keying {
     curve: Curve,
     len: u32,
+    quads: u32,
+    @size(8) word: u32,
 }
 
-var<uniform> keying: Keying;
+// As a uniform, it would make lavapipe compile this kernel anew for every word.
+var<storage> keying: Keying;
 var<storage> records: array<vec4u>;
 #if GATHER
 var<storage> order: array<u32>;
@@ -21,12 +25,18 @@ var<storage, read_write> order: array<u32>;
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {
     let at = thread_number(invocation);
+    let quads = keying.quads;
     if at < keying.len {
         #if GATHER
-        sorted_records[at] = records[order[at]];
+        for (var quad = 0u; quad < quads; quad++) {
+            sorted_records[at * quads + quad] = records[order[at] * quads + quad];
+        }
         #else
-        keys[at] = key_on(keying.curve, bitcast<vec3f>(records[at].xyz));
-        order[at] = at;
+        if keying.word == 0u {
+            order[at] = at;
+        }
+        let first = order[at] * quads;
+        keys[at] = key_on(keying.curve, records[first], records[first + quads - 1u])[keying.word];
         #endif
     }
     sign_off(invocation);

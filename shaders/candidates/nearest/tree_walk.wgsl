@@ -2,6 +2,9 @@
 // Queries come in the tree's order, so neighbouring threads take much the same way.
 
 #include candidates/nearest/emit.wgsl
+#if !HELD
+#include candidates/nearest/tree_ties.wgsl
+#endif
 
 // A query that has read this many quads is left to the host, so that no dispatch runs for long.
 const MOST_STEPS = 1u << 19u;
@@ -39,23 +42,40 @@ fn scan_leaf(start: u32) {
     }
     marks &= (1u << min(LEAF, blocks.right_len - start)) - 1u;
     for (; marks != 0u; marks &= marks - 1u) {
+        #if HELD
         compare(start + firstTrailingBit(marks));
+        #else
+        take(start + firstTrailingBit(marks));
+        #endif
     }
 }
 
+fn leaf_count() -> u32 {
+    return 1u << (firstLeadingBit(2u * ((blocks.right_len - 1u) / LEAF) + 1u));
+}
+
+#if ON_CURVE
+var<private> own_leaf: u32;
+
+// Boxes along a curve overlap, so only the key leads straight to a leaf beside the query.
+fn find_own_leaf() {
+    let key = key_on(nearest.curve, bitcast<vec4u>(query[0]), bitcast<vec4u>(query[QUADS - 1u]));
+    let last = (blocks.right_len - 1u) / LEAF;
+    for (var stride = leaf_count() / 2u; stride > 0u; stride /= 2u) {
+        let leaf = min(own_leaf + stride, last);
+        own_leaf = select(own_leaf, leaf, is_lower_key(nodes[4u * leaf_count() * QUADS + leaf], key));
+    }
+}
+#endif
+
 // Returns whether it got to the end.
 fn walk() -> bool {
-    let leaves = 1u << (firstLeadingBit(2u * ((blocks.right_len - 1u) / LEAF) + 1u));
+    let leaves = leaf_count();
     var node = 1u;
     // A bit for each level above the node, set where the sibling is still to be looked at.
     var trail = 0u;
     #if ON_CURVE
-    // Boxes along a curve overlap, so only the key leads straight to a leaf beside the query.
-    let key = key_on(nearest.curve, query[0].xyz);
-    while node < leaves {
-        let second = 2u * node + 1u;
-        node = 2u * node + u32((nodes[2u * second].w != NOBODY) & (nodes[2u * second + 1u].w < key));
-    }
+    node = leaves + own_leaf;
     trail = leaves - 1u;
     #endif
     var is_wanted = true;
@@ -83,6 +103,11 @@ fn walk() -> bool {
             steps += LEAF * quads();
             is_wanted = false;
         }
+        #if !HELD
+        if ties > most_ties {
+            return false;
+        }
+        #endif
         if !is_wanted && trail == 0u {
             return true;
         }
@@ -96,7 +121,14 @@ fn main(invocation: Invocation) {
     var gave_up = false;
     if has_query {
         start_list(group_number(invocation) * nearest.slots_an_item + invocation.lane, thresholds.possible);
+        #if ON_CURVE
+        find_own_leaf();
+        #endif
         gave_up = !walk();
     }
+    #if HELD
     emit(invocation, gave_up);
+    #else
+    emit_with_ties(invocation, gave_up);
+    #endif
 }

@@ -86,7 +86,10 @@ impl fmt::Display for Arrangement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.order {
             Order::Input | Order::Shuffled => write!(f, "no index")?,
-            Order::Tree { .. } => write!(f, "a tree of boxes")?,
+            Order::Tree { curve: None } => write!(f, "a tree of boxes")?,
+            Order::Tree { curve: Some(curve) } => {
+                write!(f, "a tree of boxes on {}-bit keys", u32::BITS * curve.key_words)?
+            }
             Order::Grid { indexed_axes: 1, .. } => write!(f, "1 indexed axis")?,
             Order::Grid { indexed_axes, .. } => write!(f, "{indexed_axes} indexed axes")?,
             Order::Directory { levels, fanout } => write!(f, "{levels} levels of fanout {fanout}")?,

@@ -1,58 +1,105 @@
-//! A Hilbert curve through the bulk of the records, in up to three dimensions.
+//! A Hilbert curve through the bulk of the records, with keys as long as their clumps need.
 
 use super::profile::Profile;
 use crate::gpu::shader_struct;
+
+/// Each axis makes the boxes along a curve overlap more, and these fill two quads of a record.
+pub const MOST_CURVE_AXES: usize = 7;
+/// A key fills at most a quad, and each of its words takes a sort.
+const MOST_KEY_WORDS: u32 = 4;
+
+shader_struct! {
+    #[derive(Default)]
+    pub struct CurveAxis as "CurveAxis" {
+        coordinate: u32,
+        origin: f32,
+        scale: f32,
+        halvings: u32,
+    }
+}
 
 shader_struct! {
     /// `shaders/candidates/nearest/curve.wgsl` explains it.
     #[derive(Default)]
     pub struct Curve as "Curve" {
-        origins: [f32; 4],
-        scales: [f32; 4],
-        axes: [u32; 4],
-        halvings: [u32; 4],
+        axes: [CurveAxis; MOST_CURVE_AXES],
+        key_words: u32,
+        padding: [u32; 3],
     }
 }
 
 impl Curve {
-    /// `None` unless its keys tell the distinct points of a `sample` apart. Where they do not, a
-    /// cluster would stay unsorted, and a search in it would take quadratic time.
+    /// The curve with the shortest keys that tell the distinct points of a `sample` apart, if any do.
+    /// Where they do not, a clump would stay unsorted, and a search in it would take quadratic time.
     pub fn fit(profile: &Profile, sample: &[f64]) -> Option<Self> {
-        let (frame, extents) = (&profile.frame, profile.extents());
-        if extents.len() > 3 {
+        let extents = profile.extents();
+        if profile.frame.axes.len() > MOST_CURVE_AXES {
             return None;
         }
         // A sample's range leaves out a thousandth of the points at each end.
-        let side = |axis: u32| {
-            extents.get(axis as usize).map_or(0.0, |[low, high]| (high - low) * 1.25) + 1e-9
-        };
-        let mut curve = Self { axes: [0, 1, 2, 3], ..Self::default() };
-        curve.axes[..3].sort_by(|&a, &b| side(b).total_cmp(&side(a)));
-        let longest = side(curve.axes[0]);
-        for (halvings, &axis) in curve.halvings.iter_mut().zip(&curve.axes[..3]) {
-            *halvings = ((longest / side(axis)).log2() as u32).min(u32::BITS);
-            let low = extents.get(axis as usize).map_or(0.0, |[low, _]| *low);
-            curve.origins[axis as usize] = (low - side(axis) / 10.0) as f32;
-            curve.scales[axis as usize] = (f64::from(*halvings).exp2() / longest) as f32;
+        let side = |at: usize| (extents[at][1] - extents[at][0]) * 1.25 + 1e-9;
+        let mut coordinates: Vec<usize> = (0..extents.len()).collect();
+        coordinates.sort_by(|&a, &b| side(b).total_cmp(&side(a)));
+        let longest = side(coordinates[0]);
+        let mut axes = [CurveAxis { halvings: u32::BITS, ..CurveAxis::default() }; MOST_CURVE_AXES];
+        for (axis, at) in axes.iter_mut().zip(coordinates) {
+            let halvings = ((longest / side(at)).log2() as u32).min(u32::BITS);
+            *axis = CurveAxis {
+                coordinate: at as u32,
+                origin: (extents[at][0] - side(at) / 10.0) as f32,
+                scale: (f64::from(halvings).exp2() / longest) as f32,
+                halvings,
+            };
         }
+        let mut curves =
+            (1..=MOST_KEY_WORDS).map(|key_words| Self { axes, key_words, padding: [0; 3] });
+        curves.find(|curve| curve.resolves(profile, sample))
+    }
 
-        let turns =
-            (0..u32::BITS).flat_map(|level| (0..3).filter(move |&at| level >= curve.halvings[at]));
-        let mut cell_counts = [1.0; 3];
-        turns.take(u32::BITS as usize).for_each(|at| cell_counts[curve.axes[at] as usize] *= 2.0);
-        let cell_and_point = |point: &'_ [f64]| {
-            let cell: [u32; 3] = std::array::from_fn(|at| {
-                let value =
-                    frame.axes.get(at).map_or(0.0, |&(axis, _)| frame.place(at, point[axis]));
-                let along = ((value as f32 - curve.origins[at]) * curve.scales[at]).clamp(0.0, 1.0);
+    /// Whether at most one pair of distinct points of `sample` shares a key.
+    fn resolves(&self, Profile { frame, .. }: &Profile, sample: &[f64]) -> bool {
+        let takes_turn = |level| move |&at: &usize| level >= self.axes[at].halvings;
+        let turns = (0..u32::BITS).flat_map(|level| (0..MOST_CURVE_AXES).filter(takes_turn(level)));
+        let mut cell_counts = [1.0; MOST_CURVE_AXES];
+        turns.take((self.key_words * u32::BITS) as usize).for_each(|at| cell_counts[at] *= 2.0);
+        let cell_of = |point: &[f64]| -> [u32; MOST_CURVE_AXES] {
+            std::array::from_fn(|at| {
+                let CurveAxis { coordinate, origin, scale, .. } = self.axes[at];
+                let (axis, _) = frame.axes[coordinate as usize];
+                let value = frame.place(coordinate as usize, point[axis]) as f32;
+                // The shader's last cell includes the end of the axis.
+                let along = ((value - origin) * scale).clamp(0.0, 1.0f32.next_down());
                 (f64::from(along) * cell_counts[at]) as u32
-            });
-            (cell, std::array::from_fn(|axis| point.get(axis).map_or(0, |value| value.to_bits())))
+            })
         };
-        let mut cells: Vec<([u32; 3], [u64; 3])> =
-            sample.chunks(extents.len()).map(cell_and_point).collect();
+        let mut cells: Vec<(_, &[u64])> = sample
+            .chunks(frame.axes.len())
+            .map(|point| (cell_of(point), bytemuck::cast_slice(point)))
+            .collect();
         cells.sort_unstable();
         cells.dedup();
-        (cells.windows(2).filter(|pair| pair[0].0 == pair[1].0).count() < 2).then_some(curve)
+        cells.windows(2).filter(|pair| pair[0].0 == pair[1].0).count() < 2
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Half of the points fill the unit cube, and the others a cube of this `side` inside it.
+    fn key_words(dimensions: usize, side: f64) -> Option<u32> {
+        let mut random = fastrand::Rng::with_seed(1);
+        let value =
+            |at| if at < 500 * dimensions { random.f64() } else { 0.3 + side * random.f64() };
+        let sample: Vec<f64> = (0..1000 * dimensions).map(value).collect();
+        let profile = Profile::new(&sample, dimensions, 1000, [0.01, f64::INFINITY], true);
+        Curve::fit(&profile, &sample).map(|curve| curve.key_words)
+    }
+
+    #[test]
+    fn keys_are_as_long_as_the_clumps_need() {
+        assert_eq!([1.0, 1e-3, 1e-12].map(|side| key_words(3, side)), [Some(1), Some(2), None]);
+        assert_eq!([1.0, 1e-3, 1e-4].map(|side| key_words(7, side)), [Some(1), Some(3), Some(4)]);
+        assert_eq!(key_words(8, 1.0), None);
     }
 }

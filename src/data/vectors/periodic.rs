@@ -81,6 +81,15 @@ impl PeriodicBox {
         }))
     }
 
+    /// Whether `distances`, taken as in open space, are so short that they surely are the defined ones.
+    #[inline]
+    pub fn are_direct(&self, distances: &[f64]) -> bool {
+        // No gap is then above half of its axis, even after rounding, so none goes round the box.
+        let periods = self.lengths.iter().filter(|&&length| length > 0.0);
+        let limit = periods.fold(f64::INFINITY, |least, &length| least.min(length)) / 4.0;
+        distances.iter().fold(true, |all, &distance| all & (distance <= limit))
+    }
+
     pub fn has_images(&self) -> bool {
         !self.imaged.is_empty()
     }

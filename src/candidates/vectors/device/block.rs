@@ -75,7 +75,7 @@ impl DeviceBlock {
             let scratch = staging(record_bytes, len).max(staging(panel_bytes, panels));
             (allocated_size(sketch), scratch, sketch)
         } else if let Order::Tree { curve } = layout.method.order {
-            let nodes = record_bytes * tree::node_records(len);
+            let nodes = tree::node_bytes(len, record_bytes as u32 / 16);
             let sorting =
                 curve.map_or(0, |_| allocated_size(records) + RadixSort::scratch_bytes(len.into()));
             (
@@ -157,7 +157,7 @@ impl DeviceBlock {
             Some(curve) => {
                 let precision = source.write_records(rows, &records, allocator).await?;
                 records = meter
-                    .timed(Stage::Index, tree::sort_along(curve, &records, len, allocator))
+                    .timed(Stage::Index, tree::sort_along(curve, &records, len, quads, allocator))
                     .await?;
                 precision
             }

@@ -6,16 +6,18 @@ use crate::candidates::vectors::kd_order::LEAF;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer};
 use crate::gpu::primitives::RadixSort;
-use crate::gpu::{GROUP_SIZE, shader_struct};
+use crate::gpu::{GROUP_SIZE, Recorder, shader_struct};
 
-/// A small buffer for each level, and one for the curve.
-pub const UNIFORM_BYTES: u64 = 32 * 256;
+/// A small buffer for each level, and for each word of a key.
+pub const UNIFORM_BYTES: u64 = 36 * 256;
 
 shader_struct! {
     pub struct Keying as "Keying" {
         curve: Curve,
         len: u32,
-        padding: [u32; 3],
+        quads: u32,
+        word: u32,
+        padding: u32,
     }
 }
 
@@ -42,39 +44,48 @@ fn leaves(len: u32) -> u32 {
     len.div_ceil(LEAF as u32).next_power_of_two()
 }
 
-/// The records that the nodes over `len` points take.
-pub fn node_records(len: u32) -> u64 {
-    4 * u64::from(leaves(len))
+/// Of the nodes over `len` records of so many `quads`, and of their leaves' keys.
+pub fn node_bytes(len: u32, quads: u32) -> u64 {
+    16 * u64::from(leaves(len)) * (4 * u64::from(quads) + 1)
 }
 
-/// For records of one quad.
 pub async fn sort_along(
     curve: Curve,
     records: &Buffer,
     len: u32,
+    quads: u32,
     allocator: Allocator<'_>,
 ) -> Result<Buffer> {
     let [keys, gather, _] = variants();
     let (keys, gather) = (allocator.gpu.kernel(keys)?, allocator.gpu.kernel(gather)?);
-    let keying = allocator.uniform(&Keying { curve, len, padding: [0; 3] })?;
-    let (sort, sorted) = (RadixSort::new(allocator, len, u32::BITS)?, allocator.words(4 * len)?);
-    allocator
-        .run("the sort along a curve", |recorder| {
-            let (groups, keying, records) =
-                (len.div_ceil(GROUP_SIZE), ("keying", &keying), ("records", records));
-            recorder.dispatch(
-                &keys,
-                groups,
-                &[keying, records, ("keys", &sort.input().keys), ("order", &sort.input().values)],
-            );
+    let keying = |word| {
+        allocator.filled(bytemuck::cast_slice(&[Keying { curve, len, quads, word, padding: 0 }]))
+    };
+    let keyings: Vec<Buffer> = (0..curve.key_words).map(keying).collect::<Result<_>>()?;
+    let sort = RadixSort::new(allocator, len, u32::BITS)?;
+    let sorted = allocator.words(4 * u64::from(quads) * u64::from(len))?;
+    // Each sort starts from the order that the one before has left.
+    debug_assert!(std::ptr::eq(sort.input(), sort.output()));
+    let buffers = |keying| {
+        [
+            ("keying", keying),
+            ("records", records),
+            ("keys", &sort.input().keys),
+            ("order", &sort.input().values),
+            ("sorted_records", &sorted),
+        ]
+    };
+    // A submission for each word keeps them all short.
+    for (words, keying) in (1..).zip(&keyings) {
+        let record = |recorder: &mut Recorder| {
+            recorder.dispatch(&keys, len.div_ceil(GROUP_SIZE), &buffers(keying));
             sort.record(recorder);
-            recorder.dispatch(
-                &gather,
-                groups,
-                &[keying, records, ("order", &sort.output().values), ("sorted_records", &sorted)],
-            );
-        })
-        .await?;
+            if words == curve.key_words {
+                recorder.dispatch(&gather, len.div_ceil(GROUP_SIZE), &buffers(keying));
+            }
+        };
+        allocator.run("the sort along a curve", record).await?;
+    }
     Ok(sorted)
 }
 
@@ -87,7 +98,7 @@ pub async fn build_nodes(
 ) -> Result<Buffer> {
     let ([.., boxes], leaves) = (variants(), leaves(len));
     let (kernel, nodes) =
-        (allocator.gpu.kernel(boxes)?, allocator.words(node_records(len) * u64::from(4 * quads))?);
+        (allocator.gpu.kernel(boxes)?, allocator.words(node_bytes(len, quads) / 4)?);
     let level = |depth: u32| {
         Ok((
             1 << depth,

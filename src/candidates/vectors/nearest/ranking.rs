@@ -2,6 +2,7 @@
 
 use crate::candidates::ranking::{MOST_PREFETCHED, Ranked, Ranking};
 use crate::data::vectors::norm::Norm;
+use crate::data::vectors::periodic::PeriodicBox;
 use crate::data::vectors::table::Table;
 use crate::data::vectors::values::{Exact, Values, with_slice};
 use crate::measures::common::criterion::Criterion;
@@ -58,21 +59,23 @@ impl Ranking for ByDefinition<'_> {
     /// Only in few dimensions does the ranking cost more than the search.
     fn confirm(&self, left_id: u32, ids: &[u32], values: &mut [f64]) -> bool {
         let ([left, right], criterion) = (&self.sides, self.criterion);
-        let is_plain = matches!(criterion, Criterion::Within(Norm::Euclidean, _))
-            && criterion.is_in_open_space(left)
-            && self.own_radii.is_none();
-        match (is_plain, left.values, right.values, left.dimensions) {
+        let is_euclidean = matches!(
+            criterion,
+            Criterion::Within(Norm::Euclidean, _) | Criterion::Blurred(Norm::Euclidean, ..)
+        );
+        let is_plain = is_euclidean && self.own_radii.is_none();
+        match (is_plain, left.given.values, right.given.values, left.given.dimensions) {
             (true, Values::F32(a), Values::F32(b), 2) => {
-                euclidean::<_, 2>([a, b], left_id, ids, values)
+                euclidean::<_, 2>([a, b], left.period, left_id, ids, values)
             }
             (true, Values::F32(a), Values::F32(b), 3) => {
-                euclidean::<_, 3>([a, b], left_id, ids, values)
+                euclidean::<_, 3>([a, b], left.period, left_id, ids, values)
             }
             (true, Values::F64(a), Values::F64(b), 2) => {
-                euclidean::<_, 2>([a, b], left_id, ids, values)
+                euclidean::<_, 2>([a, b], left.period, left_id, ids, values)
             }
             (true, Values::F64(a), Values::F64(b), 3) => {
-                euclidean::<_, 3>([a, b], left_id, ids, values)
+                euclidean::<_, 3>([a, b], left.period, left_id, ids, values)
             }
             _ => return false,
         }
@@ -97,6 +100,7 @@ impl Ranking for ByDefinition<'_> {
 /// The definition, with the roots taken together.
 fn euclidean<T: Exact, const DIMENSIONS: usize>(
     sides: [&[T]; 2],
+    period: Option<&PeriodicBox>,
     left_id: u32,
     ids: &[u32],
     distances: &mut [f64],
@@ -108,4 +112,12 @@ fn euclidean<T: Exact, const DIMENSIONS: usize>(
         *sum = gaps.fold(0.0, |sum, gap| norm.add_wide(sum, gap));
     }
     distances.iter_mut().for_each(|sum| *sum = norm.length_at(*sum));
+    // Few rows reach across a wall, and the others have their distances now.
+    if let Some(period) = period
+        && !period.are_direct(distances)
+    {
+        for (distance, &id) in distances.iter_mut().zip(ids) {
+            *distance = period.between(norm, &query, &points[id as usize]);
+        }
+    }
 }

@@ -29,6 +29,8 @@ use crate::measures::common::criterion::Criterion;
 
 /// Fewer unsettled queries than this go straight to the CPU.
 const REPAY_A_SECOND_CHANCE: u32 = 512;
+/// Unless the CPU would first have to build a tree over so many points.
+const COSTLY_TREE: u32 = 1 << 16;
 /// The entries that their lists get on top. Ties on a lattice come in shells of up to 48.
 const LONGER_LISTS: usize = 48;
 /// The share of the progress that is kept for all rounds after the first.
@@ -61,6 +63,10 @@ impl<'s> NearestSearch<'s> {
 
     fn imaged_box(&self) -> Option<&PeriodicBox> {
         self.index.points()[0].imaged_box().filter(|_| !self.is_trial())
+    }
+
+    fn has_costly_tree(&self) -> bool {
+        self.index.layout.method.tiles.is_none() && self.index.points()[1].len() >= COSTLY_TREE
     }
 
     fn suits_a_gpu(&self) -> bool {
@@ -192,7 +198,7 @@ impl BestSearch for NearestSearch<'_> {
             (Attempt::First, _) => Processor::Cpu,
             (Attempt::Second, None)
                 if has_gpu
-                    && queries.len() >= REPAY_A_SECOND_CHANCE
+                    && (queries.len() >= REPAY_A_SECOND_CHANCE || self.has_costly_tree())
                     && index.k + LONGER_LISTS <= MOST_K =>
             {
                 index = Self::refined(index);
