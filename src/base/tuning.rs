@@ -220,6 +220,8 @@ pub struct Overrides {
     pub tuning: Tuning,
     /// For a trial of the hybrid: it answers only one query in this many.
     pub trial_stride: Option<u32>,
+    /// Whether the output is groups or DBSCAN, which need few of the pairs of a crowd.
+    pub is_clustering: bool,
 }
 
 impl Overrides {

@@ -15,5 +15,5 @@ pub mod vectors;
 pub use query::{Copies, Outline, Query, Strategy, Survey, Workload};
 pub use search::{
     BestSearch, InPlace, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, SearchKind,
-    ThresholdSearch, UNSETTLED,
+    Thinning, ThresholdSearch, UNSETTLED,
 };

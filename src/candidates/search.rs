@@ -30,6 +30,17 @@ pub struct PassRequest {
     pub has_gpu: bool,
 }
 
+/// The matches of a mutual self-join that are enough for one step of a clustering.
+#[derive(Clone, Copy)]
+pub enum Thinning<'t> {
+    /// Any matches, each at most once. An item in a crowd is likely to get `enough`, and a lone one none.
+    Glance { enough: u32 },
+    /// For each two different labels whose items match, at least one such match. Others may come too.
+    Between { labels: &'t [u32] },
+    /// All the matches of these left items.
+    Rows { ids: &'t [u32] },
+}
+
 /// A search for every pair within a threshold.
 pub trait ThresholdSearch: Send + Sync {
     /// Whether this is a self-join in which a pair that matches one way round also does the other.
@@ -44,6 +55,11 @@ pub trait ThresholdSearch: Send + Sync {
     /// If its kernels can count by bins: a search in which a match's left id is the number of the
     /// first of these ascending ranks that it is within. It gives no right ids.
     fn binned<'b>(&'b self, _edges: &'b [f64]) -> Option<Box<dyn ThresholdSearch + 'b>> {
+        None
+    }
+
+    /// If its index can spare the pairs of a crowd: a search for only these matches.
+    fn thinned<'t>(&'t self, _: Thinning<'t>) -> Option<Box<dyn ThresholdSearch + 't>> {
         None
     }
 

@@ -102,13 +102,7 @@ impl Recorder<'_> {
     }
 
     /// Copies the first `bytes` of `source`, after all dispatches.
-    pub(super) fn copy(
-        &mut self,
-        source: &Buffer,
-        target: &Buffer,
-        target_offset: u64,
-        bytes: u64,
-    ) {
+    pub fn copy(&mut self, source: &Buffer, target: &Buffer, target_offset: u64, bytes: u64) {
         self.send(source);
         let (source, target) = (source.raw.clone(), target.raw.clone());
         self.program.copies.push(BufferCopy { source, target, target_offset, bytes });

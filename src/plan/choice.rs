@@ -109,6 +109,11 @@ pub fn repays_regrouping(work: &Workload) -> bool {
     work.matches.is_some_and(|matches| search > 1000.0 * matches)
 }
 
+/// Whether so many `crowded` items of `len` can have more pairs than it costs to tell them from the rest.
+pub fn repays_thinning(crowded: u64, len: u32) -> bool {
+    crowded.saturating_mul(crowded) > 8 * u64::from(len)
+}
+
 /// Up to how many queries in a periodic box should share one pass with their images. That compares
 /// each pair of a self-join twice, so it pays only while a GPU's round trips cost more than its work.
 pub fn most_merged_queries(work: &Workload) -> usize {

@@ -7,5 +7,7 @@ mod rates;
 mod tests;
 pub mod vectors;
 
-pub use choice::{Choice, Plan, choose, choose_on_gpu, gpu_pays, repays_regrouping};
+pub use choice::{
+    Choice, Plan, choose, choose_on_gpu, gpu_pays, repays_regrouping, repays_thinning,
+};
 pub use rates::{GpuProfile, Rates};

@@ -32,7 +32,7 @@ fn walking(axes: usize) -> Overrides {
 }
 
 fn tiled(algorithm: Algorithm, filter: Filter) -> Overrides {
-    Overrides { algorithm, tuning: Tuning::new().filter(filter), trial_stride: None }
+    Overrides { algorithm, tuning: Tuning::new().filter(filter), ..Overrides::default() }
 }
 
 #[derive(Clone, Copy)]

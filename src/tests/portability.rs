@@ -14,6 +14,7 @@ use crate::candidates::vectors::curve::{Curve, CurveAxis};
 use crate::candidates::vectors::device::{comparison, grid_build, tiles, tree};
 use crate::candidates::vectors::nearest::on_gpu;
 use crate::candidates::vectors::radius::on_gpu::BinsUniform;
+use crate::candidates::vectors::radius::thinning_on_gpu;
 use crate::candidates::vectors::{frames, metric_space};
 use crate::candidates::{pipeline, prefixes, segments};
 use crate::data::vectors::device_source;
@@ -37,7 +38,7 @@ use crate::measures::common::overlaps::OverlapUniform;
 use crate::outputs::sinks::{device_rows, full_rows, row_sort};
 use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel};
 
-const LAYOUTS: [StructLayout; 36] = [
+const LAYOUTS: [StructLayout; 37] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -51,6 +52,7 @@ const LAYOUTS: [StructLayout; 36] = [
     grid_build::GridUniform::LAYOUT,
     comparison::BlocksUniform::LAYOUT,
     BinsUniform::LAYOUT,
+    thinning_on_gpu::StretchesUniform::LAYOUT,
     tile_costs::TileCost::LAYOUT,
     device_source::SourceUniform::LAYOUT,
     device_source::Facts::LAYOUT,
@@ -98,6 +100,7 @@ fn kernels() -> Vec<Variant> {
         full_rows::variant(true),
     ];
     all.extend(tree::variants());
+    all.push(thinning_on_gpu::ids_variant());
     all.extend([scan::variants(), radix_sort::variants(), row_sort::variants()].concat());
     all.extend(
         grid_build::variants()
@@ -131,6 +134,13 @@ fn kernels() -> Vec<Variant> {
         }));
         all.extend(on_gpu::round_variants(comparison));
         all.push(Detail::Lengths.specialise(comparison.binning(3)));
+        for (has_labels, detail) in
+            [(false, Detail::Lengths), (false, Detail::Ids), (true, Detail::Ids)]
+        {
+            let [join, counting] =
+                thinning_on_gpu::variants(comparison, quads as usize, has_labels);
+            all.extend([detail.specialise(join), counting]);
+        }
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
     all.extend(for_both_joins(tiles::f32_variant(Norm::Euclidean, Filter::Products)));

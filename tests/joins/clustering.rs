@@ -7,7 +7,7 @@ use simjoin::{
 
 use crate::bad_input::assert_error;
 use crate::oracle::{Metric, Points};
-use crate::setups::{SETUPS, Setup, table_setups};
+use crate::setups::{SETUPS, Setup, TINY_BUDGET, engines, table_setups};
 use crate::table::Case;
 
 fn rows_of(len: usize, matches: impl Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
@@ -129,6 +129,90 @@ fn borders_with_many_matches() {
             &rows,
             &[1101],
         );
+    }
+}
+
+/// Clumps of several densities that touch, nearly touch or lie across the walls, among lone points.
+fn clumps(dimensions: usize) -> Points {
+    let shapes =
+        [(0.0, 0.02, 250), (0.3, 0.01, 200), (0.335, 0.01, 150), (0.6, 0.15, 350), (0.5, 1.0, 150)];
+    let clump = |(seed, (centre, side, len))| {
+        Points::cloud(seed, len, dimensions).map(|it: f64| (centre + side * (it - 0.5) + 1.0) % 1.0)
+    };
+    let clumps = (0..).zip(shapes).map(clump).reduce(Points::and).unwrap();
+    let mut rows: Vec<&[f64]> = clumps.values.chunks(dimensions).collect();
+    fastrand::Rng::with_seed(6).shuffle(&mut rows);
+    Points::new(rows.concat(), dimensions)
+}
+
+#[test]
+fn clumps_in_open_and_periodic_space() {
+    let cases = [
+        (Metric::Chebyshev, 1, 0.002),
+        (Metric::Boxed(&Metric::Euclidean, &[1.0; 3]), 3, 0.035),
+        (Metric::Manhattan, 5, 0.11),
+    ];
+    for (metric, dimensions, radius) in cases {
+        let points = clumps(dimensions);
+        let rows =
+            rows_of(points.len(), |a, b| metric.between(points.row(a), points.row(b)) <= radius);
+        for setup in if dimensions == 3 { table_setups() } else { vec![&SETUPS[0], &SETUPS[1]] } {
+            let join = Case::under(metric, &points, None, radius).join(&setup.engine);
+            check(setup, join.tuning(Tuning::new().filter(Filter::PerQuery)), &rows, &[4, 60]);
+        }
+    }
+}
+
+#[test]
+fn a_dense_clump_costs_far_less_than_its_pairs() {
+    for (setup, dimensions, centre) in [(0, 5, 0.3), (0, 2, 0.0), (1, 3, 0.0), (2, 3, 0.3)] {
+        let setup = &SETUPS[setup];
+        let candidates_of = |len: usize| {
+            // A clump at 0 lies across the walls. The last point is the only one outside it.
+            let clump = Points::cloud(7, len, dimensions).map(|it| centre + 0.02 * (it - 0.5));
+            let points = clump.and(Points::new(vec![0.6; dimensions], dimensions)).vectors();
+            let predicate = Euclidean.within(0.017).periodic(vec![1.0; dimensions]);
+            let join = setup.engine.self_join(&points, predicate);
+            let (groups, clusters) =
+                (join.clone().groups().wait().unwrap(), join.dbscan(3).wait().unwrap());
+            assert_eq!(groups.labels(), [vec![0; len], vec![len as u32]].concat());
+            assert_eq!(clusters.labels(), [vec![0; len], vec![-1]].concat());
+            assert_eq!(groups.stats().gpu_batches() > 0, setup.budget.is_some());
+            [groups.stats(), clusters.stats()].map(|stats| stats.candidates())
+        };
+        // About half of all pairs match, or more.
+        for (few, many) in candidates_of(4000).into_iter().zip(candidates_of(16_000)) {
+            let label = format!("{}, {dimensions} dimensions: {few}, {many}", setup.name);
+            println!("{label}");
+            assert!(many < 16_000 * 16_000 / 2 / 10, "{label}");
+            // Blocks add passes of their own, so only one block's cost is linear.
+            assert!(many < 6 * few || setup.budget == Some(TINY_BUDGET), "{label}");
+        }
+    }
+}
+
+/// The CPU can finish a lost device's work only if both count the same candidates.
+#[test]
+fn both_engines_look_at_the_same_candidates_among_tight_clumps() {
+    let mut random = fastrand::Rng::with_seed(8);
+    let (mut values, mut labels) = (Vec::new(), Vec::new());
+    for site in 0..64 {
+        let (first, len) = (labels.len() as u32, [1, 2, 20, 70][random.usize(..4)]);
+        for _ in 0..len {
+            values.extend([site % 8, site / 8].map(|at| 1.1 * f64::from(at) + 1e-6 * random.f64()));
+            labels.push(first);
+        }
+    }
+    let points = Vectors::new(&values, 2).unwrap();
+    for sorts_cells in [false, true] {
+        let tuning = Tuning::new().grid_axes(2).sort_cells(sorts_cells);
+        let [on_cpu, on_gpu] = engines().map(|engine| {
+            let join = engine.self_join(&points, Euclidean.within(1.0)).tuning(tuning.clone());
+            let groups = join.groups().wait().unwrap();
+            assert_eq!(groups.labels(), labels);
+            groups.stats().candidates()
+        });
+        assert_eq!(on_cpu, on_gpu);
     }
 }
 

@@ -3,6 +3,8 @@
 
 #include candidates/vectors/grid_shape.wgsl
 
+const OFF_THE_GRID = 0xffffffffu;
+
 var<storage> table: array<u32>;
 
 // The first point whose key is at least `key`.
@@ -21,8 +23,8 @@ fn first_point(key: u32) -> u32 {
     return table[cell_entry(low) + 1u];
 }
 
-// The start and end of the points in one row around `centre`. Rows come in key order.
-fn row_points(centre: array<u32, AXES>, row: u32) -> vec2u {
+// The first key of one row around `centre`, or OFF_THE_GRID. Rows come in key order.
+fn row_key(centre: array<u32, AXES>, row: u32) -> u32 {
     var key = 0u;
     var inside = true;
     var place = ROWS;
@@ -34,11 +36,16 @@ fn row_points(centre: array<u32, AXES>, row: u32) -> vec2u {
         key = key * grid.axes[$a].cells + cell;
     }
     #endfor
-    if !inside {
+    return select(OFF_THE_GRID, key * grid.axes[LEADING_AXES].cells, inside);
+}
+
+// The start and end of the points in that row.
+fn row_points(centre: array<u32, AXES>, row: u32) -> vec2u {
+    let key = row_key(centre, row);
+    if key == OFF_THE_GRID {
         return vec2u();
     }
     let cell = centre[LEADING_AXES];
-    let cells = grid.axes[LEADING_AXES].cells;
-    let first_key = key * cells + max(cell, grid.slices) - grid.slices;
-    return vec2u(first_point(first_key), first_point(key * cells + min(cell + grid.slices + 1u, cells)));
+    let end = min(cell + grid.slices + 1u, grid.axes[LEADING_AXES].cells);
+    return vec2u(first_point(key + max(cell, grid.slices) - grid.slices), first_point(key + end));
 }

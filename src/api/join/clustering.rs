@@ -95,13 +95,14 @@ impl<'a> Join<'a> {
         HostLimit::new(self.engine.0.host_limit).check(item_bytes * u64::from(copies.len()))?;
         let distinct =
             meter.time(Stage::Plan, || Distinct::of(copies.len(), |id| copies.content(id)))?;
-        let (join, weights) = match &distinct {
+        let (mut join, weights) = match &distinct {
             Some(distinct) => {
                 let query = meter.time(Stage::Plan, || copies.only(&distinct.ids))?;
                 (Join { query: query.into(), ..self }, Some(distinct.weights()?))
             }
             None => (self, None),
         };
+        join.overrides.is_clustering = true;
         let mut execution = Execution::new(join, Delivery::Collected);
         execution.meter = meter.clone();
         let found = execution

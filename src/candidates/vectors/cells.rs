@@ -1,5 +1,7 @@
 //! Sorts a block by cell, in the order that the GPU's stable sort gives, and finds cells in it.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::grid::Grid;
@@ -78,6 +80,12 @@ impl Cells {
             }
         });
         Ok(Self { keys, bucket_shift: size.bucket_shift, directory })
+    }
+
+    /// The points that have these `keys`.
+    #[inline]
+    pub fn points(&self, keys: &Range<u32>) -> Range<u32> {
+        self.first_point(keys.start)..self.first_point(keys.end)
     }
 
     /// The first point whose key is at least `key`.

@@ -20,19 +20,33 @@ pub struct Forest {
     parents: Vec<AtomicU32>,
     /// Each match of an item outside with a core, in that order; if they are wanted.
     pub border_pairs: Option<Vec<[u32; 2]>>,
+    /// About how many it has been given.
+    pub matches: u64,
 }
 
 impl Forest {
     pub fn new(len: u32, is_core: impl Fn(u32) -> bool + Sync + Send) -> Result<Self> {
         let parent =
             |id: usize| AtomicU32::new(if is_core(id as u32) { id as u32 } else { OUTSIDE });
-        Ok(Self { parents: column::generate(len as usize, parent)?, border_pairs: None })
+        Ok(Self {
+            parents: column::generate(len as usize, parent)?,
+            border_pairs: None,
+            matches: 0,
+        })
     }
 
     /// The lowest id of each core's set, and [`OUTSIDE`] for the rest.
     pub fn roots(&self) -> Result<Vec<u32>> {
         column::generate(self.parents.len(), |id| match self.parent(id as u32) {
             OUTSIDE => OUTSIDE,
+            parent => self.root(parent),
+        })
+    }
+
+    /// As [`roots`](Self::roots), but an item outside has its own id, which no other has.
+    pub fn labels(&self) -> Result<Vec<u32>> {
+        column::generate(self.parents.len(), |id| match self.parent(id as u32) {
+            OUTSIDE => id as u32,
             parent => self.root(parent),
         })
     }
@@ -105,6 +119,7 @@ impl Sink for Forest {
     }
 
     fn commit(&mut self, found: &Found) -> Result<()> {
+        self.matches += found.matches;
         if self.border_pairs.is_some() {
             headroom::check_for::<[u32; 2]>(2 * found.matches as usize)?;
         }
@@ -132,6 +147,24 @@ impl<F: Fn(u32, u32) + Send + Sync> Sink for BothWays<F> {
                     self.0(run.left_id, id);
                     self.0(id, run.left_id);
                 }
+            }
+        });
+        Ok(())
+    }
+}
+
+/// Calls a function on each query and each of its matches, from any thread.
+pub struct RowByRow<F>(pub F);
+
+impl<F: Fn(u32, u32) + Send + Sync> Sink for RowByRow<F> {
+    fn demand(&self) -> Demand {
+        Demand { coverage: Coverage::WholeRows, detail: Detail::Ids }
+    }
+
+    fn commit(&mut self, found: &Found) -> Result<()> {
+        found.parts.par_iter().for_each(|part| {
+            for run in part.runs {
+                part.ids_of(run).iter().for_each(|&id| self.0(run.left_id, id));
             }
         });
         Ok(())

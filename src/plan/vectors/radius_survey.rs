@@ -15,6 +15,7 @@ use crate::candidates::vectors::own_radii::{self, Band};
 use crate::candidates::vectors::profile::{self, Profile};
 use crate::candidates::vectors::radius::index::RadiusIndex;
 use crate::candidates::vectors::radius::passes::RadiusSearch;
+use crate::candidates::vectors::radius::thinning::Stretches;
 use crate::candidates::{PlannedJoin, SearchKind, Strategy, Survey};
 use crate::data::vectors::input::{Points, Sides};
 use crate::exec::Partitions;
@@ -152,6 +153,7 @@ impl Survey for RadiusSurvey<'_, '_> {
             work: strategy.work,
             layout,
             bin_edges: &[],
+            stretches: Stretches::Whole,
             left_blocks: Partitions::default(),
             new_ledgers: Default::default(),
             control: control.without_progress(),
@@ -169,6 +171,7 @@ impl Survey for RadiusSurvey<'_, '_> {
             most_merged_queries: most_merged_queries(&strategy.work),
             bands,
             band_indexes,
+            only_rows: None,
         }));
         Ok(PlannedJoin { left_len, right_len: right.len(), search })
     }

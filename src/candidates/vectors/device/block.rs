@@ -66,13 +66,12 @@ impl DeviceIndex {
 impl DeviceBlock {
     pub fn bytes(layout: &Layout, len: u32, has_own_radii: bool) -> BlockBytes {
         let record_bytes = 4 * layout.frame().record_words() as u64;
-        let staging = |bytes, len| 2 * allocated_size(bytes * staged_len(bytes, len));
         let records = record_bytes * u64::from(len);
         let (index, scratch, largest) = if let Some(shape) = layout.method.tiles {
             let (panel_bytes, panels) =
                 (4 * Sketcher::panel_words(shape) as u64, len.div_ceil(PANEL as u32));
             let sketch = panel_bytes * u64::from(panels);
-            let scratch = staging(record_bytes, len).max(staging(panel_bytes, panels));
+            let scratch = staging_bytes(record_bytes, len).max(staging_bytes(panel_bytes, panels));
             (allocated_size(sketch), scratch, sketch)
         } else if let Order::Tree { curve } = layout.method.order {
             let nodes = tree::node_bytes(len, record_bytes as u32 / 16);
@@ -80,11 +79,11 @@ impl DeviceBlock {
                 curve.map_or(0, |_| allocated_size(records) + RadixSort::scratch_bytes(len.into()));
             (
                 allocated_size(nodes),
-                staging(record_bytes, len) + sorting + tree::UNIFORM_BYTES,
+                staging_bytes(record_bytes, len) + sorting + tree::UNIFORM_BYTES,
                 nodes,
             )
         } else {
-            let sorting = staging(record_bytes, len).max(GridBuild::scratch_bytes(len));
+            let sorting = staging_bytes(record_bytes, len).max(GridBuild::scratch_bytes(len));
             let table = 4 * DeviceCells::table_words(&layout.grid, len);
             (GridBuild::resident_bytes(&layout.grid, len), allocated_size(records) + sorting, table)
         };
@@ -253,7 +252,12 @@ impl BlockSource<'_> {
     }
 }
 
-fn upload_of(len: usize, record_words: usize) -> Upload {
+/// Of the two buffers that an upload of `len` records goes through.
+pub fn staging_bytes(record_bytes: u64, len: u32) -> u64 {
+    2 * allocated_size(record_bytes * staged_len(record_bytes, len))
+}
+
+pub fn upload_of(len: usize, record_words: usize) -> Upload {
     Upload {
         len,
         record_words,

@@ -31,12 +31,15 @@ pub struct RecordKernels {
 }
 
 impl RecordKernels {
+    /// Counting candidates compares nothing, so one kernel serves all records.
+    pub const COUNTING: Self =
+        Self { norm: Norm::Euclidean, quads: u32::MAX, short_circuit: false };
+
     /// The join on a grid of `axes`, and the count of its candidates.
     pub fn on_grid(self, axes: usize) -> [Variant; 2] {
-        let counting = Self { norm: Norm::Euclidean, quads: u32::MAX, short_circuit: false };
         [
             self.specialise(lookup_variant("candidates/vectors/grid_join.wgsl", axes)),
-            counting.specialise(lookup_variant("candidates/vectors/grid_cost.wgsl", axes)),
+            Self::COUNTING.specialise(lookup_variant("candidates/vectors/grid_cost.wgsl", axes)),
         ]
     }
 

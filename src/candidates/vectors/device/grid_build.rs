@@ -31,7 +31,7 @@ shader_struct! {
 }
 
 /// A shader that includes `candidates/vectors/grid_shape.wgsl`.
-fn grid_variant(path: &'static str) -> Variant {
+pub fn grid_variant(path: &'static str) -> Variant {
     Variant::of(path).with("MOST_AXES", MOST_AXES as u32).with("TICKS", TICKS)
 }
 

@@ -3,6 +3,8 @@
 use super::grid_on_cpu::GridSearchOnCpu;
 use super::index::RadiusIndex;
 use super::on_gpu::RadiusSearchOnGpu;
+use super::thinning::Stretches;
+use super::thinning_on_gpu::with_labels;
 use super::tiles_on_cpu::TileSearch;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
@@ -27,7 +29,11 @@ impl Candidates for RadiusIndex<'_> {
     }
 
     fn block_bytes(&self, block_len: u32) -> BlockBytes {
-        DeviceBlock::bytes(&self.layout, block_len, self.own_radii.is_some())
+        let bytes = DeviceBlock::bytes(&self.layout, block_len, self.own_radii.is_some());
+        match self.stretches {
+            Stretches::Unjoined(_) => with_labels(bytes, &self.layout.grid, block_len),
+            Stretches::Whole | Stretches::Glance(_) => bytes,
+        }
     }
 
     fn host_block_len(&self) -> u32 {
@@ -115,12 +121,12 @@ impl Candidates for RadiusIndex<'_> {
         pair: BlockPair<'s>,
         meter: &'s Meter,
     ) -> Coroutine<'s, Result<Box<dyn CpuSearch + 's>>> {
-        let search = move || -> Result<Box<dyn CpuSearch>> {
-            Ok(match &self.layout.sketcher {
+        let search = async move {
+            Result::<Box<dyn CpuSearch>>::Ok(match &self.layout.sketcher {
                 Some(sketcher) => Box::new(TileSearch::new(self, sketcher, pair)?),
-                None => Box::new(GridSearchOnCpu::new(self, pair)?),
+                None => Box::new(GridSearchOnCpu::new(self, pair).await?),
             })
         };
-        Box::pin(async move { meter.time(Stage::Index, search) })
+        Box::pin(meter.timed(Stage::Index, search))
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::index::RadiusIndex;
+use super::thinning::{Glance, LabelRuns, Stretches, add_unjoined};
 use crate::base::error::Result;
 use crate::candidates::vectors::host::block::HostBlock;
 use crate::exec::{BlockPair, Span, WorkItem};
@@ -19,10 +20,12 @@ pub struct GridSearchOnCpu<'s> {
     pub left: Arc<HostBlock>,
     pub right: Arc<HostBlock>,
     pub margin: Margin,
+    /// Of the left and the right block, if the search has labels.
+    runs: Option<[LabelRuns; 2]>,
 }
 
 impl<'s> GridSearchOnCpu<'s> {
-    pub fn new(join: &'s RadiusIndex, pair: BlockPair<'s>) -> Result<Self> {
+    pub async fn new(join: &'s RadiusIndex<'s>, pair: BlockPair<'s>) -> Result<Self> {
         let left = HostBlock::of(
             pair.left,
             &join.left.table().of_queries(pair.queries),
@@ -30,7 +33,20 @@ impl<'s> GridSearchOnCpu<'s> {
             &join.control,
         )?;
         let right = HostBlock::of(pair.right, join.right.table(), &join.layout, &join.control)?;
+        let runs = match &join.stretches {
+            Stretches::Unjoined(labels) => {
+                let of_right =
+                    labels.of_right(pair.right, async { labels.runs_of(right.ids()) }).await?;
+                let is_itself = std::ptr::eq(pair.left, pair.right);
+                Some([
+                    if is_itself { of_right.clone() } else { labels.runs_of(left.ids())? },
+                    of_right,
+                ])
+            }
+            Stretches::Whole | Stretches::Glance(_) => None,
+        };
         Ok(Self {
+            runs,
             join,
             pair,
             margin: join.margin(left.precision.max(right.precision)),
@@ -65,6 +81,10 @@ impl<'s> GridSearchOnCpu<'s> {
 pub struct CellRanges {
     key: Option<u32>,
     ranges: Vec<Range<u32>>,
+    /// Under a glance at later points: the end of the query's own row, or 0 if that is short.
+    own_row_end: u32,
+    /// What labels leave of the ranges.
+    unjoined: Vec<Range<u32>>,
 }
 
 impl CellRanges {
@@ -76,15 +96,51 @@ impl CellRanges {
         if self.key.replace(key) != Some(key) {
             grid.adjacent(key, &mut self.ranges);
             self.ranges.retain(|keys| !later_only || keys.end > key);
-            for range in &mut self.ranges {
-                *range = search.right.cells.first_point(range.start)
-                    ..search.right.cells.first_point(range.end);
+            if let Stretches::Glance(glance) = search.join.stretches {
+                self.glance_around(search, key, glance);
+            } else {
+                self.ranges.iter_mut().for_each(|range| *range = search.right.cells.points(range));
             }
         }
         if later_only {
-            self.ranges[0].start = query + 1;
+            self.ranges[0] = match search.join.stretches {
+                Stretches::Glance(Glance { width, .. }) => {
+                    let start = self.own_row_end.min(query + 1);
+                    start..start + width.min(self.own_row_end - start)
+                }
+                _ => query + 1..self.ranges[0].end,
+            };
         }
-        &self.ranges
+        let Some([left_runs, right_runs]) = &search.runs else { return &self.ranges };
+        self.unjoined.clear();
+        for row in self.ranges.iter().filter(|row| !row.is_empty()) {
+            add_unjoined(
+                right_runs,
+                left_runs[query as usize].label,
+                row.clone(),
+                &mut self.unjoined,
+            );
+        }
+        &self.unjoined
+    }
+
+    /// Turns the ranges of keys around `key` into the points that a `glance` looks at.
+    fn glance_around(&mut self, search: &GridSearchOnCpu, key: u32, glance: Glance) {
+        let (cells, grid) = (&search.right.cells, &search.join.layout.grid);
+        if search.pair.later_only {
+            // A query whose own row is short lies in no crowd, and is spared the other lookups.
+            let own_row = cells.points(&self.ranges[0]);
+            self.own_row_end = if glance.is_long(&own_row) { own_row.end } else { 0 };
+            if self.own_row_end == 0 {
+                return self.ranges.truncate(1);
+            }
+        }
+        let row_cells = grid.axes.last().map_or(1, |axis| axis.cells);
+        for range in &mut self.ranges {
+            let middle =
+                || cells.first_point(range.start / row_cells * row_cells + key % row_cells);
+            *range = glance.of(&cells.points(range), middle);
+        }
     }
 
     /// The parts of those that lie in the window of `item`.

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::thinning::Stretches;
 use crate::base::control::Control;
 use crate::candidates::query::Workload;
 use crate::candidates::vectors::layout::Layout;
@@ -31,6 +32,8 @@ pub struct RadiusIndex<'j> {
     pub layout: Arc<Layout>,
     /// Ascending ranks. If there are any, a match's left id is the number of the first that it is within.
     pub bin_edges: &'j [f64],
+    /// Which of a grid's candidates are compared.
+    pub stretches: Stretches<'j>,
     pub left_blocks: Partitions,
     /// Of a self-join in one block, over whole rows and over later points: a second pass reuses them.
     pub new_ledgers: [OnceLock<Ledger>; 2],
@@ -43,7 +46,8 @@ impl RadiusIndex<'_> {
     pub fn under(&self, criterion: Criterion) -> Self {
         let (left_blocks, new_ledgers) = Default::default();
         let (layout, control) = (self.layout.clone(), self.control.clone());
-        Self { criterion, layout, control, left_blocks, new_ledgers, ..*self }
+        let stretches = self.stretches.clone();
+        Self { criterion, layout, stretches, control, left_blocks, new_ledgers, ..*self }
     }
 
     pub fn value(&self, left_id: u32, right_id: u32) -> f64 {

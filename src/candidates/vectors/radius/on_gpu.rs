@@ -5,6 +5,8 @@ use std::sync::{Arc, OnceLock};
 use bytemuck::Zeroable;
 
 use super::index::RadiusIndex;
+use super::thinning::Stretches;
+use super::thinning_on_gpu;
 use crate::base::error::Result;
 use crate::base::stats::Stage;
 use crate::candidates::vectors::device::block::{BlockSource, DeviceBlock, DeviceIndex};
@@ -44,7 +46,8 @@ pub struct RadiusSearchOnGpu<'s> {
     left: Arc<DeviceBlock>,
     right: Arc<DeviceBlock>,
     stages: Stages,
-    uniforms: Vec<(&'static str, Buffer)>,
+    /// These take the place of any of the blocks' buffers that have the same name.
+    own_buffers: Vec<(&'static str, Buffer)>,
 }
 
 /// What runs on each batch; and for a grid, the kernel that counts its candidates.
@@ -56,7 +59,11 @@ fn kernels(join: &RadiusIndex, gpu: &Gpu) -> (Stages, Option<Variant>) {
         return (Stages::Runs { filter, search: comparison.refining() }, None);
     }
     let axes = join.layout.grid.axes.len();
-    let [joining, counting] = comparison.on_grid(axes);
+    let [joining, counting] = match join.stretches {
+        Stretches::Whole => comparison.on_grid(axes),
+        Stretches::Glance(_) => thinning_on_gpu::variants(comparison, axes, false),
+        Stretches::Unjoined(_) => thinning_on_gpu::variants(comparison, axes, true),
+    };
     let search = if join.bin_edges.is_empty() { joining } else { comparison.binning(axes) };
     (Stages::Runs { filter: None, search }, Some(counting))
 }
@@ -100,18 +107,22 @@ impl<'s> RadiusSearchOnGpu<'s> {
             has_own_radii: own_radii.is_some().into(),
             ..Zeroable::zeroed()
         };
-        let mut uniforms = vec![("blocks", allocator.uniform(&blocks)?)];
+        let mut own_buffers = vec![("blocks", allocator.uniform(&blocks)?)];
         if !join.bin_edges.is_empty() {
             let edges = BinsUniform::of(&join.bin_margins(left.precision.max(right.precision)));
-            uniforms.push(("bins", allocator.uniform(&edges)?));
+            own_buffers.push(("bins", allocator.uniform(&edges)?));
         }
         if let Some(sketcher) = &join.layout.sketcher {
             let width = sketcher.shape.width as u32;
             let reach = if own_radii.is_some() { 0.0 } else { sketcher.reach(join.radii()) };
             let sketches = SketchesUniform { left_len, right_len, width, later_only, reach };
-            uniforms.push(("sketches", allocator.uniform(&sketches)?));
+            own_buffers.push(("sketches", allocator.uniform(&sketches)?));
         }
-        let search = Self { join, left, right, stages, uniforms };
+        let (stretches, copies) = (&join.stretches, [&*left, &*right]);
+        own_buffers.extend(
+            thinning_on_gpu::buffers(stretches, &layout.grid, pair, copies, allocator).await?,
+        );
+        let search = Self { join, left, right, stages, own_buffers };
         let ledger =
             allocator.meter.timed(Stage::Index, search.ledger(pair, counting, allocator)).await?;
         Ok((search, ledger))
@@ -153,9 +164,11 @@ impl GpuSearch for RadiusSearchOnGpu<'_> {
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
-        let mut buffers: Vec<_> = self.uniforms.iter().map(|(name, it)| (*name, it)).collect();
+        let mut buffers: Vec<_> = self.own_buffers.iter().map(|(name, it)| (*name, it)).collect();
         buffers.extend([("left", &self.left.records), ("right", &self.right.records)]);
-        buffers.extend(self.right.index.buffers(&self.left.index));
+        let mut of_index = self.right.index.buffers(&self.left.index);
+        of_index.retain(|(name, _)| self.own_buffers.iter().all(|(own, _)| own != name));
+        buffers.extend(of_index);
         buffers
     }
 

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::index::RadiusIndex;
 use super::on_gpu::MOST_BINS;
+use super::thinning::{Glance, Labels, Stretches};
+use crate::base::column;
 use crate::base::error::Result;
-use crate::candidates::search::{PassRequest, ThresholdSearch};
+use crate::candidates::search::{PassRequest, Thinning, ThresholdSearch};
 use crate::candidates::vectors::own_radii::{self, Band};
 use crate::data::vectors::input::Points;
 use crate::exec::sink::Coverage;
@@ -23,6 +25,8 @@ pub struct RadiusSearch<'s> {
     /// Where queries have radii of their own: their bands, and the index of each.
     pub bands: Vec<Band>,
     pub band_indexes: Vec<Arc<RadiusIndex<'s>>>,
+    /// The queries, if they are not all that a request names.
+    pub only_rows: Option<&'s [u32]>,
 }
 
 impl<'s> RadiusSearch<'s> {
@@ -78,7 +82,11 @@ impl ThresholdSearch for RadiusSearch<'_> {
 
     fn passes(&self, request: PassRequest) -> Result<Vec<Pass<'_>>> {
         let Some(radii) = self.index.own_radii else {
-            return self.passes_on(&self.index, Rows::Range(request.rows.clone()), &request);
+            let rows = match self.only_rows {
+                Some(ids) => Rows::List(column::collect(ids.iter().copied())?),
+                None => Rows::Range(request.rows.clone()),
+            };
+            return self.passes_on(&self.index, rows, &request);
         };
         let (members, mut passes) =
             (own_radii::members(&self.bands, radii, request.rows.clone())?, Vec::new());
@@ -105,6 +113,37 @@ impl ThresholdSearch for RadiusSearch<'_> {
         let index = Arc::new(RadiusIndex { bin_edges: edges, ..unbinned });
         let (bands, band_indexes) = Default::default();
         Some(Box::new(RadiusSearch { index, bands, band_indexes, ..*self }))
+    }
+
+    fn thinned<'t>(&'t self, thinning: Thinning<'t>) -> Option<Box<dyn ThresholdSearch + 't>> {
+        if self.index.layout.sketcher.is_some() || !self.is_mutual() {
+            return None;
+        }
+        let (mut most_merged_queries, mut only_rows) = (self.most_merged_queries, None);
+        let stretches = match thinning {
+            Thinning::Glance { enough } => {
+                // A merged pass keeps only greater ids, and a cell's first points have its lowest.
+                most_merged_queries = 0;
+                Stretches::Glance(Glance::at_least(enough))
+            }
+            Thinning::Between { labels } => Stretches::Unjoined(Arc::new(Labels::new(labels))),
+            Thinning::Rows { ids } => {
+                only_rows = Some(ids);
+                Stretches::Whole
+            }
+        };
+        let whole: RadiusIndex<'t> = self.index.under(self.index.criterion);
+        let index = Arc::new(RadiusIndex { stretches, ..whole });
+        let (bands, band_indexes) = Default::default();
+        let search = RadiusSearch {
+            index,
+            is_self_join: true,
+            most_merged_queries,
+            bands,
+            band_indexes,
+            only_rows,
+        };
+        Some(Box::new(search))
     }
 
     fn value(&self, left_id: u32, right_id: u32) -> f64 {
