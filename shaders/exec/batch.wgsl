@@ -1,4 +1,11 @@
-// What a batch writes, and how much room it has.
+// What a batch works on and writes, and how much room it has.
+
+// A tile of queries, against candidates `skip` to `skip + take` of each.
+struct Item {
+    tile: u32,
+    skip: u32,
+    take: u32,
+}
 
 // Some matches of one left item: `len` right ids, from `start` on in the batch's ids.
 struct Run {

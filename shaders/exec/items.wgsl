@@ -3,13 +3,6 @@
 #include gpu/dispatch.wgsl
 #include exec/batch.wgsl
 
-// A tile of queries, against candidates `skip` to `skip + take` of each.
-struct Item {
-    tile: u32,
-    skip: u32,
-    take: u32,
-}
-
 var<storage> items: array<Item>;
 
 // A surplus workgroup gets an item that takes nothing.

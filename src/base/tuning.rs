@@ -223,6 +223,10 @@ pub struct Overrides {
 }
 
 impl Overrides {
+    pub fn forces_anything(&self) -> bool {
+        self.algorithm != Algorithm::Auto || self.tuning != Tuning::default()
+    }
+
     pub fn allow(&self, algorithm: Algorithm) -> bool {
         [Algorithm::Auto, algorithm].contains(&self.algorithm)
     }

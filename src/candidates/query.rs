@@ -51,6 +51,10 @@ pub struct Workload {
     /// The words that the filter reads of an item, and all that it has.
     pub compared_words: f64,
     pub item_words: f64,
+    /// The words that have to come from memory, however few queries share them.
+    pub scanned_words: f64,
+    /// Whether a GPU compares a pair once for both of its rows, where the CPU does so for each.
+    pub is_mutual: bool,
     /// Candidates that a tile filter lets through.
     pub survivors: f64,
     /// Of comparing packed records in full; a step is about one character of an edit distance.
@@ -62,6 +66,21 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// The search alone, for `factor` times as many queries.
+    pub fn of_search(&self, factor: f64) -> Self {
+        Self {
+            lookups: self.lookups * factor,
+            candidates: self.candidates * factor,
+            survivors: self.survivors * factor,
+            steps: self.steps * factor,
+            matches: self.matches.map(|matches| matches * factor),
+            compared_words: self.compared_words,
+            item_words: self.item_words,
+            unsettled_share: self.unsettled_share,
+            ..Self::default()
+        }
+    }
+
     /// What the executor has to know of an index with this work, in the usual case.
     pub fn traits(&self, right_len: u32) -> Traits {
         Traits {

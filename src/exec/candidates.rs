@@ -162,8 +162,9 @@ pub enum Stages {
     /// A shader that includes `exec/runs.wgsl`, and gives a `team` of threads each probe of the
     /// batch's [`Feed`].
     Fed { search: Variant, team: u32 },
-    /// Whatever [`GpuSearch::record`] does, for up to so many items.
-    Own { most_items: u32 },
+    /// Whatever [`GpuSearch::record`] does, for up to so many items. A batch has room for at least
+    /// `ids_an_item` for each, unless it has only one.
+    Own { most_items: u32, ids_an_item: u32 },
 }
 
 impl Stages {
@@ -198,7 +199,7 @@ pub trait GpuSearch: Send + Sync {
     }
 
     /// Records [`Stages::Own`]. `buffers` are the batch's and the search's.
-    fn record(&self, _recorder: &mut Recorder, _items: u32, _buffers: &[(&str, &Buffer)]) {}
+    fn record(&self, _: &mut Recorder, _: &[WorkItem], _buffers: &[(&str, &Buffer)]) {}
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)>;
 

@@ -30,7 +30,8 @@ pub fn compile(
     };
     // SAFETY: only forced loop bounding is off, which is sound if every loop ends. Each loop in
     // `shaders/` counts up to a bound that it does not change, halves an interval, descends a tree,
-    // clears a bit of a word, or moves on along finite lists. The queue's own loop ends too: each
+    // clears a bit of a word, or moves on along finite lists,
+    // perhaps by a shared cursor. The queue's own loop ends too: each
     // turn starts with room, so some thread's walk moves on.
     let module = unsafe {
         device.create_shader_module_trusted(

@@ -83,6 +83,11 @@ impl Recorder<'_> {
         self.program.dispatches.push(Dispatch { kernel: kernel.clone(), bindings, columns, rows });
     }
 
+    /// The workgroups that will have signed off before the next dispatch.
+    pub fn groups_so_far(&self) -> u32 {
+        self.program.groups
+    }
+
     /// Takes along what the host has written to `buffer`. A dispatch or a copy does that itself.
     pub fn send(&mut self, buffer: &Buffer) {
         self.add_writes(buffer.write_to_send());

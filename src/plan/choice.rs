@@ -114,3 +114,18 @@ pub fn repays_regrouping(work: &Workload) -> bool {
 pub fn most_merged_queries(work: &Workload) -> usize {
     if work.candidates <= 1e8 { 1 << 15 } else { 0 }
 }
+
+/// Up to how many queries for the nearest should scan the records, and not go through `filter`. A tile
+/// filter takes as long for one query as for 128, but matrix units read half as much as a scan does.
+pub fn most_scanned_queries(filter: Filter) -> u32 {
+    if let Ok(it) = std::env::var("SCAN") {
+        return it.parse().unwrap();
+    }
+    if filter == Filter::Matrices { 0 } else { 32 }
+}
+
+/// From how many unsettled queries on a GPU should try again. Its kernel for that has to be compiled,
+/// which takes longer than the CPU's search unless the right side has many values.
+pub fn least_retried_queries(right_values: f64) -> u32 {
+    (1e7 / right_values).clamp(1.0, 512.0) as u32
+}

@@ -29,6 +29,7 @@ pub struct Rates {
     sorting: f64,
     sorted_item: f64,
     lookup: f64,
+    scanned_word: f64,
     walked: Rate,
     /// With the nodes on the way. A GPU's threads diverge, and each reads memory of its own.
     in_a_tree: Rate,
@@ -57,6 +58,7 @@ impl Rates {
             sorting: 0.8e-3,
             sorted_item: 0.5e-9,
             lookup: 3e-11,
+            scanned_word: 1.5e-12,
             in_a_tree: Rate { each: 0.0, word: 4e-12 },
             walked: Rate { each: 0.5e-12, word: 0.22e-12 },
             differences: Rate { each: 0.15e-12, word: 0.083e-12 },
@@ -82,6 +84,7 @@ impl Rates {
             sorting: 0.0,
             sorted_item: 100.0 * unit,
             lookup: 20.0 * unit,
+            scanned_word: 0.5 * unit,
             in_a_tree: rate(4.0, 0.3),
             walked: rate(0.5, 0.2),
             differences: rate(0.1, 0.045),
@@ -131,11 +134,14 @@ impl Rates {
             let work = Workload { candidates: work.candidates * work.unsettled_share, ..*work };
             cpu.seconds(&Strategy { filter, work, ..strategy.clone() })
         });
+        let is_halved = work.is_mutual && self.helping_threads.is_some();
+        let pairs = work.candidates * if is_halved { 0.55 } else { 1.0 };
+        let comparing = pairs * (compared.each + compared.word * work.compared_words);
         let seconds = self.start
             + redoing.unwrap_or(0.0)
             + preparing
             + work.lookups * self.lookup
-            + work.candidates * (compared.each + compared.word * work.compared_words)
+            + comparing.max(work.scanned_words * self.scanned_word)
             + work.survivors * (self.survivor.each + self.survivor.word * work.item_words);
         (strategy.least_bytes <= self.most_bytes).then_some(seconds)
     }

@@ -11,9 +11,12 @@ use crate::api::interop::accessors::{RowCount, rows_variant, visit_variant};
 use crate::candidates::metric::{lc, measurer, sss};
 use crate::candidates::packed::{PackedUniform, signatures};
 use crate::candidates::vectors::curve::Curve;
-use crate::candidates::vectors::device::{comparison, grid_build, tiles, tree};
+use crate::candidates::vectors::device::{comparison, grid_build, sketch, tiles, tree};
+use crate::candidates::vectors::nearest::bags::kernels as bags;
 use crate::candidates::vectors::nearest::on_gpu;
+use crate::candidates::vectors::panel::TileShape;
 use crate::candidates::vectors::radius::on_gpu::BinsUniform;
+use crate::candidates::vectors::sketch::SketchingUniform;
 use crate::candidates::vectors::{frames, metric_space};
 use crate::candidates::{pipeline, prefixes, segments};
 use crate::data::vectors::device_source;
@@ -37,7 +40,7 @@ use crate::measures::common::overlaps::OverlapUniform;
 use crate::outputs::sinks::{device_rows, full_rows, row_sort};
 use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel};
 
-const LAYOUTS: [StructLayout; 35] = [
+const LAYOUTS: [StructLayout; 39] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -61,8 +64,12 @@ const LAYOUTS: [StructLayout; 35] = [
     Survivors::LAYOUT,
     tiles::SketchesUniform::LAYOUT,
     on_gpu::NearestUniform::LAYOUT,
-    on_gpu::RoundUniform::LAYOUT,
-    on_gpu::QueryBound::LAYOUT,
+    on_gpu::Rounding::LAYOUT,
+    bags::Entry::LAYOUT,
+    bags::Bag::LAYOUT,
+    bags::BagRules::LAYOUT,
+    bags::RungUniform::LAYOUT,
+    SketchingUniform::LAYOUT,
     Curve::LAYOUT,
     tree::Keying::LAYOUT,
     tree::Level::LAYOUT,
@@ -128,11 +135,18 @@ fn kernels() -> Vec<Variant> {
         all.extend(lists.map(|(held_k, placed)| {
             on_gpu::tree_variant(comparison, held_k, placed && quads == 1, placed)
         }));
-        all.extend(on_gpu::round_variants(comparison));
+        for scan in [1, 100].map(bags::ScanShape::for_queries) {
+            all.extend(bags::BagKernels::variants(comparison, scan.variant(comparison)));
+        }
+        all.push(sketch::variant(norm, TileShape::whole(Filter::Differences, 4, false)));
         all.push(Detail::Lengths.specialise(comparison.binning(3)));
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
     all.extend(for_both_joins(tiles::f32_variant(Norm::Euclidean, Filter::Products)));
+    for filter in [Filter::Products, Filter::Matrices] {
+        let shapes = [false, true].map(|rotated| TileShape::whole(filter, 16, rotated));
+        all.extend(shapes.map(|shape| sketch::variant(Norm::Euclidean, shape)));
+    }
     all.extend(packed_kernels());
     let mut seen = HashSet::new();
     all.retain(|variant| seen.insert(variant.clone()));

@@ -6,9 +6,6 @@
 #include exec/reserve.wgsl
 #include candidates/vectors/records.wgsl
 
-// In place of a run's start.
-const UNSETTLED = 0xffffffffu;
-
 var<storage, read_write> runs: array<Run>;
 var<storage, read_write> ids: array<u32>;
 #if PLACED
@@ -34,17 +31,8 @@ fn compare(at: u32) {
     }
 }
 
-// No point at a sum of `sum` lies farther than this.
-fn farthest(sum: f32) -> f32 {
-    return length_at(sum) * nearest.growth + 2.0 * thresholds.error;
-}
-
-// The last entry that may be as near as `entry` by the definition.
 fn rival_of(entry: Entry) -> Entry {
-    if entry.sum < nearest.exact_below {
-        return entry;
-    }
-    return Entry(sum_at(farthest(entry.sum) * nearest.growth), NOBODY - 1u);
+    return last_rival(entry, nearest.rounding, thresholds.error);
 }
 
 #if PLACED

@@ -3,19 +3,7 @@
 
 #include candidates/nearest/sizes.wgsl
 
-// Marks the entries that a list starts with.
-const NOBODY = 0xffffffffu;
-
-struct Entry {
-    sum: f32,
-    id: u32,
-}
-
 var<private> worst: Entry;
-
-fn is_before(a: Entry, b: Entry) -> bool {
-    return (a.sum < b.sum) | ((a.sum == b.sum) & (a.id < b.id));
-}
 
 #if HELD
 #for i HELD

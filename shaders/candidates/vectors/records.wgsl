@@ -43,6 +43,11 @@ fn query_quad(quad: u32) -> vec4f {
     return coordinates(left[query_at * quads() + quad], quad);
 }
 
+// For blocks whose queries have no radii of their own.
+fn left_id(at: u32) -> u32 {
+    return left[(at + 1u) * quads() - 1u].w;
+}
+
 fn right_id(at: u32) -> u32 {
     return right[(at + 1u) * quads() - 1u].w;
 }

@@ -1,10 +1,11 @@
-// What the tile filters share: two blocks' sketches, and the list of the pairs that they let through.
+// What the tile filters share: two blocks' sketches, and where the pairs go that they let through.
 //
 // A sketch comes in panels of 32 points. A panel opens with an f32 term for each point, which holds
-// its share of the margin; `candidates/vectors/sketch.rs` makes them. In a search for the NEAREST, each
-// query has a reach of its own.
+// its share of the margin; `candidates/vectors/sketch.wgsl` makes them. In a search for the NEAREST, each
+// query has a reach and a bag of its own. Otherwise the survivors go into one list.
 
-#include exec/items.wgsl
+#include exec/batch.wgsl
+#include gpu/dispatch.wgsl
 
 const PANEL = 32u;
 
@@ -19,7 +20,6 @@ struct Sketches {
 }
 
 var<uniform> sketches: Sketches;
-var<storage, read_write> survivors: array<Survivors>;
 
 // The places below `bound` among the 32 from `first` on.
 fn bits_below(bound: u32, first: u32) -> u32 {
@@ -27,54 +27,56 @@ fn bits_below(bound: u32, first: u32) -> u32 {
     return select((1u << (count % 32u)) - 1u, 0xffffffffu, count >= 32u);
 }
 
-#if NEAREST
-#include candidates/nearest/bound.wgsl
-
-// The candidates of one round, which workgroups take a window at a time for each of the batch's items.
-struct Round {
-    first: u32,
-    len: u32,
-    window: u32,
-    slots_an_item: u32,
-    survivors_an_item: u32,
+fn last_panel(len: u32) -> u32 {
+    return (len - 1u) / PANEL;
 }
 
-var<uniform> this_round: Round;
+// A filter works on whole panels. These are the candidates from `first` on that belong to the item.
+fn bits_of_item(item: Item, query: u32, first: u32, later_only: bool) -> u32 {
+    let start = max(item.skip, select(0u, query + 1u, later_only));
+    return bits_below(item.skip + item.take, first) & ~bits_below(start, first);
+}
 
-var<private> own_queries_of: Item;
-var<private> first_slot: u32;
+#if NEAREST
+#include candidates/bags/bags.wgsl
+
+var<storage> reaches: array<vec4f>;
 
 fn work_of(invocation: Invocation) -> Item {
-    let number = group_number(invocation) % batch.item_count;
-    let passed = min(group_number(invocation) / batch.item_count * this_round.window, this_round.len);
-    let item = items[number];
-    own_queries_of = item;
-    first_slot = number * this_round.slots_an_item;
-    return Item(item.tile, this_round.first + passed, min(this_round.window, this_round.len - passed));
+    return share_of_rung(invocation, GROUP_SIZE);
 }
 
 fn reach_of(query: u32) -> f32 {
-    let number = query % GROUP_SIZE - own_queries_of.skip;
-    return select(0.0, bounds[first_slot + min(number, own_queries_of.take - 1u)].reach, number < own_queries_of.take);
+    let bag = select(0u, query - rung.origin, is_in_rung(query));
+    let four = reaches[bag / 4u];
+    let two = select(four.xy, four.zw, bag % 4u >= 2u);
+    return select(no_reach(), select(two.x, two.y, bag % 2u == 1u), is_in_rung(query));
 }
 
-fn list(query: u32, first: u32, bits: u32) {
-    let number = query % GROUP_SIZE - own_queries_of.skip;
-    if number < own_queries_of.take {
-        // Masses of ties must not wrap the count.
-        let capacity = batch.item_count * this_round.survivors_an_item;
-        var at = atomicLoad(&status.survivors);
-        if at < capacity {
-            at = atomicAdd(&status.survivors, 1u);
-        }
-        if at < capacity {
-            survivors[at] = Survivors(first_slot + number, first, bits);
-        } else {
-            atomicOr(&bounds[first_slot + number].pending, LOST);
-        }
+// For a mutual filter: where the reaches of the candidates from `first` on lie, four to a place.
+fn reaches_at(first: u32) -> u32 {
+    return min(first / PANEL, last_panel(sketches.right_len)) * (PANEL / 4u) + first % PANEL / 4u;
+}
+
+fn survive(item: Item, query: u32, first: u32, bits: u32) {
+    let own = bits & bits_of_item(item, query, first, rung.is_mutual != 0u);
+    for (var rest = select(0u, own, is_in_rung(query)); rest != 0u; rest &= rest - 1u) {
+        add_to_bag(query, Entry(0.0, first + firstTrailingBit(rest)));
+    }
+}
+
+// The candidates that `bits` names have the query within their own reaches.
+fn survive_mirrored(item: Item, query: u32, first: u32, bits: u32) {
+    let own = bits & bits_of_item(item, query, first, true);
+    for (var rest = select(0u, own, is_in_rung(query)); rest != 0u; rest &= rest - 1u) {
+        add_to_bag(first + firstTrailingBit(rest), Entry(0.0, query));
     }
 }
 #else
+#include exec/items.wgsl
+
+var<storage, read_write> survivors: array<Survivors>;
+
 fn work_of(invocation: Invocation) -> Item {
     return item_of(invocation);
 }
@@ -83,23 +85,13 @@ fn reach_of(query: u32) -> f32 {
     return sketches.reach;
 }
 
-fn list(query: u32, first: u32, bits: u32) {
-    let at = atomicAdd(&status.survivors, 1u);
-    if at < batch.run_capacity {
-        survivors[at] = Survivors(query, first, bits);
+fn survive(item: Item, query: u32, first: u32, bits: u32) {
+    let own = bits & bits_of_item(item, query, first, sketches.later_only != 0u);
+    if own != 0u && query < sketches.left_len {
+        let at = atomicAdd(&status.survivors, 1u);
+        if at < batch.run_capacity {
+            survivors[at] = Survivors(query, first, own);
+        }
     }
 }
 #endif
-
-// A filter works on whole panels, so `bits` may hold pairs that are not the item's.
-fn survive(item: Item, query: u32, first: u32, bits: u32) {
-    let start = max(item.skip, select(0u, query + 1u, sketches.later_only != 0u));
-    let own = bits & bits_below(item.skip + item.take, first) & ~bits_below(start, first);
-    if own != 0u && query < sketches.left_len {
-        list(query, first, own);
-    }
-}
-
-fn last_panel(len: u32) -> u32 {
-    return (len - 1u) / PANEL;
-}

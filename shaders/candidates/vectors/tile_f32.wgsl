@@ -40,6 +40,11 @@ fn passes(sums: vec4f, limits: vec4f) -> vec4<bool> {
     return select(sums <= limits, limits <= sums, PRODUCTS != 0u);
 }
 
+// The sums at which four pairs just pass, given a term and a reach for each.
+fn limits_at(terms: vec4f, reaches: vec4f) -> vec4f {
+    return select(add_each(vec4f(), terms + reaches), -(terms + reaches), PRODUCTS != 0u);
+}
+
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {
     let item = work_of(invocation);
@@ -48,12 +53,8 @@ fn main(invocation: Invocation) {
     let quarter = lane / 32u;
     let first_query = item.tile * GROUP_SIZE + 4u * column;
     let own_queries = quad_of(first_query, sketches.left_len);
-    let reaches = vec4f(reach_of(first_query), reach_of(first_query + 1u), reach_of(first_query + 2u), reach_of(first_query + 3u));
-    #if PRODUCTS
-    let limits = -(left_sketch[own_queries] + reaches);
-    #else
-    let limits = add_each(vec4f(), left_sketch[own_queries] + reaches);
-    #endif
+    let own_terms = left_sketch[own_queries];
+    let limits = limits_at(own_terms, vec4f(reach_of(first_query), reach_of(first_query + 1u), reach_of(first_query + 2u), reach_of(first_query + 3u)));
 
     let start = item.skip / PANEL * PANEL;
     let end = select(start, item.skip + item.take, item.take > 0u);
@@ -114,6 +115,30 @@ fn main(invocation: Invocation) {
             survive(item, first_query + $qu, own_first, bits[$q]);
             #endfor
         }
+        #if NEAREST
+        if rung.is_mutual != 0u {
+            var bits = vec4u();
+            #for c 4
+            let reaches_$c = reaches[reaches_at(own_first) + $cu];
+            #if !PRODUCTS
+            let errors_$c = right_sketch[quad_of(own_first, sketches.right_len) + $cu];
+            #endif
+            #for e 4
+            #if PRODUCTS
+            let limits_$c_$e = limits_at(own_terms, vec4f(reaches_$c[$e]));
+            #else
+            let limits_$c_$e = limits_at(vec4f(errors_$c[$e]), vec4f(reaches_$c[$e]));
+            #endif
+            bits |= select(vec4u(), vec4u(1u << (4u * $cu + $eu)), passes(sums_$c_$e, limits_$c_$e));
+            #endfor
+            #endfor
+            if any(bits != vec4u()) {
+                #for q 4
+                survive_mirrored(item, first_query + $qu, own_first, bits[$q]);
+                #endfor
+            }
+        }
+        #endif
     }
     sign_off(invocation);
 }

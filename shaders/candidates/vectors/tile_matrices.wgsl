@@ -32,7 +32,12 @@ var<storage> right_sketch: array<f16>;
 var<storage> left_terms: array<f32>;
 var<storage> right_terms: array<f32>;
 
+// The least sum that passes for each query.
 var<workgroup> limits: array<f32, GROUP_SIZE>;
+#if NEAREST
+// The same with no reach, to which a mutual filter adds each candidate's.
+var<workgroup> bare_limits: array<f32, GROUP_SIZE>;
+#endif
 #if SPILL_QUADS
 const UNIT = 4u;
 var<workgroup> spilled: array<vec4f, TEAMS * PANEL * ROW / 4u>;
@@ -58,18 +63,46 @@ fn fragment(points: u32, step: u32) -> u32 {
     return 2u * PANEL + step * SIDE / 16u * 16u * PANEL + points * SIDE * 16u + step * SIDE % 16u;
 }
 
+fn greatest(values: vec4f) -> f32 {
+    return max(max(values.x, values.y), max(values.z, values.w));
+}
+
+fn bits_from(values: vec4f, limit: f32, quad: u32) -> u32 {
+    let bits = select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * quad), values >= vec4f(limit));
+    return bits.x | bits.y | bits.z | bits.w;
+}
+
 fn scan_row(item: Item, query: u32, first: u32, row: u32) {
-    let limit = limits[query];
-    var most = spilled_quad(row);
-    #for i 7
-    most = max(most, spilled_quad(row + $iu + 1u));
+    #for i 8
+    let sums_$i = spilled_quad(row + $iu);
     #endfor
-    if max(max(most.x, most.y), max(most.z, most.w)) >= limit {
-        var bits = vec4u();
+    var most = sums_0;
+    #for i 8
+    most = max(most, sums_$i);
+    #endfor
+    #if NEAREST
+    if rung.is_mutual != 0u {
+        let own_reaches = reaches_at(first);
+        var most_reaching = vec4f(-3e38);
         #for i 8
-        bits |= select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * $iu), spilled_quad(row + $iu) >= vec4f(limit));
+        most_reaching = max(most_reaching, sums_$i + reaches[own_reaches + $iu]);
         #endfor
-        survive(item, item.tile * GROUP_SIZE + query, first, bits.x | bits.y | bits.z | bits.w);
+        if greatest(most_reaching) >= bare_limits[query] {
+            var bits = 0u;
+            #for i 8
+            bits |= bits_from(spilled_quad(row + $iu) + reaches[own_reaches + $iu], bare_limits[query], $iu);
+            #endfor
+            survive_mirrored(item, item.tile * GROUP_SIZE + query, first, bits);
+        }
+    }
+    #endif
+    let limit = limits[query];
+    if greatest(most) >= limit {
+        var bits = 0u;
+        #for i 8
+        bits |= bits_from(spilled_quad(row + $iu), limit, $iu);
+        #endfor
+        survive(item, item.tile * GROUP_SIZE + query, first, bits);
     }
 }
 
@@ -163,7 +196,11 @@ fn main(
     let item = work_of(invocation);
     for (var query = invocation.lane; query < GROUP_SIZE; query += TEAMS * SUBGROUP) {
         let panel = min(item.tile * TEAMS + query / PANEL, last_panel(sketches.left_len));
-        limits[query] = -(left_terms[panel * panel_words() + query % PANEL] + reach_of(query));
+        let term = left_terms[panel * panel_words() + query % PANEL];
+        limits[query] = -(term + reach_of(item.tile * GROUP_SIZE + query));
+        #if NEAREST
+        bare_limits[query] = -term;
+        #endif
     }
     workgroupBarrier();
     for (var team = subgroup; team < TEAMS; team += subgroups) {

@@ -1,5 +1,6 @@
 //! How the points of a join are framed, ordered and divided.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::arrangement::{Arrangement, Order};
@@ -26,11 +27,30 @@ pub struct Layout {
     pub grid: Grid,
     /// `None` where each query walks the grid.
     pub sketcher: Option<Sketcher>,
+    /// Set if the blocks leave out copies that cannot be among anyone's nearest.
+    pub thinned: Option<Thinned>,
     right_blocks: Partitions,
+}
+
+/// The right side without the later ones of many equal points.
+pub struct Thinned {
+    /// So many of each are kept, which serves any k below that.
+    pub copies: usize,
+    pub kept: Rows,
+    pub left_out: Rows,
 }
 
 impl Layout {
     pub fn new(profile: Arc<Profile>, norm: Norm, method: Arrangement) -> Arc<Self> {
+        Self::of_thinned(profile, norm, method, None)
+    }
+
+    pub fn of_thinned(
+        profile: Arc<Profile>,
+        norm: Norm,
+        method: Arrangement,
+        thinned: Option<Thinned>,
+    ) -> Arc<Self> {
         let grid = match method.order {
             Order::Grid { sorts_cells, .. } => {
                 profile.grid(method.order.axes(profile.frame.axes.len()), sorts_cells)
@@ -40,13 +60,26 @@ impl Layout {
         let sketcher = method.tiles.map(|shape| {
             Sketcher::new(profile.clone(), norm, shape, method.order == Order::Shuffled)
         });
-        Arc::new(Self { profile, method, grid, sketcher, right_blocks: Partitions::default() })
+        Arc::new(Self {
+            profile,
+            method,
+            grid,
+            sketcher,
+            thinned,
+            right_blocks: Partitions::default(),
+        })
     }
 
     /// The blocks of the `right` side, which later passes and joins find built.
     pub fn right_blocks(&self, right: &Points, block_len: u32) -> Result<Arc<[Block]>> {
-        let divide = || blocks::divide(right, &Rows::Range(0..right.len()), block_len);
-        self.right_blocks.get(right.len(), block_len, divide)
+        let rows = self.right_rows(right.len());
+        let divide = || blocks::divide(right, &rows, block_len);
+        self.right_blocks.get(rows.len() as u32, block_len, divide)
+    }
+
+    /// What those blocks hold of a right side that has `len` rows.
+    pub fn right_rows(&self, len: u32) -> Cow<'_, Rows> {
+        self.thinned.as_ref().map_or(Cow::Owned(Rows::Range(0..len)), |it| Cow::Borrowed(&it.kept))
     }
 
     pub fn frame(&self) -> &Frame {

@@ -1,7 +1,7 @@
 //! The indexes of vectors: grids, tiles and trees.
 //!
-//! Tiles serve joins that an index prunes little. The host sorts a block, boxes its tiles, and makes a
-//! *sketch* of each point: its leading axes, perhaps rotated and rounded. A filter compares the
+//! Tiles serve joins that an index prunes little. The host sorts a block and boxes its tiles. Each point gets a
+//! *sketch*: its leading axes, perhaps rotated and rounded. A filter compares the
 //! sketches of all tiles whose boxes are near, and the few pairs that survive are compared on every axis.
 
 pub mod arrangement;

@@ -1,13 +1,17 @@
 //! Tries a device's matrix units before they are trusted, since no API specifies their precision.
 //!
 //! The real filter runs on products that are hard to round. Each point's product with its twin is
-//! put just inside or outside the threshold, by the error that the margins allow.
+//! put just inside or outside the threshold, by the error that the margins allow. A search for the
+//! nearest also relies on small whole numbers having exact products.
 
 use std::array::from_fn;
 
+use bytemuck::Zeroable;
+
 use super::device::tiles::{self, SketchesUniform};
-use super::nearest::on_gpu::{QueryBound, RoundUniform};
+use super::nearest::bags::kernels::{Bag, BagRules, Entry, RungUniform};
 use super::panel::{PANEL, Row, TileShape};
+use super::profile::EXACT_SQUARE;
 use super::sketch::{Sketcher, product_error};
 use crate::base::control::Control;
 use crate::base::error::Result;
@@ -38,9 +42,12 @@ pub fn has_sound_matrices(gpu: &Gpu, kernel: MatrixKernel, control: &Control) ->
         return is_sound;
     }
     let allowed = product_error(Filter::Matrices, kernel.width);
-    match Scratch::lend(gpu, control, |scratch| {
-        errs_within(scratch.allocator, units, kernel, allowed)
-    }) {
+    let try_both = |Scratch { allocator, .. }: Scratch| {
+        Ok(errs_within(allocator, units, kernel, fractions, allowed)?
+            && (!kernel.has_own_reaches
+                || errs_within(allocator, units, kernel, whole_numbers, 0.0)?))
+    };
+    match Scratch::lend(gpu, control, try_both) {
         Ok(is_sound) => *lock(&units.is_sound).entry(variant).or_insert(is_sound),
         Err(error) => {
             tracing::warn!(%error, "cannot try the matrix units");
@@ -49,30 +56,47 @@ pub fn has_sound_matrices(gpu: &Gpu, kernel: MatrixKernel, control: &Control) ->
     }
 }
 
+/// A coordinate, given the number of its point, its axis, the width and some random bits.
+type Coordinates = fn(usize, usize, usize, u64) -> f32;
+
 /// Full mantissas. Some points have one large axis first, which swamps the others' low bits.
-fn points(seed: usize, width: usize) -> Vec<Vec<f32>> {
-    let coordinate = |point: usize, axis: usize| {
-        let number = ((seed * POINTS + point) * width + axis) as u64;
-        let noise = (number + 1).pow(2).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let scale = match point / 2 % 4 {
-            0 => 1.0,
-            1 if axis == 0 => 2048.0,
-            2 if noise >> 53 & 1 == 0 => 16_384.0,
-            2 => -16_384.0,
-            _ => 1.0 / (1 << (noise >> 50 & 7)) as f32,
-        };
-        Half::near((1.0 + (noise >> 54) as f32 / 1024.0) * scale).to_f32()
+fn fractions(point: usize, axis: usize, _width: usize, noise: u64) -> f32 {
+    let scale = match point / 2 % 4 {
+        0 => 1.0,
+        1 if axis == 0 => 2048.0,
+        2 if noise >> 53 & 1 == 0 => 16_384.0,
+        2 => -16_384.0,
+        _ => 1.0 / (1 << (noise >> 50 & 7)) as f32,
     };
-    (0..POINTS).map(|point| (0..width).map(|axis| coordinate(point, axis)).collect()).collect()
+    Half::near((1.0 + (noise >> 54) as f32 / 1024.0) * scale).to_f32()
+}
+
+/// Points nearly as long as exact ones may be: by all of their axes, or by the first alone.
+fn whole_numbers(point: usize, axis: usize, width: usize, noise: u64) -> f32 {
+    let largest = match (point / 2 % 2, axis) {
+        (0, _) => (EXACT_SQUARE / width as f64).sqrt() - 1.0,
+        (_, 0) => EXACT_SQUARE.sqrt() - 8.0,
+        _ => 7.0,
+    };
+    let sign = if point / 4 % 2 == 0 || noise >> 53 & 1 == 0 { 1.0 } else { -1.0 };
+    sign * (largest as f32 - (noise >> 61) as f32).floor()
 }
 
 fn errs_within(
     allocator: Allocator,
     units: &MatrixUnits,
     kernel: MatrixKernel,
+    coordinates: Coordinates,
     allowed: f64,
 ) -> Result<bool> {
-    let (queries, candidates) = (points(0, kernel.width), points(1, kernel.width));
+    let width = kernel.width;
+    let [queries, candidates] = [0, 1].map(|side| -> Vec<Vec<f32>> {
+        let coordinate = |point: usize, axis: usize| {
+            let number = ((side * POINTS + point) * width + axis) as u64;
+            coordinates(point, axis, width, (number + 1).pow(2).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+        };
+        (0..POINTS).map(|point| (0..width).map(|axis| coordinate(point, axis)).collect()).collect()
+    });
     // The product, and the sum of its terms' magnitudes.
     let product = |query: usize, candidate: usize| {
         let terms = queries[query]
@@ -82,7 +106,7 @@ fn errs_within(
         terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()))
     };
     let candidate_terms: Vec<f32> =
-        (0..POINTS).map(|point| (product(point, point).1 / -4.0) as f32).collect();
+        (0..POINTS).map(|point| (product(point, point).1 / -2.0) as f32).collect();
     let excess_and_error = |query, candidate: usize, query_term: f32| {
         let ((sum, size), term) =
             (product(query, candidate), f64::from(candidate_terms[candidate]));
@@ -90,11 +114,13 @@ fn errs_within(
     };
     let query_term = |point: usize| {
         let (excess, error) = excess_and_error(point, point, 0.0);
-        (if point.is_multiple_of(2) { 1.05 * error } else { -1.05 * error } - excess) as f32
+        // Exact sums are multiples of a half.
+        let offset = if allowed > 0.0 { 1.05 * error } else { 0.25 };
+        (if point.is_multiple_of(2) { offset } else { -offset } - excess) as f32
     };
     let query_terms: Vec<f32> = (0..POINTS).map(query_term).collect();
     let sides = [(&queries[..], &query_terms[..]), (&candidates, &candidate_terms)];
-    let passed = run(allocator, variant_of(units, kernel), sides)?;
+    let passed = run(allocator, variant_of(units, kernel), kernel, sides)?;
     Ok((0..POINTS * POINTS).all(|pair| {
         let (query, candidate) = (pair / POINTS, pair % POINTS);
         let (excess, error) = excess_and_error(query, candidate, query_terms[query]);
@@ -106,9 +132,10 @@ fn errs_within(
 fn run(
     allocator: Allocator,
     filter: Variant,
+    kernel: MatrixKernel,
     sides: [(&[Vec<f32>], &[f32]); 2],
 ) -> Result<Vec<bool>> {
-    let shape = TileShape { filter: Filter::Matrices, width: sides[0].0[0].len(), rotated: false };
+    let shape = TileShape { filter: Filter::Matrices, width: kernel.width, rotated: false };
     let sketch = |side: usize| {
         let ((points, terms), panel_words) = (sides[side], Sketcher::panel_words(shape));
         let mut words = vec![0; POINTS / PANEL * panel_words];
@@ -129,23 +156,27 @@ fn run(
         later_only: 0,
         reach: 0.0,
     })?;
-    let batch =
-        BatchUniform { run_capacity: capacity, item_count: 1, ..bytemuck::Zeroable::zeroed() };
+    let batch = BatchUniform { run_capacity: capacity, item_count: 1, ..Zeroable::zeroed() };
     let batch = allocator.uniform(&batch)?;
     let items =
         allocator.filled(bytemuck::cast_slice(&[WorkItem { tile: 0, skip: 0, take: len }]))?;
-    // For the form with own reaches: one round of all candidates, and a reach of 0 for each query.
-    let round = allocator.uniform(&RoundUniform {
-        first: 0,
-        len,
+    // For the form with own reaches: one rung of all candidates, and a reach of 0 for each query.
+    let rung = allocator.uniform(&RungUniform {
+        end_query: len,
+        end_candidate: len,
         window: len,
-        slots_an_item: len,
-        survivors_an_item: capacity,
+        ..Zeroable::zeroed()
     })?;
-    let bounds = allocator.filled(&[0; POINTS * size_of::<QueryBound>() / 4])?;
+    let rules = allocator.uniform(&BagRules { capacity: len, ..Zeroable::zeroed() })?;
+    let (bag_words, entry_words) = (POINTS * size_of::<Bag>() / 4, 2 * len * len);
+    let (bags, entries) = (allocator.filled(&vec![0; bag_words])?, allocator.words(entry_words)?);
+    let reaches = allocator.filled(&[0; POINTS])?;
     let mut buffers = vec![
-        ("this_round", &round),
-        ("bounds", &bounds),
+        ("rung", &rung),
+        ("rules", &rules),
+        ("bags", &bags),
+        ("entries", &entries),
+        ("reaches", &reaches),
         ("batch", &batch),
         ("items", &items),
         ("survivors", &survivors),
@@ -153,11 +184,22 @@ fn run(
     ];
     buffers.extend(tiles::buffers([&left, &right]));
 
-    let kernel = allocator.gpu.kernel(filter)?;
-    let probe = |recorder: &mut Recorder| recorder.dispatch(&kernel, 1, &buffers);
+    let filter = allocator.gpu.kernel(filter)?;
+    let probe = |recorder: &mut Recorder| recorder.dispatch(&filter, 1, &buffers);
     let status = block_on(allocator.run("the probe of the matrix units", probe))?;
-    let words = block_on(allocator.fetch(&survivors, (3 * capacity).into()))?;
     let mut passed = vec![false; POINTS * POINTS];
+    if kernel.has_own_reaches {
+        let bags = block_on(allocator.fetch(&bags, bag_words as u64))?;
+        let entries = block_on(allocator.fetch(&entries, entry_words.into()))?;
+        let contents = bytemuck::cast_slice::<_, Entry>(&entries).chunks(POINTS);
+        let bags = bytemuck::cast_slice::<_, Bag>(&bags).iter().zip(contents);
+        for ((bag, entries), passed) in bags.zip(passed.chunks_mut(POINTS)) {
+            let places = entries.iter().take(bag.count as usize).map(|entry| entry.id as usize);
+            places.filter(|&place| place < POINTS).for_each(|place| passed[place] = true);
+        }
+        return Ok(passed);
+    }
+    let words = block_on(allocator.fetch(&survivors, (3 * capacity).into()))?;
     for entry in bytemuck::cast_slice::<_, Survivors>(&words).iter().take(status.survivors as usize)
     {
         let pairs = passed.iter_mut().skip(entry.query as usize * POINTS + entry.first as usize);
@@ -194,7 +236,10 @@ mod tests {
             }
             if let Some(units) = &gpu.matrix_units {
                 let kernel = MatrixKernel { width: 64, has_own_reaches };
-                assert!(!errs_within(Allocator::new(&gpu, &meter), units, kernel, 0.0).unwrap());
+                let allocator = Allocator::new(&gpu, &meter);
+                assert!(
+                    !errs_within(allocator, units, kernel, fractions, f64::MIN_POSITIVE).unwrap()
+                );
             }
         }
     }

@@ -11,8 +11,11 @@ use super::grid::{Grid, MOST_AXES, SORTING_SLICES, TICKS};
 use super::rotation::Rotation;
 use crate::base::error::Result;
 use crate::base::headroom;
-use crate::data::vectors::frame::{Frame, INTERIOR};
+use crate::data::vectors::frame::{Frame, INTERIOR, LATTICE};
 use crate::data::vectors::norm::{EVERYWHERE, LEAST_RADIUS};
+
+/// Products of whole numbers are exact in f32, and on matrix units, while both squares are below this.
+pub const EXACT_SQUARE: f64 = (1 << 21) as f64;
 
 pub struct Profile {
     pub frame: Frame,
@@ -28,6 +31,8 @@ pub struct Profile {
     sliced_shares: Vec<f64>,
     /// The median of each record coordinate.
     pub medians: Vec<f64>,
+    /// A power of two of which the records' distances from the medians are small multiples.
+    pub grain: Option<f64>,
     /// Fitted by the first join that is large enough to gain from it.
     pub rotation: OnceLock<Rotation>,
     is_reordered: bool,
@@ -83,8 +88,9 @@ impl Profile {
             scale,
             axes: columns.iter().map(|column| (column.axis, column.centre(scale))).collect(),
         };
-        let medians =
+        let medians: Vec<f64> =
             (0..).zip(&columns).map(|(at, column)| frame.place(at, column.median())).collect();
+        let grain = grain(&columns, &frame, &medians);
         columns.truncate(MOST_AXES);
         let window = adjacent / 1.5 * (1.0 + 0.5 / f64::from(SORTING_SLICES));
         let sliced_share = |column: &Column| {
@@ -104,6 +110,7 @@ impl Profile {
             candidate_shares: candidate_shares(&columns, adjacent),
             sliced_shares: columns.iter().map(sliced_share).collect(),
             medians,
+            grain,
             rotation: OnceLock::new(),
             is_reordered: reorder,
             points,
@@ -140,6 +147,22 @@ pub fn check_room(values: usize, dimensions: usize) -> Result<()> {
 /// The rows that a profile wants, of all inputs together.
 pub fn sample_len(dimensions: usize) -> usize {
     ((1 << 17) / dimensions).clamp(64, 1024)
+}
+
+fn grain(columns: &[Column], frame: &Frame, medians: &[f64]) -> Option<f64> {
+    // Up to this grain, an exact point's coordinates are below 2¹⁴, where f32 holds the whole lattice.
+    let mut bits = 8 * LATTICE as i64;
+    let mut squares = 0.0;
+    for (at, (column, median)) in columns.iter().zip(medians).enumerate() {
+        for &value in column.values {
+            let centred = frame.place(at, value) - median;
+            let ticks = Some(centred * LATTICE).filter(|ticks| ticks.fract() == 0.0)?;
+            (bits, squares) = (bits | ticks as i64, squares + centred * centred);
+        }
+    }
+    let grain = f64::from(1 << bits.trailing_zeros()) / LATTICE;
+    let usual_square = squares / columns[0].values.len() as f64;
+    (2.0 * usual_square < EXACT_SQUARE * grain * grain).then_some(grain)
 }
 
 fn candidate_shares(columns: &[Column], adjacent: f64) -> Vec<f64> {

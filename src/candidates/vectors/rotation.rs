@@ -52,6 +52,10 @@ impl Rotation {
         self.rows.len() / self.dimensions
     }
 
+    pub fn rows(&self) -> impl Iterator<Item = &[f32]> {
+        self.rows.chunks_exact(self.dimensions)
+    }
+
     /// One coordinate of a rotated point, in f64.
     pub fn coordinate(&self, axis: usize, point: &[f64]) -> f64 {
         let row = &self.rows[axis * self.dimensions..][..self.dimensions];

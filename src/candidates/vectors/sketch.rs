@@ -3,19 +3,23 @@
 //! They come in panels of 32 points: a row of terms, and then a row for each axis. For products, a
 //! pair survives if its product and both terms add up to at least −[`Sketcher::reach`]. For
 //! differences, it survives if its sum is within the reach plus the query's term.
+//!
+//! The host makes the CPU's sketches. A device makes its own from its records, by coefficients from here.
 
 use std::sync::Arc;
 
+use bytemuck::Zeroable;
 use fearless_simd::{Level, dispatch};
 
 use super::panel::{PANEL, Row, TileShape};
-use super::profile::Profile;
+use super::profile::{EXACT_SQUARE, Profile};
 use super::rotation::Rotation;
 use crate::base::tuning::Filter;
 use crate::data::vectors::frame::Precision;
 use crate::data::vectors::half::{self, Half};
 use crate::data::vectors::norm::{Norm, Radii};
 use crate::data::vectors::table::Table;
+use crate::gpu::shader_struct;
 use crate::measures::common::margin::{Margin, PLACING_ERROR};
 
 /// Covers the definition's rounding, and that of a few steps in f32.
@@ -24,6 +28,8 @@ const SPARE: f64 = 1.0 + 1.0 / (1 << 20) as f64;
 const HOST_ROUNDING: f64 = 1.01 * f32::EPSILON as f64 / 2.0;
 /// With any radius, the share of its square that pays for its products with the errors.
 const RADIUS_SHARE: f64 = 1.0 / 512.0;
+/// That of one on a device, which may round either way.
+const DEVICE_ROUNDING: f64 = 2.0 * HOST_ROUNDING;
 /// The axes that follow one another for each point, in a panel of halves.
 const HALF_AXES: usize = 16;
 
@@ -32,6 +38,25 @@ const HALF_AXES: usize = 16;
 pub fn product_error(filter: Filter, width: usize) -> f64 {
     let rounding = f64::from(f32::EPSILON) * if filter == Filter::Matrices { 2.0 } else { 1.0 };
     (width + 4) as f64 * rounding
+}
+
+shader_struct! {
+    pub struct SketchingUniform as "Sketching" {
+        len: u32,
+        quads: u32,
+        width: u32,
+        has_own_radii: u32,
+        shrink: f32,
+        error_base: f32,
+        error_slope: f32,
+        growth: f32,
+        linear: f32,
+        quadratic: f32,
+        rounding_share: f32,
+        grains_a_unit: f32,
+        exact_square: f32,
+        reach_scale: f32,
+    }
 }
 
 pub struct Sketcher {
@@ -70,7 +95,59 @@ impl Sketcher {
     /// For a filter by products with `any_radius`: its reach, for each unit of the radius's square
     /// in the frame.
     pub fn product_scale(&self) -> f64 {
-        (self.shrink() * SPARE).powi(2) * (1.0 + RADIUS_SHARE) / 2.0 * SPARE
+        (self.shrink() * SPARE).powi(2) * (1.0 + RADIUS_SHARE) * self.for_exact_partners() / 2.0
+            * SPARE
+    }
+
+    /// What a device needs to sketch records of this `precision`, but for their number and any radii.
+    pub fn sketching(&self, precision: Precision) -> SketchingUniform {
+        let (frame, width) = (&self.profile.frame, self.shape.width);
+        let uniform = SketchingUniform {
+            quads: frame.record_words() as u32 / 4,
+            width: width as u32,
+            ..Zeroable::zeroed()
+        };
+        if self.shape.filter == Filter::Differences {
+            let Margin { slope, base, .. } = self.margin(Radii { inner: 0.0, outer: 0.0 });
+            return SketchingUniform { error_slope: slope, error_base: base, ..uniform };
+        }
+        // A record's own rounding is relative to its distance from the frame's centre, not the median.
+        let recording = if precision == Precision::Rounded { HOST_ROUNDING } else { 0.0 };
+        let off_centre = Norm::Euclidean.of(self.profile.medians.iter().copied()) * self.shrink();
+        let [linear, quadratic] = self.error_weights();
+        let shares = if self.grain().is_some() { 5.0 } else { 3.0 };
+        let squaring = (width + 4) as f64 * DEVICE_ROUNDING;
+        let grain = self.grain().filter(|_| precision == Precision::Lattice).unwrap_or(0.0);
+        SketchingUniform {
+            shrink: self.shrink() as f32,
+            error_base: (self.placing_error() + recording * off_centre * self.stretch()) as f32,
+            error_slope: (self.relative_error(DEVICE_ROUNDING) + recording * self.stretch()) as f32,
+            growth: Norm::error_factor(frame.axes.len()) as f32,
+            linear: linear as f32,
+            quadratic: (quadratic * self.for_exact_partners()) as f32,
+            rounding_share: (shares * product_error(self.shape.filter, width) + squaring) as f32,
+            grains_a_unit: if grain > 0.0 { grain.recip() as f32 } else { 0.0 },
+            exact_square: (EXACT_SQUARE * grain * grain) as f32,
+            reach_scale: ((self.shrink() * self.stretch() * SPARE).powi(2) / 2.0 * SPARE) as f32,
+            ..uniform
+        }
+    }
+
+    /// For a device: the centre, and then any rotation's rows, each as long as a record.
+    pub fn projection(&self) -> Vec<f32> {
+        let words = self.profile.frame.record_words();
+        let mut rows = vec![0.0; Self::projection_words(self.shape, words)];
+        rows.iter_mut().zip(&self.profile.medians).for_each(|(to, &median)| *to = median as f32);
+        let weights = self.rotation().into_iter().flat_map(Rotation::rows);
+        for (row, weights) in rows.chunks_mut(words).skip(1).zip(weights) {
+            row[..weights.len()].copy_from_slice(weights);
+        }
+        rows
+    }
+
+    /// A device rotates 16 axes at a time.
+    pub fn projection_words(shape: TileShape, record_words: usize) -> usize {
+        record_words * (1 + if shape.rotated { shape.width.next_multiple_of(16) } else { 0 })
     }
 
     /// The words of a panel on a device.
@@ -81,9 +158,12 @@ impl Sketcher {
     /// About how much a point adds to the square of the radius at which pairs survive. `square` is
     /// that of its sketch's length, in the frame's scale.
     pub fn usual_slack(&self, square: f32) -> f32 {
+        if self.grain().is_some() {
+            return 0.0;
+        }
         let rounding = if self.shape.filter == Filter::Matrices { 0.0002 } else { 0.0 };
         let square = f64::from(square) * self.shrink().powi(2);
-        let error = (self.relative_error() + rounding) * square.sqrt();
+        let error = (self.relative_error(HOST_ROUNDING) + rounding) * square.sqrt();
         (2.0 * self.slack(square, error) / self.shrink().powi(2)) as f32
     }
 
@@ -156,10 +236,9 @@ impl Sketcher {
                 }
             }
         }
-        let placing =
-            2.0 * PLACING_ERROR * (table.dimensions as f64).sqrt() * self.shrink() * self.stretch();
+        let placing = self.placing_error();
         for (at, square) in squares(axes).into_iter().enumerate() {
-            let rounding = self.relative_error() * unrotated_squares[at].sqrt();
+            let rounding = self.relative_error(HOST_ROUNDING) * unrotated_squares[at].sqrt();
             let error = (placing + rounding + residuals[at].sqrt()) * SPARE;
             terms[at] = (self.slack(square, error) - square / 2.0) as f32;
         }
@@ -185,18 +264,41 @@ impl Sketcher {
 
     /// What a term gives away, for a sketch that lies within `error` of the true point.
     fn slack(&self, square: f64, error: f64) -> f64 {
-        let moved = match self.any_radius {
-            true => (1.0 + 1.0 / RADIUS_SHARE) * error * error,
-            false => self.shrink() * self.stretched(self.profile.reach) * error + error * error,
-        };
+        let [linear, quadratic] = self.error_weights();
+        let moved = (linear + quadratic * error) * error;
         moved + 3.0 * product_error(self.shape.filter, self.shape.width) * (square / 2.0 + moved)
     }
 
-    /// How far the host's arithmetic in f32 moves a point, relative to its length.
-    fn relative_error(&self) -> f64 {
+    /// What a term gives away for each unit of a sketch's error, and of that error's square.
+    fn error_weights(&self) -> [f64; 2] {
+        match self.any_radius {
+            true => [0.0, 1.0 + 1.0 / RADIUS_SHARE],
+            false => [self.shrink() * self.stretched(self.profile.reach), 1.0],
+        }
+    }
+
+    /// If most points are small multiples of one power of two, a device's products of them are exact.
+    /// Their terms then need no margin, so that near ties do not crowd a search for the nearest.
+    fn grain(&self) -> Option<f64> {
+        self.profile.grain.filter(|_| self.any_radius && self.shape.filter != Filter::Differences)
+    }
+
+    /// An exact point's term pays for no rounding, so its partners' terms and the reach pay more.
+    fn for_exact_partners(&self) -> f64 {
+        let error = product_error(self.shape.filter, self.shape.width);
+        if self.grain().is_some() { 1.0 + 16.0 * error } else { 1.0 }
+    }
+
+    fn placing_error(&self) -> f64 {
+        let dimensions = self.profile.frame.axes.len() as f64;
+        2.0 * PLACING_ERROR * dimensions.sqrt() * self.shrink() * self.stretch()
+    }
+
+    /// How far f32 arithmetic with this `rounding` moves a point, relative to its length.
+    fn relative_error(&self, rounding: f64) -> f64 {
         let dimensions = self.profile.frame.axes.len() as f64;
         let rotating = (self.shape.width as f64).sqrt() * (dimensions + 2.0);
-        HOST_ROUNDING * self.stretch() * if self.shape.rotated { 1.0 + rotating } else { 1.0 }
+        rounding * self.stretch() * if self.shape.rotated { 1.0 + rotating } else { 1.0 }
     }
 
     /// Brings every centred record within the range of a half. A frame for any radius has no far

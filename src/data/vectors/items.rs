@@ -126,6 +126,10 @@ impl<'a> Vectors<'a> {
         Ok(Self { transformed, ..self })
     }
 
+    pub(crate) fn is_transformed_by(&self, transform: &Transform) -> bool {
+        *transform == *self.transformed.as_ref().map_or(&Transform::Plain, |it| &it.transform)
+    }
+
     /// A copy of some rows of these host vectors.
     pub(crate) fn only(&self, ids: &[u32]) -> Result<Vectors<'static>> {
         let width = self.dimensions;

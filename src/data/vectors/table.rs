@@ -13,6 +13,8 @@ pub struct Table<'t> {
     pub len: u32,
     /// Under cosine, what brings each row to length 1.
     pub row_scales: Option<&'t [f64]>,
+    /// Under cosine, each row's sum of squares, as the definition has it.
+    pub row_squares: Option<&'t [f64]>,
     /// If its rows are images of the input's in a periodic box: the id and the shift of each.
     pub shifts: Option<&'t Shifts>,
     /// Whether these are other values than the definition reads.
@@ -30,6 +32,7 @@ impl<'t> Table<'t> {
             dimensions,
             len,
             row_scales: None,
+            row_squares: None,
             shifts: None,
             is_derived: false,
             given,

@@ -31,6 +31,7 @@ impl Transform {
 pub struct Transformed {
     pub transform: Transform,
     row_scales: Option<Vec<f64>>,
+    row_squares: Option<Vec<f64>>,
     /// In place of the input's values for the definition, and for the filters.
     wrapped: Option<Vec<f64>>,
     seen: Option<Vec<f64>>,
@@ -38,11 +39,21 @@ pub struct Transformed {
 
 impl Transformed {
     pub fn new(transform: &Transform, plain: Table) -> Result<Self> {
-        let mut transformed =
-            Self { transform: transform.clone(), row_scales: None, wrapped: None, seen: None };
+        let mut transformed = Self {
+            transform: transform.clone(),
+            row_scales: None,
+            row_squares: None,
+            wrapped: None,
+            seen: None,
+        };
         match transform {
             Transform::Plain => {}
-            Transform::UnitLength => transformed.row_scales = Some(inverse_lengths(&plain)?),
+            Transform::UnitLength => {
+                let square = |id: usize| sum_of_row(&plain, Norm::Euclidean, id);
+                let squares = column::generate(plain.len as usize, square)?;
+                transformed.row_scales = Some(inverse_lengths(&plain, &squares)?);
+                transformed.row_squares = Some(squares);
+            }
             Transform::Sphere { latitude_axis } => {
                 transformed.seen =
                     Some(sphere::unit_vectors(&plain.given, plain.len, *latitude_axis)?);
@@ -65,6 +76,7 @@ impl Transformed {
                 plain.dimensions
             },
             row_scales: self.row_scales.as_deref(),
+            row_squares: self.row_squares.as_deref(),
             is_derived: self.row_scales.is_some() || self.seen.is_some(),
             given: Given { values, ..plain.given },
             period: self.transform.period(),
@@ -73,20 +85,21 @@ impl Transformed {
     }
 }
 
-fn inverse_lengths(table: &Table) -> Result<Vec<f64>> {
-    let length_of = |norm: Norm, id: usize| {
-        let span = table.span(id as u32);
-        with_slice!(table.values, values => norm.of(values[span].iter().map(|value| value.wide())))
-    };
-    let scales = column::generate(table.len as usize, |id| 1.0 / length_of(Norm::Euclidean, id))?;
+fn sum_of_row(table: &Table, norm: Norm, id: usize) -> f64 {
+    with_slice!(table.values, values => {
+        values[table.span(id as u32)].iter().fold(0.0, |sum, value| norm.add_wide(sum, value.wide()))
+    })
+}
+
+fn inverse_lengths(table: &Table, squares: &[f64]) -> Result<Vec<f64>> {
+    let largest_of = |id: usize| sum_of_row(table, Norm::Chebyshev, id);
+    let scales = column::generate(squares.len(), |id| 1.0 / squares[id].sqrt())?;
     // A row is at most 10⁴ times as long as its largest value, so few rows need a second look.
-    let is_too_small = |&id: &usize| {
-        scales[id] > 1e-5 / LEAST_COSINE_VALUE
-            && length_of(Norm::Chebyshev, id) < LEAST_COSINE_VALUE
-    };
+    let is_too_small =
+        |&id: &usize| scales[id] > 1e-5 / LEAST_COSINE_VALUE && largest_of(id) < LEAST_COSINE_VALUE;
     match (0..scales.len()).find(is_too_small) {
         None => Ok(scales),
-        Some(row) if length_of(Norm::Chebyshev, row) == 0.0 => {
+        Some(row) if largest_of(row) == 0.0 => {
             Err(Error::in_row(row, "only zeros, and has no direction for a cosine"))
         }
         Some(row) => Err(Error::in_row(

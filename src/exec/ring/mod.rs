@@ -73,7 +73,9 @@ impl<'r> Ring<'r> {
         let mut size = if is_tight { largest_slot } else { useful_slot.min(largest_slot) };
         let stages = search.stages();
         let shape = match stages {
-            Stages::Own { most_items } => Err(most_items),
+            Stages::Own { most_items, ids_an_item } => {
+                Err(u64::from(most_items).min((size.ids() / u64::from(ids_an_item)).max(1)))
+            }
             Stages::Runs { .. } => Ok(SlotShape::Runs),
             Stages::Queued { most_runs, .. } => Ok(SlotShape::Queued(most_runs)),
             Stages::Fed { team, .. } => Ok(SlotShape::Fed(team)),
@@ -93,7 +95,7 @@ impl<'r> Ring<'r> {
         }
         let most_items = match shape {
             Ok(shape) => size.items_of(shape, filter.is_some()),
-            Err(most_items) => size.items(false).min(most_items.into()),
+            Err(most_items) => size.items(false).min(most_items),
         } as usize;
         let kernels = main?.zip(shape.ok()).map(|(search, shape)| BatchKernels {
             filter,

@@ -129,6 +129,10 @@ impl SlotSize {
         SLOTS as u64 * 4 * self.0 / 2
     }
 
+    pub fn ids(self) -> u64 {
+        self.0
+    }
+
     fn runs(self) -> u64 {
         self.0 / 8
     }
@@ -224,7 +228,7 @@ impl Slot {
         buffers.extend(search.buffers());
         let record = |recorder: &mut Recorder| {
             let mut groups = items.len() as u32;
-            let Some(kernels) = kernels else { return search.record(recorder, groups, &buffers) };
+            let Some(kernels) = kernels else { return search.record(recorder, items, &buffers) };
             if let Some(filter) = &kernels.filter {
                 recorder.dispatch(filter, groups, &buffers);
                 // A filter lists a query's survivors among at least 16 aligned candidates together.

@@ -141,12 +141,21 @@ impl Criterion {
     #[inline]
     pub fn value(self, a: &[impl Exact], b: &[impl Exact]) -> f64 {
         match self {
-            Self::CosineWithin(_) => 1.0 - cosine(a, b),
-            Self::CosineAtLeast(_) => cosine(a, b),
+            Self::CosineWithin(_) | Self::CosineAtLeast(_) => {
+                let (product, squares) = product_and_squares(a, b);
+                self.of_product(product, squares)
+            }
             Self::Within(..) | Self::Arc(..) | Self::Blurred(..) => {
                 self.norm().of(a.iter().zip(b).map(|(a, b)| a.wide() - b.wide()))
             }
         }
+    }
+
+    /// The last steps of the definition under cosine.
+    #[inline]
+    pub fn of_product(self, product: f64, [a_square, b_square]: [f64; 2]) -> f64 {
+        let cosine = (product / (a_square * b_square).sqrt()).clamp(-1.0, 1.0);
+        if matches!(self, Self::CosineWithin(_)) { 1.0 - cosine } else { cosine }
     }
 
     pub fn is_in_open_space(self, table: &Table) -> bool {
@@ -170,11 +179,11 @@ impl Criterion {
     }
 }
 
-/// The definition of the cosine similarity: in f64, summed in axis order, unfused.
-fn cosine(a: &[impl Exact], b: &[impl Exact]) -> f64 {
+/// The sums of the cosine's definition: in f64, in axis order, unfused.
+fn product_and_squares(a: &[impl Exact], b: &[impl Exact]) -> (f64, [f64; 2]) {
     let (mut product, mut a_square, mut b_square) = (0.0, 0.0, 0.0);
     for (a, b) in a.iter().zip(b).map(|(a, b)| (a.wide(), b.wide())) {
         (product, a_square, b_square) = (product + a * b, a_square + a * a, b_square + b * b);
     }
-    (product / (a_square * b_square).sqrt()).clamp(-1.0, 1.0)
+    (product, [a_square, b_square])
 }

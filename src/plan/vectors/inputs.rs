@@ -2,10 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::index::IndexCache;
+use super::index::{IndexCache, KeptPlan};
 use crate::base::control::Control;
 use crate::base::error::Result;
+use crate::base::tuning::{Filter, Overrides};
+use crate::candidates::vectors::arrangement::Arrangement;
 use crate::candidates::vectors::layout::Layout;
+use crate::candidates::vectors::panel::TileShape;
+use crate::candidates::{Strategy, Workload};
 use crate::data::vectors::input::{Input, Points, Sides};
 use crate::data::vectors::items::Vectors;
 use crate::data::vectors::transform::Transform;
@@ -18,7 +22,7 @@ pub type Pair<'a> = (Option<Input<'a>>, Input<'a>);
 pub struct Inputs<'s, 'a> {
     /// `None` in a self-join.
     left: Option<&'s Vectors<'a>>,
-    right: &'s Vectors<'a>,
+    right: Vectors<'a>,
     condition: &'s Condition,
     kept: Option<&'s IndexCache>,
     pub transform: Transform,
@@ -43,7 +47,7 @@ impl<'s, 'a> Inputs<'s, 'a> {
     /// Vectors that are on `device` stay there, if they can.
     pub fn new(
         left: Option<&'s Vectors<'a>>,
-        right: &'s Vectors<'a>,
+        right: Vectors<'a>,
         condition: &'s Condition,
         kept: Option<&'s IndexCache>,
         transform: Transform,
@@ -52,7 +56,7 @@ impl<'s, 'a> Inputs<'s, 'a> {
     ) -> Result<Self> {
         // A device packs only ranges of rows, and a band of radii lists them.
         let device = device.filter(|_| condition.own_radii.is_none());
-        let read = read(left, right, &transform, device, control)?;
+        let read = read(left, &right, &transform, device, control)?;
         let (criterion, on_host) = (condition.criterion_under(&transform), OnceLock::new());
         Ok(Self { left, right, condition, kept, transform, criterion, read, on_host })
     }
@@ -61,16 +65,46 @@ impl<'s, 'a> Inputs<'s, 'a> {
         self.condition.own_radii.as_deref().filter(|radii| !radii.is_empty())
     }
 
-    /// An index's layout, once it has one under this transform.
-    pub fn built(&self) -> Option<Arc<Layout>> {
-        let (transform, layout) = self.kept?.layout.get()?;
-        (*transform == self.transform).then(|| layout.clone())
+    /// An index's plan whose layout `suits` this join.
+    pub fn kept_plan(&self, suits: impl Fn(&Layout) -> bool) -> Option<KeptPlan> {
+        self.kept?.plan(&self.transform, suits)
     }
 
-    pub fn keep(&self, layout: &Arc<Layout>) {
+    /// Lets an index keep a `layout`, on which so many `queries` take that `work`.
+    pub fn keep(&self, layout: &Arc<Layout>, work: &Workload, queries: f64) {
         if let Some(kept) = self.kept {
-            kept.layout.get_or_init(|| (self.transform.clone(), layout.clone()));
+            let (transform, layout) = (self.transform.clone(), layout.clone());
+            let work_a_query = work.of_search(1.0 / queries.max(1.0));
+            kept.keep(KeptPlan { transform, layout, work_a_query });
         }
+    }
+
+    /// The right items whose building this join has to pay for. Later joins share what an index builds.
+    pub fn items_to_build(&self) -> f64 {
+        let queries = self.left.filter(|_| self.kept.is_some()).map_or(usize::MAX, Vectors::len);
+        self.right.len().min(queries) as f64
+    }
+
+    /// The ways to go on with an index's `plan`, if the join needs no survey. A plan is made as for a
+    /// query for each item, so only more queries than that could repay another.
+    pub fn strategies_by(&self, plan: &KeptPlan, overrides: &Overrides) -> Option<Vec<Strategy>> {
+        let queries = self.left.filter(|left| left.len() <= self.right.len())?.len() as f64;
+        if overrides.forces_anything() || self.own_radii().is_some() {
+            return None;
+        }
+        let (method, one) = (plan.layout.method, plan.work_a_query);
+        let work = Workload {
+            copied_items: queries,
+            scanned_words: method.tiles.map_or(0.0, |_| one.candidates * one.compared_words),
+            ..one.of_search(queries)
+        };
+        // Matrix units may yet fail their probe on another of the engine's devices.
+        let spare = method.tiles.filter(|shape| shape.filter == Filter::Matrices).map(|shape| {
+            let tiles = Some(TileShape { filter: Filter::Products, ..shape });
+            let copied_items = queries + self.right.len() as f64;
+            Arrangement { tiles, ..method }.strategy(false, Workload { copied_items, ..work })
+        });
+        Some([method.strategy(true, work)].into_iter().chain(spare).collect())
     }
 }
 
@@ -83,7 +117,7 @@ impl Sides for Inputs<'_, '_> {
     fn bring_to_host(&self, control: &Control) -> Result<()> {
         let (left, right) = self.points();
         if left.into_iter().chain([right]).any(|side| matches!(side, Points::Device(..))) {
-            _ = self.on_host.set(read(self.left, self.right, &self.transform, None, control)?);
+            _ = self.on_host.set(read(self.left, &self.right, &self.transform, None, control)?);
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use super::estimate;
 use super::inputs::Inputs;
 use super::study::{PanelSample, Study};
 use crate::base::algorithm::Algorithm;
+use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::sampling::sampled_ids;
@@ -14,24 +15,30 @@ use crate::base::tuning::{Filter, Overrides};
 use crate::candidates::vectors::arrangement::{Arrangement, Order};
 use crate::candidates::vectors::curve::Curve;
 use crate::candidates::vectors::grid::MOST_INDEXED_AXES;
-use crate::candidates::vectors::layout::Layout;
+use crate::candidates::vectors::layout::{Layout, Thinned};
 use crate::candidates::vectors::nearest::hybrid::{Hybrid, Teams};
-use crate::candidates::vectors::nearest::index::NearestIndex;
+use crate::candidates::vectors::nearest::index::{Effort, NearestIndex};
 use crate::candidates::vectors::nearest::kiddo_tree;
 use crate::candidates::vectors::nearest::rounds::NearestSearch;
 use crate::candidates::vectors::panel::TileShape;
 use crate::candidates::vectors::profile::{self, Profile, sample_len};
 use crate::candidates::vectors::sketch::Sketcher;
 use crate::candidates::{PlannedJoin, SearchKind, Strategy, Survey, Workload};
+use crate::data::copies::Distinct;
 use crate::data::vectors::frame::INTERIOR;
 use crate::data::vectors::input::{Points, Sides};
 use crate::data::vectors::norm::Norm;
+use crate::data::vectors::table::Table;
+use crate::exec::Rows;
+use crate::plan::choice::{least_retried_queries, most_scanned_queries};
 
 struct NearestSurvey<'s, 'a> {
     inputs: Inputs<'s, 'a>,
     k: usize,
     profile: Arc<Profile>,
     built: Option<Arc<Layout>>,
+    /// Whether an index should keep the plan.
+    is_worth_keeping: bool,
     /// With the method of its CPU side.
     hybrid: Option<(Hybrid, Arrangement)>,
     uses_kiddo: bool,
@@ -51,7 +58,28 @@ pub fn survey<'s>(
     let k = k.min((right.len() as usize).saturating_sub(left.is_none().into()));
     let rows =
         |points: Points| points.sample(&sampled_ids(points.len(), sample_len(dimensions)), control);
-    let (left_rows, right_rows) = (left.map(rows).transpose()?, rows(right)?);
+    let (left_rows, short_circuit) =
+        (left.map(rows).transpose()?, tuning.short_circuit.unwrap_or(true));
+    let kept =
+        inputs.kept_plan(|layout| suits(layout, k, left_rows.as_deref().unwrap_or_default()));
+    let kept = kept.filter(|_| overrides.algorithm != Algorithm::Hybrid);
+    if let Some(plan) = &kept
+        && let Some(strategies) = inputs.strategies_by(plan, overrides)
+    {
+        bring_unless_scalable(&inputs, &plan.layout.profile, control)?;
+        return Ok(Box::new(NearestSurvey {
+            inputs,
+            k,
+            profile: plan.layout.profile.clone(),
+            built: Some(plan.layout.clone()),
+            is_worth_keeping: false,
+            hybrid: None,
+            uses_kiddo: false,
+            short_circuit,
+            strategies,
+        }));
+    }
+    let (built, right_rows) = (kept.map(|plan| plan.layout), rows(right)?);
     profile::check_room(left_rows.as_ref().map_or(0, Vec::len) + right_rows.len(), dimensions)?;
     let distance = estimate::usual_distance(
         left_rows.as_deref(),
@@ -83,16 +111,6 @@ pub fn survey<'s>(
     let hybrid = (overrides.algorithm == Algorithm::Hybrid)
         .then(|| Hybrid::new(overrides, indexed_axes))
         .transpose()?;
-    // A GPU certifies only the rows of queries that lie well inside the frame.
-    let built = inputs.built().filter(|layout| {
-        let is_for_nearest = matches!(layout.method.order, Order::Tree { .. } | Order::Shuffled);
-        let frame = layout.frame();
-        let mut centres = vec![0.0; dimensions];
-        frame.axes.iter().for_each(|&(axis, centre)| centres[axis] = centre / frame.scale);
-        is_for_nearest
-            && hybrid.is_none()
-            && estimate::extent(&all_rows, &centres) * frame.scale < INTERIOR / 2.0
-    });
     let profile = match (&built, hybrid) {
         (Some(layout), _) => layout.profile.clone(),
         (_, Some(hybrid)) => profile_for(hybrid.side(sides, norm, k.max(1), control)?),
@@ -101,9 +119,7 @@ pub fn survey<'s>(
             profile_for((2.0 * distance).max(32.0 * extent / INTERIOR))
         }
     };
-    if sides.iter().any(|side| matches!(side, Points::Device(_, facts) if facts.precision_in(&profile.frame).is_none())) {
-        inputs.bring_to_host(control)?;
-    }
+    bring_unless_scalable(&inputs, &profile, control)?;
 
     let (queries, len) = (f64::from(sides[0].len()), f64::from(right.len()));
     let words = profile.frame.record_words() as f64;
@@ -114,8 +130,8 @@ pub fn survey<'s>(
     );
     let strategy = |method: Arrangement, visits: f64, survivors: f64| {
         let is_built = built.as_ref().is_some_and(|layout| layout.method == method);
-        let copied_items =
-            if left.is_some() { queries } else { 0.0 } + if is_built { 0.0 } else { len };
+        let copied_items = if left.is_some() { queries } else { 0.0 }
+            + if is_built { 0.0 } else { inputs.items_to_build() };
         let work = Workload {
             copied_items,
             sorted_items: if method.tiles.is_some() { 0.0 } else { copied_items },
@@ -127,6 +143,8 @@ pub fn survey<'s>(
             candidates: queries * visits,
             compared_words: method.tiles.map_or(words, |shape| shape.width as f64),
             item_words: words,
+            scanned_words: method.tiles.map_or(0.0, |shape| len * shape.width as f64),
+            is_mutual: method.tiles.is_some() && left.is_none(),
             survivors: queries * survivors,
             unsettled_share,
             ..Workload::default()
@@ -189,22 +207,58 @@ pub fn survey<'s>(
         return Err(Error::new(ErrorKind::InvalidOption, message));
     }
     // kiddo scans all the copies of a point for each of them.
-    let suits_kiddo = norm == Norm::Euclidean
+    let uses_kiddo = norm == Norm::Euclidean
         && kiddo_tree::DIMENSIONS.contains(&dimensions)
         && hybrid.is_some()
         && !criterion.is_folded()
         && !estimate::has_duplicates(&right_rows, dimensions);
-    let (uses_kiddo, short_circuit) = (suits_kiddo, tuning.short_circuit.unwrap_or(true));
     Ok(Box::new(NearestSurvey {
         inputs,
         k,
         profile,
+        is_worth_keeping: built.is_none() && !overrides.forces_anything(),
         built,
         hybrid,
         uses_kiddo,
         short_circuit,
         strategies,
     }))
+}
+
+/// Whether an index's `layout` serves `k`, and the sampled `queries`. A GPU certifies only the rows
+/// of queries that lie well inside the frame.
+fn suits(layout: &Layout, k: usize, queries: &[f64]) -> bool {
+    let frame = layout.frame();
+    let mut centres = vec![0.0; frame.axes.len()];
+    frame.axes.iter().for_each(|&(axis, centre)| centres[axis] = centre / frame.scale);
+    layout.method.order.is_for_nearest()
+        && layout.thinned.as_ref().is_none_or(|thinned| k < thinned.copies)
+        && estimate::extent(queries, &centres) * frame.scale < INTERIOR / 2.0
+}
+
+/// A device can scale points, but only the host can centre and fold them.
+fn bring_unless_scalable(inputs: &Inputs, profile: &Profile, control: &Control) -> Result<()> {
+    let needs_host = |side: Points| matches!(side, Points::Device(_, facts) if facts.precision_in(&profile.frame).is_none());
+    let (left, right) = inputs.points();
+    match left.into_iter().chain([right]).any(needs_host) {
+        true => inputs.bring_to_host(control),
+        false => Ok(()),
+    }
+}
+
+/// Tiles let every copy of a near point through, and only the first k + 1 can be in any row.
+fn thinned(table: &Table, k: usize) -> Result<Option<Thinned>> {
+    let bytes = table.given.values.bytes();
+    let row_bytes = bytes.len() / table.len.max(1) as usize;
+    let content_of = |id: u32| Some(&bytes[id as usize * row_bytes..][..row_bytes]);
+    let Some(distinct) = Distinct::of(table.len, content_of)? else { return Ok(None) };
+    let kept = distinct.first_of_each(k + 1)?;
+    let (mut left_out, mut rest) =
+        (column::generate(table.len as usize, |id| id as u32)?, &kept[..]);
+    left_out.retain(|id| rest.strip_prefix(&[*id]).map(|later| rest = later).is_none());
+    let is_thinner = !left_out.is_empty();
+    let [kept, left_out] = [kept, left_out].map(Rows::List);
+    Ok(is_thinner.then_some(Thinned { copies: k + 1, kept, left_out }))
 }
 
 fn method_of(strategy: &Strategy) -> Arrangement {
@@ -259,22 +313,27 @@ impl Survey for NearestSurvey<'_, '_> {
     fn plan(&self, strategy: &Strategy, control: &Control) -> Result<PlannedJoin<'_>> {
         let (method, criterion) = (method_of(strategy), self.inputs.criterion);
         let new_layout = |method| Layout::new(self.profile.clone(), criterion.norm(), method);
-        let layout = self
-            .built
-            .clone()
-            .filter(|layout| layout.method == method)
-            .unwrap_or_else(|| new_layout(method));
-        if self.hybrid.is_none() {
-            self.inputs.keep(&layout);
-        }
         if method.order.curve().is_none() {
             self.inputs.bring_to_host(control)?;
+        }
+        let (left, right) = self.inputs.points();
+        let layout = match self.built.clone().filter(|layout| layout.method == method) {
+            Some(layout) => layout,
+            None if method.order == Order::Shuffled => {
+                let thinned = thinned(right.table(), self.k)?;
+                Layout::of_thinned(self.profile.clone(), criterion.norm(), method, thinned)
+            }
+            None => new_layout(method),
+        };
+        if self.is_worth_keeping {
+            self.inputs.keep(&layout, &strategy.work, left.unwrap_or(right).len().into());
         }
         let index = NearestIndex {
             sides: &self.inputs,
             criterion,
             k: self.k,
-            extra_entries: 0,
+            effort: Effort::Usual,
+            most_scanned: most_scanned_queries(strategy.filter),
             work: strategy.work,
             host_layout: self
                 .hybrid
@@ -289,7 +348,11 @@ impl Survey for NearestSurvey<'_, '_> {
             control: control.without_progress(),
         };
         let [left_len, right_len] = index.points().map(|points| points.len());
-        let search = NearestSearch { index, hybrid: self.hybrid.map(|(hybrid, _)| hybrid) };
+        let search = NearestSearch {
+            index,
+            hybrid: self.hybrid.map(|(hybrid, _)| hybrid),
+            least_retried: least_retried_queries(f64::from(right_len) * right.dimensions() as f64),
+        };
         Ok(PlannedJoin { left_len, right_len, search: SearchKind::Best(Box::new(search)) })
     }
 }

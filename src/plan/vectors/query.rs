@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::index::{IndexCache, VectorIndex};
+use super::index::VectorIndex;
 use super::inputs::Inputs;
 use super::{metric_survey, nearest_survey, radius_survey};
 use crate::base::control::Control;
@@ -20,7 +20,8 @@ pub struct VectorQuery<'a> {
     condition: Condition,
     /// In a search for the nearest.
     k: Option<usize>,
-    kept: Option<Arc<IndexCache>>,
+    /// If the right side is one.
+    index: Option<VectorIndex>,
 }
 
 impl<'a> VectorQuery<'a> {
@@ -30,7 +31,7 @@ impl<'a> VectorQuery<'a> {
         condition: Condition,
         k: Option<usize>,
     ) -> Self {
-        Self { left: left.cloned(), right: right.clone(), condition, k, kept: None }
+        Self { left: left.cloned(), right: right.clone(), condition, k, index: None }
     }
 
     pub fn of_index(
@@ -39,7 +40,7 @@ impl<'a> VectorQuery<'a> {
         condition: Condition,
         k: Option<usize>,
     ) -> Self {
-        Self { kept: Some(index.kept.clone()), ..Self::new(left, &index.vectors, condition, k) }
+        Self { index: Some(index.clone()), ..Self::new(left, &index.vectors, condition, k) }
     }
 
     fn check(&self) -> Result<()> {
@@ -70,8 +71,8 @@ impl Query for VectorQuery<'_> {
         control: &Control,
     ) -> Result<Box<dyn Survey + '_>> {
         self.check()?;
+        let (left, kept) = (self.left.as_ref(), self.index.as_ref().map(|index| &*index.kept));
         if self.k.is_none() && metric_survey::is_forced(overrides) {
-            let (left, kept) = (self.left.as_ref(), self.kept.as_deref());
             return metric_survey::survey(
                 left,
                 &self.right,
@@ -86,9 +87,11 @@ impl Query for VectorQuery<'_> {
         } else {
             Repeats::Forbidden
         });
-        let (left, kept) = (self.left.as_ref(), self.kept.as_deref());
-        let inputs =
-            Inputs::new(left, &self.right, &self.condition, kept, transform, device, control)?;
+        let right = match &self.index {
+            Some(index) => index.vectors_under(&transform)?,
+            None => self.right.clone(),
+        };
+        let inputs = Inputs::new(left, right, &self.condition, kept, transform, device, control)?;
         match self.k {
             Some(k) => nearest_survey::survey(inputs, k, overrides, control),
             None => radius_survey::survey(inputs, overrides, control),

@@ -25,6 +25,8 @@ struct RadiusSurvey<'s, 'a> {
     profile: Arc<Profile>,
     /// An index's layout, if it suits this join.
     built: Option<Arc<Layout>>,
+    /// Whether an index should keep the plan.
+    is_worth_keeping: bool,
     /// Where queries have their own radii.
     bands: Vec<Band>,
     reorder: bool,
@@ -50,9 +52,12 @@ pub fn survey<'s>(
     );
     let (left, right) = inputs.points();
     let sides: Vec<Points> = left.into_iter().chain([right]).collect();
-    let built = inputs.built().filter(|layout| {
-        layout.profile.suits(reach[0], reorder) && layout.profile.reach <= reach[0].max(reach[1])
+    let kept = inputs.kept_plan(|Layout { profile, method, .. }| {
+        !method.order.is_for_nearest()
+            && profile.suits(reach[0], reorder)
+            && profile.reach <= reach[0].max(reach[1])
     });
+    let built = kept.as_ref().map(|plan| plan.layout.clone());
     let profile = match &built {
         Some(layout) => layout.profile.clone(),
         None => Arc::new(sample(&sides, reach, reorder, control)?),
@@ -62,11 +67,19 @@ pub fn survey<'s>(
     if sides.iter().any(needs_host) {
         inputs.bring_to_host(control)?;
     }
-    let method = built.as_ref().map(|layout| layout.method);
-    let options =
-        Options { left, right, criterion, profile: &profile, built: method, overrides: &overrides };
+    let options = Options {
+        left,
+        right,
+        criterion,
+        profile: &profile,
+        built: built.as_ref().map(|layout| layout.method),
+        items_to_build: inputs.items_to_build(),
+        overrides: &overrides,
+    };
+    let known = kept.and_then(|plan| inputs.strategies_by(&plan, &overrides));
     Ok(Box::new(RadiusSurvey {
-        strategies: options.strategies(control)?,
+        strategies: known.map_or_else(|| options.strategies(control), Ok)?,
+        is_worth_keeping: built.is_none() && !overrides.forces_anything(),
         inputs,
         profile,
         built,
@@ -137,12 +150,16 @@ impl Survey for RadiusSurvey<'_, '_> {
         let layout = self.built.clone().filter(|layout| layout.method == method);
         let layout =
             layout.unwrap_or_else(|| Layout::new(self.profile.clone(), criterion.norm(), method));
-        self.inputs.keep(&layout);
         if method.tiles.is_some() {
-            // The host sorts and sketches for tiles.
+            // The host sorts the points of tiles.
             self.inputs.bring_to_host(control)?;
         }
         let (left, right) = self.inputs.points();
+        if self.is_worth_keeping {
+            // A self-join does half of the work for each query.
+            let queries = left.map_or(f64::from(right.len()) / 2.0, |left| left.len().into());
+            self.inputs.keep(&layout, &strategy.work, queries);
+        }
         let index = Arc::new(RadiusIndex {
             left: left.unwrap_or(right),
             right,

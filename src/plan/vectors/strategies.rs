@@ -35,6 +35,8 @@ pub struct Options<'o> {
     pub profile: &'o Arc<Profile>,
     /// How an index has the right side ready.
     pub built: Option<Arrangement>,
+    /// The right items that any other way has to pay for building.
+    pub items_to_build: f64,
     pub overrides: &'o Overrides,
 }
 
@@ -230,25 +232,22 @@ impl Options<'_> {
     fn strategy(&self, method: Arrangement, share: f64, surviving: f64) -> Strategy {
         let (is_built, dimensions) = (self.built == Some(method), self.dimensions());
         let left = self.left.map_or(0.0, |left| left.len().into());
-        let copied_items = left + if is_built { 0.0 } else { self.right.len().into() };
+        let copied_items = left + if is_built { 0.0 } else { self.items_to_build };
         let words = self.profile.frame.record_words();
         let rotated_axes =
             method.tiles.filter(|shape| shape.rotated).map_or(0, |shape| shape.width);
         let ranges =
             if method.tiles.is_some() { 0 } else { Grid::rows_for(method.order.axes(dimensions)) };
         let work = Workload {
-            unsettled_share: 0.0,
             copied_items,
             sorted_items: if method.order == Order::Input { 0.0 } else { copied_items },
-            split_items: 0.0,
             rotating: copied_items * (dimensions * rotated_axes) as f64,
             lookups: self.queries() * f64::from(ranges),
             candidates: self.pairs() * share,
             compared_words: method.tiles.map_or(words, |shape| shape.width) as f64,
             item_words: words as f64,
             survivors: self.pairs() * surviving.min(share),
-            steps: 0.0,
-            matches: None,
+            ..Workload::default()
         };
         method.strategy(is_built, work)
     }

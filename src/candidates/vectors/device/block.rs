@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::grid_build::{self, DeviceCells, GridBuild};
-use super::{tiles, tree};
+use super::{sketch, tiles, tree};
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::base::stats::Stage;
@@ -13,8 +13,7 @@ use crate::candidates::vectors::curve::Curve;
 use crate::candidates::vectors::kd_order::kd_order;
 use crate::candidates::vectors::layout::Layout;
 use crate::candidates::vectors::own_radii::OwnRadii;
-use crate::candidates::vectors::panel::PANEL;
-use crate::candidates::vectors::sketch::Sketcher;
+use crate::candidates::vectors::sketch::{Sketcher, SketchingUniform};
 use crate::candidates::vectors::tiling::Tiling;
 use crate::data::vectors::frame::Precision;
 use crate::data::vectors::input::Points;
@@ -69,10 +68,9 @@ impl DeviceBlock {
         let staging = |bytes, len| 2 * allocated_size(bytes * staged_len(bytes, len));
         let records = record_bytes * u64::from(len);
         let (index, scratch, largest) = if let Some(shape) = layout.method.tiles {
-            let (panel_bytes, panels) =
-                (4 * Sketcher::panel_words(shape) as u64, len.div_ceil(PANEL as u32));
-            let sketch = panel_bytes * u64::from(panels);
-            let scratch = staging(record_bytes, len).max(staging(panel_bytes, panels));
+            let sketch = sketch::bytes(shape, len);
+            let sketching = sketch::scratch_bytes(shape, layout.frame().record_words());
+            let scratch = staging(record_bytes, len).max(sketching);
             (allocated_size(sketch), scratch, sketch)
         } else if let Order::Tree { curve } = layout.method.order {
             let nodes = record_bytes * tree::node_records(len);
@@ -111,7 +109,14 @@ impl DeviceBlock {
         let (layout, gpu) = (source.layout, allocator.gpu);
         let build = async {
             match (&layout.sketcher, layout.method.order) {
-                (Some(sketcher), _) => Self::tiled(source, sketcher, allocator).await,
+                (Some(sketcher), _) => {
+                    let variants = vec![sketch::variant(sketcher.norm, sketcher.shape)];
+                    gpu.while_compiling(
+                        variants,
+                        Box::pin(Self::tiled(source, sketcher, allocator)),
+                    )
+                    .await
+                }
                 (None, Order::Tree { curve }) => {
                     let [keys, gather, boxes] = tree::variants();
                     let mut variants = vec![boxes];
@@ -183,22 +188,13 @@ impl DeviceBlock {
             meter.time(Stage::Index, || Tiling::new(&source.block.rows, table, source.layout))?;
         let records = source.new_records(&tiling.rows, allocator).await?;
         let precision = source.write_records(&tiling.rows, &records, allocator).await?;
-        let words = Sketcher::panel_words(sketcher.shape);
-        let fill = |panels: Range<usize>, mut room: &mut [u32]| {
-            let mut places = panels.start * PANEL..tiling.rows.len();
-            tiling.sketch(table, sketcher, panels, |panel| {
-                if let Some(own_radii) = source.own_radii {
-                    // A filter adds one reach to every query's term. Here that is 0, and each term holds its own.
-                    for (term, place) in panel[0].iter_mut().zip(&mut places) {
-                        *term += sketcher.reach(own_radii.of(table.id_of(tiling.rows.id(place))));
-                    }
-                }
-                let room = room.split_off_mut(..words).expect("each panel has room");
-                Sketcher::store(sketcher.shape.filter, panel, room);
-            });
+        let uniform = SketchingUniform {
+            len: tiling.rows.len() as u32,
+            has_own_radii: source.own_radii.is_some().into(),
+            ..sketcher.sketching(precision)
         };
-        let sketch = allocator.upload(upload_of(tiling.rows.len().div_ceil(PANEL), words), fill);
-        let sketch = meter.timed(Stage::Upload, sketch).await?;
+        let sketch = sketch::build(sketcher, uniform, &records, allocator);
+        let sketch = meter.timed(Stage::Index, sketch).await?;
         Ok(Self { records, precision, index: DeviceIndex::Tiles { tiling, sketch } })
     }
 }

@@ -3,5 +3,6 @@
 pub mod block;
 pub mod comparison;
 pub mod grid_build;
+pub mod sketch;
 pub mod tiles;
 pub mod tree;

@@ -1,8 +1,10 @@
 //! A tree, tiles or the hybrid's grid under a search for the nearest, as the executor sees them.
 
-use super::index::NearestIndex;
+use super::bags::memory::{BagMemory, Sizes};
+use super::bags::search::BagSearch;
+use super::index::{Effort, NearestIndex};
 use super::on_cpu::{HostIndex, NearestSearchOnCpu};
-use super::on_gpu::{ListMemory, NearestSearchOnGpu};
+use super::on_gpu::{ListMemory, WalkOnGpu};
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::base::stats::{Meter, Stage};
@@ -32,16 +34,25 @@ impl Candidates for NearestIndex<'_> {
 
     fn block_bytes(&self, block_len: u32) -> BlockBytes {
         let bytes = DeviceBlock::bytes(&self.layout, block_len, false);
-        let [scratch, largest] = ListMemory::new(self, block_len, 0).bytes();
+        let scratch = match self.layout.sketcher {
+            Some(_) => BagMemory::least_bytes(self, block_len),
+            None => ListMemory::new(self, block_len, 0).bytes(),
+        };
         BlockBytes {
-            scratch: bytes.scratch + scratch,
-            largest_buffer: bytes.largest_buffer.max(largest),
+            scratch: bytes.scratch + scratch.total,
+            largest_buffer: bytes.largest_buffer.max(scratch.largest_buffer),
             ..bytes
         }
     }
 
     fn useful_spare_bytes(&self, queries: u32) -> u64 {
-        ListMemory::new(self, queries, u64::MAX).bytes()[0]
+        if self.layout.sketcher.is_none() {
+            return ListMemory::new(self, queries, u64::MAX).bytes().total;
+        }
+        let (left, right) = self.sides.points();
+        let meets_itself = left.is_none() && queries == right.len() && self.effort == Effort::Usual;
+        let sizes = Sizes { queries: queries.max(1), points: right.len().max(1), meets_itself };
+        BagMemory::useful_bytes(self, sizes)
     }
 
     fn host_block_len(&self) -> u32 {
@@ -59,7 +70,11 @@ impl Candidates for NearestIndex<'_> {
             let [left, right] = self.points();
             let block_len = block_len.min(self.timely_block_len(devices));
             let right = self.layout.right_blocks(&right, block_len)?;
-            let left = |len| blocks::divide(&left.of_queries(queries), &queries.rows(), len);
+            let rows = match queries {
+                Queries::RightSide(len) => self.layout.right_rows(*len),
+                _ => queries.rows(),
+            };
+            let left = |len| blocks::divide(&left.of_queries(queries), &rows, len);
             if let ([_], 2..) = (&right[..], devices.len()) {
                 let len = queries.len().div_ceil(BLOCKS_A_DEVICE * devices.len() as u32);
                 return Ok(Division {
@@ -124,9 +139,12 @@ impl Candidates for NearestIndex<'_> {
         _: Detail,
     ) -> Coroutine<'s, Result<(Box<dyn GpuSearch + 's>, Ledger)>> {
         Box::pin(async move {
-            let (search, ledger) =
-                NearestSearchOnGpu::new(self, pair, allocator, spare_bytes).await?;
-            Ok((Box::new(search) as Box<dyn GpuSearch>, ledger))
+            match &self.layout.sketcher {
+                Some(sketcher) => {
+                    BagSearch::open(self, sketcher, pair, allocator, spare_bytes).await
+                }
+                None => WalkOnGpu::open(self, pair, allocator, spare_bytes).await,
+            }
         })
     }
 

@@ -6,6 +6,7 @@ use super::hybrid::Teams;
 use crate::base::control::Control;
 use crate::candidates::query::Workload;
 use crate::candidates::search::RowsSoFar;
+use crate::candidates::vectors::device::comparison::RecordKernels;
 use crate::candidates::vectors::layout::Layout;
 use crate::data::vectors::input::{Points, Sides};
 use crate::exec::Span;
@@ -18,13 +19,28 @@ use crate::measures::common::criterion::Criterion;
 /// adapter takes some tenths of a second over a block of so many words.
 const MOST_TILED_WORDS_IN_SOFTWARE: usize = 1 << 21;
 
+/// How hard a GPU tries to certify a row.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    Usual,
+    /// With more room for ties, and neither a filter nor a bound that is only likely.
+    Thorough,
+}
+
+/// What a search takes on a device besides its blocks.
+pub struct ScratchBytes {
+    pub total: u64,
+    pub largest_buffer: u64,
+}
+
 #[derive(Clone)]
 pub struct NearestIndex<'j> {
     pub sides: &'j (dyn Sides + Sync),
     pub criterion: Criterion,
     pub k: usize,
-    /// What a GPU's lists keep beyond the usual few more than k.
-    pub extra_entries: usize,
+    pub effort: Effort,
+    /// Up to this many queries scan the records, where more would go through a tile filter.
+    pub most_scanned: u32,
     pub work: Workload,
     pub layout: Arc<Layout>,
     /// The same, unless that is the hybrid's grid.
@@ -53,6 +69,11 @@ impl NearestIndex<'_> {
     pub fn points(&self) -> [Points<'_>; 2] {
         let (left, right) = self.sides.points();
         [left.unwrap_or(right), right]
+    }
+
+    pub fn record_kernels(&self) -> RecordKernels {
+        let quads = self.layout.frame().record_words() as u32 / 4;
+        RecordKernels { norm: self.criterion.norm(), quads, short_circuit: false }
     }
 
     /// An estimate, for a right block of `len` points.

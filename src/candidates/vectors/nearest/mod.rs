@@ -3,6 +3,7 @@
 //! A device selects by f32 sums, and hands over the few points that may be among the k nearest.
 //! The host ranks those by the definition. The CPU's own searches rank by the definition throughout.
 
+pub mod bags;
 mod candidates;
 pub mod hybrid;
 pub mod index;
@@ -12,4 +13,5 @@ mod on_cpu;
 pub mod on_gpu;
 mod ranking;
 pub mod rounds;
+mod side_by_side;
 pub mod tree;

@@ -4,13 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
 
 use super::index::{NearestIndex, query_spans};
 use super::kiddo_tree::KiddoTree;
 use super::list::NearestList;
+use super::ranking::ByDefinition;
 use super::tree::{Tree, Walk};
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
+use crate::candidates::ranking::{Ranked, Ranking};
 use crate::candidates::search::UNSETTLED;
 use crate::candidates::vectors::host::tile_filter::{TILE, TilePair, filter};
 use crate::candidates::vectors::host::tiles::HostTiles;
@@ -24,6 +27,10 @@ use crate::exec::{Block, BlockPair, CpuSearch, Keep, Ledger, Rows, RunBuffer, Wo
 
 /// Any index costs more than comparing so few queries with every point.
 const FEW_QUERIES: usize = 32;
+/// Tiles give each query one thread. A scan has all, which makes up for its f64 once they are this many times as many.
+const THREADS_A_SCANNING_QUERY: usize = 4;
+/// The values that one thread of a scan takes at a time.
+const SCANNED_AT_ONCE: usize = 1 << 18;
 /// The entries that a work item may find.
 const ENTRIES_AN_ITEM: usize = 1 << 18;
 const MOST_WINDOW: usize = 2048;
@@ -77,7 +84,10 @@ impl<'s> NearestSearchOnCpu<'s> {
         let [left, right] = join.points().map(|points| *points.table());
         let tables = [left.of_queries(pair.queries), right];
         let (is_itself, rows) = (std::ptr::eq(pair.left, pair.right), &pair.left.rows);
-        let index = match rows.len() <= FEW_QUERIES && !pair.right.has_host_copy() {
+        let leaves_threads_idle = join.host_layout.sketcher.is_some()
+            && rows.len() * THREADS_A_SCANNING_QUERY <= rayon::current_num_threads();
+        let lacks_an_index = rows.len() <= FEW_QUERIES && !pair.right.has_host_copy();
+        let index = match leaves_threads_idle || lacks_an_index {
             true => HostIndex::None,
             false => HostIndex::of(pair.right, &tables[1], join)?,
         };
@@ -91,7 +101,7 @@ impl<'s> NearestSearchOnCpu<'s> {
                 sketcher,
                 &join.control,
             )?),
-            // QueryOrder that lie together find their nodes in the cache.
+            // Queries that lie together find their nodes in the cache.
             _ => QueryOrder::Listed(Rows::List(kd_order(rows, &tables[0], &join.control)?)),
         };
         Ok(Self { join, pair, tables, queries, index })
@@ -129,6 +139,31 @@ impl<'s> NearestSearchOnCpu<'s> {
         }
     }
 
+    /// A query's k nearest in the right block, by the definition on all threads.
+    fn scan(&self, query_id: u32) -> Vec<Ranked> {
+        let (NearestIndex { k, criterion, control, .. }, rows) = (self.join, &self.pair.right.rows);
+        let sides = self.join.points().map(|points| *points.table());
+        let ranking = ByDefinition { sides, criterion: *criterion, own_radii: None };
+        let share = (SCANNED_AT_ONCE / sides[0].dimensions).max(*k);
+        let first_of = |mut ranked: Vec<Ranked>| {
+            if ranked.len() > *k {
+                ranked.select_nth_unstable_by(*k, |a, b| a.partial_cmp(b).expect("no rank is NaN"));
+                ranked.truncate(*k);
+            }
+            ranked
+        };
+        let of_share = |first: usize| {
+            let ids = (first..rows.len().min(first + share)).map(|at| rows.id(at));
+            let ids: Vec<u32> = ids.filter(|&id| id != self.left_out(query_id)).collect();
+            let mut ranked = Vec::with_capacity(ids.len());
+            ranking.rank(query_id, &ids, &mut ranked);
+            first_of(ranked)
+        };
+        let firsts = (0..rows.len()).into_par_iter().step_by(share);
+        let found = firsts.filter(|_| !control.is_cancelled()).map(of_share);
+        found.reduce(Vec::new, |a, b| first_of([a, b].concat()))
+    }
+
     fn search_each(&self, queries: Range<usize>, out: &mut RunBuffer) {
         let (join, table, rows) = (self.join, &self.tables[0], &self.pair.right.rows);
         let (mut best, mut point) = (self.new_best(), vec![0.0; table.dimensions]);
@@ -158,7 +193,7 @@ impl<'s> NearestSearchOnCpu<'s> {
                         .into_iter()
                         .for_each(|at| self.offer(&mut best, query_id, rows.id(at as usize)));
                 }
-                _ => (0..rows.len()).for_each(|at| self.offer(&mut best, query_id, rows.id(at))),
+                _ => self.scan(query_id).into_iter().for_each(|(rank, id)| best.offer(rank, id)),
             }
             hand_over(&mut best, query_id, out);
         }

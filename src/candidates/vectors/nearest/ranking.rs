@@ -1,5 +1,6 @@
 //! Ranks a query's candidates by the definition.
 
+use super::side_by_side;
 use crate::candidates::ranking::{MOST_PREFETCHED, Ranked, Ranking};
 use crate::data::vectors::norm::Norm;
 use crate::data::vectors::table::Table;
@@ -19,7 +20,9 @@ impl Ranking for ByDefinition<'_> {
         let criterion = self
             .own_radii
             .map_or(self.criterion, |it| self.criterion.at_rank(it[left_id as usize]));
-        if criterion.is_in_open_space(left) {
+        if side_by_side::suits(criterion, left) {
+            side_by_side::rank(criterion, &self.sides, left_id, ids, ranked);
+        } else if criterion.is_in_open_space(left) {
             with_slice!(left.values, queries => with_slice!(right.values, points => {
                 let (query, point) = (&queries[left.span(left_id)], |id| &points[right.span(id)]);
                 // Without a branch between them, the points' cache misses overlap.

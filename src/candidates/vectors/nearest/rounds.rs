@@ -9,45 +9,41 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::hybrid::Hybrid;
-use super::index::NearestIndex;
-use super::on_gpu::{MOST_DIMENSIONS, MOST_HELD_K, MOST_K};
+use super::index::{Effort, NearestIndex};
+use super::on_gpu::{LONGER_LISTS, MOST_DIMENSIONS, MOST_HELD_K, MOST_K};
 use super::ranking::ByDefinition;
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::tuning::Filter;
 use crate::candidates::ranking::{Ranking, keep_first};
 use crate::candidates::search::{BestSearch, InPlace, Round, RowsSoFar, RunsARow};
-use crate::candidates::vectors::arrangement::Arrangement;
-use crate::candidates::vectors::layout::Layout;
-use crate::candidates::vectors::panel::TileShape;
 use crate::data::vectors::periodic::PeriodicBox;
 use crate::exec::sink::{Coverage, Part, Run};
 use crate::exec::{Candidates, Pass, Processor, Queries, Rows};
 use crate::gpu::memory::{Buffer, Scratch};
 use crate::measures::common::criterion::Criterion;
 
-/// Fewer unsettled queries than this go straight to the CPU.
-const REPAY_A_SECOND_CHANCE: u32 = 512;
-/// The entries that their lists get on top. Ties on a lattice come in shells of up to 48.
-const LONGER_LISTS: usize = 48;
 /// The share of the progress that is kept for all rounds after the first.
 const LATER_ROUNDS: f64 = 0.05;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Attempt {
     First,
-    /// With longer lists and finer arithmetic.
+    /// For the points that a self-join's [thinned](crate::candidates::vectors::layout::Thinned) blocks leave out.
+    Copies,
+    /// A [thorough](Effort::Thorough) one.
     Second,
     /// On the CPU, by the definition.
     Exact,
 }
 
-const ATTEMPTS: [Attempt; 3] = [Attempt::First, Attempt::Second, Attempt::Exact];
+const ATTEMPTS: [Attempt; 4] = [Attempt::First, Attempt::Copies, Attempt::Second, Attempt::Exact];
 
 pub struct NearestSearch<'s> {
     pub index: NearestIndex<'s>,
     pub hybrid: Option<Hybrid>,
+    /// Fewer unsettled queries than this go straight to the CPU.
+    pub least_retried: u32,
 }
 
 impl<'s> NearestSearch<'s> {
@@ -104,24 +100,6 @@ impl<'s> NearestSearch<'s> {
         index.criterion = criterion.at_rank(farthest.reduce(|| 0.0, f64::max));
         Queries::of_segments(&segments)
     }
-
-    /// The same index for a [second attempt](Attempt::Second).
-    fn refined(index: NearestIndex) -> NearestIndex {
-        let Layout { profile, method, .. } = &*index.layout;
-        let layout = match method.tiles {
-            Some(shape) if shape.filter != Filter::Differences => {
-                let axes = shape.width.min(profile.frame.axes.len());
-                let tiles = Some(TileShape::whole(Filter::Differences, axes, false));
-                Layout::new(
-                    profile.clone(),
-                    index.criterion.norm(),
-                    Arrangement { tiles, ..*method },
-                )
-            }
-            _ => index.layout.clone(),
-        };
-        NearestIndex { layout, extra_entries: LONGER_LISTS, ..index }
-    }
 }
 
 impl BestSearch for NearestSearch<'_> {
@@ -165,6 +143,14 @@ impl BestSearch for NearestSearch<'_> {
         let mut index = NearestIndex { so_far: Some(so_far), ..index };
         let rows = match attempt {
             Attempt::First => Rows::Range(so_far.rows()),
+            Attempt::Copies => {
+                let shares_blocks = period.is_none()
+                    && matches!(self.unshifted(Rows::Range(so_far.rows())), Queries::RightSide(_));
+                match index.layout.thinned.as_ref().filter(|_| shares_blocks) {
+                    Some(thinned) => thinned.left_out.try_clone()?,
+                    None => return Ok(None),
+                }
+            }
             Attempt::Second | Attempt::Exact => Rows::List(so_far.take_unsettled()),
         };
         if rows.len() == 0 {
@@ -176,7 +162,7 @@ impl BestSearch for NearestSearch<'_> {
         };
         let (has_gpu, mut meanwhile, mut redone_queries) = (has_gpu && self.suits_a_gpu(), None, 0);
         let processor = match (attempt, self.hybrid) {
-            (Attempt::First, None) if has_gpu => Processor::Planned,
+            (Attempt::First | Attempt::Copies, None) if has_gpu => Processor::Planned,
             (Attempt::First, Some(hybrid)) if has_gpu && period.is_none() => {
                 let [left, right] = index.points().map(|points| *points.table());
                 let [for_gpu, for_cpu] =
@@ -189,13 +175,13 @@ impl BestSearch for NearestSearch<'_> {
                 ));
                 Processor::Planned
             }
-            (Attempt::First, _) => Processor::Cpu,
+            (Attempt::First | Attempt::Copies, _) => Processor::Cpu,
             (Attempt::Second, None)
                 if has_gpu
-                    && queries.len() >= REPAY_A_SECOND_CHANCE
+                    && queries.len() >= self.least_retried
                     && index.k + LONGER_LISTS <= MOST_K =>
             {
-                index = Self::refined(index);
+                index.effort = Effort::Thorough;
                 Processor::PlannedIfItFits
             }
             (Attempt::Second | Attempt::Exact, _) => {

@@ -1,0 +1,116 @@
+//! The kernels that work on bags, and the structs that they share with the host.
+
+use super::memory::LONGEST_RUN;
+use crate::base::error::Result;
+use crate::candidates::vectors::device::comparison::RecordKernels;
+use crate::candidates::vectors::nearest::on_gpu::Rounding;
+use crate::gpu::compose::Variant;
+use crate::gpu::{Gpu, Kernel, shader_struct};
+
+shader_struct! {
+    pub struct Entry as "Entry" {
+        sum: f32,
+        id: u32,
+    }
+}
+
+shader_struct! {
+    pub struct Bag as "Bag" {
+        bound: Entry,
+        possible: f32,
+        sure: f32,
+        error: f32,
+        measured: u32,
+        count: u32,
+    }
+}
+
+shader_struct! {
+    pub struct BagRules as "BagRules" {
+        rounding: Rounding,
+        padding: [u32; 2],
+        capacity: u32,
+        product_scale: f32,
+    }
+}
+
+shader_struct! {
+    pub struct RungUniform as "Rung" {
+        first_query: u32,
+        end_query: u32,
+        origin: u32,
+        first_candidate: u32,
+        end_candidate: u32,
+        window: u32,
+        is_mutual: u32,
+        measuring_team: u32,
+        selecting_team: u32,
+        rank: u32,
+        is_last: u32,
+        groups_before: u32,
+    }
+}
+
+/// How a workgroup of the scan is blocked.
+#[derive(Clone, Copy)]
+pub struct ScanShape {
+    pub queries: u32,
+    pub quads_at_once: u32,
+}
+
+impl ScanShape {
+    /// A few queries wait for memory, and many for arithmetic.
+    pub fn for_queries(queries: u32) -> Self {
+        match queries {
+            ..=4 => Self { queries: 4, quads_at_once: 4 },
+            _ => Self { queries: 16, quads_at_once: 2 },
+        }
+    }
+
+    pub fn variant(self, comparison: RecordKernels) -> Variant {
+        comparison
+            .specialise(Variant::of("candidates/bags/scan.wgsl"))
+            .with("QUERIES", self.queries)
+            .with("QUADS_AT_ONCE", self.quads_at_once)
+    }
+}
+
+pub struct BagKernels {
+    pub start: Kernel,
+    /// A tile filter, or the scan.
+    pub fill: Kernel,
+    pub measure: Kernel,
+    pub select: Kernel,
+    pub link: Kernel,
+    pub emit: Kernel,
+}
+
+impl BagKernels {
+    /// In the order of the fields.
+    pub fn variants(comparison: RecordKernels, fill: Variant) -> [Variant; 6] {
+        // Only the measuring reads enough of the records to gain from a kernel for their length.
+        let any_length = RecordKernels { quads: u32::MAX, ..comparison };
+        [
+            any_length.specialise(Variant::of("candidates/bags/start.wgsl")),
+            fill,
+            comparison.specialise(Variant::of("candidates/bags/measure.wgsl")),
+            any_length.specialise(Variant::of("candidates/bags/select.wgsl")),
+            any_length.specialise(Variant::of("candidates/bags/link.wgsl")),
+            any_length
+                .specialise(Variant::of("candidates/bags/emit.wgsl"))
+                .with("LONGEST_RUN", LONGEST_RUN),
+        ]
+    }
+
+    pub fn new(gpu: &Gpu, variants: [Variant; 6]) -> Result<Self> {
+        let [start, fill, measure, select, link, emit] = variants.map(|it| gpu.kernel(it));
+        Ok(Self {
+            start: start?,
+            fill: fill?,
+            measure: measure?,
+            select: select?,
+            link: link?,
+            emit: emit?,
+        })
+    }
+}
