@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::error::{Error, ErrorKind};
+use super::error::Error;
 
 /// How a join finds its candidates. The result is the same under each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -91,8 +91,7 @@ impl FromStr for Algorithm {
     fn from_str(name: &str) -> Result<Self, Error> {
         Self::ALL.into_iter().find(|known| known.name() == name).ok_or_else(|| {
             let known = Self::ALL.map(Self::name).join(", ");
-            let message = format!("no algorithm is called `{name}`; there are {known}");
-            Error::new(ErrorKind::InvalidOption, message)
+            Error::invalid_option(format!("no algorithm is called `{name}`; there are {known}"))
         })
     }
 }

@@ -41,6 +41,14 @@ impl Error {
         Self { kind, message: message.into(), row: None }
     }
 
+    pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn invalid_option(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidOption, message)
+    }
+
     pub(crate) fn in_row(row: usize, problem: impl std::fmt::Display) -> Self {
         let message = format!("row {row} holds {problem}");
         Self { kind: ErrorKind::InvalidInput, message, row: Some(row) }

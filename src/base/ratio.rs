@@ -1,6 +1,6 @@
 //! Thresholds that are compared in integers.
 
-use super::error::{Error, ErrorKind, Result};
+use super::error::{Error, Result};
 
 const MOST_DENOMINATOR: u128 = 1_000_000_000;
 /// Every f64 from 2⁻⁴⁰ to 1 is a whole number of this many parts of 1.
@@ -23,7 +23,7 @@ impl Ratio {
             Some(ratio) => return Ok(ratio),
             None => format!("a least similarity lies above 0 and up to 1, and {value} does not"),
         };
-        Err(Error::new(ErrorKind::InvalidOption, message))
+        Err(Error::invalid_option(message))
     }
 
     /// Of all with a denominator up to 10⁹: the last convergent of the continued fraction, or the

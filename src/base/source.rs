@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::Zeroable;
 
 use super::column;
-use super::error::{Error, ErrorKind, Result};
+use super::error::{Error, Result};
 
 #[derive(Clone)]
 pub enum Source<'a, T> {
@@ -50,7 +50,6 @@ impl<T: Copy + Send + Sync + 'static> Source<'_, T> {
 }
 
 pub fn checked_rows(rows: usize) -> Result<u32> {
-    u32::try_from(rows).map_err(|_| {
-        Error::new(ErrorKind::InvalidInput, format!("{rows} rows are too many for 32-bit ids"))
-    })
+    u32::try_from(rows)
+        .map_err(|_| Error::invalid_input(format!("{rows} rows are too many for 32-bit ids")))
 }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::algorithm::Algorithm;
-use super::error::{Error, ErrorKind, Result};
+use super::error::{Error, Result};
 
 /// How candidate vectors are compared, before the definition settles the doubtful ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -237,6 +237,5 @@ pub fn checked(
 ) -> Result<Option<usize>> {
     let Some(wrong) = value.filter(|value| !range.contains(value)) else { return Ok(value) };
     let (least, most) = range.into_inner();
-    let message = format!("{subject} {least} to {most} {unit}, not {wrong}");
-    Err(Error::new(ErrorKind::InvalidOption, message))
+    Err(Error::invalid_option(format!("{subject} {least} to {most} {unit}, not {wrong}")))
 }

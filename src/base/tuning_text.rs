@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::error::{Error, ErrorKind};
+use super::error::Error;
 use super::tuning::{Filter, Tuning, VerifyKernel};
 
 const FILTERS: [(&str, Filter); 4] = [
@@ -71,12 +71,8 @@ value!(
     |own| name_of(&INTERSECTIONS, own)
 );
 
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidOption, message)
-}
-
 fn read<T: Value>(name: &str, text: &str) -> Result<T, Error> {
-    T::read(text).ok_or_else(|| invalid(format!("{name} takes {}", T::EXPECTED)))
+    T::read(text).ok_or_else(|| Error::invalid_option(format!("{name} takes {}", T::EXPECTED)))
 }
 
 macro_rules! parameters {
@@ -96,7 +92,7 @@ macro_rules! parameters {
                 for setting in text.split(',').map(str::trim).filter(|setting| !setting.is_empty()) {
                     match setting.split_once('=').unwrap_or((setting, "")) {
                         $(($name, value) => tuning.$field = Some(read($name, value)?),)*
-                        (name, _) => return Err(invalid(format!("no parameter is called `{name}`"))),
+                        (name, _) => return Err(Error::invalid_option(format!("no parameter is called `{name}`"))),
                     }
                 }
                 Ok(tuning)

@@ -14,7 +14,7 @@ use super::packed::{
 use super::sized_space::OverlapSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::runtime::{Coroutine, lock};
 use crate::base::tuning::{self, Tuning, VerifyKernel};
 use crate::data::records::{Candidate, MOST_STEPS};
@@ -61,7 +61,7 @@ impl Pipeline {
             tuning.team_size.filter(|size| !(4..=128).contains(size) || !size.is_power_of_two())
         {
             let message = format!("a team has a power of two from 4 to 128 threads, not {wrong}");
-            return Err(Error::new(ErrorKind::InvalidOption, message));
+            return Err(Error::invalid_option(message));
         }
         let chunk =
             tuning::checked(tuning.chunk_size, 1024..=1 << 30, "a chunk holds", "candidates")?;

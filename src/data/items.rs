@@ -7,7 +7,7 @@ use super::rows::PackedRows;
 use super::sets::Sets;
 use super::strings::Strings;
 use super::vectors::items::Vectors;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 
 /// A kind of items. Each measure compares one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,7 +97,7 @@ impl<'a> AnyItems<'a> {
     }
 
     fn unexpected(&self) -> Error {
-        Error::new(ErrorKind::InvalidInput, format!("the measure does not compare {}", self.kind()))
+        Error::invalid_input(format!("the measure does not compare {}", self.kind()))
     }
 }
 

@@ -9,7 +9,7 @@ use super::common::geometry::Geometry;
 use super::common::rule::Rule;
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::data::items::{AnyItems, ItemKind};
 use crate::data::vectors::sphere::Sphere;
 
@@ -118,8 +118,7 @@ impl FromStr for AnyMeasure {
     fn from_str(name: &str) -> Result<Self> {
         Self::all().find(|known| known.name() == name).ok_or_else(|| {
             let known = Self::all().map(Self::name).collect::<Vec<_>>().join(", ");
-            let message = format!("no measure is called `{name}`; there are {known}");
-            Error::new(ErrorKind::InvalidOption, message)
+            Error::invalid_option(format!("no measure is called `{name}`; there are {known}"))
         })
     }
 }

@@ -6,7 +6,7 @@ use super::common::condition::Condition;
 use super::common::definition::Comparison;
 use super::common::geometry::Geometry;
 use super::common::typed::{Measure, Predicate, widen};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::data::vectors::items::Vectors;
 
 /// This is far above the rounding of 10⁸ sums, of an arcsine near 1, and of a threshold to its ratio.
@@ -64,10 +64,7 @@ impl<M: Measure> Predicate<M> {
         if left.len() != right.len()
             || rule.period.as_ref().is_some_and(|it| it.len() != left.len())
         {
-            return Err(Error::new(
-                ErrorKind::InvalidInput,
-                "the extents differ in their features",
-            ));
+            return Err(Error::invalid_input("the extents differ in their features"));
         }
         // These are the two sizes that lie closest together, or else the greatest that both can have.
         let smaller = (left[0][1].min(right[0][1]) as u32).min(1 << 30);

@@ -115,10 +115,9 @@ fn choose_on(
 
 fn refusal(device: &str, overrides: &Overrides) -> Error {
     match overrides.tuning.filter {
-        Some(Filter::Matrices) => Error::new(
-            ErrorKind::InvalidOption,
-            format!("{device} has no matrix units that simjoin can use"),
-        ),
+        Some(Filter::Matrices) => {
+            Error::invalid_option(format!("{device} has no matrix units that simjoin can use"))
+        }
         _ => Error::new(
             ErrorKind::BudgetTooSmall,
             "the device budget is too small for the join as it is tuned",

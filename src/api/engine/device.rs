@@ -47,7 +47,7 @@ impl FromStr for Device {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let invalid = |what| Error::new(ErrorKind::InvalidOption, format!("`{text}` lacks {what}"));
+        let invalid = |what| Error::invalid_option(format!("`{text}` lacks {what}"));
         Ok(match text.trim().to_lowercase().as_str() {
             "auto" | "" => Self::Auto,
             "cpu" => Self::Cpu,
@@ -73,7 +73,7 @@ impl Device {
         if requests.is_empty() || (requests.len() > 1 && request.given.is_some()) {
             let message =
                 "an engine takes one device or more, and only one if that is the caller's own";
-            return Err(Error::new(ErrorKind::InvalidOption, message));
+            return Err(Error::invalid_option(message));
         }
         let open =
             |(number, request)| adapters::open(&request).map(|gpu| Arc::new(gpu.numbered(number)));
@@ -101,10 +101,7 @@ impl Device {
             Self::Several(devices)
                 if devices.iter().any(|it| matches!(it, Self::Auto | Self::Cpu)) =>
             {
-                return Err(Error::new(
-                    ErrorKind::InvalidOption,
-                    "only GPUs can be among several devices",
-                ));
+                return Err(Error::invalid_option("only GPUs can be among several devices"));
             }
             Self::Several(devices) => devices
                 .iter()

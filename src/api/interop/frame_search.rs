@@ -3,7 +3,7 @@
 use super::accessors::{Accessors, rows_variant, visit_variant};
 use super::points::BufferPoints;
 use crate::api::engine::Engine;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::candidates::vectors::frames::{Frames, Report};
 use crate::measures::common::typed::Predicate;
 use crate::measures::euclidean::Euclidean;
@@ -116,10 +116,7 @@ impl FrameSearch {
     ) -> Result<()> {
         let rule = predicate.rule;
         if rule.k.is_some() || rule.own_radii.is_some() {
-            return Err(Error::new(
-                ErrorKind::InvalidOption,
-                "a recorded search takes one radius, and no k",
-            ));
+            return Err(Error::invalid_option("a recorded search takes one radius, and no k"));
         }
         let source = points.source(self.frames.gpu.clone())?;
         self.frames.record(encoder, source, rule.threshold.value(), rule.period.as_deref())
@@ -182,8 +179,7 @@ impl FrameReport {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         // A copy that stops before the frame's number still holds all else.
         if bytes.len() < std::mem::offset_of!(Report, frame) {
-            let message = "these bytes are too few for a frame's report";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input("these bytes are too few for a frame's report"));
         }
         let mut report: Report = bytemuck::Zeroable::zeroed();
         let len = bytes.len().min(size_of::<Report>());

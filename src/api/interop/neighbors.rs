@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::accessors::{Accessors, RowCount, rows_variant};
 use crate::api::join::task::Task;
 use crate::api::join::{Execution, Join};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::runtime::block_on;
 use crate::base::stats::{Meter, Stats};
 use crate::exec::Delivery;
@@ -62,10 +62,7 @@ fn start(join: Join<'_>, previous: Option<DeviceNeighbors>) -> Task<'_, DeviceNe
     Task::new(&engine.clone(), move |abandoned| {
         Box::pin(async move {
             if format.distances {
-                return Err(Error::new(
-                    ErrorKind::InvalidOption,
-                    "a result on the device holds no distances",
-                ));
+                return Err(Error::invalid_option("a result on the device holds no distances"));
             }
             let gpu = engine.0.gpu()?;
             let previous = previous.filter(|previous| Arc::ptr_eq(&previous.gpu, &gpu));

@@ -4,7 +4,7 @@ use super::execution::Execution;
 use super::options::Join;
 use super::task::Task;
 use crate::base::column;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::labels::{Clusters, Groups};
 use crate::base::runtime::Coroutine;
@@ -65,7 +65,7 @@ impl<'a> Join<'a> {
             Box::pin(async move {
                 if min_points == 0 {
                     let message = "the least count includes the item itself, so it is 1 or more";
-                    return Err(Error::new(ErrorKind::InvalidOption, message));
+                    return Err(Error::invalid_option(message));
                 }
                 let join = self.cancel_on(&abandoned);
                 let (found, distinct, stats) = join
@@ -88,7 +88,7 @@ impl<'a> Join<'a> {
         let outline = self.query.outline();
         if !outline.is_self_join || outline.is_directed {
             let message = "clustering needs a self-join with one threshold, and no k";
-            return Err(Error::new(ErrorKind::InvalidOption, message));
+            return Err(Error::invalid_option(message));
         }
         let (query, meter) = (self.query.clone(), Meter::default());
         let copies = query.copies(&self.control)?;

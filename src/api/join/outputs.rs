@@ -4,7 +4,7 @@ use super::batches::Batches;
 use super::execution::Execution;
 use super::options::Join;
 use super::task::Task;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::results::{Count, Counts, Neighbors, Pairs, Totals};
 use crate::base::runtime::Coroutine;
@@ -49,7 +49,7 @@ impl<'a> Join<'a> {
                 if let Some(other) = thresholds.iter().find(is_beyond) {
                     let message =
                         format!("cannot count at {other} in a join whose threshold is {threshold}");
-                    return Err(Error::new(ErrorKind::InvalidOption, message));
+                    return Err(Error::invalid_option(message));
                 }
                 let execution = Execution::new(self.cancel_on(&abandoned), Delivery::Collected);
                 execution.run(move |outputs| Box::pin(outputs.totals(thresholds, sign))).await

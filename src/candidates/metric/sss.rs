@@ -8,7 +8,7 @@ use super::measurer::{self, Measurer};
 use super::space::MetricSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::runtime::Coroutine;
 use crate::base::tuning::{self, Tuning};
 use crate::candidates::packed::{
@@ -43,7 +43,7 @@ impl Pivots {
         let alpha = tuning.alpha.unwrap_or(DEFAULT_ALPHA);
         if !(alpha > 0.0 && alpha <= 1.0) {
             let message = format!("SSS's alpha lies above 0 and up to 1, and {alpha} does not");
-            return Err(Error::new(ErrorKind::InvalidOption, message));
+            return Err(Error::invalid_option(message));
         }
         Ok(Self { alpha, most: most.unwrap_or(DEFAULT_MOST_PIVOTS) })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::space::MetricSpace;
 use super::{lc, sss};
 use crate::base::algorithm::Algorithm;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::tuning::Overrides;
 use crate::candidates::packed::{Method, ThresholdStage};
 use crate::candidates::query::Workload;
@@ -24,7 +24,7 @@ pub fn metric_stage<'s, S: MetricSpace + 's>(
         (algorithm @ (Algorithm::Lc | Algorithm::Sss), Some(measure)) => {
             let message =
                 format!("`{algorithm}` needs the triangle inequality, which {measure} lacks");
-            return Err(Error::new(ErrorKind::InvalidOption, message));
+            return Err(Error::invalid_option(message));
         }
         (Algorithm::Lc, _) => Arc::new(lc::ListOfClusters::new(&overrides.tuning, items)?),
         (Algorithm::Sss, _) => Arc::new(sss::Pivots::new(&overrides.tuning)?),

@@ -11,7 +11,7 @@ use bytemuck::Zeroable;
 
 use super::device::grid_build::{GridBuild, GridUniform, lookup_variant};
 use super::grid::Grid;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::runtime::block_on;
 use crate::base::stats::Meter;
 use crate::data::vectors::device_source::{DeviceSource, SourceUniform};
@@ -313,5 +313,5 @@ fn find<'b>(buffers: &'b [(&str, Buffer)], name: &str) -> &'b Buffer {
 }
 
 fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::new(ErrorKind::InvalidOption, otherwise())) }
+    if holds { Ok(()) } else { Err(Error::invalid_option(otherwise())) }
 }

@@ -9,7 +9,7 @@ use super::frame::{Frame, INTERIOR, LATTICE, Precision};
 use super::values::check_dimensions;
 use crate::base::column;
 use crate::base::control::Control;
-use crate::base::error::{Bytes, Error, ErrorKind, Result};
+use crate::base::error::{Bytes, Error, Result};
 use crate::base::runtime::block_on;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, Scratch};
@@ -86,7 +86,7 @@ pub struct DeviceSource {
 impl DeviceSource {
     pub fn new(gpu: Arc<Gpu>, buffer: &wgpu::Buffer, layout: RowLayout) -> Result<Self> {
         check_dimensions(layout.dimensions)?;
-        let invalid = |message: String| Err(Error::new(ErrorKind::InvalidInput, message));
+        let invalid = |message: String| Err(Error::invalid_input(message));
         let (RowLayout { offset, dimensions, len, .. }, row_bytes) =
             (layout, 4 * layout.dimensions as u64);
         let stride = layout.stride.unwrap_or(row_bytes);

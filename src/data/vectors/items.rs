@@ -8,7 +8,7 @@ use super::table::Table;
 use super::transform::{Transform, Transformed};
 use super::values::{Values, check_dimensions};
 use crate::base::control::Control;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::runtime;
 use crate::base::source::{Source, checked_rows};
 use crate::gpu::memory::Scratch;
@@ -76,17 +76,18 @@ impl<'a> Vectors<'a> {
         dimensions: usize,
         store: fn(Source<'a, T>, usize) -> Result<Storage<'a>>,
     ) -> Result<Self> {
-        let invalid = |message: String| Error::new(ErrorKind::InvalidInput, message);
         let values = source.get().len();
         check_dimensions(dimensions)?;
         if !values.is_multiple_of(dimensions) {
-            return Err(invalid(format!(
+            return Err(Error::invalid_input(format!(
                 "{values} values are not a whole number of rows of {dimensions}"
             )));
         }
         // Planning takes memory for each axis, which no data would then vouch for.
         if values == 0 && dimensions > 1 << 20 {
-            return Err(invalid(format!("an empty input cannot have {dimensions} dimensions")));
+            return Err(Error::invalid_input(format!(
+                "an empty input cannot have {dimensions} dimensions"
+            )));
         }
         let len = checked_rows(values / dimensions)?;
         runtime::check_resources()?;

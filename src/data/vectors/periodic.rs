@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::norm::Norm;
 use super::values::{Exact, Given, with_slice};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::{column, headroom};
 use crate::exec::{QuerySegment, Rows};
 
@@ -43,7 +43,7 @@ impl PeriodicBox {
             ),
             None => return Ok(()),
         };
-        Err(Error::new(ErrorKind::InvalidOption, message))
+        Err(Error::invalid_option(message))
     }
 
     /// Images the first axes that are long enough for a search that may meet no point twice within

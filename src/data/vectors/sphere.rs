@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::norm::Radii;
 use super::values::Given;
 use crate::base::column;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 
 /// Bounds the difference between two unit vectors' distance and the chord of the defined arc.
 const CHORD_ERROR: f64 = 1.0 / (1u64 << 45) as f64;
@@ -28,7 +28,7 @@ impl Sphere {
             return Ok(());
         }
         let message = format!("a sphere's radius lies from 1e-60 to 1e60, not at {}", self.radius);
-        Err(Error::new(ErrorKind::InvalidOption, message))
+        Err(Error::invalid_option(message))
     }
 
     /// The definition: the haversine formula.
@@ -72,7 +72,7 @@ pub fn unit_vectors(given: &Given, len: u32, latitude_axis: usize) -> Result<Vec
             "a place on a sphere has a latitude and a longitude, not {} coordinates",
             given.dimensions
         );
-        return Err(Error::new(ErrorKind::InvalidInput, message));
+        return Err(Error::invalid_input(message));
     }
     let place = |id| place(given, id, latitude_axis);
     let is_off = |&id: &u32| place(id)[0].abs() > 90.0 || place(id)[1].abs() > 360.0;

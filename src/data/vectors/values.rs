@@ -2,7 +2,7 @@
 
 use super::half::Half;
 use crate::base::column;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub enum Values<'t> {
@@ -82,8 +82,5 @@ pub fn check_dimensions(dimensions: usize) -> Result<()> {
     if (1..=100_000_000).contains(&dimensions) {
         return Ok(());
     }
-    Err(Error::new(
-        ErrorKind::InvalidInput,
-        format!("vectors need from 1 to 10^8 dimensions, not {dimensions}"),
-    ))
+    Err(Error::invalid_input(format!("vectors need from 1 to 10^8 dimensions, not {dimensions}")))
 }

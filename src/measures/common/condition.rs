@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::criterion::Criterion;
 use super::threshold::Bound;
 use crate::base::control::Control;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::data::vectors::items::Vectors;
 use crate::data::vectors::periodic::PeriodicBox;
 use crate::data::vectors::transform::Transform;
@@ -60,7 +60,7 @@ impl Condition {
         let Some(radii) = &self.own_radii else { return Ok(()) };
         if radii.len() != queries {
             let message = format!("there are {} radii for {queries} queries", radii.len());
-            return Err(Error::new(ErrorKind::InvalidOption, message));
+            return Err(Error::invalid_option(message));
         }
         match radii.iter().position(|radius| radius.is_nan() || *radius < 0.0) {
             Some(row) => Err(Error::in_row(

@@ -1,6 +1,6 @@
 //! The definitions of the vector measures, and what a threshold on each means to a filter.
 
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::data::vectors::norm::{EVERYWHERE, LEAST_RADIUS, Norm, Radii};
 use crate::data::vectors::periodic::PeriodicBox;
 use crate::data::vectors::sphere::Sphere;
@@ -37,7 +37,7 @@ impl Criterion {
             (_, 0.0..) => return Ok(()),
             (_, radius) => format!("the radius must be 0 or more, not {radius}"),
         };
-        Err(Error::new(ErrorKind::InvalidOption, message))
+        Err(Error::invalid_option(message))
     }
 
     /// Cosines and arcs are filtered as the Euclidean distance of rows of length 1.

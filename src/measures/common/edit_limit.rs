@@ -1,7 +1,7 @@
 //! How many edits, or differing bits, a pair may have.
 
 use super::threshold::Threshold;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::ratio::Ratio;
 use crate::data::bits::MOST_BITS;
 use crate::gpu::shader_struct;
@@ -42,7 +42,7 @@ impl EditLimit {
             Threshold::Within(edits @ 0.0..) => Self::absolute((edits as u32).min(FARTHEST)),
             Threshold::Within(edits) => {
                 let message = format!("the distance must be 0 or more, not {edits}");
-                return Err(Error::new(ErrorKind::InvalidOption, message));
+                return Err(Error::invalid_option(message));
             }
             Threshold::AnySimilarity => Self::relative(1, 1),
             Threshold::AtLeast(similarity) => {

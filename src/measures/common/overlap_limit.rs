@@ -1,7 +1,7 @@
 //! The overlap that a threshold asks of two items, and the bounds that follow from it.
 
 use super::threshold::Threshold;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::ratio::Ratio;
 use crate::gpu::shader_struct;
 
@@ -60,7 +60,7 @@ impl Formula {
             Threshold::AtLeast(_) | Threshold::Within(_) => {
                 let message =
                     "every pair has an overlap of at least 0, so the threshold must be 1 or more";
-                return Err(Error::new(ErrorKind::InvalidOption, message));
+                return Err(Error::invalid_option(message));
             }
         };
         Ok(self.limit_at(fraction.map(|term| u64::from(term).pow(1 + u32::from(self.is_squared)))))

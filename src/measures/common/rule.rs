@@ -7,7 +7,7 @@ use super::definition::{Comparison, Definition};
 use super::edit_limit::EditLimit;
 use super::geometry::Geometry;
 use super::threshold::{Bound, Threshold};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::data::items::AnyItems;
 use crate::data::vectors::sphere::Sphere;
 
@@ -73,7 +73,7 @@ impl Rule {
         };
         let takes = |sphere| geometry.is_some_and(|geometry| geometry.takes_sphere(sphere));
         let lacking = if self.k == Some(0) {
-            return Err(Error::new(ErrorKind::InvalidOption, "k must be 1 or more, not 0"));
+            return Err(Error::invalid_option("k must be 1 or more, not 0"));
         } else if !thresholds.include(self.threshold) {
             match self.threshold {
                 Threshold::Within(_) => "distance; it is a similarity",
@@ -89,7 +89,7 @@ impl Rule {
         } else {
             return Ok(());
         };
-        Err(Error::new(ErrorKind::InvalidOption, format!("the measure {name} has no {lacking}")))
+        Err(Error::invalid_option(format!("the measure {name} has no {lacking}")))
     }
 
     /// Refuses items of another kind than the measure compares.
@@ -99,7 +99,7 @@ impl Rule {
             return Ok(());
         }
         let message = format!("the measure {name} compares {kind}, not {}", items.kind());
-        Err(Error::new(ErrorKind::InvalidInput, message))
+        Err(Error::invalid_input(message))
     }
 
     /// An item whose size is below this matches nothing, not even its own copy.
