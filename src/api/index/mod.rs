@@ -7,9 +7,9 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::engine::Engine;
-use super::join::task::Task;
-use super::join::{Execution, Join};
+use super::join::{Join, Task};
 use crate::base::error::Result;
+use crate::base::stats::Meter;
 use crate::candidates::Query;
 use crate::exec::Delivery;
 use crate::measures::common::rule::Rule;
@@ -42,32 +42,17 @@ pub struct Index<M: Measure> {
 }
 
 impl<M: Measure> Index<M> {
-    pub(crate) fn build<'a>(
-        engine: &Engine,
-        items: &M::Items<'a>,
-        predicate: Predicate<M>,
-    ) -> Task<'a, Self> {
-        let items = widen::<M>(items);
-        Self::ready(engine, move |engine| {
-            let indexed = Indexed::new(&items, &predicate.rule)?;
-            Ok(Self { engine, indexed, predicate, metadata: Arc::default(), family: PhantomData })
-        })
-    }
-
     /// Builds what the predicate needs of the index that `make` gives.
     fn ready<'a>(
         engine: &Engine,
         make: impl FnOnce(Engine) -> Result<Self> + Send + 'a,
     ) -> Task<'a, Self> {
         let owner = engine.clone();
-        Task::new(engine, move |abandoned| {
-            Box::pin(async move {
-                let index = make(owner)?;
-                let join = Join::new(&index.engine, index.own_query()).cancel_on(&abandoned);
-                let execution = Execution::new(join, Delivery::Collected);
-                execution.run(|outputs| Box::pin(outputs.prepare())).await?;
-                Ok(index)
-            })
+        Task::new(engine, |abandoned| async move {
+            let index = make(owner)?;
+            let join = Join::new(&index.engine, index.own_query()).cancel_on(&abandoned);
+            join.run(Delivery::Collected, Meter::default(), |it| Box::pin(it.prepare())).await?;
+            Ok(index)
         })
     }
 
@@ -142,6 +127,10 @@ impl Engine {
         items: &M::Items<'a>,
         predicate: Predicate<M>,
     ) -> Task<'a, Index<M>> {
-        Index::build(self, items, predicate)
+        let items = widen::<M>(items);
+        Index::ready(self, move |engine| {
+            let indexed = Indexed::new(&items, &predicate.rule)?;
+            Ok(Index { engine, indexed, predicate, metadata: Arc::default(), family: PhantomData })
+        })
     }
 }

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::accessors::{Accessors, RowCount, rows_variant};
-use crate::api::join::task::Task;
-use crate::api::join::{Execution, Join};
+use crate::api::join::{Join, Task};
 use crate::base::error::{Error, Result};
 use crate::base::runtime::block_on;
 use crate::base::stats::{Meter, Stats};
@@ -58,21 +57,18 @@ pub fn neighbors_on_device_reusing(
 }
 
 fn start(join: Join<'_>, previous: Option<DeviceNeighbors>) -> Task<'_, DeviceNeighbors> {
-    let (engine, format) = (join.engine.clone(), join.format);
-    Task::new(&engine.clone(), move |abandoned| {
-        Box::pin(async move {
-            if format.distances {
-                return Err(Error::invalid_option("a result on the device holds no distances"));
-            }
-            let gpu = engine.0.gpu()?;
-            let previous = previous.filter(|previous| Arc::ptr_eq(&previous.gpu, &gpu));
-            let spare = previous.and_then(|previous| Some(Arc::into_inner(previous.rows)?.ids));
-            let execution = Execution::new(join.cancel_on(&abandoned), Delivery::OnDevice);
-            let meter = execution.meter.clone();
-            let rows =
-                execution.run(move |outputs| Box::pin(outputs.device_rows(format, spare))).await?;
-            DeviceNeighbors::new(gpu, rows, &meter).await
-        })
+    join.task(|join| async move {
+        let (format, meter) = (join.format, Meter::default());
+        if format.distances {
+            return Err(Error::invalid_option("a result on the device holds no distances"));
+        }
+        let gpu = join.engine.0.gpu()?;
+        let previous = previous.filter(|previous| Arc::ptr_eq(&previous.gpu, &gpu));
+        let spare = previous.and_then(|previous| Some(Arc::into_inner(previous.rows)?.ids));
+        let rows = join.run(Delivery::OnDevice, meter.clone(), move |outputs| {
+            Box::pin(outputs.device_rows(format, spare))
+        });
+        DeviceNeighbors::new(gpu, rows.await?, &meter).await
     })
 }
 

@@ -6,7 +6,6 @@ use std::task::{Context, Poll};
 use futures::channel::mpsc;
 use futures::{SinkExt, Stream, StreamExt};
 
-use super::execution::Execution;
 use super::options::Join;
 use crate::base::control::{CancelOnDrop, Cancellation, Control};
 use crate::base::error::Result;
@@ -50,10 +49,10 @@ impl<'a, T: Send + 'static> Batches<'a, T> {
     ) -> Self {
         let (workers, mailbox, abandoned) =
             (join.engine.0.workers.clone(), Mailbox::default(), Cancellation::new());
-        let control = join.control.clone();
-        let execution = Execution::new(join.cancel_on(&abandoned), Delivery::Streamed);
-        let (meter, posted) = (execution.meter.clone(), mailbox.clone());
-        let coroutine = Box::pin(execution.run(move |outputs| output(outputs, posted)));
+        let (control, meter, posted) = (join.control.clone(), Meter::default(), mailbox.clone());
+        let join = join.cancel_on(&abandoned);
+        let coroutine =
+            Box::pin(join.run(Delivery::Streamed, meter.clone(), |it| output(it, posted)));
         Self { workers, coroutine: Some(coroutine), mailbox, meter, abandoned, control }
     }
 

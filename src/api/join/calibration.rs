@@ -32,11 +32,7 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn calibrate_hybrid(self) -> Task<'a, Tuning> {
-        Task::new(&self.engine.clone(), move |abandoned| {
-            Box::pin(
-                async move { self.cancel_on(&abandoned).algorithm(Algorithm::Hybrid).calibrate() },
-            )
-        })
+        self.task(|join| async { join.algorithm(Algorithm::Hybrid).calibrate() })
     }
 
     fn calibrate(mut self) -> Result<Tuning> {

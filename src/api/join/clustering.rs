@@ -1,6 +1,5 @@
 //! The outputs that label each item of a self-join.
 
-use super::execution::Execution;
 use super::options::Join;
 use super::task::Task;
 use crate::base::column;
@@ -30,17 +29,14 @@ impl<'a> Join<'a> {
     ///
     /// The task fails if the join has two inputs, a k, or a radius for each query.
     pub fn groups(self) -> Task<'a, Groups> {
-        Task::new(&self.engine.clone(), move |abandoned| {
-            Box::pin(async move {
-                let join = self.cancel_on(&abandoned);
-                let (mut labels, distinct, stats) =
-                    join.on_distinct(4, |matches, _| Box::pin(matches.components())).await?;
-                if let Some(Distinct { ids, places }) = distinct {
-                    let label = |id: usize| ids[labels[places[id] as usize] as usize];
-                    labels = column::generate(places.len(), label)?;
-                }
-                Ok(Groups { labels, stats })
-            })
+        self.task(|join| async move {
+            let (mut labels, distinct, stats) =
+                join.on_distinct(4, |matches, _| Box::pin(matches.components())).await?;
+            if let Some(Distinct { ids, places }) = distinct {
+                let label = |id: usize| ids[labels[places[id] as usize] as usize];
+                labels = column::generate(places.len(), label)?;
+            }
+            Ok(Groups { labels, stats })
         })
     }
 
@@ -61,20 +57,17 @@ impl<'a> Join<'a> {
     ///
     /// The task fails if `min_points` is 0, or as for [`groups`](Self::groups).
     pub fn dbscan(self, min_points: usize) -> Task<'a, Clusters> {
-        Task::new(&self.engine.clone(), move |abandoned| {
-            Box::pin(async move {
-                if min_points == 0 {
-                    let message = "the least count includes the item itself, so it is 1 or more";
-                    return Err(Error::invalid_option(message));
-                }
-                let join = self.cancel_on(&abandoned);
-                let (found, distinct, stats) = join
-                    .on_distinct(9, move |matches, weights| {
-                        Box::pin(matches.dbscan(min_points as u64, weights))
-                    })
-                    .await?;
-                number_clusters(found, distinct.as_ref().map(|it| &it.places[..]), stats)
-            })
+        self.task(|join| async move {
+            if min_points == 0 {
+                let message = "the least count includes the item itself, so it is 1 or more";
+                return Err(Error::invalid_option(message));
+            }
+            let (found, distinct, stats) = join
+                .on_distinct(9, move |matches, weights| {
+                    Box::pin(matches.dbscan(min_points as u64, weights))
+                })
+                .await?;
+            number_clusters(found, distinct.as_ref().map(|it| &it.places[..]), stats)
         })
     }
 
@@ -102,10 +95,8 @@ impl<'a> Join<'a> {
             }
             None => (self, None),
         };
-        let mut execution = Execution::new(join, Delivery::Collected);
-        execution.meter = meter.clone();
-        let found = execution
-            .run(move |outputs| match outputs {
+        let found = join
+            .run(Delivery::Collected, meter.clone(), move |outputs| match outputs {
                 Outputs::Matches(matches) => output(matches, weights),
                 Outputs::Best(_) => unreachable!("a join with a k is directed"),
             })

@@ -9,6 +9,5 @@ mod outputs;
 pub mod task;
 
 pub use batches::{BatchStream, Batches};
-pub(crate) use execution::Execution;
 pub use options::Join;
 pub use task::{Task, TaskFuture};

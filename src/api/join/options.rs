@@ -126,14 +126,11 @@ impl<'a> Join<'a> {
     /// # Errors
     /// If the inputs, the threshold or an option are invalid, or a forced device is missing.
     pub fn plan(&self) -> Result<Plan> {
-        self.engine.0.workers.run(|| {
+        let (Self { query, overrides, control, .. }, engine) = (self, &self.engine.0);
+        engine.workers.run(|| {
             runtime::check_resources()?;
-            let survey = self.query.survey(&self.overrides, None, &self.control)?;
-            Ok(self
-                .engine
-                .0
-                .decide(survey.strategies(), &self.overrides, false, &self.control)?
-                .plan)
+            let survey = query.survey(overrides, None, control)?;
+            Ok(engine.decide(survey.strategies(), overrides, false, control)?.plan)
         })
     }
 }

@@ -1,13 +1,13 @@
 //! A join's outputs.
 
 use super::batches::Batches;
-use super::execution::Execution;
 use super::options::Join;
 use super::task::Task;
 use crate::base::error::{Error, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::results::{Count, Counts, Neighbors, Pairs, Totals};
 use crate::base::runtime::Coroutine;
+use crate::base::stats::Meter;
 use crate::exec::Delivery;
 use crate::outputs::{Format, Outputs};
 
@@ -43,17 +43,15 @@ impl<'a> Join<'a> {
         let bound = self.query.outline().bound;
         let (threshold, sign) = (bound.meaning(bound.threshold), bound.sign);
         let thresholds: Vec<f64> = thresholds.iter().map(|&it| bound.meaning(it)).collect();
-        Task::new(&self.engine.clone(), move |abandoned| {
-            Box::pin(async move {
-                let is_beyond = |other: &&f64| other.is_nan() || sign * **other > sign * threshold;
-                if let Some(other) = thresholds.iter().find(is_beyond) {
-                    let message =
-                        format!("cannot count at {other} in a join whose threshold is {threshold}");
-                    return Err(Error::invalid_option(message));
-                }
-                let execution = Execution::new(self.cancel_on(&abandoned), Delivery::Collected);
-                execution.run(move |outputs| Box::pin(outputs.totals(thresholds, sign))).await
-            })
+        self.task(|join| async move {
+            let is_beyond = |other: &&f64| other.is_nan() || sign * **other > sign * threshold;
+            if let Some(other) = thresholds.iter().find(is_beyond) {
+                let message =
+                    format!("cannot count at {other} in a join whose threshold is {threshold}");
+                return Err(Error::invalid_option(message));
+            }
+            let meter = Meter::default();
+            join.run(Delivery::Collected, meter, |it| Box::pin(it.totals(thresholds, sign))).await
         })
     }
 
@@ -138,11 +136,8 @@ impl<'a> Join<'a> {
         output: for<'d> fn(&'d mut Outputs, Format, HostLimit) -> Coroutine<'d, Result<T>>,
     ) -> Task<'a, T> {
         let (format, limit) = (self.format, HostLimit::new(self.engine.0.host_limit));
-        Task::new(&self.engine.clone(), move |abandoned| {
-            Box::pin(
-                Execution::new(self.cancel_on(&abandoned), Delivery::Collected)
-                    .run(move |outputs| output(outputs, format, limit)),
-            )
+        self.task(|join| {
+            join.run(Delivery::Collected, Meter::default(), move |it| output(it, format, limit))
         })
     }
 }

@@ -41,12 +41,13 @@ pub struct Task<'a, T> {
 
 impl<'a, T: Send> Task<'a, T> {
     /// `start` gets a token that is cancelled if nobody wants the result any more.
-    pub(crate) fn new(
-        engine: &Engine,
-        start: impl FnOnce(Cancellation) -> Coroutine<'a, Result<T>>,
-    ) -> Self {
+    pub(crate) fn new<F>(engine: &Engine, start: impl FnOnce(Cancellation) -> F) -> Self
+    where
+        F: Future<Output = Result<T>> + Send + 'a,
+    {
         let abandoned = Cancellation::new();
-        Self { workers: engine.0.workers.clone(), coroutine: start(abandoned.clone()), abandoned }
+        let coroutine = Box::pin(start(abandoned.clone()));
+        Self { workers: engine.0.workers.clone(), coroutine, abandoned }
     }
 
     /// Does the work now, and blocks until it is done.
