@@ -54,7 +54,7 @@ pub struct Batch {
 }
 
 /// A clone of a new one is cheap, and serves another pass.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Ledger {
     spans: Arc<Vec<Span>>,
     /// For each tile, the candidates in one step along its spans.
@@ -107,15 +107,8 @@ impl Ledger {
             candidates,
             spans: Arc::new(spans),
             windows,
-            least_items: 0,
-            stride: None,
-            next: (0, 0, 0),
-            put_back: Vec::new(),
-            to_rerun: VecDeque::new(),
-            in_flight: Vec::new(),
-            served: 0,
             wants_sample: true,
-            committed_weight: 0.0,
+            ..Self::default()
         }
     }
 

@@ -41,6 +41,7 @@ enum Lane<'l> {
 }
 
 /// A device, or the CPU.
+#[derive(Default)]
 struct Worker<'s> {
     gpu: Option<&'s Gpu>,
     has_failed: bool,
@@ -94,14 +95,7 @@ fn queries_of(pair: &BlockPair) -> f64 {
 impl<'s> Sweep<'s> {
     /// With no `gpus`, it runs on the CPU.
     pub fn new(schedule: &'s Schedule<'s>, gpus: &'s [Arc<Gpu>], meter: &'s Meter) -> Self {
-        let worker = |gpu| Worker {
-            gpu,
-            has_failed: false,
-            pacer: Pacer::default(),
-            group: Group::new(),
-            lane: None,
-            pair_number: 0,
-        };
+        let worker = |gpu| Worker { gpu, ..Worker::default() };
         let devices = gpus.iter().map(|gpu| Some(&**gpu)).chain(gpus.is_empty().then_some(None));
         Self {
             schedule,

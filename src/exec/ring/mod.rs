@@ -15,7 +15,7 @@ use crate::base::runtime::Stopwatch;
 use crate::base::stats::Stage;
 use crate::gpu::memory::{Allocator, Scratch};
 use crate::gpu::{Pending, Status};
-use slot::{BatchKernels, SLOTS, Slot, SlotContents, SlotShape};
+use slot::{BatchKernels, SLOTS, Slot, SlotContents};
 
 pub use slot::SlotSize;
 
@@ -47,7 +47,7 @@ struct Copying {
 pub struct Ring<'r> {
     allocator: Allocator<'r>,
     search: Box<dyn GpuSearch + 'r>,
-    kernels: Option<BatchKernels>,
+    kernels: BatchKernels,
     most_items: usize,
     size: SlotSize,
     contents: SlotContents,
@@ -72,39 +72,24 @@ impl<'r> Ring<'r> {
         // In a full budget, slots of another size would each take the place of those before.
         let mut size = if is_tight { largest_slot } else { useful_slot.min(largest_slot) };
         let stages = search.stages();
-        let shape = match stages {
-            Stages::Own { most_items } => Err(most_items),
-            Stages::Runs { .. } => Ok(SlotShape::Runs),
-            Stages::Queued { most_runs, .. } => Ok(SlotShape::Queued(most_runs)),
-            Stages::Fed { team, .. } => Ok(SlotShape::Fed(team)),
-        };
-        let [filter, main, sort] =
-            stages.variants(detail).map(|it| it.map(|variant| gpu.kernel(variant)).transpose());
-        let (filter, sort) = (filter?, sort?);
         let contents = SlotContents {
             written: detail,
             returned: if sink.on_device().is_some() { Detail::Total } else { detail },
             // A chunk from the host takes the place of a filter's survivors.
-            has_survivors: filter.is_some() || matches!(shape, Ok(SlotShape::Fed(_))),
+            has_survivors: matches!(
+                stages,
+                Stages::Runs { filter: Some(_), .. } | Stages::Fed { .. }
+            ),
+            is_queued: matches!(stages, Stages::Queued { .. }),
             keep,
         };
         if is_tight && sink.on_device().is_none() {
             size = size.stretched(contents, gpu.binding_limit);
         }
-        let most_items = match shape {
-            Ok(shape) => size.items_of(shape, filter.is_some()),
-            Err(most_items) => size.items(false).min(most_items.into()),
-        } as usize;
-        let kernels = main?.zip(shape.ok()).map(|(search, shape)| BatchKernels {
-            filter,
-            search,
-            sort,
-            shape,
-        });
         let mut ring = Self {
             allocator,
-            kernels,
-            most_items,
+            most_items: size.items_of(&stages) as usize,
+            kernels: BatchKernels::new(gpu, stages, detail)?,
             search,
             size,
             contents,
@@ -140,13 +125,8 @@ impl<'r> Ring<'r> {
                 continue;
             }
             let mut slot = self.free.pop().map_or_else(|| self.new_slot(), Ok)?;
-            let pending = slot.compute(
-                self.allocator.gpu,
-                self.kernels.as_ref(),
-                &*self.search,
-                &batch.items,
-                chunk,
-            )?;
+            let (gpu, search) = (self.allocator.gpu, &*self.search);
+            let pending = slot.compute(gpu, &self.kernels, search, &batch.items, chunk)?;
             self.computing.push_back(Computing {
                 slot,
                 batch,
@@ -168,14 +148,14 @@ impl<'r> Ring<'r> {
         };
         let (gpu, waited) = (self.allocator.gpu, Stopwatch::start());
         pending.wait(gpu, work.control).await?;
-        let status = slot.status(gpu, pending).await?;
+        let finished = slot.status.read(gpu, pending).await?;
         let seconds = submitted
             .seconds()
             .min(std::mem::replace(&mut self.idle, Stopwatch::start()).seconds());
         self.allocator.meter.update(|stats| {
             stats.load_of(gpu.number).into_iter().for_each(|load| load.seconds += seconds)
         });
-        let requeued = match status {
+        let requeued = match finished.map(|finished| finished.status) {
             None => {
                 work.pacer.observe_unfinished(batch.weight);
                 work.ledger.shorten(&batch)
@@ -213,7 +193,8 @@ impl<'r> Ring<'r> {
             Some(pending) => {
                 // The copy may be queued behind a long batch.
                 meter.timed(Stage::Search, pending.wait(gpu, work.control)).await?;
-                meter.timed(Stage::Search, slot.finish_delivery(gpu, pending)).await?
+                let delivered = slot.status.finish(gpu, pending, "the delivery of a batch");
+                meter.timed(Stage::Search, delivered).await?.download
             }
             None => None,
         };
@@ -255,14 +236,7 @@ impl<'r> Ring<'r> {
         self.free.push(slot);
         Ok(())
     }
-}
 
-fn share_out<'f>(runs: &'f [Run], ids: &'f [u32], least: usize) -> Vec<Part<'f>> {
-    let shares = ((runs.len() + ids.len()) / least).clamp(1, 8 * rayon::current_num_threads());
-    runs.chunks(runs.len().div_ceil(shares).max(1)).map(|runs| Part { runs, ids }).collect()
-}
-
-impl Ring<'_> {
     /// Starts what it can, and tells whether a step would then not have to wait.
     pub fn is_ready(&mut self, work: &mut Work) -> Result<bool> {
         let (gpu, meter) = (self.allocator.gpu, self.allocator.meter);
@@ -293,4 +267,9 @@ impl Ring<'_> {
         }
         Ok(())
     }
+}
+
+fn share_out<'f>(runs: &'f [Run], ids: &'f [u32], least: usize) -> Vec<Part<'f>> {
+    let shares = ((runs.len() + ids.len()) / least).clamp(1, 8 * rayon::current_num_threads());
+    runs.chunks(runs.len().div_ceil(shares).max(1)).map(|runs| Part { runs, ids }).collect()
 }

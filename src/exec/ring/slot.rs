@@ -3,10 +3,9 @@
 use crate::base::error::Result;
 use crate::exec::Delivery;
 use crate::exec::blocks::Keep;
-use crate::exec::candidates::{Feed, GpuSearch};
+use crate::exec::candidates::{Feed, GpuSearch, Stages};
 use crate::exec::ledger::WorkItem;
 use crate::exec::sink::{BatchUniform, Detail, DeviceSink, RUNS_A_GROUP, Run, Survivors};
-use crate::gpu::mapping::Mapping;
 use crate::gpu::memory::{Allocator, Buffer, Role, allocated_size};
 use crate::gpu::{Download, GROUP_SIZE, Gpu, Kernel, Pending, Recorder, Status, StatusBuffers};
 
@@ -15,12 +14,20 @@ pub const SLOTS: usize = 4;
 const RUN_WORDS: u64 = size_of::<Run>() as u64 / 4;
 const SURVIVOR_WORDS: u64 = size_of::<Survivors>() as u64 / 4;
 
-/// What runs on a batch, in order, unless the search records its own.
+/// What runs on a batch, in order. A search that records its own stages has none of the three.
 pub struct BatchKernels {
-    pub filter: Option<Kernel>,
-    pub search: Kernel,
-    pub sort: Option<Kernel>,
-    pub shape: SlotShape,
+    stages: Stages,
+    filter: Option<Kernel>,
+    search: Option<Kernel>,
+    sort: Option<Kernel>,
+}
+
+impl BatchKernels {
+    pub fn new(gpu: &Gpu, stages: Stages, detail: Detail) -> Result<Self> {
+        let compile = |variant: Option<_>| variant.map(|it| gpu.kernel(it)).transpose();
+        let [filter, search, sort] = stages.clone().variants(detail).map(compile);
+        Ok(Self { stages, filter: filter?, search: search?, sort: sort? })
+    }
 }
 
 /// Which lists a slot has.
@@ -30,15 +37,9 @@ pub struct SlotContents {
     pub written: Detail,
     pub returned: Detail,
     pub has_survivors: bool,
+    /// Whether a batch can leave more runs than there is room for.
+    pub is_queued: bool,
     pub keep: Keep,
-}
-
-/// What the [`Stages`](crate::exec::candidates::Stages) of these names say.
-#[derive(Clone, Copy)]
-pub enum SlotShape {
-    Runs,
-    Queued(fn(u32) -> u32),
-    Fed(u32),
 }
 
 /// The number of ids that a slot holds: a multiple of [`LEAST`](Self::LEAST), which its other sizes follow.
@@ -106,16 +107,18 @@ impl SlotSize {
 
     /// Without a filter, each thread of each item may leave a run. With one, each survivor may;
     /// and few enough items keep the count of those within 32 bits.
-    pub fn items(self, is_filtered: bool) -> u64 {
+    fn items(self, is_filtered: bool) -> u64 {
         let one_each = self.runs() / u64::from(GROUP_SIZE);
         if is_filtered { (4 * one_each).min(1 << 15) } else { one_each }
     }
 
-    pub fn items_of(self, shape: SlotShape, is_filtered: bool) -> u64 {
-        match shape {
+    pub fn items_of(self, stages: &Stages) -> u64 {
+        match *stages {
+            Stages::Runs { ref filter, .. } => self.items(filter.is_some()),
+            Stages::Queued { .. } => self.items(false),
             // Each thread may leave a run, and the probes take at most half of a chunk.
-            SlotShape::Fed(team) => self.runs() / u64::from(team.max(2)),
-            _ => self.items(is_filtered),
+            Stages::Fed { team, .. } => self.runs() / u64::from(team.max(2)),
+            Stages::Own { most_items } => self.items(false).min(most_items.into()),
         }
     }
 
@@ -145,11 +148,8 @@ impl SlotSize {
 
 pub struct Slot {
     size: SlotSize,
-    /// How much of a batch comes back to the host.
-    returned: Detail,
-    /// Whether the last batch could leave more runs than there is room for.
-    is_queued: bool,
-    status: StatusBuffers,
+    contents: SlotContents,
+    pub status: StatusBuffers,
     parameters: BatchUniform,
     batch: Buffer,
     items: Buffer,
@@ -163,7 +163,7 @@ pub struct Slot {
 
 impl Slot {
     pub fn new(allocator: Allocator, size: SlotSize, contents: SlotContents) -> Result<Self> {
-        let SlotContents { written: detail, returned, has_survivors: is_filtered, keep } = contents;
+        let SlotContents { written, returned, has_survivors, keep, .. } = contents;
         let parameters = BatchUniform {
             id_capacity: size.0 as u32,
             doubt_capacity: size.doubts() as u32,
@@ -172,17 +172,16 @@ impl Slot {
             item_count: 0,
             run_count: 0,
         };
-        let from = |least, words| (detail >= least).then(|| allocator.words(words)).transpose();
+        let from = |least, words| (written >= least).then(|| allocator.words(words)).transpose();
         Ok(Self {
             size,
-            returned,
-            is_queued: false,
+            contents,
             parameters,
             status: StatusBuffers::new(allocator)?,
             batch: allocator.take(Role::Uniform, size_of::<BatchUniform>() as u64)?,
-            items: allocator.words(3 * size.items(is_filtered))?,
+            items: allocator.words(3 * size.items(has_survivors))?,
             doubts: allocator.words(2 * size.doubts())?,
-            survivors: is_filtered
+            survivors: has_survivors
                 .then(|| allocator.words(SURVIVOR_WORDS * size.runs()))
                 .transpose()?,
             runs: from(Detail::Lengths, RUN_WORDS * size.runs())?,
@@ -195,14 +194,12 @@ impl Slot {
     pub fn compute(
         &mut self,
         gpu: &Gpu,
-        kernels: Option<&BatchKernels>,
+        kernels: &BatchKernels,
         search: &dyn GpuSearch,
         items: &[WorkItem],
         chunk: Option<Feed>,
     ) -> Result<Pending> {
         self.parameters.item_count = items.len() as u32;
-        self.is_queued =
-            kernels.is_some_and(|kernels| matches!(kernels.shape, SlotShape::Queued(_)));
         self.batch.write(&[self.parameters]);
         let probes = chunk.as_ref().map(|chunk| chunk.parts[0][0]);
         match chunk.zip(self.survivors.as_ref()) {
@@ -224,20 +221,22 @@ impl Slot {
         buffers.extend(search.buffers());
         let record = |recorder: &mut Recorder| {
             let mut groups = items.len() as u32;
-            let Some(kernels) = kernels else { return search.record(recorder, groups, &buffers) };
+            let Some(main) = &kernels.search else {
+                return search.record(recorder, groups, &buffers);
+            };
             if let Some(filter) = &kernels.filter {
                 recorder.dispatch(filter, groups, &buffers);
                 // A filter lists a query's survivors among at least 16 aligned candidates together.
                 let most: u64 = items.iter().map(|item| u64::from(item.take / 16 + 2)).sum();
                 groups = most.min(self.size.items(false)) as u32;
             }
-            if let (SlotShape::Fed(team), Some(probes)) = (kernels.shape, probes) {
+            if let (Stages::Fed { team, .. }, Some(probes)) = (&kernels.stages, probes) {
                 groups = (probes * team).div_ceil(GROUP_SIZE).max(1);
             }
-            recorder.dispatch(&kernels.search, groups, &buffers);
+            recorder.dispatch(main, groups, &buffers);
             if let Some(sort) = &kernels.sort {
-                let runs = match kernels.shape {
-                    SlotShape::Queued(most_runs) => {
+                let runs = match kernels.stages {
+                    Stages::Queued { most_runs, .. } => {
                         let most = items.iter().map(|item| u64::from(most_runs(item.take)));
                         most.sum::<u64>().min(self.size.runs()) as u32
                     }
@@ -247,11 +246,6 @@ impl Slot {
             }
         };
         self.status.submit(gpu, record, None)
-    }
-
-    /// Waits for the batch. `None` means that it did not finish.
-    pub async fn status(&mut self, gpu: &Gpu, pending: Pending) -> Result<Option<Status>> {
-        Ok(self.status.read(gpu, pending).await?.map(|finished| finished.status))
     }
 
     /// Starts moving a finished batch out of the slot: into any result on the device, and what the
@@ -280,19 +274,10 @@ impl Slot {
         self.status.submit(gpu, place, Some(download)).map(Some)
     }
 
-    /// Waits for the delivery, and returns the mapping of the readback buffer if that holds anything.
-    pub async fn finish_delivery(
-        &mut self,
-        gpu: &Gpu,
-        pending: Pending,
-    ) -> Result<Option<Mapping>> {
-        Ok(self.status.finish(gpu, pending, "the delivery of a batch").await?.download)
-    }
-
     /// The share of its fullest list that a batch needed.
     pub fn fill(&self, status: &Status) -> f64 {
         let ids = if self.ids.is_some() { status.matches() } else { 0 };
-        let runs = if self.runs.is_some() && self.is_queued { status.runs } else { 0 };
+        let runs = if self.runs.is_some() && self.contents.is_queued { status.runs } else { 0 };
         let lists = [
             (ids, self.size.0),
             (runs.into(), self.size.runs()),
@@ -304,7 +289,7 @@ impl Slot {
 
     /// The words of doubts, runs and ids that a batch left, in the order of the readback buffer.
     pub fn words(&self, status: &Status) -> [u64; 3] {
-        let from = |least, words| if self.returned >= least { words } else { 0 };
+        let from = |least, words| if self.contents.returned >= least { words } else { 0 };
         [
             2 * status.doubts(),
             from(Detail::Lengths, RUN_WORDS * u64::from(status.runs)),
