@@ -1,22 +1,19 @@
 //! The angle between directions in the sky. [`Sphere`] has its arithmetic.
 
-use super::common::definition::{Comparison, Definition, Thresholds};
+use super::common::definition::Definition;
 use super::common::geometry::{Geometry, vector_distance};
 use super::common::rule::Rule;
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
-use crate::data::items::ItemKind;
 use crate::data::vectors::items::Vectors;
 use crate::data::vectors::sphere::Sphere;
 
 const SKY: Sphere = Sphere { latitude_axis: 0, radius: 180.0 / std::f64::consts::PI };
 
-pub static DEFINITION: Definition = Definition {
-    name: Angular::NAME,
-    items: ItemKind::Vectors,
-    thresholds: Thresholds::DISTANCE,
-    comparison: Comparison::Geometry(Geometry::Sphere { usual: SKY, is_resizable: false }),
-};
+pub static DEFINITION: Definition = Definition::vector_distance(
+    Angular::NAME,
+    Geometry::Sphere { usual: SKY, is_resizable: false },
+);
 
 /// The angle between two directions in the sky, in degrees. It is [`Haversine`](crate::Haversine)
 /// on a sphere where a degree has the length 1, and as exact at a thousandth of an arcsecond as at

@@ -1,19 +1,14 @@
 //! The Chebyshev distance. [`Norm`] has its arithmetic, and `measures/norms.wgsl` its WGSL.
 
-use super::common::definition::{Comparison, Definition, Thresholds};
+use super::common::definition::Definition;
 use super::common::geometry::{Geometry, vector_distance};
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
-use crate::data::items::ItemKind;
 use crate::data::vectors::items::Vectors;
 use crate::data::vectors::norm::Norm;
 
-pub static DEFINITION: Definition = Definition {
-    name: Chebyshev::NAME,
-    items: ItemKind::Vectors,
-    thresholds: Thresholds::DISTANCE,
-    comparison: Comparison::Geometry(Geometry::Norm(Norm::Chebyshev)),
-};
+pub static DEFINITION: Definition =
+    Definition::vector_distance(Chebyshev::NAME, Geometry::Norm(Norm::Chebyshev));
 
 /// The greatest difference between [`Vectors`] along any axis: max |δ|, in f64.
 ///

@@ -1,19 +1,14 @@
 //! The Euclidean distance. [`Norm`] has its arithmetic, and `measures/norms.wgsl` its WGSL.
 
-use super::common::definition::{Comparison, Definition, Thresholds};
+use super::common::definition::Definition;
 use super::common::geometry::{Geometry, vector_distance};
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
-use crate::data::items::ItemKind;
 use crate::data::vectors::items::Vectors;
 use crate::data::vectors::norm::Norm;
 
-pub static DEFINITION: Definition = Definition {
-    name: Euclidean::NAME,
-    items: ItemKind::Vectors,
-    thresholds: Thresholds::DISTANCE,
-    comparison: Comparison::Geometry(Geometry::Norm(Norm::Euclidean)),
-};
+pub static DEFINITION: Definition =
+    Definition::vector_distance(Euclidean::NAME, Geometry::Norm(Norm::Euclidean));
 
 /// The straight-line distance between [`Vectors`]: √Σδ², in f64, summed in axis order, unfused.
 ///

@@ -1,22 +1,19 @@
 //! The great-circle distance. [`Sphere`] has its arithmetic.
 
-use super::common::definition::{Comparison, Definition, Thresholds};
+use super::common::definition::Definition;
 use super::common::geometry::{Geometry, vector_distance};
 use super::common::rule::Rule;
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
-use crate::data::items::ItemKind;
 use crate::data::vectors::items::Vectors;
 use crate::data::vectors::sphere::Sphere;
 
 const EARTH: Sphere = Sphere { latitude_axis: 0, radius: Haversine::EARTH_RADIUS_KM };
 
-pub static DEFINITION: Definition = Definition {
-    name: Haversine::NAME,
-    items: ItemKind::Vectors,
-    thresholds: Thresholds::DISTANCE,
-    comparison: Comparison::Geometry(Geometry::Sphere { usual: EARTH, is_resizable: true }),
-};
+pub static DEFINITION: Definition = Definition::vector_distance(
+    Haversine::NAME,
+    Geometry::Sphere { usual: EARTH, is_resizable: true },
+);
 
 /// The great-circle distance between places, by the haversine formula. It is in kilometres on the
 /// Earth unless you give another [sphere](Self::sphere_radius), and the same to the bit on every

@@ -1,20 +1,12 @@
 //! Jaccard's similarity of two sets.
 
-use super::common::definition::{Comparison, Definition, Thresholds};
+use super::common::definition::Definition;
 use super::common::overlap_limit::{Formula, Growth};
-use super::common::overlaps::OverlapMeasure;
 use super::common::threshold::Threshold;
-use super::common::token_overlap::token_counter;
 use super::common::typed::{Measure, Predicate, Sealed};
-use crate::data::items::ItemKind;
 use crate::data::sets::Sets;
 
-pub static DEFINITION: Definition = Definition {
-    name: Jaccard::NAME,
-    items: ItemKind::Sets,
-    thresholds: Thresholds::LEAST_SIMILARITY,
-    comparison: Comparison::Overlap(OverlapMeasure { formula: FORMULA, counter: token_counter }),
-};
+pub static DEFINITION: Definition = Definition::set_similarity(Jaccard::NAME, FORMULA);
 
 pub const FORMULA: Formula = Formula {
     fraction: |overlap, [a, b]| [overlap, a + b - overlap],

@@ -38,13 +38,8 @@ impl Norm {
         match self {
             Self::Euclidean => sum + difference * difference,
             Self::Manhattan => sum + difference.abs(),
-            Self::Chebyshev => {
-                if difference.abs() > sum {
-                    difference.abs()
-                } else {
-                    sum
-                }
-            }
+            Self::Chebyshev if difference.abs() > sum => difference.abs(),
+            Self::Chebyshev => sum,
         }
     }
 
@@ -60,13 +55,8 @@ impl Norm {
         match self {
             Self::Euclidean => sum + difference * difference,
             Self::Manhattan => sum + difference.abs(),
-            Self::Chebyshev => {
-                if difference.abs() > sum {
-                    difference.abs()
-                } else {
-                    sum
-                }
-            }
+            Self::Chebyshev if difference.abs() > sum => difference.abs(),
+            Self::Chebyshev => sum,
         }
     }
 

@@ -2,8 +2,10 @@
 
 use super::edits::EditMeasure;
 use super::geometry::Geometry;
+use super::overlap_limit::Formula;
 use super::overlaps::OverlapMeasure;
 use super::threshold::Threshold;
+use super::token_overlap::token_counter;
 use crate::data::items::ItemKind;
 
 /// All that the rest of the crate knows of a measure.
@@ -13,6 +15,18 @@ pub struct Definition {
     pub items: ItemKind,
     pub thresholds: Thresholds,
     pub comparison: Comparison,
+}
+
+impl Definition {
+    pub const fn vector_distance(name: &'static str, geometry: Geometry) -> Self {
+        let comparison = Comparison::Geometry(geometry);
+        Self { name, items: ItemKind::Vectors, thresholds: Thresholds::DISTANCE, comparison }
+    }
+
+    pub const fn set_similarity(name: &'static str, formula: Formula) -> Self {
+        let comparison = Comparison::Overlap(OverlapMeasure { formula, counter: token_counter });
+        Self { name, items: ItemKind::Sets, thresholds: Thresholds::LEAST_SIMILARITY, comparison }
+    }
 }
 
 /// The kinds of threshold that a measure takes.
