@@ -214,10 +214,11 @@ impl<S: MetricSpace> Method<S> for ListOfClusters {
         context: BuildContext<'b>,
     ) -> Coroutine<'b, Result<Packed>> {
         Box::pin(async move {
-            let measurer = Measurer::new(space, space.pack(Side::Right, ids)?, context).await?;
-            let (order, radii) = self.cluster(&measurer).await?;
-            let ids = order.into_iter().map(|place| measurer.id(place)).collect();
-            drop(measurer);
+            let records = space.pack(Side::Right, ids)?;
+            let (order, radii) =
+                self.cluster(&Measurer::new(space, [&records; 2], context).await?).await?;
+            let ids = order.into_iter().map(|place| records.head(place)[0]).collect();
+            drop(records);
             self.packed(space, ids, &radii)
         })
     }

@@ -8,7 +8,7 @@
 use rayon::prelude::*;
 
 use super::lc::{ListOfClusters, route_words};
-use super::measurer;
+use super::measurer::Measurer;
 use super::space::MetricSpace;
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine};
@@ -77,16 +77,20 @@ impl ListOfClusters {
         let mut on_devices: Vec<Coroutine<Result<()>>> = Vec::new();
         for (number, (bits, &context)) in bits.chunks_mut(share * row).zip(contexts).enumerate() {
             let (first, mark) = ((number * share) as u32, &mark);
-            let own = first..first + (bits.len() / row) as u32;
-            let mark_all = move |start: u32, distances: &[f32]| {
-                let rows = bits[(start - first) as usize * row..]
-                    .par_chunks_mut(row)
-                    .zip(distances.par_chunks(radii.len()));
-                rows.enumerate()
-                    .for_each(|(at, (bits, distances))| mark(start + at as u32, distances, bits));
-            };
             let sides = [&packed_pair.left.records, &centres];
-            on_devices.push(Box::pin(measurer::between(space, sides, own, context, mark_all)));
+            on_devices.push(Box::pin(async move {
+                let measurer = Measurer::new(space, sides, context).await?;
+                let (places, step) =
+                    (Vec::from_iter(0..measurer.len()), measurer.whole_rows_at_once());
+                for (start, bits) in (first..).step_by(step).zip(bits.chunks_mut(step * row)) {
+                    let from = Vec::from_iter((start..).take(bits.len() / row));
+                    let distances = measurer.rows(&from, &places).await?;
+                    (from, distances.par_chunks(places.len()), bits.par_chunks_mut(row))
+                        .into_par_iter()
+                        .for_each(|(query, distances, bits)| mark(query, distances, bits));
+                }
+                Ok(())
+            }));
         }
         runtime::concurrently(async { Ok(()) }, on_devices).await?;
 

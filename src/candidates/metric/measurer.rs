@@ -1,6 +1,4 @@
-//! Measures distances within a block for the builder of an index, on a device if there is one.
-
-use std::ops::Range;
+//! Measures distances between records to build an index or route queries, on a device if there is one.
 
 use bytemuck::Zeroable;
 use rayon::prelude::*;
@@ -12,9 +10,9 @@ use crate::candidates::packed::{BuildContext, PackedUniform, upload};
 use crate::data::records::{MOST_STEPS, Records};
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Allocator, Buffer, allocated_size};
-use crate::gpu::{GROUP_SIZE, Kernel};
+use crate::gpu::{GROUP_SIZE, Kernel, Recorder};
 
-/// The most rows of one call.
+/// One call may always have so many rows.
 pub const MOST_ROWS: usize = 32;
 /// Of one dispatch, which has to end soon on a small GPU.
 const MOST_DISTANCES: usize = 1 << 22;
@@ -55,35 +53,37 @@ struct OnDevice<'g> {
 
 pub struct Measurer<'g, S> {
     space: &'g S,
-    records: Records,
+    sides: [&'g Records; 2],
     context: BuildContext<'g>,
     device: Option<OnDevice<'g>>,
 }
 
 impl<'g, S: MetricSpace> Measurer<'g, S> {
-    pub async fn new(space: &'g S, records: Records, context: BuildContext<'g>) -> Result<Self> {
-        Ok(Self {
-            device: OnDevice::at(context, space, [&records; 2]).await?,
-            space,
-            records,
-            context,
-        })
+    pub async fn new(
+        space: &'g S,
+        sides: [&'g Records; 2],
+        context: BuildContext<'g>,
+    ) -> Result<Self> {
+        Ok(Self { space, sides, context, device: OnDevice::at(context, space, sides).await? })
     }
 
+    /// The records on the right.
     pub fn len(&self) -> u32 {
-        self.records.len as u32
+        self.sides[1].len as u32
     }
 
-    pub fn id(&self, place: u32) -> u32 {
-        self.records.head(place)[0]
+    /// How many rows one call should have, if each has all records on the right.
+    pub fn whole_rows_at_once(&self) -> usize {
+        let len = self.sides[1].len;
+        self.device.as_ref().map_or(MOST_ROWS, |it| (it.at_once / len).clamp(1, it.most_rows))
     }
 
     /// For a few items, which are not worth a round trip.
     pub fn on_host(&self, from: u32, places: &[u32], out: &mut [f32]) {
-        self.space.distances([&self.records; 2], from, places, FAR, out);
+        self.space.distances(self.sides, from, places, FAR, out);
     }
 
-    /// For each of `from`, its distances to all `places`.
+    /// For each of `from` on the left, its distances to all `places` on the right.
     pub async fn rows(&self, from: &[u32], places: &[u32]) -> Result<Vec<f32>> {
         self.context.control.check()?;
         let mut rows = column::zeroed(from.len() * places.len())?;
@@ -91,15 +91,12 @@ impl<'g, S: MetricSpace> Measurer<'g, S> {
             let step = (device.at_once / from.len()).max(1);
             for (first, some) in (0..).step_by(step).zip(places.chunks(step)) {
                 self.context.control.check()?;
-                device
-                    .measure(from, some, |distances| {
-                        let rows =
-                            rows.par_chunks_mut(places.len()).zip(distances.par_chunks(some.len()));
-                        rows.for_each(|(row, part)| {
-                            row[first..][..some.len()].copy_from_slice(part)
-                        });
-                    })
-                    .await?;
+                let copy = |distances: &[f32]| {
+                    let rows =
+                        rows.par_chunks_mut(places.len()).zip(distances.par_chunks(some.len()));
+                    rows.for_each(|(row, part)| row[first..][..some.len()].copy_from_slice(part));
+                };
+                device.measure(from, some, copy).await?;
             }
         }
         rows.par_chunks_mut(places.len()).zip(from).for_each(|(row, &from)| {
@@ -115,36 +112,6 @@ impl<'g, S: MetricSpace> Measurer<'g, S> {
         });
         Ok(rows)
     }
-}
-
-/// Gives `each` the distances from some of `queries` on the left, which start at the place that it
-/// gets, to every record on the right.
-pub async fn between(
-    space: &impl MetricSpace,
-    sides @ [_, right]: [&Records; 2],
-    queries: Range<u32>,
-    context: BuildContext<'_>,
-    mut each: impl FnMut(u32, &[f32]),
-) -> Result<()> {
-    let device = OnDevice::at(context, space, sides).await?;
-    let places: Vec<u32> = (0..right.len as u32).collect();
-    let step =
-        device.as_ref().map_or(MOST_ROWS, |it| (it.at_once / places.len()).clamp(1, it.most_rows));
-    for first in queries.clone().step_by(step) {
-        context.control.check()?;
-        let from: Vec<u32> = (first..queries.end).take(step).collect();
-        let mut rows = vec![-1.0; from.len() * places.len()];
-        if let Some(device) = device.as_ref().filter(|device| device.at_once >= places.len()) {
-            device.measure(&from, &places, |distances| rows.copy_from_slice(distances)).await?;
-        }
-        rows.par_chunks_mut(places.len()).zip(from).for_each(|(row, from)| {
-            for (distance, &place) in row.iter_mut().zip(&places).filter(|(it, _)| **it < 0.0) {
-                space.distances(sides, from, &[place], FAR, std::slice::from_mut(distance));
-            }
-        });
-        each(first, &rows);
-    }
-    Ok(())
 }
 
 impl<'g> OnDevice<'g> {
@@ -192,16 +159,10 @@ impl<'g> OnDevice<'g> {
             ("places", &self.places),
             ("distances", &self.distances),
         ];
-        self.allocator
-            .run_and_read(
-                "the index build",
-                |recorder| {
-                    recorder.dispatch(&self.kernel, distances.div_ceil(GROUP_SIZE), &buffers)
-                },
-                &self.distances,
-                distances.into(),
-                |words| read(bytemuck::cast_slice(words)),
-            )
-            .await
+        let groups = distances.div_ceil(GROUP_SIZE);
+        let record = |recorder: &mut Recorder| recorder.dispatch(&self.kernel, groups, &buffers);
+        let read = |words: &[u32]| read(bytemuck::cast_slice(words));
+        let words = distances.into();
+        self.allocator.run_and_read("the index build", record, &self.distances, words, read).await
     }
 }

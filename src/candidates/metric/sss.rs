@@ -124,7 +124,8 @@ impl<S: MetricSpace> Method<S> for Pivots {
                 return Ok(Packed::plain(records));
             }
             let (pivots, columns) =
-                self.select(&Measurer::new(space, records, context).await?).await?;
+                self.select(&Measurer::new(space, [&records; 2], context).await?).await?;
+            drop(records);
             let word = |at: usize| columns.get(at).map_or(0, |distance| distance.to_bits());
             let table = column::generate(columns.len().div_ceil(4), |quad| {
                 [0, 1, 2, 3].map(|at| word(4 * quad + at))
