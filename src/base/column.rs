@@ -111,16 +111,10 @@ pub fn zeroed<T: Zeroable + Send>(len: usize) -> Result<Vec<T>> {
     }
     headroom::check_for::<T>(len)?;
     let mut column = bytemuck::try_zeroed_vec(len).map_err(|()| refusal::<T>(len))?;
-    make_ready(&mut column);
-    Ok(column)
-}
-
-/// Faults in a column of zeros that has not been touched yet.
-#[allow(clippy::ptr_arg, reason = "the advice is for the whole allocation")]
-pub fn make_ready<T: Zeroable + Send>(zeros: &mut Vec<T>) {
     #[cfg(target_os = "linux")]
-    advise_huge_pages(zeros);
-    touch_with(zeros, |element| *element = T::zeroed());
+    advise_huge_pages(&mut column);
+    touch_with(&mut column, |element| *element = T::zeroed());
+    Ok(column)
 }
 
 /// Cuts consecutive pieces of the given lengths from `slice`, for threads to fill.

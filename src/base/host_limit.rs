@@ -15,13 +15,9 @@ impl HostLimit {
         Self(bytes.map_or_else(OnceLock::new, OnceLock::from))
     }
 
-    pub fn admits(&self, bytes: u64) -> bool {
-        (self.0.get().is_none() && bytes <= ALWAYS_FITS) || bytes <= self.bytes()
-    }
-
     /// Refuses a result that is known to take at least `bytes`.
     pub fn check(&self, bytes: u64) -> Result<()> {
-        if self.admits(bytes) {
+        if (self.0.get().is_none() && bytes <= ALWAYS_FITS) || bytes <= self.bytes() {
             return Ok(());
         }
         let message = format!(

@@ -25,13 +25,9 @@ type Install = dyn Fn(&mut (dyn FnMut() + Send)) + Send + Sync;
 
 /// Where parallel work runs: rayon's current pool, or the one that the caller installs.
 #[derive(Clone, Default)]
-pub struct Workers(Option<Arc<Install>>);
+pub struct Workers(pub Option<Arc<Install>>);
 
 impl Workers {
-    pub fn installed_by(install: Arc<Install>) -> Self {
-        Self(Some(install))
-    }
-
     pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         let Some(install) = &self.0 else { return work() };
         let (mut work, mut output) = (Some(work), None);
@@ -45,10 +41,6 @@ impl Workers {
             Poll::Ready(output) => Some(output),
             Poll::Pending => None,
         }
-    }
-
-    pub fn finish<T: Send>(&self, coroutine: Coroutine<'_, T>) -> T {
-        self.run(|| block_on(coroutine))
     }
 }
 

@@ -21,6 +21,7 @@ use crate::plan;
 use best::Best;
 pub use matches::Matches;
 pub use shapes::{DeviceRows, Format, Mailbox};
+use streams::ROW_BATCH_BYTES;
 
 /// A planned join with its executor, ready for one output.
 pub enum Outputs<'o> {
@@ -104,7 +105,10 @@ impl<'o> Outputs<'o> {
     }
 
     pub async fn stream_pairs(&mut self, format: Format, mailbox: Mailbox<Pairs>) -> Result<()> {
-        either!(self, outputs => outputs.stream_pairs(format, mailbox).await)
+        match self {
+            Self::Matches(matches) => matches.stream_pairs(format, mailbox).await,
+            Self::Best(best) => best.stream(format, ROW_BATCH_BYTES, mailbox, Best::pairs_of).await,
+        }
     }
 
     pub async fn stream_neighbors(
@@ -113,8 +117,11 @@ impl<'o> Outputs<'o> {
         host_limit: Option<u64>,
         mailbox: Mailbox<Neighbors>,
     ) -> Result<()> {
-        let batch_bytes = streams::ROW_BATCH_BYTES.min(host_limit.unwrap_or(u64::MAX));
-        either!(self, outputs => outputs.stream_neighbors(format, batch_bytes, mailbox).await)
+        let batch_bytes = ROW_BATCH_BYTES.min(host_limit.unwrap_or(u64::MAX));
+        match self {
+            Self::Matches(matches) => matches.stream_neighbors(format, batch_bytes, mailbox).await,
+            Self::Best(best) => best.stream(format, batch_bytes, mailbox, |_, rows| Ok(rows)).await,
+        }
     }
 
     /// The join must have been placed on a GPU, with no way back to the CPU. The ids are written

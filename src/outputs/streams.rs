@@ -46,14 +46,8 @@ impl Matches<'_> {
             };
             let end = first + lengths[first..].iter().take_while(fits).count().max(1);
             let stretch = progress(first)..progress(end);
-            let rows = self
-                .neighbor_rows(
-                    first as u32,
-                    column::collect(lengths[first..end].iter().copied())?,
-                    format,
-                    stretch,
-                )
-                .await?;
+            let lengths = column::collect(lengths[first..end].iter().copied())?;
+            let rows = self.neighbor_rows(first as u32, lengths, format, stretch).await?;
             *lock(&mailbox) = Some(rows);
             self.executor.pause().await;
             first = end;
@@ -63,24 +57,8 @@ impl Matches<'_> {
 }
 
 impl Best<'_> {
-    pub(super) async fn stream_pairs(
-        &mut self,
-        format: Format,
-        mailbox: Mailbox<Pairs>,
-    ) -> Result<()> {
-        self.stream(format, ROW_BATCH_BYTES, mailbox, Self::pairs_of).await
-    }
-
-    pub(super) async fn stream_neighbors(
-        &mut self,
-        format: Format,
-        batch_bytes: u64,
-        mailbox: Mailbox<Neighbors>,
-    ) -> Result<()> {
-        self.stream(format, batch_bytes, mailbox, |_, rows| Ok(rows)).await
-    }
-
-    async fn stream<T>(
+    /// Posts what `finish` makes of each range of rows.
+    pub(super) async fn stream<T>(
         &mut self,
         format: Format,
         batch_bytes: u64,
@@ -115,12 +93,8 @@ impl Sink for Posting<'_> {
     fn commit(&mut self, found: &Found) -> Result<()> {
         self.pairs.commit(found)?;
         if self.pairs.len() > 0 {
-            *lock(&self.mailbox) = Some(finish_pairs(
-                self.search,
-                self.format,
-                self.pairs.take(),
-                self.meter.snapshot(),
-            )?);
+            let (columns, stats) = (self.pairs.take(), self.meter.snapshot());
+            *lock(&self.mailbox) = Some(finish_pairs(self.search, self.format, columns, stats)?);
         }
         Ok(())
     }

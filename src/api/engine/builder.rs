@@ -93,7 +93,7 @@ impl EngineBuilder {
         mut self,
         install: impl Fn(&mut (dyn FnMut() + Send)) + Send + Sync + 'static,
     ) -> Self {
-        self.workers = Workers::installed_by(Arc::new(install));
+        self.workers = Workers(Some(Arc::new(install)));
         self
     }
 

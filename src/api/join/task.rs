@@ -56,7 +56,7 @@ impl<'a, T: Send> Task<'a, T> {
     /// On bad input or options, a result above the host limit, a device fault or cancellation.
     /// There is never a partial result.
     pub fn wait(self) -> Result<T> {
-        self.workers.finish(self.coroutine)
+        self.workers.run(|| runtime::block_on(self.coroutine))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::exec::sink::LONGEST_SORTED;
 use crate::gpu::compose::Variant;
 use crate::gpu::memory::{Buffer, Scratch};
-use crate::gpu::{GROUP_SIZE, shader_struct};
+use crate::gpu::{GROUP_SIZE, Recorder, shader_struct};
 
 /// Ids that one workgroup takes of a long row, while there are workgroups to spare.
 const IDS_A_GROUP: u32 = 4096;
@@ -53,15 +53,10 @@ pub async fn sort_rows(
     while first < rows {
         len = len.min(rows - first);
         let range = allocator.uniform(&RowRange { first, len, capacity })?;
-        let found = allocator
-            .run("the search for unsorted rows", |recorder| {
-                recorder.dispatch(
-                    &find,
-                    len.div_ceil(GROUP_SIZE),
-                    &[&buffers[..], &[("range", &range)]].concat(),
-                );
-            })
-            .await?;
+        let (bound, groups) =
+            ([&buffers[..], &[("range", &range)]].concat(), len.div_ceil(GROUP_SIZE));
+        let record = |recorder: &mut Recorder| recorder.dispatch(&find, groups, &bound);
+        let found = allocator.run("the search for unsorted rows", record).await?;
         if found.runs > capacity {
             len = (len / found.runs.div_ceil(capacity)).max(capacity);
             continue;
@@ -78,14 +73,10 @@ pub async fn sort_rows(
                     distance: 1 << level,
                     mirrored: (level == stage).into(),
                 })?;
+                let bound = [&buffers[..], &[("sorting", &step)]].concat();
+                let groups = row_count * groups_a_row;
                 allocator
-                    .run("the sorting of rows", |recorder| {
-                        recorder.dispatch(
-                            &sort,
-                            row_count * groups_a_row,
-                            &[&buffers[..], &[("sorting", &step)]].concat(),
-                        );
-                    })
+                    .run("the sorting of rows", |it| it.dispatch(&sort, groups, &bound))
                     .await?;
             }
         }
