@@ -132,26 +132,15 @@ pub async fn pause() {
 }
 
 /// What a background thread sends: a value, or the panic of a caller's callback.
-pub struct Relayed<T>(std::thread::Result<T>);
+pub type Relayed<T> = std::thread::Result<T>;
 
-impl<T> Relayed<T> {
-    pub fn catch(work: impl FnOnce() -> T) -> Self {
-        Self(catch_unwind(AssertUnwindSafe(work)))
-    }
-
-    pub fn is_panic(&self) -> bool {
-        self.0.is_err()
-    }
-
-    pub fn unwrap(self) -> T {
-        self.0.unwrap_or_else(|panic| resume_unwind(panic))
-    }
+pub fn catch<T>(work: impl FnOnce() -> T) -> Relayed<T> {
+    catch_unwind(AssertUnwindSafe(work))
 }
 
-impl<T> Relayed<Option<T>> {
-    pub fn transpose(self) -> Option<Relayed<T>> {
-        self.0.transpose().map(Relayed)
-    }
+/// Gives the value, or goes on with the panic on this thread.
+pub fn rethrow<T>(relayed: Relayed<T>) -> T {
+    relayed.unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 /// Starts the thread that drives an awaited join, so that the executor's own never blocks.

@@ -1,13 +1,11 @@
 //! Turning wgpu's errors and panics into the library's errors.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use crate::base::error::{Error, Result};
 use crate::base::runtime;
 
 /// wgpu panics on some faults, such as polling a lost device.
 pub fn unpanicked<T>(calls: impl FnOnce() -> T) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(calls)).map_err(|panic| {
+    runtime::catch(calls).map_err(|panic| {
         Error::device_fault(panic.downcast_ref::<String>().map_or("wgpu panicked", String::as_str))
     })
 }

@@ -83,8 +83,8 @@ impl<T: Send + 'static> Batches<'static, T> {
     }
 
     fn forward(mut self, mut sender: Sender<T>) {
-        while let Some(batch) = Relayed::catch(|| self.next()).transpose() {
-            let panicked = batch.is_panic();
+        while let Some(batch) = runtime::catch(|| self.next()).transpose() {
+            let panicked = batch.is_err();
             if runtime::block_on(sender.send(batch)).is_err() || panicked {
                 break;
             }
@@ -143,7 +143,7 @@ impl<T: Send + 'static> Stream for BatchStream<T> {
         {
             return Poll::Ready(Some(Err(error)));
         }
-        self.receiver.poll_next_unpin(context).map(|batch| batch.map(Relayed::unwrap))
+        self.receiver.poll_next_unpin(context).map(|batch| batch.map(runtime::rethrow))
     }
 }
 

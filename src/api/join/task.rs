@@ -8,7 +8,7 @@ use futures::channel::oneshot;
 use crate::api::engine::Engine;
 use crate::base::control::{CancelOnDrop, Cancellation};
 use crate::base::error::Result;
-use crate::base::runtime::{self, Coroutine, Relayed, Workers};
+use crate::base::runtime::{self, Coroutine, Workers};
 
 /// A result that has yet to be computed. Call [`wait`](Self::wait), or `.await` it.
 ///
@@ -68,8 +68,8 @@ impl<T: Send + 'static> IntoFuture for Task<'static, T> {
         TaskFuture(Box::pin(async move {
             let _guard = CancelOnDrop(self.abandoned.clone());
             let (sender, receiver) = oneshot::channel();
-            runtime::spawn(move || _ = sender.send(Relayed::catch(|| self.wait())))?;
-            receiver.await.expect("the thread always sends").unwrap()
+            runtime::spawn(move || _ = sender.send(runtime::catch(|| self.wait())))?;
+            runtime::rethrow(receiver.await.expect("the thread always sends"))
         }))
     }
 }
