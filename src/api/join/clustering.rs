@@ -1,10 +1,9 @@
 //! The outputs that label each item of a self-join.
 
-use super::execution::Execution;
 use super::options::Join;
 use super::task::Task;
 use crate::base::column;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::labels::{Clusters, Groups};
 use crate::base::runtime::Coroutine;
@@ -30,17 +29,14 @@ impl<'a> Join<'a> {
     ///
     /// The task fails if the join has two inputs, a k, or a radius for each query.
     pub fn groups(self) -> Task<'a, Groups> {
-        Task::new(&self.engine.clone(), move |abandoned| {
-            Box::pin(async move {
-                let join = self.cancel_on(&abandoned);
-                let (mut labels, distinct, stats) =
-                    join.on_distinct(4, |matches, _| Box::pin(matches.components())).await?;
-                if let Some(Distinct { ids, places }) = distinct {
-                    let label = |id: usize| ids[labels[places[id] as usize] as usize];
-                    labels = column::generate(places.len(), label)?;
-                }
-                Ok(Groups { labels, stats })
-            })
+        self.task(|join| async move {
+            let (mut labels, distinct, stats) =
+                join.on_distinct(4, |matches, _| Box::pin(matches.components())).await?;
+            if let Some(Distinct { ids, places }) = distinct {
+                let label = |id: usize| ids[labels[places[id] as usize] as usize];
+                labels = column::generate(places.len(), label)?;
+            }
+            Ok(Groups { labels, stats })
         })
     }
 
@@ -61,20 +57,17 @@ impl<'a> Join<'a> {
     ///
     /// The task fails if `min_points` is 0, or as for [`groups`](Self::groups).
     pub fn dbscan(self, min_points: usize) -> Task<'a, Clusters> {
-        Task::new(&self.engine.clone(), move |abandoned| {
-            Box::pin(async move {
-                if min_points == 0 {
-                    let message = "the least count includes the item itself, so it is 1 or more";
-                    return Err(Error::new(ErrorKind::InvalidOption, message));
-                }
-                let join = self.cancel_on(&abandoned);
-                let (found, distinct, stats) = join
-                    .on_distinct(9, move |matches, weights| {
-                        Box::pin(matches.dbscan(min_points as u64, weights))
-                    })
-                    .await?;
-                number_clusters(found, distinct.as_ref().map(|it| &it.places[..]), stats)
-            })
+        self.task(|join| async move {
+            if min_points == 0 {
+                let message = "the least count includes the item itself, so it is 1 or more";
+                return Err(Error::invalid_option(message));
+            }
+            let (found, distinct, stats) = join
+                .on_distinct(9, move |matches, weights| {
+                    Box::pin(matches.dbscan(min_points as u64, weights))
+                })
+                .await?;
+            number_clusters(found, distinct.as_ref().map(|it| &it.places[..]), stats)
         })
     }
 
@@ -88,7 +81,7 @@ impl<'a> Join<'a> {
         let outline = self.query.outline();
         if !outline.is_self_join || outline.is_directed {
             let message = "clustering needs a self-join with one threshold, and no k";
-            return Err(Error::new(ErrorKind::InvalidOption, message));
+            return Err(Error::invalid_option(message));
         }
         let (query, meter) = (self.query.clone(), Meter::default());
         let copies = query.copies(&self.control)?;
@@ -102,10 +95,8 @@ impl<'a> Join<'a> {
             }
             None => (self, None),
         };
-        let mut execution = Execution::new(join, Delivery::Collected);
-        execution.meter = meter.clone();
-        let found = execution
-            .run(move |outputs| match outputs {
+        let found = join
+            .run(Delivery::Collected, meter.clone(), move |outputs| match outputs {
                 Outputs::Matches(matches) => output(matches, weights),
                 Outputs::Best(_) => unreachable!("a join with a k is directed"),
             })

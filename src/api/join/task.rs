@@ -8,7 +8,7 @@ use futures::channel::oneshot;
 use crate::api::engine::Engine;
 use crate::base::control::{CancelOnDrop, Cancellation};
 use crate::base::error::Result;
-use crate::base::runtime::{self, Coroutine, Relayed, Workers};
+use crate::base::runtime::{self, Coroutine, Workers};
 
 /// A result that has yet to be computed. Call [`wait`](Self::wait), or `.await` it.
 ///
@@ -41,12 +41,13 @@ pub struct Task<'a, T> {
 
 impl<'a, T: Send> Task<'a, T> {
     /// `start` gets a token that is cancelled if nobody wants the result any more.
-    pub(crate) fn new(
-        engine: &Engine,
-        start: impl FnOnce(Cancellation) -> Coroutine<'a, Result<T>>,
-    ) -> Self {
+    pub(crate) fn new<F>(engine: &Engine, start: impl FnOnce(Cancellation) -> F) -> Self
+    where
+        F: Future<Output = Result<T>> + Send + 'a,
+    {
         let abandoned = Cancellation::new();
-        Self { workers: engine.0.workers.clone(), coroutine: start(abandoned.clone()), abandoned }
+        let coroutine = Box::pin(start(abandoned.clone()));
+        Self { workers: engine.0.workers.clone(), coroutine, abandoned }
     }
 
     /// Does the work now, and blocks until it is done.
@@ -55,7 +56,7 @@ impl<'a, T: Send> Task<'a, T> {
     /// On bad input or options, a result above the host limit, a device fault or cancellation.
     /// There is never a partial result.
     pub fn wait(self) -> Result<T> {
-        self.workers.finish(self.coroutine)
+        self.workers.run(|| runtime::block_on(self.coroutine))
     }
 }
 
@@ -67,8 +68,8 @@ impl<T: Send + 'static> IntoFuture for Task<'static, T> {
         TaskFuture(Box::pin(async move {
             let _guard = CancelOnDrop(self.abandoned.clone());
             let (sender, receiver) = oneshot::channel();
-            runtime::spawn(move || _ = sender.send(Relayed::catch(|| self.wait())))?;
-            receiver.await.expect("the thread always sends").unwrap()
+            runtime::spawn(move || _ = sender.send(runtime::catch(|| self.wait())))?;
+            runtime::rethrow(receiver.await.expect("the thread always sends"))
         }))
     }
 }
