@@ -11,10 +11,13 @@ use crate::api::interop::accessors::{RowCount, rows_variant, visit_variant};
 use crate::candidates::metric::{lc, measurer, sss};
 use crate::candidates::packed::{PackedUniform, signatures};
 use crate::candidates::vectors::curve::{Curve, CurveAxis};
-use crate::candidates::vectors::device::{comparison, grid_build, tiles, tree};
+use crate::candidates::vectors::device::{comparison, grid_build, sketch, tiles, tree};
+use crate::candidates::vectors::nearest::bags::kernels as bags;
 use crate::candidates::vectors::nearest::on_gpu;
+use crate::candidates::vectors::panel::TileShape;
 use crate::candidates::vectors::radius::on_gpu::BinsUniform;
 use crate::candidates::vectors::radius::thinning_on_gpu;
+use crate::candidates::vectors::sketch::SketchingUniform;
 use crate::candidates::vectors::{frames, metric_space};
 use crate::candidates::{pipeline, prefixes, segments};
 use crate::data::vectors::device_source;
@@ -38,7 +41,7 @@ use crate::measures::common::overlaps::OverlapUniform;
 use crate::outputs::sinks::{device_rows, full_rows, row_sort};
 use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel};
 
-const LAYOUTS: [StructLayout; 37] = [
+const LAYOUTS: [StructLayout; 41] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -63,8 +66,12 @@ const LAYOUTS: [StructLayout; 37] = [
     Survivors::LAYOUT,
     tiles::SketchesUniform::LAYOUT,
     on_gpu::NearestUniform::LAYOUT,
-    on_gpu::RoundUniform::LAYOUT,
-    on_gpu::QueryBound::LAYOUT,
+    on_gpu::Rounding::LAYOUT,
+    bags::Entry::LAYOUT,
+    bags::Bag::LAYOUT,
+    bags::BagRules::LAYOUT,
+    bags::RungUniform::LAYOUT,
+    SketchingUniform::LAYOUT,
     Curve::LAYOUT,
     CurveAxis::LAYOUT,
     tree::Keying::LAYOUT,
@@ -132,7 +139,10 @@ fn kernels() -> Vec<Variant> {
         all.extend(lists.map(|(held_k, placed)| {
             on_gpu::tree_variant(comparison, held_k, held_k != 10 && quads <= 2, placed)
         }));
-        all.extend(on_gpu::round_variants(comparison));
+        for scan in [1, 100].map(bags::ScanShape::for_queries) {
+            all.extend(bags::BagKernels::variants(comparison, scan.variant(comparison)));
+        }
+        all.push(sketch::variant(norm, TileShape::whole(Filter::Differences, 4, false)));
         all.push(Detail::Lengths.specialise(comparison.binning(3)));
         for (has_labels, detail) in
             [(false, Detail::Lengths), (false, Detail::Ids), (true, Detail::Ids)]
@@ -144,6 +154,10 @@ fn kernels() -> Vec<Variant> {
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
     all.extend(for_both_joins(tiles::f32_variant(Norm::Euclidean, Filter::Products)));
+    for filter in [Filter::Products, Filter::Matrices] {
+        let shapes = [false, true].map(|rotated| TileShape::whole(filter, 16, rotated));
+        all.extend(shapes.map(|shape| sketch::variant(Norm::Euclidean, shape)));
+    }
     all.extend(packed_kernels());
     let mut seen = HashSet::new();
     all.retain(|variant| seen.insert(variant.clone()));
