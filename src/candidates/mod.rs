@@ -14,6 +14,6 @@ pub mod vectors;
 
 pub use query::{Copies, Outline, Query, Strategy, Survey, Workload};
 pub use search::{
-    BestSearch, InPlace, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, SearchKind,
-    Thinning, ThresholdSearch, UNSETTLED,
+    BestSearch, InPlace, Need, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, SearchKind,
+    ThresholdSearch, UNSETTLED,
 };

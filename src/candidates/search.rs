@@ -32,7 +32,7 @@ pub struct PassRequest {
 
 /// The matches of a mutual self-join that are enough for one step of a clustering.
 #[derive(Clone, Copy)]
-pub enum Thinning<'t> {
+pub enum Need<'t> {
     /// Any matches, each at most once. An item in a crowd is likely to get `enough`, and a lone one none.
     Glance { enough: u32 },
     /// For each two different labels whose items match, at least one such match. Others may come too.
@@ -59,7 +59,7 @@ pub trait ThresholdSearch: Send + Sync {
     }
 
     /// If its index can spare the pairs of a crowd: a search for only these matches.
-    fn thinned<'t>(&'t self, _: Thinning<'t>) -> Option<Box<dyn ThresholdSearch + 't>> {
+    fn sparing<'t>(&'t self, _: Need<'t>) -> Option<Box<dyn ThresholdSearch + 't>> {
         None
     }
 

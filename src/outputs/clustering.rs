@@ -15,7 +15,7 @@ use super::sinks::forest::{BothWays, Forest, OUTSIDE, RowByRow};
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::stats::Stage;
-use crate::candidates::{Thinning, ThresholdSearch};
+use crate::candidates::{Need, ThresholdSearch};
 use crate::exec::between;
 use crate::exec::sink::{Coverage, Sink};
 use crate::plan;
@@ -99,14 +99,14 @@ impl Matches<'_> {
     /// Unites all the cores that match.
     async fn unite(&mut self, progress: Range<f64>, forest: &mut Forest) -> Result<()> {
         let (search, len) = (self.search, self.left_len);
-        let Some(glance) = search.thinned(Thinning::Glance { enough: 1 }) else {
+        let Some(glance) = search.sparing(Need::Glance { enough: 1 }) else {
             return self.find(progress, forest).await;
         };
         // The second pass lists the matches of border items again.
         let (border_pairs, middle) = (forest.border_pairs.take(), between(&progress, GLANCING));
         self.find_by(&*glance, 0..len, progress.start..middle, forest).await?;
         forest.border_pairs = border_pairs;
-        if !plan::repays_thinning(forest.matches, len) {
+        if !plan::repays_sparing(forest.matches, len) {
             return self.find(middle..progress.end, forest).await;
         }
         let labels = self.executor.meter.time(Stage::Collect, || forest.labels())?;
@@ -121,8 +121,8 @@ impl Matches<'_> {
         sink: &mut dyn Sink,
     ) -> Result<()> {
         let search = self.search;
-        let thinned = search.thinned(Thinning::Between { labels });
-        self.find_by(thinned.as_deref().unwrap_or(search), 0..self.left_len, progress, sink).await
+        let sparing = search.sparing(Need::Between { labels });
+        self.find_by(sparing.as_deref().unwrap_or(search), 0..self.left_len, progress, sink).await
     }
 
     /// For each item, what its matches weigh; or perhaps less, if that still brings it to `least`.
@@ -134,7 +134,7 @@ impl Matches<'_> {
     ) -> Result<Vec<u32>> {
         let (search, len) = (self.search, self.left_len);
         let enough = u32::try_from(least - 1).unwrap_or(u32::MAX);
-        let Some(glance) = search.thinned(Thinning::Glance { enough }) else {
+        let Some(glance) = search.sparing(Need::Glance { enough }) else {
             return self.weights_around(weights, progress).await;
         };
         let middle = between(&progress, GLANCING);
@@ -144,12 +144,12 @@ impl Matches<'_> {
             u64::from(around[id as usize]) + u64::from(own) < least
         };
         let open_count = (0..len).into_par_iter().filter(is_open).count();
-        if !plan::repays_thinning(u64::from(len) - open_count as u64, len) {
+        if !plan::repays_sparing(u64::from(len) - open_count as u64, len) {
             return self.weights_around(weights, middle..progress.end).await;
         }
         let mut ids = column::with_room(open_count)?;
         ids.extend((0..len).filter(is_open));
-        let of_open = search.thinned(Thinning::Rows { ids: &ids }).expect("it could glance");
+        let of_open = search.sparing(Need::Rows { ids: &ids }).expect("it could glance");
         let whole = self.weights_by(&*of_open, weights, middle..progress.end).await?;
         around.par_iter_mut().zip(whole).for_each(|(seen, whole)| *seen = whole.max(*seen));
         Ok(around)

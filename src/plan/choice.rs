@@ -110,7 +110,7 @@ pub fn repays_regrouping(work: &Workload) -> bool {
 }
 
 /// Whether so many `crowded` items of `len` can have more pairs than it costs to tell them from the rest.
-pub fn repays_thinning(crowded: u64, len: u32) -> bool {
+pub fn repays_sparing(crowded: u64, len: u32) -> bool {
     crowded.saturating_mul(crowded) > 8 * u64::from(len)
 }
 

@@ -8,6 +8,6 @@ mod tests;
 pub mod vectors;
 
 pub use choice::{
-    Choice, Plan, choose, choose_on_gpu, gpu_pays, repays_regrouping, repays_thinning,
+    Choice, Plan, choose, choose_on_gpu, gpu_pays, repays_regrouping, repays_sparing,
 };
 pub use rates::{GpuProfile, Rates};

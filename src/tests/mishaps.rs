@@ -27,7 +27,7 @@ fn walking(axes: usize) -> Overrides {
     Overrides {
         algorithm: Algorithm::Grid,
         tuning: Tuning::new().grid_axes(axes).filter(Filter::PerQuery),
-        trial_stride: None,
+        ..Overrides::default()
     }
 }
 

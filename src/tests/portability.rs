@@ -16,7 +16,7 @@ use crate::candidates::vectors::nearest::bags::kernels as bags;
 use crate::candidates::vectors::nearest::on_gpu;
 use crate::candidates::vectors::panel::TileShape;
 use crate::candidates::vectors::radius::on_gpu::BinsUniform;
-use crate::candidates::vectors::radius::thinning_on_gpu;
+use crate::candidates::vectors::radius::stretches_on_gpu;
 use crate::candidates::vectors::sketch::SketchingUniform;
 use crate::candidates::vectors::{frames, metric_space};
 use crate::candidates::{pipeline, prefixes, segments};
@@ -55,7 +55,7 @@ const LAYOUTS: [StructLayout; 41] = [
     grid_build::GridUniform::LAYOUT,
     comparison::BlocksUniform::LAYOUT,
     BinsUniform::LAYOUT,
-    thinning_on_gpu::StretchesUniform::LAYOUT,
+    stretches_on_gpu::StretchesUniform::LAYOUT,
     tile_costs::TileCost::LAYOUT,
     device_source::SourceUniform::LAYOUT,
     device_source::Facts::LAYOUT,
@@ -107,7 +107,7 @@ fn kernels() -> Vec<Variant> {
         full_rows::variant(true),
     ];
     all.extend(tree::variants());
-    all.push(thinning_on_gpu::ids_variant());
+    all.push(stretches_on_gpu::ids_variant());
     all.extend([scan::variants(), radix_sort::variants(), row_sort::variants()].concat());
     all.extend(
         grid_build::variants()
@@ -148,7 +148,7 @@ fn kernels() -> Vec<Variant> {
             [(false, Detail::Lengths), (false, Detail::Ids), (true, Detail::Ids)]
         {
             let [join, counting] =
-                thinning_on_gpu::variants(comparison, quads as usize, has_labels);
+                stretches_on_gpu::variants(comparison, quads as usize, has_labels);
             all.extend([detail.specialise(join), counting]);
         }
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));

@@ -1,6 +1,6 @@
 // The stretches of each row that a clustering looks at. With LABELS, they leave out the runs of points
 // that have the query's own label. Otherwise they are a glance at a few points of each long row.
-// `candidates/vectors/radius/thinning.rs` names the same candidates in the same order.
+// `candidates/vectors/radius/stretches.rs` names the same candidates in the same order.
 
 #include candidates/vectors/grid_query.wgsl
 

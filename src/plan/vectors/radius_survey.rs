@@ -15,7 +15,7 @@ use crate::candidates::vectors::own_radii::{self, Band};
 use crate::candidates::vectors::profile::{self, Profile};
 use crate::candidates::vectors::radius::index::RadiusIndex;
 use crate::candidates::vectors::radius::passes::RadiusSearch;
-use crate::candidates::vectors::radius::thinning::Stretches;
+use crate::candidates::vectors::radius::stretches::Stretches;
 use crate::candidates::{PlannedJoin, SearchKind, Strategy, Survey};
 use crate::data::vectors::input::{Points, Sides};
 use crate::exec::Partitions;

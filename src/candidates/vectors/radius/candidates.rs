@@ -3,8 +3,8 @@
 use super::grid_on_cpu::GridSearchOnCpu;
 use super::index::RadiusIndex;
 use super::on_gpu::RadiusSearchOnGpu;
-use super::thinning::Stretches;
-use super::thinning_on_gpu::with_labels;
+use super::stretches::Stretches;
+use super::stretches_on_gpu::with_labels;
 use super::tiles_on_cpu::TileSearch;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;

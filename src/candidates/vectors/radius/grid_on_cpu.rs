@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::index::RadiusIndex;
-use super::thinning::{Glance, LabelRuns, Stretches, add_unjoined};
+use super::stretches::{Glance, LabelRuns, Stretches, add_unjoined};
 use crate::base::error::Result;
 use crate::candidates::vectors::host::block::HostBlock;
 use crate::exec::{BlockPair, Span, WorkItem};

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::thinning::Stretches;
+use super::stretches::Stretches;
 use crate::base::control::Control;
 use crate::candidates::query::Workload;
 use crate::candidates::vectors::layout::Layout;

@@ -7,6 +7,6 @@ mod grid_on_cpu;
 pub mod index;
 pub mod on_gpu;
 pub mod passes;
-pub mod thinning;
-pub mod thinning_on_gpu;
+pub mod stretches;
+pub mod stretches_on_gpu;
 mod tiles_on_cpu;

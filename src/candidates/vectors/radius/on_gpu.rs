@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use bytemuck::Zeroable;
 
 use super::index::RadiusIndex;
-use super::thinning::Stretches;
-use super::thinning_on_gpu;
+use super::stretches::Stretches;
+use super::stretches_on_gpu;
 use crate::base::error::Result;
 use crate::base::stats::Stage;
 use crate::candidates::vectors::device::block::{BlockSource, DeviceBlock, DeviceIndex};
@@ -61,8 +61,8 @@ fn kernels(join: &RadiusIndex, gpu: &Gpu) -> (Stages, Option<Variant>) {
     let axes = join.layout.grid.axes.len();
     let [joining, counting] = match join.stretches {
         Stretches::Whole => comparison.on_grid(axes),
-        Stretches::Glance(_) => thinning_on_gpu::variants(comparison, axes, false),
-        Stretches::Unjoined(_) => thinning_on_gpu::variants(comparison, axes, true),
+        Stretches::Glance(_) => stretches_on_gpu::variants(comparison, axes, false),
+        Stretches::Unjoined(_) => stretches_on_gpu::variants(comparison, axes, true),
     };
     let search = if join.bin_edges.is_empty() { joining } else { comparison.binning(axes) };
     (Stages::Runs { filter: None, search }, Some(counting))
@@ -120,7 +120,7 @@ impl<'s> RadiusSearchOnGpu<'s> {
         }
         let (stretches, copies) = (&join.stretches, [&*left, &*right]);
         own_buffers.extend(
-            thinning_on_gpu::buffers(stretches, &layout.grid, pair, copies, allocator).await?,
+            stretches_on_gpu::buffers(stretches, &layout.grid, pair, copies, allocator).await?,
         );
         let search = Self { join, left, right, stages, own_buffers };
         let ledger =

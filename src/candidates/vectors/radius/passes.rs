@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::index::RadiusIndex;
 use super::on_gpu::MOST_BINS;
-use super::thinning::{Glance, Labels, Stretches};
+use super::stretches::{Glance, Labels, Stretches};
 use crate::base::column;
 use crate::base::error::Result;
-use crate::candidates::search::{PassRequest, Thinning, ThresholdSearch};
+use crate::candidates::search::{Need, PassRequest, ThresholdSearch};
 use crate::candidates::vectors::own_radii::{self, Band};
 use crate::data::vectors::input::Points;
 use crate::exec::sink::Coverage;
@@ -115,19 +115,19 @@ impl ThresholdSearch for RadiusSearch<'_> {
         Some(Box::new(RadiusSearch { index, bands, band_indexes, ..*self }))
     }
 
-    fn thinned<'t>(&'t self, thinning: Thinning<'t>) -> Option<Box<dyn ThresholdSearch + 't>> {
+    fn sparing<'t>(&'t self, need: Need<'t>) -> Option<Box<dyn ThresholdSearch + 't>> {
         if self.index.layout.sketcher.is_some() || !self.is_mutual() {
             return None;
         }
         let (mut most_merged_queries, mut only_rows) = (self.most_merged_queries, None);
-        let stretches = match thinning {
-            Thinning::Glance { enough } => {
+        let stretches = match need {
+            Need::Glance { enough } => {
                 // A merged pass keeps only greater ids, and a cell's first points have its lowest.
                 most_merged_queries = 0;
                 Stretches::Glance(Glance::at_least(enough))
             }
-            Thinning::Between { labels } => Stretches::Unjoined(Arc::new(Labels::new(labels))),
-            Thinning::Rows { ids } => {
+            Need::Between { labels } => Stretches::Unjoined(Arc::new(Labels::new(labels))),
+            Need::Rows { ids } => {
                 only_rows = Some(ids);
                 Stretches::Whole
             }

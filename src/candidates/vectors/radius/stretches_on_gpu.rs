@@ -1,6 +1,6 @@
 //! What a device needs to walk only some [`Stretches`] of a grid's rows.
 
-use super::thinning::{LEAST_HOPPED, LabelRun, LabelRuns, Labels, MOST_HOPS, Stretches};
+use super::stretches::{LEAST_HOPPED, LabelRun, LabelRuns, Labels, MOST_HOPS, Stretches};
 use crate::base::error::Result;
 use crate::base::stats::Stage;
 use crate::candidates::vectors::device::block::{
@@ -35,8 +35,8 @@ pub fn variants(comparison: RecordKernels, axes: usize, has_labels: bool) -> [Va
             .with("MOST_HOPS", MOST_HOPS)
     };
     [
-        comparison.specialise(variant("candidates/vectors/grid_thinned_join.wgsl")),
-        RecordKernels::COUNTING.specialise(variant("candidates/vectors/grid_thinned_cost.wgsl")),
+        comparison.specialise(variant("candidates/vectors/grid_stretch_join.wgsl")),
+        RecordKernels::COUNTING.specialise(variant("candidates/vectors/grid_stretch_cost.wgsl")),
     ]
 }
 
@@ -109,7 +109,7 @@ pub async fn buffers(
 }
 
 fn cells_of(copy: &DeviceBlock) -> &DeviceCells {
-    let DeviceIndex::Grid(cells) = &copy.index else { unreachable!("only a grid is thinned") };
+    let DeviceIndex::Grid(cells) = &copy.index else { unreachable!("only a grid has stretches") };
     cells
 }
 
