@@ -183,7 +183,6 @@ fn a_dense_clump_costs_far_less_than_its_pairs() {
         // About half of all pairs match, or more.
         for (few, many) in candidates_of(4000).into_iter().zip(candidates_of(16_000)) {
             let label = format!("{}, {dimensions} dimensions: {few}, {many}", setup.name);
-            println!("{label}");
             assert!(many < 16_000 * 16_000 / 2 / 10, "{label}");
             // Blocks add passes of their own, so only one block's cost is linear.
             assert!(many < 6 * few || setup.budget == Some(TINY_BUDGET), "{label}");
