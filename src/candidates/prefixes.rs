@@ -54,7 +54,7 @@ impl Prefixes {
                 let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
                 [place, sizes, signature as u32, (signature >> 32) as u32]
             })?;
-        Ok(Packed { table, host_tables, ..Packed::plain(records) })
+        Ok(Packed { table: table.into(), host_tables, ..Packed::plain(records) })
     }
 }
 
@@ -112,7 +112,7 @@ impl<'s> PrefixWalk<'s> {
         let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(1);
         let of_share = |first: u32| {
             let (mut prober, mut cursors) =
-                (Prober::new(space, &packed_pair), ListCursors::new(right, &right.table));
+                (Prober::new(space, &packed_pair), ListCursors::new(right, right.table()));
             let queries = (share * GROUP_SIZE).min(left.len - first * GROUP_SIZE);
             let longest = prober.probe(first * GROUP_SIZE + queries - 1).prefix.len();
             let (mut words, mut ends) = (Vec::new(), Vec::new());
@@ -183,7 +183,7 @@ impl<'s> PrefixWalk<'s> {
         let (words, left, table) = (
             self.plan.as_flattened(),
             &self.packed_pair.left.records,
-            &self.packed_pair.right.table,
+            self.packed_pair.right.table(),
         );
         let probes =
             words[words[query as usize] as usize..words[query as usize + 1] as usize].as_chunks().0;

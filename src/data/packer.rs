@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::records::{Records, Shape};
+use super::records::{Quad, Records, Shape};
 use super::sizes::Sizes;
 use crate::base::error::Result;
 use crate::base::sampling::scramble;
@@ -12,6 +12,7 @@ use crate::gpu::compose::Variant;
 /// The widest signature, in columns of 64 bits. A GPU's thread holds one in registers.
 pub const MOST_SIGNATURE_COLUMNS: usize = 8;
 pub const MOST_KEY_SEGMENTS: usize = 3;
+pub const PROBE_QUADS: usize = size_of::<Probe>() / size_of::<Quad>();
 
 /// The two inputs of a join, ready to be packed.
 pub trait Packer: Send + Sync {

@@ -19,7 +19,7 @@ pub struct DeviceShare {
     pub largest_slot: SlotSize,
     /// What the ring and the blocks leave.
     pub spare_bytes: u64,
-    /// Whether the inputs take several blocks.
+    /// Whether the blocks do not all fit the lease. Those that only exceed a binding stay on the device.
     pub is_tight: bool,
 }
 
@@ -83,7 +83,7 @@ impl DeviceShare {
             if fits(middle as u32) { block_len = middle } else { too_long = middle }
         }
         let spare_bytes = room.saturating_sub(blocks_need(block_len as u32));
-        let (block_len, is_tight) = (block_len as u32, block_len < longest.into());
+        let (block_len, is_tight) = (block_len as u32, blocks_need(longest) > room);
         Ok(Self { gpu, lease, block_len, largest_slot, spare_bytes, is_tight })
     }
 }

@@ -4,6 +4,9 @@ use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
 use crate::candidates::{Strategy, Workload};
 
+/// From so many entries on, a GPU builds tables of segments sooner than the host does.
+pub const LEAST_DEVICE_ENTRIES: u64 = 1 << 18;
+
 /// Seconds for each of something, and for each of its words on top.
 #[derive(Clone, Copy)]
 struct Rate {
@@ -140,14 +143,20 @@ impl Rates {
         (strategy.least_bytes <= self.most_bytes).then_some(seconds)
     }
 
-    /// The host packs the records and fills the tables, whichever engine searches.
+    /// The host packs the records and fills the lists of prefixes, whichever engine searches.
     fn on_packed_records(&self, Strategy { algorithm, work, .. }: &Strategy) -> f64 {
         let host = |nanoseconds: f64| nanoseconds * self.host_nanosecond;
-        let (listed, lookup, candidate, survivor) = match algorithm {
-            Algorithm::Segments => (80.0, self.probe, self.entry, 0.0),
-            Algorithm::Prefixes => (150.0, host(200.0), self.posting, 0.0),
+        let is_gpu = self.helping_threads.is_some();
+        let (listing, lookup, candidate, survivor) = match algorithm {
+            Algorithm::Segments if is_gpu && work.sorted_items >= LEAST_DEVICE_ENTRIES as f64 => {
+                (self.sorting + work.sorted_items * self.sorted_item, self.probe, self.entry, 0.0)
+            }
+            Algorithm::Segments => (host(80.0 * work.sorted_items), self.probe, self.entry, 0.0),
+            Algorithm::Prefixes => {
+                (host(150.0 * work.sorted_items), host(200.0), self.posting, 0.0)
+            }
             Algorithm::AllPairs | Algorithm::PpJoin | Algorithm::GroupJoin => {
-                (150.0, host(500.0), host(10.0), host(20.0))
+                (host(150.0 * work.sorted_items), host(500.0), host(10.0), host(20.0))
             }
             _ => (
                 0.0,
@@ -157,7 +166,8 @@ impl Rates {
             ),
         };
         2.0 * self.start
-            + host(work.copied_items * (100.0 + 4.0 * work.item_words) + listed * work.sorted_items)
+            + host(work.copied_items * (100.0 + 4.0 * work.item_words))
+            + listing
             + work.lookups * lookup
             + work.candidates * candidate
             + work.survivors * survivor

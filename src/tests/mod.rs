@@ -2,6 +2,7 @@
 
 mod buffers;
 mod cold_start;
+mod device_tables;
 mod dropped;
 mod faults;
 mod lost_devices;

@@ -37,7 +37,7 @@ use crate::measures::common::overlaps::OverlapUniform;
 use crate::outputs::sinks::{device_rows, full_rows, row_sort};
 use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel};
 
-const LAYOUTS: [StructLayout; 35] = [
+const LAYOUTS: [StructLayout; 36] = [
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -68,6 +68,7 @@ const LAYOUTS: [StructLayout; 35] = [
     tree::Level::LAYOUT,
     full_rows::FullRows::LAYOUT,
     PackedUniform::LAYOUT,
+    segments::device_build::TableChunk::LAYOUT,
     OverlapLimit::LAYOUT,
     OverlapUniform::LAYOUT,
     EditLimit::LAYOUT,
@@ -148,14 +149,15 @@ fn packed_kernels() -> Vec<Variant> {
     on_any.push(measurer::variant());
     let scans = [1, 2, 4, 8].map(signatures::variant).map(searching).concat();
     let [segments, counting] = segments::variants();
-    let on_edits = [&scans[..], &searching(segments), &[counting], &on_any].concat();
+    let [keying, filling] = segments::device_build::variants();
+    let on_edits = [&scans[..], &searching(segments), &[counting, keying], &on_any].concat();
     let mut on_tokens =
         [prefixes::variant(), pipeline::variant(VerifyKernel::PerQuery, 1)].to_vec();
     for kernel in [VerifyKernel::PerCandidate, VerifyKernel::Path] {
         on_tokens.extend([4, 32, 128].map(|team| pipeline::variant(kernel, team)));
     }
 
-    let mut all = Vec::new();
+    let mut all = vec![filling];
     for kernel in on_any {
         all.extend(Norm::ALL.map(|norm| metric_space::complete(kernel.clone(), norm)));
     }

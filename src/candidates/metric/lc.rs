@@ -73,7 +73,7 @@ impl ListOfClusters {
         ids.extend(centres);
         let mut table = vec![[0; 4]; radii.len().div_ceil(4)];
         table.as_flattened_mut()[..radii.len()].copy_from_slice(bytemuck::cast_slice(radii));
-        Ok(Packed { len, table, ..Packed::plain(space.pack(Side::Right, &ids)?) })
+        Ok(Packed { len, table: table.into(), ..Packed::plain(space.pack(Side::Right, &ids)?) })
     }
 
     /// The next centres, as numbers in `rest`. Each is the item of a pool with the greatest sum of

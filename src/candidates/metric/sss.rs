@@ -133,7 +133,7 @@ impl<S: MetricSpace> Method<S> for Pivots {
                 ids.iter().copied().chain(pivots.iter().map(|&at| ids[at as usize])).collect();
             Ok(Packed {
                 len: ids.len() as u32,
-                table,
+                table: table.into(),
                 ..Packed::plain(space.pack(Side::Right, &all)?)
             })
         })

@@ -1,6 +1,6 @@
 //! A block of packed records with its index, and two that are searched together.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::data::records::{Quad, Records};
 
@@ -9,7 +9,8 @@ pub struct Packed {
     /// The items. Copies of any centres or pivots follow them in the records.
     pub len: u32,
     pub records: Records,
-    pub table: Vec<Quad>,
+    /// This is unset while only devices have built it.
+    pub table: OnceLock<Vec<Quad>>,
     /// What only the host reads of the index.
     pub host_tables: Vec<Vec<u32>>,
     /// Of routed queries: the words of each one's bits for the clusters, and all of those.
@@ -22,18 +23,31 @@ impl Packed {
     }
 
     pub fn plain(records: Records) -> Self {
+        Self { table: Vec::new().into(), ..Self::without_table(records) }
+    }
+
+    pub fn without_table(records: Records) -> Self {
         Self {
             len: records.len as u32,
             records,
-            table: Vec::new(),
+            table: OnceLock::new(),
             host_tables: Vec::new(),
             routes: Default::default(),
         }
     }
 
+    pub fn lacks_table(&self) -> bool {
+        self.table.get().is_none()
+    }
+
+    #[inline(always)]
+    pub fn table(&self) -> &[Quad] {
+        self.table.get().expect("the host builds a table before it searches")
+    }
+
     #[inline(always)]
     pub fn table_words(&self) -> &[u32] {
-        self.table.as_flattened()
+        self.table().as_flattened()
     }
 }
 

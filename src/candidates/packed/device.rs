@@ -1,10 +1,11 @@
 //! Two packed blocks on a device. Each is one buffer: its records, and then its index.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::block::Packed;
 use super::host::{PackedSearchOnCpu, accepted};
-use super::method::{MethodBytes, Tiles};
+use super::method::{MethodBytes, ThresholdStage, Tiles};
 use super::space::Space;
 use crate::base::error::Result;
 use crate::base::stats::Stage;
@@ -61,31 +62,50 @@ pub fn block_bytes(records: u64, method: MethodBytes, of_queries: u64, len: u32)
 }
 
 /// One buffer with `first` and then `second`.
-pub async fn upload([first, second]: [&[Quad]; 2], allocator: Allocator<'_>) -> Result<Buffer> {
-    let len = first.len() + second.len();
-    if len == 0 {
-        return allocator.words(4u32);
-    }
-    let staged_len = staged_quads(len as u64) as usize;
-    allocator
-        .upload(Upload { len, record_words: 4, staged_len }, |range, room| {
-            let ends = [range.start, range.end];
-            let ([a, b], [c, d]) =
-                (ends.map(|at| at.min(first.len())), ends.map(|at| at.saturating_sub(first.len())));
-            let (for_first, for_second) = room.split_at_mut(4 * (b - a));
-            for_first.copy_from_slice(first[a..b].as_flattened());
-            for_second.copy_from_slice(second[c..d].as_flattened());
-        })
-        .await
+pub async fn upload(parts: [&[Quad]; 2], allocator: Allocator<'_>) -> Result<Buffer> {
+    upload_with_room(parts, 0, allocator).await
 }
 
-pub async fn copy_of(
+/// As [`upload`], with so many spare quads at the end.
+async fn upload_with_room(
+    [first, second]: [&[Quad]; 2],
+    spare: usize,
+    allocator: Allocator<'_>,
+) -> Result<Buffer> {
+    let len = first.len() + second.len();
+    let buffer = allocator.words(4 * (len + spare).max(1) as u64)?;
+    let upload = Upload { len, record_words: 4, staged_len: staged_quads(len as u64) as usize };
+    let fill = |range: Range<usize>, room: &mut [u32]| {
+        let ends = [range.start, range.end];
+        let ([a, b], [c, d]) =
+            (ends.map(|at| at.min(first.len())), ends.map(|at| at.saturating_sub(first.len())));
+        let (for_first, for_second) = room.split_at_mut(4 * (b - a));
+        for_first.copy_from_slice(first[a..b].as_flattened());
+        for_second.copy_from_slice(second[c..d].as_flattened());
+    };
+    allocator.upload_into(&buffer, 0, upload, fill).await.map(|()| buffer)
+}
+
+/// The block on the device, which builds the table itself if the host has none.
+pub async fn copy_of<S: Space>(
+    ThresholdStage { space, method, .. }: &ThresholdStage<'_, S>,
     block: &Block,
     packed: &Packed,
     allocator: Allocator<'_>,
 ) -> Result<Arc<Buffer>> {
-    let build = upload([packed.records.quads(), &packed.table], allocator);
-    allocator.meter.timed(Stage::Upload, allocator.resident(&block.device_copy, build)).await
+    let (records, meter) = (&packed.records, allocator.meter);
+    let build = async {
+        let Some(builder) = method.table_builder().filter(|_| packed.lacks_table()) else {
+            let whole = upload([records.quads(), packed.table()], allocator);
+            return meter.timed(Stage::Upload, whole).await;
+        };
+        let copy = upload_with_room([records.quads(), &[]], builder.quads(records), allocator);
+        let copy = allocator.gpu.while_compiling(builder.kernels(space), Box::pin(copy));
+        let buffer = meter.timed(Stage::Upload, copy).await?;
+        meter.timed(Stage::Index, builder.on_device(space, records, &buffer, allocator)).await?;
+        Ok(buffer)
+    };
+    allocator.resident(&block.device_copy, build).await
 }
 
 pub struct PackedSearchOnGpu<'s, S> {
@@ -97,6 +117,7 @@ pub struct PackedSearchOnGpu<'s, S> {
 }
 
 pub async fn open<'s, S: Space>(
+    stage: &ThresholdStage<'_, S>,
     host: PackedSearchOnCpu<'s, S>,
     pair: BlockPair<'_>,
     allocator: Allocator<'_>,
@@ -108,8 +129,8 @@ pub async fn open<'s, S: Space>(
         stages(&host).variants(detail).into_iter().chain([counting.clone()]).flatten().collect();
     let copies = async {
         Result::Ok([
-            copy_of(pair.left, &packed_pair.left, allocator).await?,
-            copy_of(pair.right, &packed_pair.right, allocator).await?,
+            copy_of(stage, pair.left, &packed_pair.left, allocator).await?,
+            copy_of(stage, pair.right, &packed_pair.right, allocator).await?,
         ])
     };
     let blocks = allocator.gpu.while_compiling(variants, Box::pin(copies)).await?;

@@ -32,6 +32,11 @@ pub struct PackedIndex<'j, S> {
     left_blocks: Partitions,
 }
 
+fn ids_of(block: &Block) -> &[u32] {
+    let Rows::List(ids) = &block.rows else { unreachable!("this index lists a block's rows") };
+    ids
+}
+
 impl<'j, S: Space> PackedIndex<'j, S> {
     pub fn new(stage: ThresholdStage<'j, S>, layout: Arc<PackedLayout>, control: &Control) -> Self {
         let (control, left_blocks) = (control.without_progress(), Partitions::default());
@@ -125,6 +130,29 @@ impl<'j, S: Space> PackedIndex<'j, S> {
             .all(|(own, room)| own <= room)
     }
 
+    /// Whether the host keeps its copy of a block, table included.
+    fn keeps(&self, block: &Block) -> bool {
+        let (ThresholdStage { space, method, .. }, longest) = (&self.stage, self.longest());
+        (!block.is_queries && (method.recipe().is_some() || self.layout.is_of_index))
+            || block.rows.len() == longest as usize
+            || self.host_bytes(space, longest) <= HOST_BYTES
+    }
+
+    /// Builds the table of a block that only devices have searched so far.
+    fn with_host_table(&self, block: &Block, packed: Arc<Packed>) -> Result<Arc<Packed>> {
+        let ThresholdStage { space, method, .. } = &self.stage;
+        let Some(builder) = method.table_builder().filter(|_| packed.lacks_table()) else {
+            return Ok(packed);
+        };
+        // The tables of all blocks may not fit, so such a one goes into a copy that is not kept.
+        let packed = match self.keeps(block) {
+            true => packed,
+            false => Arc::new(Packed::without_table(space.pack(Side::Right, ids_of(block))?)),
+        };
+        _ = packed.table.set(builder.on_host(space, &packed.records)?);
+        Ok(packed)
+    }
+
     async fn packed(
         &self,
         block: &Block,
@@ -135,11 +163,7 @@ impl<'j, S: Space> PackedIndex<'j, S> {
             return Ok(packed);
         }
         let ThresholdStage { space, method, .. } = &self.stage;
-        let Rows::List(ids) = &block.rows else { unreachable!("this index lists a block's rows") };
-        let longest = self.longest();
-        let keep = (!block.is_queries && (method.recipe().is_some() || self.layout.is_of_index))
-            || ids.len() == longest as usize
-            || self.host_bytes(space, longest) <= HOST_BYTES;
+        let ids = ids_of(block);
         let (structures, recipe) =
             (&self.layout.structures, method.recipe().filter(|_| !block.is_queries));
         let build = async {
@@ -154,6 +178,8 @@ impl<'j, S: Space> PackedIndex<'j, S> {
         let built = meter.timed(Stage::Index, build).await?;
         // A cancelled comparison gives a wrong distance, which no kept index may hold.
         self.control.check()?;
+        let keep = self.keeps(block)
+            || (built.lacks_table() && space.record_bytes(self.longest()) <= HOST_BYTES / 2);
         let packed = block.host_copy(keep, || Ok(built))?;
         recipe.inspect(|&recipe| structures.note(recipe, &packed));
         Ok(packed)
@@ -166,7 +192,10 @@ impl<'j, S: Space> PackedIndex<'j, S> {
         meter: &Meter,
     ) -> Result<PackedSearchOnCpu<'_, S>> {
         meter.update(|stats| _ = stats.evaluations.get_or_insert(0));
-        let right = self.packed(pair.right, device, meter).await?;
+        let mut right = self.packed(pair.right, device, meter).await?;
+        if device.is_none() {
+            right = meter.time(Stage::Index, || self.with_host_table(pair.right, right))?;
+        }
         let is_alone = std::ptr::eq(pair.left, pair.right);
         let left =
             if is_alone { right.clone() } else { self.packed(pair.left, device, meter).await? };
@@ -293,8 +322,12 @@ impl<S: Space> Candidates for PackedIndex<'_, S> {
     ) -> Coroutine<'p, Result<()>> {
         Box::pin(async move {
             let packed = self.packed(block, device, meter).await?;
-            let Some(allocator) = device else { return Ok(()) };
-            device::copy_of(block, &packed, allocator).await.map(drop)
+            match device {
+                Some(device) => {
+                    device::copy_of(&self.stage, block, &packed, device).await.map(drop)
+                }
+                None => meter.time(Stage::Index, || self.with_host_table(block, packed)).map(drop),
+            }
         })
     }
 
@@ -307,7 +340,8 @@ impl<S: Space> Candidates for PackedIndex<'_, S> {
     ) -> Coroutine<'s, Result<(Box<dyn GpuSearch + 's>, Ledger)>> {
         Box::pin(async move {
             let host = self.search(pair, Some(allocator), allocator.meter).await?;
-            let (on_device, ledger) = device::open(host, pair, allocator, detail).await?;
+            let (on_device, ledger) =
+                device::open(&self.stage, host, pair, allocator, detail).await?;
             Ok((Box::new(on_device) as Box<dyn GpuSearch>, ledger))
         })
     }

@@ -11,11 +11,11 @@ use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::candidates::query::Workload;
-use crate::data::records::{Candidate, Quad};
+use crate::data::records::{Candidate, Quad, Records};
 use crate::exec::Span;
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
-use crate::gpu::memory::Allocator;
+use crate::gpu::memory::{Allocator, Buffer};
 
 /// Where an index is built.
 #[derive(Clone, Copy)]
@@ -56,12 +56,37 @@ pub trait Method<S>: Display + Send + Sync {
         context: BuildContext<'b>,
     ) -> Coroutine<'b, Result<Packed>>;
 
+    /// If [`build`](Self::build) may leave a block [without its table](Packed::without_table).
+    fn table_builder(&self) -> Option<&dyn TableBuilder<S>> {
+        None
+    }
+
     fn search<'s>(&'s self, space: &'s S, packed_pair: PackedPair) -> Result<Box<dyn Search + 's>>;
 
     /// If several devices each take a part of its index, and not all a copy.
     fn dealer(&self) -> Option<&dyn Dealer<S>> {
         None
     }
+}
+
+/// Builds a table that follows from a block's records alone. The host and every device build the
+/// same one, so each can do without it until it searches the block.
+pub trait TableBuilder<S>: Sync {
+    fn quads(&self, records: &Records) -> usize;
+
+    fn on_host(&self, space: &S, records: &Records) -> Result<Vec<Quad>>;
+
+    /// Those that [`on_device`](Self::on_device) runs.
+    fn kernels(&self, space: &S) -> Vec<Variant>;
+
+    /// `block` holds the records, and has room for the table after them.
+    fn on_device<'b>(
+        &'b self,
+        space: &'b S,
+        records: &'b Records,
+        block: &'b Buffer,
+        allocator: Allocator<'b>,
+    ) -> Coroutine<'b, Result<()>>;
 }
 
 /// A threshold join under one method.

@@ -18,7 +18,8 @@ pub use block::{Packed, PackedPair};
 pub use device::{PackedUniform, queueing, upload};
 pub use layouts::LayoutCache;
 pub use method::{
-    BuildContext, Dealer, Feeding, Finder, Method, MethodBytes, Search, ThresholdStage, Tiles,
+    BuildContext, Dealer, Feeding, Finder, Method, MethodBytes, Search, TableBuilder,
+    ThresholdStage, Tiles,
 };
 pub use rounds::Rankable;
 pub use space::Space;

@@ -113,7 +113,7 @@ impl Structures {
         let records = space.pack(Side::Right, &[&items[..], leaders].concat());
         Some(records.map(|records| Packed {
             len: items.len() as u32,
-            table,
+            table: table.into(),
             ..Packed::plain(records)
         }))
     }

@@ -5,9 +5,12 @@
 //! can lie. With c = 1 this is PassJoin, and multi-index hashing on bits; as the segments shrink to
 //! characters, it becomes a join of deletion variants.
 
+pub mod device_build;
 mod scheme;
 mod search;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::sync::OnceLock;
@@ -15,14 +18,21 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::packed::signatures::Signed;
-use super::packed::{BuildContext, Method, MethodBytes, Packed, PackedPair, Search, Space};
+use super::packed::{
+    BuildContext, Method, MethodBytes, Packed, PackedPair, Search, Space, TableBuilder,
+};
 use super::sized_space::EditSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::data::packer::Probe;
+use crate::data::records::{Quad, Records};
 use crate::exec::Side;
+use crate::gpu::compose::Variant;
+use crate::gpu::memory::{Allocator, Buffer};
+use device_build::DeviceBuild;
 use scheme::MOST_PROBES;
+use tables::TableLayout;
 
 pub use scheme::Scheme;
 #[cfg(test)]
@@ -30,13 +40,15 @@ pub use search::variants;
 
 pub struct Segments {
     scheme: Scheme,
+    /// The host builds the tables of a block that has fewer entries, whichever engine searches.
+    least_device_entries: u64,
     /// For the whole inputs: the most tables of a length, and the probes of all pairs of lengths.
     sizes: OnceLock<[u64; 2]>,
 }
 
 impl Segments {
-    pub fn new(scheme: Scheme) -> Self {
-        Self { scheme, sizes: OnceLock::new() }
+    pub fn new(scheme: Scheme, least_device_entries: u64) -> Self {
+        Self { scheme, least_device_entries, sizes: OnceLock::new() }
     }
 
     fn sizes(&self, space: &EditSpace) -> [u64; 2] {
@@ -50,12 +62,6 @@ impl Segments {
         };
         let sizes = [tables.unwrap_or(1), left.par_iter().map(probes_of).sum()];
         *self.sizes.get_or_init(|| sizes)
-    }
-
-    fn index(&self, space: &EditSpace, ids: &[u32]) -> Result<Packed> {
-        let records = space.pack(Side::Right, ids)?;
-        let table = tables::build(space.comparer.counter.packer(), &self.scheme, &records)?;
-        Ok(Packed { table, ..Packed::plain(records) })
     }
 }
 
@@ -77,7 +83,10 @@ impl<'a> Method<EditSpace<'a>> for Segments {
         let lengths = |side| len.min(space.histogram(side).len() as u64);
         let probes = probes
             .min(lengths(Side::Left) * (space.histogram(Side::Right).len() + MOST_PROBES) as u64);
+        let building = (len * tables >= self.least_device_entries)
+            .then(|| device_build::scratch_bytes(len, lengths(Side::Right), tables));
         MethodBytes {
+            building: building.unwrap_or(0),
             index: tables::most_bytes(len, lengths(Side::Right), tables),
             plan: 16 * lengths(Side::Left) + size_of::<Probe>() as u64 * probes,
             ..MethodBytes::default()
@@ -88,9 +97,20 @@ impl<'a> Method<EditSpace<'a>> for Segments {
         &'b self,
         space: &'b EditSpace<'a>,
         ids: &'b [u32],
-        _: BuildContext<'b>,
+        context: BuildContext<'b>,
     ) -> Coroutine<'b, Result<Packed>> {
-        Box::pin(async move { self.index(space, ids) })
+        Box::pin(async move {
+            let records = space.pack(Side::Right, ids)?;
+            let entries = || TableLayout::of(&self.scheme, &records).entries as u64;
+            if context.device.is_some() && entries() >= self.least_device_entries {
+                return Ok(Packed::without_table(records));
+            }
+            Ok(Packed { table: self.on_host(space, &records)?.into(), ..Packed::plain(records) })
+        })
+    }
+
+    fn table_builder(&self) -> Option<&dyn TableBuilder<EditSpace<'a>>> {
+        Some(self)
     }
 
     fn search<'s>(
@@ -99,5 +119,30 @@ impl<'a> Method<EditSpace<'a>> for Segments {
         packed_pair: PackedPair,
     ) -> Result<Box<dyn Search + 's>> {
         Ok(Box::new(search::Probing::new(space, &self.scheme, packed_pair)))
+    }
+}
+
+impl<'a> TableBuilder<EditSpace<'a>> for Segments {
+    fn quads(&self, records: &Records) -> usize {
+        TableLayout::of(&self.scheme, records).quads()
+    }
+
+    fn on_host(&self, space: &EditSpace, records: &Records) -> Result<Vec<Quad>> {
+        tables::build(space.comparer.counter.packer(), &self.scheme, records)
+    }
+
+    fn kernels(&self, space: &EditSpace) -> Vec<Variant> {
+        device_build::kernels(space)
+    }
+
+    fn on_device<'b>(
+        &'b self,
+        space: &'b EditSpace<'a>,
+        records: &'b Records,
+        block: &'b Buffer,
+        allocator: Allocator<'b>,
+    ) -> Coroutine<'b, Result<()>> {
+        let layout = TableLayout::of(&self.scheme, records);
+        Box::pin(DeviceBuild { space, records, layout, block }.run(allocator))
     }
 }

@@ -12,13 +12,12 @@ use crate::base::column::prefetch;
 use crate::candidates::packed::signatures::Signed;
 use crate::candidates::packed::{PackedPair, Search, Tiles, queueing};
 use crate::candidates::sized_space::EditSpace;
-use crate::data::packer::{Probe, SequencePacker};
+use crate::data::packer::{PROBE_QUADS, Probe, SequencePacker};
 use crate::data::records::{Candidate, Quad};
 use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 
-const PROBE_QUADS: usize = size_of::<Probe>() / size_of::<Quad>();
 /// Probes whose cache misses are taken together.
 const AT_ONCE: usize = 16;
 
@@ -101,7 +100,7 @@ impl<'s> Probing<'s> {
     #[inline(always)]
     fn walk(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) {
         let entries: &[[u32; 2]] =
-            bytemuck::cast_slice(&self.packed_pair.right.table[self.entries_at..]);
+            bytemuck::cast_slice(&self.packed_pair.right.table()[self.entries_at..]);
         let (head, least_place) =
             (self.packed_pair.left.records.head(query), self.packed_pair.first_candidate(query));
         let (mut to_skip, mut to_take) = (window.start, window.end - window.start);

@@ -3,6 +3,8 @@
 //! A directory has the number of each bucket's first entry, and of the entry after the last. An entry
 //! is a string's place and its folded signature. A bucket's entries are in the order of their places.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::scheme::Scheme;
@@ -54,13 +56,32 @@ impl LengthTables {
     }
 }
 
+/// One table of one length.
+pub struct Table {
+    /// The probe that gives a string's own key, placed.
+    pub own: Probe,
+    /// Those of the strings that it lists.
+    pub places: Range<u32>,
+    first_entry: u32,
+}
+
+impl Table {
+    pub fn directory(&self) -> Range<u32> {
+        self.own.table..self.own.table + self.own.buckets + 1
+    }
+
+    pub fn entries(&self) -> Range<u32> {
+        self.first_entry..self.first_entry + self.places.len() as u32
+    }
+}
+
 pub struct TableLayout {
     pub histogram: Vec<(u32, u32)>,
     /// The tables of each of those lengths.
     pub classes: Vec<LengthTables>,
     /// The quad at which the entries start.
     pub entries_at: usize,
-    entries: usize,
+    pub entries: usize,
 }
 
 impl TableLayout {
@@ -88,43 +109,45 @@ impl TableLayout {
             entries: first_entry as usize,
         }
     }
+
+    pub fn quads(&self) -> usize {
+        self.entries_at + self.entries.div_ceil(2) + PADDING_QUADS
+    }
+
+    /// In the order of their directories, which is that of their entries too.
+    pub fn tables(&self) -> Vec<Table> {
+        let tables = self.classes.iter().flat_map(|class| {
+            class.tables.iter().map(|&own| Table {
+                own: class.place(own),
+                places: class.first_place..class.first_place + class.count,
+                first_entry: class.first_entry + own.table * class.count,
+            })
+        });
+        tables.collect()
+    }
 }
 
 pub fn build(packer: &dyn SequencePacker, scheme: &Scheme, records: &Records) -> Result<Vec<Quad>> {
     let layout = TableLayout::of(scheme, records);
-    let mut quads: Vec<Quad> =
-        column::zeroed(layout.entries_at + layout.entries.div_ceil(2) + PADDING_QUADS)?;
+    let (mut quads, tables) = (column::zeroed::<Quad>(layout.quads())?, layout.tables());
     let (directories, entries) = quads.split_at_mut(layout.entries_at);
-    let tables: Vec<_> = layout
-        .classes
-        .iter()
-        .flat_map(|class| class.tables.iter().map(move |own| (class, own)))
-        .collect();
-    let directories = column::cut(
-        directories.as_flattened_mut(),
-        tables.iter().map(|(class, _)| class.buckets() as usize + 1),
-    );
-    let entries = column::cut(
-        bytemuck::cast_slice_mut(entries),
-        tables.iter().map(|(class, _)| class.count as usize),
-    );
-    let build = |((class, own), directory, entries): (
-        (&LengthTables, &Probe),
-        &mut [u32],
-        &mut [[u32; 2]],
-    )| {
-        let keyed = column::generate(class.count as usize, |number| {
-            let place = class.first_place + number as u32;
-            [packer.key(records, place, own) % class.buckets(), place, records.head(place)[3]]
+    let directories =
+        column::cut(directories.as_flattened_mut(), tables.iter().map(|it| it.directory().len()));
+    let entries =
+        column::cut(bytemuck::cast_slice_mut(entries), tables.iter().map(|it| it.places.len()));
+    let build = |((table, directory), entries): ((Table, &mut [u32]), &mut [[u32; 2]])| {
+        let keyed = column::generate(table.places.len(), |number| {
+            let place = table.places.start + number as u32;
+            let bucket = packer.key(records, place, &table.own) % table.own.buckets;
+            [bucket, place, records.head(place)[3]]
         })?;
-        let first_entry = class.first_entry + own.table * class.count;
-        fill_buckets(keyed, directory, first_entry, entries, |[_, place, signature]| {
+        fill_buckets(keyed, directory, table.first_entry, entries, |[_, place, signature]| {
             [place, signature]
         })
     };
     // Large tables are built one at a time, each on all cores, which bounds their scratch.
-    let all = tables.into_iter().zip(directories).zip(entries).map(|((table, a), b)| (table, a, b));
-    let (large, small): (Vec<_>, Vec<_>) = all.partition(|((class, _), ..)| class.count > 1 << 19);
+    let all = tables.into_iter().zip(directories).zip(entries);
+    let (large, small): (Vec<_>, Vec<_>) = all.partition(|(_, entries)| entries.len() > 1 << 19);
     small.into_par_iter().with_max_len(1).try_for_each(build)?;
     large.into_iter().try_for_each(build)?;
     Ok(quads)

@@ -20,6 +20,7 @@ use crate::data::packer::{MOST_KEY_SEGMENTS, Probe};
 use crate::exec::Side;
 use crate::measures::common::edit_limit::EditLimit;
 use crate::measures::common::rule::Rule;
+use crate::plan::rates::LEAST_DEVICE_ENTRIES;
 
 const MOST_SAMPLED_PROBES: usize = 1 << 13;
 
@@ -217,7 +218,7 @@ impl EditSample {
         let work = prices::segment_work(&scan.work, &counts);
         (is_forced || prices::prunes_enough(&scan.work, work.candidates)).then(|| ThresholdStage {
             space: space.clone(),
-            method: Arc::new(Segments::new(scheme)),
+            method: Arc::new(Segments::new(scheme, LEAST_DEVICE_ENTRIES)),
             work,
         })
     }
