@@ -51,7 +51,7 @@ fn open_probe() {
     probes.x += 2u;
 }
 
-// Of the open probe's token, among those that the right side has. It is the tag.
+// Of the open probe's token, among those that are not lacking. It is the tag.
 fn probe_number() -> u32 {
     return (probes.x - first_probe) / 2u - 1u;
 }
@@ -106,7 +106,7 @@ fn judge(number: u32, entry: u32, tag: u32) -> u32 {
     let place = right[packed.table + entry].x;
     let start = right[place].z;
     // The candidate has the probe's token, so its walk ends there at the latest.
-    var at = vec2u(query.w, 0u);
+    var at = vec2u(query.w, right[place].w);
     while at.x < query.w + tag {
         let own = left[query.z + at.x / 4u][at.x % 4u];
         let other = right[start + at.y / 4u][at.y % 4u];

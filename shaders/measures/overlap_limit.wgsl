@@ -1,7 +1,7 @@
 // The overlap that two sets need. The twin of `overlap_limit.rs`.
 //
-// A record's head is its id, its size, where its tail starts, and how many of its tokens the right
-// side lacks. The measure defines `fraction_of(overlap, sizes)`, its similarity in the form of a
+// A record's head is its id, its size, where its tail starts, and how many of its tokens no
+// partner has. The measure defines `fraction_of(overlap, sizes)`, its similarity in the form of a
 // limit's ratio; and `growth_of(sizes)`, to which the overlap that a pair needs is proportional.
 
 #include data/records.wgsl

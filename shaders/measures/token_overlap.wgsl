@@ -19,7 +19,8 @@ fn verdict_on(a: u32, b: u32) -> u32 {
         return select(OUT, DOUBTFUL, needed <= min(heads.x, heads.z));
     }
     var overlap = 0u;
-    var done = vec2u();
+    // Lacking tokens come first, and add nothing.
+    var done = vec2u(left[a].w, right[b].w) / 4u;
     while all(4u * done < heads.xz) && overlap + min(heads.x - 4u * done.x, heads.z - 4u * done.y) >= needed {
         let own = query_quad(heads.y, done.x);
         let other = right[heads.w + done.y];

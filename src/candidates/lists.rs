@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::list_numbers::ListNumbers;
 use super::packed::{Packed, PackedPair};
 use super::sized_space::OverlapSpace;
 use crate::base::column;
@@ -12,92 +13,127 @@ use crate::base::error::Result;
 use crate::base::grouping::fill_buckets;
 use crate::data::records::Records;
 use crate::data::sets::packing::tokens_of;
+use crate::data::sets::ranking::RankedSets;
 use crate::exec::Side;
 use crate::measures::common::overlap_limit::OverlapLimit;
+
+/// How many of a block's host tables [`Listing::fill`] returns. They come first.
+pub const TABLES: usize = ListNumbers::TABLES + 1;
 
 const SHARE: usize = 1 << 11;
 const MOST_HINTS: usize = 1 << 14;
 /// About the entries of a cache line.
 const FIRST_STEP: usize = 4;
 
-/// The most tokens in the prefixes of any `len` sets of a side.
-pub fn most_entries(space: &OverlapSpace, side: Side, len: u32) -> u64 {
-    // A longer set's prefix may be shorter by one, from rounding.
-    space.most_of(side, len, |size| u64::from(space.limit.prefix_len(size, 0)) + 1)
+/// Which tokens of the right side's sets are listed: those of their prefixes that are not lacking.
+#[derive(Clone)]
+pub struct Listing {
+    pub limit: OverlapLimit,
+    /// The least rank that can have a list.
+    first_rank: u32,
+    /// The postings of all sets, if some tokens are lacking. That makes the join a self-join.
+    postings: Option<u64>,
 }
 
-pub fn indexed_prefix<'r>(limit: &OverlapLimit, records: &'r Records, place: u32) -> &'r [u32] {
-    &tokens_of(records, place)[..limit.prefix_len(records.head(place)[1], 0) as usize]
-}
-
-/// As [`indexed_prefix`] for each place, which is quicker while their sizes stay the same.
-fn indexed_prefixes<'r>(
-    limit: &OverlapLimit,
-    records: &'r Records,
-    places: impl Iterator<Item = u32>,
-) -> impl Iterator<Item = (u32, &'r [u32])> {
-    let (mut size, mut len) = (0, 0);
-    places.map(move |place| {
-        if std::mem::replace(&mut size, records.head(place)[1]) != size {
-            len = indexed_prefix(limit, records, place).len();
-        }
-        (place, &tokens_of(records, place)[..len])
-    })
-}
-
-/// A token, a place and the token's position there, for the prefix of each place that `is_listed`.
-pub fn postings(
-    limit: &OverlapLimit,
-    records: &Records,
-    is_listed: impl Fn(u32) -> bool + Sync,
-) -> Result<Vec<[u32; 3]>> {
-    let share = column::share_of(records.len, SHARE);
-    let prefixes = |first: usize| {
-        let places = first as u32..records.len.min(first + share) as u32;
-        indexed_prefixes(limit, records, places.filter(|&place| is_listed(place)))
-    };
-    let firsts = (0..records.len).into_par_iter().step_by(share);
-    let count = |first| prefixes(first).map(|(_, prefix)| prefix.len()).sum();
-    let counts: Vec<usize> = firsts.clone().map(count).collect();
-    let mut postings = column::zeroed(counts.iter().sum())?;
-    firsts.zip(column::cut(&mut postings, counts)).for_each(|(first, mut room)| {
-        for (place, prefix) in prefixes(first) {
-            let own = room.split_off_mut(..prefix.len()).expect("each posting was counted");
-            own.iter_mut()
-                .zip(prefix)
-                .zip(0..)
-                .for_each(|((to, &token), position)| *to = [token, place, position]);
-        }
-    });
-    Ok(postings)
-}
-
-/// Sorts `postings` into `entries`. Returns the tokens that have a list, and where each list starts.
-/// No tokens are named if the postings are enough to repay a start for every rank.
-pub fn fill<E: Send>(
-    last_rank: u32,
-    mut postings: Vec<[u32; 3]>,
-    entries: &mut [E],
-    entry: impl Fn([u32; 3]) -> E + Sync,
-) -> Result<Vec<Vec<u32>>> {
-    let (mut tokens, mut lists) = (Vec::new(), last_rank as usize + 1);
-    if lists > 2 * postings.len() {
-        tokens = column::collect(postings.iter().map(|&[token, ..]| token))?;
-        tokens.par_sort_unstable();
-        tokens.dedup();
-        let number =
-            |[token, ..]: &mut [u32; 3]| *token = tokens.partition_point(|it| it < token) as u32;
-        postings.par_iter_mut().with_min_len(SHARE).for_each(number);
-        lists = tokens.len();
+impl Listing {
+    pub fn new(limit: OverlapLimit, sets: &RankedSets) -> Self {
+        let of_set =
+            |id| u64::from(limit.prefix_len(sets.sizes.of(id), 0).saturating_sub(sets.lacking(id)));
+        let ids = (0..sets.sizes.len()).into_par_iter().with_min_len(SHARE);
+        let postings = (sets.last_lacking > 0).then(|| ids.map(of_set).sum());
+        Self { limit, first_rank: sets.last_lacking + 1, postings }
     }
-    let mut starts = column::zeroed(lists + 1)?;
-    fill_buckets(postings, &mut starts, 0, entries, entry)?;
-    Ok(vec![tokens, starts])
+
+    /// The listed tokens in the prefixes of all sets of a side.
+    pub fn entries(&self, space: &OverlapSpace, side: Side) -> u64 {
+        let of_size = |&(size, count): &(u32, u32)| {
+            u64::from(count) * u64::from(self.limit.prefix_len(size, 0))
+        };
+        self.postings.unwrap_or_else(|| space.sizes(side).histogram.iter().map(of_size).sum())
+    }
+
+    /// The most listed tokens in the prefixes of any `len` sets of a side.
+    pub fn most_entries(&self, space: &OverlapSpace, side: Side, len: u32) -> u64 {
+        // A longer set's prefix, or one under a tighter limit, may be off by one from rounding.
+        let by_sizes =
+            space.most_of(side, len, |size| u64::from(self.limit.prefix_len(size, 0)) + 1);
+        self.postings.map_or(by_sizes, |all| by_sizes.min(all + u64::from(len)))
+    }
+
+    pub fn prefix<'r>(&self, records: &'r Records, place: u32) -> &'r [u32] {
+        listed(records, place, self.limit.prefix_len(records.head(place)[1], 0))
+    }
+
+    /// As [`prefix`](Self::prefix) for each place, which is quicker while their sizes stay the same.
+    fn prefixes<'r>(
+        &self,
+        records: &'r Records,
+        places: impl Iterator<Item = u32>,
+    ) -> impl Iterator<Item = (u32, &'r [u32])> {
+        let (mut size, mut len) = (u32::MAX, 0);
+        places.map(move |place| {
+            if std::mem::replace(&mut size, records.head(place)[1]) != size {
+                len = self.limit.prefix_len(size, 0);
+            }
+            (place, listed(records, place, len))
+        })
+    }
+
+    /// A token, a place and the token's position there, for the prefix of each place that `is_listed`.
+    pub fn postings(
+        &self,
+        records: &Records,
+        is_listed: impl Fn(u32) -> bool + Sync,
+    ) -> Result<Vec<[u32; 3]>> {
+        let share = column::share_of(records.len, SHARE);
+        let prefixes = |first: usize| {
+            let places = first as u32..records.len.min(first + share) as u32;
+            self.prefixes(records, places.filter(|&place| is_listed(place)))
+        };
+        let firsts = (0..records.len).into_par_iter().step_by(share);
+        let count = |first| prefixes(first).map(|(_, prefix)| prefix.len()).sum();
+        let counts: Vec<usize> = firsts.clone().map(count).collect();
+        let mut postings = column::zeroed(counts.iter().sum())?;
+        firsts.zip(column::cut(&mut postings, counts)).for_each(|(first, mut room)| {
+            for (place, prefix) in prefixes(first) {
+                let own = room.split_off_mut(..prefix.len()).expect("each posting was counted");
+                own.iter_mut()
+                    .zip(prefix)
+                    .zip(records.head(place)[3]..)
+                    .for_each(|((to, &token), position)| *to = [token, place, position]);
+            }
+        });
+        Ok(postings)
+    }
+
+    /// Sorts `postings` into `entries`. Returns the tables that [`ListCursors`] read.
+    pub fn fill<E: Send>(
+        &self,
+        mut postings: Vec<[u32; 3]>,
+        entries: &mut [E],
+        entry: impl Fn([u32; 3]) -> E + Sync,
+    ) -> Result<Vec<Vec<u32>>> {
+        let mut tables = ListNumbers::tables(self.first_rank, &postings)?;
+        let numbers = ListNumbers::new(&tables);
+        postings.par_iter_mut().with_min_len(SHARE).for_each(|[token, ..]| {
+            *token = numbers.of(*token).expect("each posting has a list") as u32;
+        });
+        let mut starts = column::zeroed(numbers.len() + 1)?;
+        fill_buckets(postings, &mut starts, 0, entries, entry)?;
+        tables.push(starts);
+        Ok(tables)
+    }
+}
+
+/// The tokens among a record's first `len` that are not lacking.
+#[inline(always)]
+fn listed(records: &Records, place: u32, len: u32) -> &[u32] {
+    &tokens_of(records, place)[..len.saturating_sub(records.head(place)[3]) as usize]
 }
 
 /// What a query looks up.
 pub struct PrefixProbe<'p> {
-    /// The query's prefix, without the tokens that the right side lacks.
+    /// The query's prefix, without the lacking tokens.
     pub prefix: &'p [u32],
     /// The places of the sets whose sizes are near enough.
     pub places: Range<u32>,
@@ -129,7 +165,7 @@ impl<'p> Prober<'p> {
     /// In a block that meets itself, the later sets are no smaller, which shortens the prefix.
     pub fn probe(&mut self, query: u32) -> PrefixProbe<'p> {
         let [left, right] = self.packed_pair.sides();
-        let [id, size, _, lacking] = left.head(query);
+        let [id, size, ..] = left.head(query);
         let Self { size: last_size, prefix_len: len, partner_sizes: last_sizes, places, .. } = self;
         if std::mem::replace(last_size, size) != size || self.space.has_own_limits() {
             let (limit, heads) = (self.space.limit_of(id), right.heads());
@@ -141,16 +177,13 @@ impl<'p> Prober<'p> {
             *len = limit.prefix_len(size, if self.packed_pair.later_only { size } else { 0 });
         }
         let start = places.start.max(self.packed_pair.first_candidate(query));
-        PrefixProbe {
-            prefix: &tokens_of(left, query)[..len.saturating_sub(lacking) as usize],
-            places: start..places.end.max(start),
-        }
+        PrefixProbe { prefix: listed(left, query, *len), places: start..places.end.max(start) }
     }
 }
 
 /// Finds the parts of lists. Queries come in order, so a token's part lies just past its last one.
 pub struct ListCursors<'c, const WORDS: usize> {
-    tokens: &'c [u32],
+    numbers: ListNumbers<'c>,
     starts: &'c [u32],
     pub entries: &'c [[u32; WORDS]],
     /// Where some token's last part started and ended, by the token's low bits.
@@ -160,28 +193,19 @@ pub struct ListCursors<'c, const WORDS: usize> {
 }
 
 impl<'c, const WORDS: usize> ListCursors<'c, WORDS> {
-    /// The block's host tables start with what [`fill`] returned.
     pub fn new(block: &'c Packed, entries: &'c [[u32; WORDS]]) -> Self {
         let (tables, per_place) = (&block.host_tables, 1.0 / block.len as f32);
-        let hints = vec![[u32::MAX; 2]; tables[1].len().next_power_of_two().min(MOST_HINTS)];
-        Self { tokens: &tables[0], starts: &tables[1], entries, hints, per_place }
+        let (numbers, starts) = (ListNumbers::new(tables), &tables[ListNumbers::TABLES]);
+        let hints = vec![[u32::MAX; 2]; starts.len().next_power_of_two().min(MOST_HINTS)];
+        Self { numbers, starts, entries, hints, per_place }
     }
 
     /// The entries of a token's list that lie in `places`. An entry starts with its place.
     #[inline(always)]
     pub fn part(&mut self, token: u32, places: &Range<u32>) -> Range<usize> {
-        let list = if self.tokens.is_empty() {
-            Ok(token as usize)
-        } else {
-            self.tokens.binary_search(&token)
-        };
-        let Some((list, &[start, end, ..])) =
-            list.ok().and_then(|list| Some((list, self.starts.get(list..)?)))
-        else {
-            return 0..0;
-        };
-        let (start, end, entries, slot) =
-            (start as usize, end as usize, self.entries, list & (self.hints.len() - 1));
+        let Some(list) = self.numbers.of(token) else { return 0..0 };
+        let [start, end] = [list, list + 1].map(|list| self.starts[list] as usize);
+        let (entries, slot) = (self.entries, list & (self.hints.len() - 1));
         let (list, [from, to]) = (&entries[start..end], self.hints[slot].map(|it| it as usize));
         // Without a hint, the list is taken to be spread evenly over the places.
         let guess = |hint: usize, place: u32| match (start..=end).contains(&hint) {

@@ -1,6 +1,7 @@
 //! The indexes. Each prices, builds and searches itself, and says which passes a join on it takes.
 
-mod lists;
+mod list_numbers;
+pub mod lists;
 pub mod metric;
 pub mod packed;
 pub mod pipeline;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
-use super::lists::{self, ListCursors, Prober, indexed_prefix};
+use super::lists::{self, ListCursors, Listing, Prober};
 use super::packed::{
     BuildContext, Feeding, Finder, Method, MethodBytes, Packed, PackedPair, Search, Space, Tiles,
 };
@@ -21,7 +21,6 @@ use crate::data::records::{Candidate, MOST_STEPS};
 use crate::data::sets::ranking::RankedSets;
 use crate::exec::{Side, Span};
 use crate::gpu::compose::Variant;
-use crate::measures::common::overlap_limit::OverlapLimit;
 
 /// From sets of this size on, a whole workgroup is the better team.
 const LEAST_SIZE_FOR_A_GROUP: u32 = 256;
@@ -41,7 +40,7 @@ pub fn variant(kernel: VerifyKernel, team: u32) -> Variant {
 /// is a place, the set's size and the token's position.
 pub struct Pipeline {
     algorithm: Algorithm,
-    limit: OverlapLimit,
+    listing: Listing,
     /// The right side's sets.
     sets: Arc<RankedSets>,
     kernel: VerifyKernel,
@@ -52,7 +51,7 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn new(
         algorithm: Algorithm,
-        limit: OverlapLimit,
+        listing: Listing,
         sets: Arc<RankedSets>,
         tuning: &Tuning,
         usual_size: u32,
@@ -83,7 +82,7 @@ impl Pipeline {
         let feeding = Feeding { team, at_once, most_candidates: chunk.unwrap_or(usize::MAX) };
         Ok(Self {
             algorithm,
-            limit,
+            listing,
             sets,
             kernel,
             feeding,
@@ -105,8 +104,7 @@ impl Pipeline {
                 .for_each(|ids| ids.par_sort_unstable_by_key(|&id| (sets.get(id), id)));
         }
         let records = space.pack(Side::Right, &ids)?;
-        let group_of =
-            |place: u32| (records.head(place)[1], indexed_prefix(&self.limit, &records, place));
+        let group_of = |place: u32| (records.head(place)[1], self.listing.prefix(&records, place));
         let mut firsts = Vec::new();
         if self.has_groups() {
             let is_first = |place: u32| place == 0 || group_of(place) != group_of(place - 1);
@@ -119,11 +117,10 @@ impl Pipeline {
                 .for_each(|place| firsts[place] = firsts[place].max(firsts[place - 1]));
         }
         let is_listed = |place: u32| firsts.get(place as usize).is_none_or(|&first| first == place);
-        let postings = lists::postings(&self.limit, &records, is_listed)?;
+        let postings = self.listing.postings(&records, is_listed)?;
         let mut entries = column::zeroed(3 * postings.len())?;
         let entry = |[_, place, position]: [u32; 3]| [place, records.head(place)[1], position];
-        let mut host_tables =
-            lists::fill(sets.last_rank, postings, entries.as_chunks_mut().0, entry)?;
+        let mut host_tables = self.listing.fill(postings, entries.as_chunks_mut().0, entry)?;
         let mut members_before = Vec::new();
         if self.has_groups() {
             let mut members = column::filled(0u32, firsts.len())?;
@@ -145,7 +142,7 @@ impl fmt::Display for Pipeline {
             f,
             "prefixes of {} for {}",
             if self.has_groups() { "groups" } else { "sets" },
-            self.limit
+            self.listing.limit
         )
     }
 }
@@ -156,7 +153,7 @@ impl<'a> Method<OverlapSpace<'a>> for Pipeline {
     }
 
     fn bytes(&self, space: &OverlapSpace, len: u32) -> MethodBytes {
-        let on_host = 24 * lists::most_entries(space, Side::Right, len) + 4 * u64::from(len);
+        let on_host = 24 * self.listing.most_entries(space, Side::Right, len) + 4 * u64::from(len);
         MethodBytes { on_host, ..MethodBytes::default() }
     }
 
@@ -194,17 +191,17 @@ struct PipelineSearch<'s> {
 impl PipelineSearch<'_> {
     fn cursors(&self) -> ListCursors<'_, 3> {
         let tables = &self.packed_pair.right.host_tables;
-        ListCursors::new(&self.packed_pair.right, tables[2].as_chunks().0)
+        ListCursors::new(&self.packed_pair.right, tables[lists::TABLES].as_chunks().0)
     }
 
     /// Under GroupJoin: the first place of each place's group, which alone has entries.
     fn groups(&self) -> &[u32] {
-        &self.packed_pair.right.host_tables[3]
+        &self.packed_pair.right.host_tables[lists::TABLES + 1]
     }
 
     /// The sets that some entries of one list stand for.
     fn members(&self, entries: Range<usize>) -> u64 {
-        match &self.packed_pair.right.host_tables[4][..] {
+        match &self.packed_pair.right.host_tables[lists::TABLES + 2][..] {
             [] => entries.len() as u64,
             before => before[entries.end].wrapping_sub(before[entries.start]).into(),
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::lists::{self, ListCursors, Prober};
+use super::lists::{ListCursors, Listing, Prober};
 use super::packed::{
     BuildContext, Method, MethodBytes, Packed, PackedPair, Search, Space, Tiles, queueing,
 };
@@ -21,7 +21,6 @@ use crate::data::sets::packing::tokens_of;
 use crate::exec::{Side, Span};
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
-use crate::measures::common::overlap_limit::OverlapLimit;
 
 /// The kernel reads four entries at a time.
 const PADDING: usize = 4;
@@ -35,21 +34,19 @@ pub fn variant() -> Variant {
 
 /// The prefix filter, for a space whose records list ranked tokens and have one column of signatures.
 pub struct Prefixes {
-    pub limit: OverlapLimit,
-    /// The greatest rank of a token.
-    pub last_rank: u32,
+    pub listing: Listing,
 }
 
 impl Prefixes {
     /// Packs the sets `ids`, and lists their prefixes.
     pub fn index(&self, space: &OverlapSpace, ids: &[u32]) -> Result<Packed> {
         let records = space.pack(Side::Right, ids)?;
-        let postings = lists::postings(&self.limit, &records, |_| true)?;
+        let postings = self.listing.postings(&records, |_| true)?;
         let len = postings.len();
         let (mut table, heads, signatures) =
             (column::zeroed(len + PADDING)?, records.heads(), records.signatures(0));
         let host_tables =
-            lists::fill(self.last_rank, postings, &mut table[..len], |[_, place, position]| {
+            self.listing.fill(postings, &mut table[..len], |[_, place, position]| {
                 let (size, signature) = (heads[place as usize][1], signatures[place as usize]);
                 let sizes = size.min(MOST_SIZE) << 16 | (size - position).min(MOST_SIZE);
                 [place, sizes, signature as u32, (signature >> 32) as u32]
@@ -60,7 +57,7 @@ impl Prefixes {
 
 impl fmt::Display for Prefixes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "signed prefixes for {}", self.limit)
+        write!(f, "signed prefixes for {}", self.listing.limit)
     }
 }
 
@@ -71,10 +68,10 @@ impl<'a> Method<OverlapSpace<'a>> for Prefixes {
 
     fn bytes(&self, space: &OverlapSpace, len: u32) -> MethodBytes {
         MethodBytes {
-            index: 16 * (lists::most_entries(space, Side::Right, len) + PADDING as u64),
-            plan: 8 * lists::most_entries(space, Side::Left, len) + 4 * u64::from(len) + 32,
+            index: 16 * (self.listing.most_entries(space, Side::Right, len) + PADDING as u64),
+            plan: 8 * self.listing.most_entries(space, Side::Left, len) + 4 * u64::from(len) + 32,
             building: 0,
-            on_host: 8 * lists::most_entries(space, Side::Right, len),
+            on_host: 8 * self.listing.most_entries(space, Side::Right, len),
         }
     }
 

@@ -162,7 +162,7 @@ fn packed_kernels() -> Vec<Variant> {
     for definition in REGISTRY {
         for right in items_of_each_shape(definition.items) {
             let (of_right, control) = Default::default();
-            let inputs = JoinInputs { left: None, right, of_right, control };
+            let inputs = JoinInputs { left: None, right, of_right, is_indexed: false, control };
             match &definition.comparison {
                 Comparison::Geometry(_) => {}
                 Comparison::Edits(measure) => {

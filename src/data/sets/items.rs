@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::vocabulary::Vocabulary;
+use super::vocabulary::corpus::{Corpus, Lists, Texts, Tokeniser};
+use super::vocabulary::{NumberedRows, Vocabulary};
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{Source, checked_rows};
@@ -36,12 +37,6 @@ pub struct Sets<'a> {
     vocabulary: Option<Arc<Vocabulary>>,
     /// What cut them from texts, if this crate did.
     tokeniser: Option<Tokeniser>,
-}
-
-#[derive(Clone, Copy)]
-enum Tokeniser {
-    Words,
-    Qgrams(usize),
 }
 
 impl<'a> Sets<'a> {
@@ -216,9 +211,9 @@ impl Sets<'static> {
     /// ```
     ///
     /// # Errors
-    /// As [`new`](Self::new), or if there are 2³² − 2 different tokens or more.
+    /// As [`new`](Self::new), or if there are nearly 2³² different tokens, or more.
     pub fn from_strings<S: AsRef<[T]> + Sync, T: AsRef<str>>(sets: &[S]) -> Result<Self> {
-        Self::of_text(sets, |set, add| set.as_ref().iter().for_each(|token| add(token.as_ref())))
+        Self::of_corpus(&Lists::new(sets))
     }
 
     /// The words of each text: what lies between white space, as it is.
@@ -226,9 +221,7 @@ impl Sets<'static> {
     /// # Errors
     /// As [`from_strings`](Self::from_strings).
     pub fn words<S: AsRef<str> + Sync>(texts: &[S]) -> Result<Self> {
-        let sets =
-            Self::of_text(texts, |text, add| text.as_ref().split_whitespace().for_each(add))?;
-        Ok(Self { tokeniser: Some(Tokeniser::Words), ..sets })
+        Self::of_texts(texts, Tokeniser::Words)
     }
 
     /// Each run of `q` characters of each text, with no padding. A shorter text is one token, unless
@@ -243,23 +236,16 @@ impl Sets<'static> {
                 "a q-gram has 1 character or more, not 0",
             ));
         }
-        let sets = Self::of_text(texts, |text, add| {
-            let text = text.as_ref();
-            let starts = || text.char_indices().map(|(at, _)| at);
-            starts()
-                .zip(starts().skip(q).chain([text.len()]))
-                .for_each(|(start, end)| add(&text[start..end]));
-        })?;
-        Ok(Self { tokeniser: Some(Tokeniser::Qgrams(q)), ..sets })
+        Self::of_texts(texts, Tokeniser::Qgrams(q))
     }
 
-    fn of_text<S: Sync>(
-        rows: &[S],
-        tokens_of: impl Fn(&S, &mut dyn FnMut(&str)) + Sync,
-    ) -> Result<Self> {
-        let (vocabulary, tokens, offsets) =
-            Vocabulary::number(rows.len(), &|row, add| tokens_of(&rows[row], add))?;
-        Self::validate(Source::owning(tokens), Source::owning(offsets), Some(vocabulary))
+    fn of_texts<S: AsRef<str> + Sync>(texts: &[S], tokeniser: Tokeniser) -> Result<Self> {
+        Ok(Self { tokeniser: Some(tokeniser), ..Self::of_corpus(&Texts { texts, tokeniser })? })
+    }
+
+    fn of_corpus(corpus: &dyn Corpus) -> Result<Self> {
+        let NumberedRows { vocabulary, numbers, offsets } = Vocabulary::number(corpus)?;
+        Self::validate(Source::owning(numbers), Source::owning(offsets), Some(vocabulary))
     }
 }
 

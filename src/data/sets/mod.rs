@@ -4,6 +4,7 @@ pub mod intersect;
 pub mod items;
 pub mod packing;
 pub mod ranking;
+pub mod ranks;
 mod vocabulary;
 
 pub use items::Sets;

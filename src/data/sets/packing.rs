@@ -1,5 +1,5 @@
 //! Packs two inputs of ranked sets. A record's head is its id, its size, where its tokens start, and
-//! how many of them the right side lacks.
+//! how many of them are lacking: in no set that it may be paired with.
 
 use std::sync::Arc;
 
@@ -15,11 +15,17 @@ use crate::gpu::compose::Variant;
 
 /// The tokens of a record, with their padding.
 #[inline(always)]
-pub fn quads_of(records: &Records, [_, size, start, _]: Quad) -> &[Quad] {
+fn quads_of(records: &Records, [_, size, start, _]: Quad) -> &[Quad] {
     &records.quads()[start as usize..][..size.div_ceil(4) as usize]
 }
 
-/// The tokens of a record that the right side has.
+/// The quads of a record from the first that may hold a shared token, and the tokens in those.
+#[inline(always)]
+pub fn shareable_quads(records: &Records, head @ [_, size, _, lacking]: Quad) -> (&[Quad], u32) {
+    (&quads_of(records, head)[lacking as usize / 4..], size - lacking / 4 * 4)
+}
+
+/// The tokens of a record that are not lacking.
 #[inline(always)]
 pub fn tokens_of(records: &Records, at: u32) -> &[u32] {
     let head @ [_, size, _, lacking] = records.head(at);
@@ -60,7 +66,7 @@ impl Packer for SetPacker {
                 let room = &mut tails[used..][..ranks.len().div_ceil(4)];
                 room.last_mut().into_iter().for_each(|last| *last = [NO_TOKEN; 4]);
                 room.as_flattened_mut()[..ranks.len()].copy_from_slice(ranks);
-                let lacking = ranks.iter().take_while(|&&rank| rank == 0).count();
+                let lacking = sets.lacking(id) as usize;
                 rows[at] = [id, ranks.len() as u32, (tails_at + used) as u32, lacking as u32];
                 used += room.len();
                 if columns > 0 {

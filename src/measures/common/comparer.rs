@@ -18,6 +18,8 @@ pub struct JoinInputs<'a> {
     pub left: Option<AnyItems<'a>>,
     pub right: AnyItems<'a>,
     pub of_right: Arc<Derived>,
+    /// Whether the right side is an index's, so that what is built on it has to serve any left side.
+    pub is_indexed: bool,
     /// A comparison that can take long gives up once this is cancelled.
     pub control: Control<'static>,
 }

@@ -11,8 +11,9 @@ use crate::base::error::Result;
 use crate::data::records::{Candidate, Records, retain_prefetched};
 use crate::data::sets::Sets;
 use crate::data::sets::intersect::{overlap, overlap_of_quads};
-use crate::data::sets::packing::{SetPacker, quads_of};
-use crate::data::sets::ranking::{RankedSets, Ranks};
+use crate::data::sets::packing::{SetPacker, shareable_quads};
+use crate::data::sets::ranking::RankedSets;
+use crate::data::sets::ranks::Ranks;
 
 /// The ranks of the right side's tokens, and its sets in those terms.
 struct RankedRight {
@@ -22,6 +23,12 @@ struct RankedRight {
 
 pub fn token_counter<'a>(inputs: &JoinInputs<'a>) -> Result<Arc<dyn OverlapCounter + 'a>> {
     let [left, right] = inputs.sides::<Sets>()?;
+    if inputs.left.is_none() && !inputs.is_indexed {
+        let ranks = Ranks::of(&right)?;
+        inputs.control.check()?;
+        let sets = Arc::new(ranks.apply_for_self_join(&right)?);
+        return Ok(Arc::new(SetPacker { sides: [sets.clone(), sets] }));
+    }
     let right = inputs.of_right.get(|| {
         let ranks = Ranks::of(&right)?;
         Ok(RankedRight { sets: Arc::new(ranks.apply(&right)?), ranks })
@@ -59,12 +66,13 @@ impl OverlapCounter for SetPacker {
         query: u32,
         candidates: &mut Vec<Candidate>,
     ) {
-        let (head, own) = (left.head(query), quads_of(left, left.head(query)));
+        let (head, (own, own_len)) = (left.head(query), shareable_quads(left, left.head(query)));
         dispatch!(Level::new(), simd => retain_prefetched(right, candidates, #[inline(always)] |candidate| {
             let other = right.head(candidate.place);
             let sizes = [head[1], other[1]];
             let needed = limit.least_overlap(sizes);
-            let overlap = overlap_of_quads(simd, [own, quads_of(right, other)], sizes, needed);
+            let (theirs, their_len) = shareable_quads(right, other);
+            let overlap = overlap_of_quads(simd, [own, theirs], [own_len, their_len], needed);
             // Nearly every pair that has this overlap is a match, so only matches call the formula.
             overlap >= needed && formula.allows(limit, overlap, sizes, other[0])
         }));

@@ -11,7 +11,7 @@ use crate::base::algorithm::Algorithm;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Overrides;
 use crate::candidates::Workload;
-use crate::candidates::packed::signatures::Signed;
+use crate::candidates::lists::Listing;
 use crate::candidates::packed::{Method, Packed, PackedPair, Space, ThresholdStage};
 use crate::candidates::pipeline::Pipeline;
 use crate::candidates::prefixes::Prefixes;
@@ -97,7 +97,8 @@ impl<'s> OverlapSample<'_, 's> {
         overrides: &Overrides,
     ) -> Result<Vec<OverlapStage<'s>>> {
         let Self { space, sample, usual_size, steps } = *self;
-        let prefixes = Prefixes { limit: space.limit, last_rank: sets.last_rank };
+        let listing = Listing::new(space.limit, sets);
+        let prefixes = Prefixes { listing: listing.clone() };
         let (work, mut stages) = (self.prefix_work(&prefixes)?, Vec::new());
         // A thread opens all of a query's probes, however its work is split.
         let is_bounded =
@@ -110,7 +111,7 @@ impl<'s> OverlapSample<'_, 's> {
         for algorithm in PIPELINES {
             let method = Arc::new(Pipeline::new(
                 algorithm,
-                space.limit,
+                listing.clone(),
                 sets.clone(),
                 &overrides.tuning,
                 usual_size,
@@ -135,12 +136,7 @@ impl<'s> OverlapSample<'_, 's> {
         let search = method.search(space, packed_pair.clone())?;
         let [survivors, matches] = sample.outcome(space, &packed_pair, &*search, u32::MAX);
         let entries: u64 = search.spans().iter().map(|span| span.candidates).sum();
-        let tokens = |side| -> f64 {
-            let prefix = |&(size, count): &(u32, u32)| {
-                f64::from(count) * f64::from(space.limit.prefix_len(size, 0))
-            };
-            space.histogram(side).iter().map(prefix).sum()
-        };
+        let tokens = |side| method.listing.entries(space, side) as f64;
         let [fewer_probes, fewer_entries] = prices::prefix_shares(sample.is_halved);
         Ok(Workload {
             copied_items: sample.sizes[1] + if sample.is_halved { 0.0 } else { sample.sizes[0] },

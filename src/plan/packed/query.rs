@@ -60,6 +60,7 @@ impl Query for PackedQuery<'_> {
             left: self.left.clone(),
             right: self.right.clone(),
             of_right: derived,
+            is_indexed: self.index.is_some(),
             control: Control { on_progress: None, tokens: control.tokens.clone() },
         };
         let (mut survey, is_self_join) = (PackedSurvey::new(layouts), self.left.is_none());

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use simjoin::Algorithm;
+use simjoin::{Algorithm, Sets};
 
 use super::oracle::Wanted::{self, Cosine, Dice, Jaccard, Overlap};
 use super::oracle::baskets;
@@ -163,4 +163,31 @@ proptest! {
         let (left, right) = split.map_or((&all[..], None), |at| (&all[..at], Some(&all[at..])));
         Case::new(left, right, Wanted::every_measure(p, 20, p)[measure], k).check_pairs_everywhere();
     }
+}
+
+/// A self-join neither lists nor probes such tokens, and an index has to.
+#[test]
+fn tokens_that_occur_once() {
+    let mut unique = 1000..;
+    let mut all = baskets(7, 150, &[2, 12, 40], 300);
+    for (row, set) in all.iter_mut().enumerate() {
+        set.extend(unique.by_ref().take(row % 11));
+    }
+    all.push(unique.by_ref().take(9).collect());
+    assert!(Case::new(&all, None, Jaccard(2, 5), None).check_everywhere().len() > 50);
+    assert!(Case::new(&all, None, Cosine(1, 4), Some(2)).check_pairs_everywhere().len() > 200);
+
+    // All sets share six tokens. Each prefix holds four of a set's own, which only the two copies share.
+    let mut all: Vec<Vec<u32>> =
+        (0..60).map(|_| (0..6).chain(unique.by_ref().take(4)).collect()).collect();
+    all.push(all[0].clone());
+    let case = Case::new(&all, None, Jaccard(7, 10), None);
+    for (setup, way) in SETUPS[..2].iter().flat_map(|setup| WAYS.map(|way| (setup, way))) {
+        let stats = case.expected.check_pairs(setup, case.join(&setup.engine, way));
+        assert!(way.0 == Algorithm::Signatures || stats.candidates() <= 16, "{way:?}: {stats:?}");
+    }
+    let (indexed, query) = (Sets::new(&all).unwrap(), Sets::new(&[&all[7][6..]]).unwrap());
+    let index = SETUPS[1].engine.index(&indexed, simjoin::Overlap.at_least(4)).wait().unwrap();
+    let found = index.join(&query).algorithm(Algorithm::Prefixes).neighbors().wait().unwrap();
+    assert_eq!(found.row(0), [7]);
 }
