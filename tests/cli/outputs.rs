@@ -1,6 +1,12 @@
 //! The formats of `--out`, what a spreadsheet makes of ids, and a full disk.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::basic::Encoding;
+use parquet::file::metadata::RowGroupMetaData;
 
 use crate::formats::PAIRS;
 use crate::{Desk, Ran};
@@ -43,6 +49,53 @@ fn npy_parquet_and_gzip() {
     desk.run("radius a --id-column name --radius 5 --out ids.npy").fails(2, "no ids of text");
     desk.run("radius a --id-column name --radius 0 --out none.parquet").prints("");
     desk.run("strings none.parquet --max-distance 1").prints("left,right\n");
+}
+
+/// 1,500 points on a line, whose pairs fill several row groups and several rounds of pieces.
+#[test]
+fn a_large_result_is_whole_and_in_order() {
+    const POINTS: i64 = 1500;
+    let desk = Desk::new();
+    desk.put("a", (0..POINTS).map(|at| format!("{at}\n")).collect::<String>());
+    let expected: Vec<_> =
+        (0..POINTS).flat_map(|a| (a + 1..POINTS.min(a + 1001)).map(move |b| [a, b])).collect();
+    let run = |flags: &str, name: &str| {
+        desk.run(&format!("radius a --radius 1000 --device cpu {flags}--out {name}")).prints("");
+        std::fs::File::open(desk.path(name)).unwrap()
+    };
+    for flags in ["--distances ", "--distances --unordered "] {
+        let file = ParquetRecordBatchReaderBuilder::try_new(run(flags, "x.parquet")).unwrap();
+        let groups = file.metadata().row_groups();
+        let has_deltas = |group: &RowGroupMetaData| {
+            group.column(1).encodings().any(|it| it == Encoding::DELTA_BINARY_PACKED)
+        };
+        assert!(groups.len() > 1 && groups.iter().all(has_deltas));
+        let mut found = Vec::new();
+        for batch in file.build().unwrap().map(Result::unwrap) {
+            let [left, right] = [0, 1].map(|at| batch.column(at).as_primitive::<Int64Type>());
+            let distances = batch.column(2).as_primitive::<Float64Type>().values();
+            for ((&a, &b), &distance) in left.values().iter().zip(right.values()).zip(distances) {
+                assert_eq!(distance, (b - a) as f64);
+                found.push([a, b]);
+            }
+        }
+        if flags.contains("unordered") {
+            found.sort_unstable();
+        }
+        assert!(found == expected);
+    }
+    let array = npyz::NpyFile::new(BufReader::new(run("", "x.npy"))).unwrap();
+    assert!(array.into_vec::<i64>().unwrap() == expected.concat());
+    let lines = expected.iter().map(|[a, b]| format!("{a},{b}\n")).collect::<String>();
+    assert!(std::io::read_to_string(run("", "x.csv")).unwrap() == format!("left,right\n{lines}"));
+}
+
+#[test]
+fn a_failed_join_writes_no_parquet_to_a_pipe() {
+    let desk = Desk::new();
+    desk.put("a", "0\n".repeat(400))
+        .run("radius a --radius 1 --max-result 1KiB --out-format parquet")
+        .fails(1, "--max-result");
 }
 
 #[test]

@@ -16,7 +16,7 @@ mod vectors;
 use std::io::Write;
 use std::process::ExitCode;
 
-use arguments::Command;
+use arguments::{Command, Knn};
 use failure::{Failure, Outcome};
 
 fn main() -> ExitCode {
@@ -48,11 +48,20 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Outcome {
     memory::check_resources()?;
     match command {
-        Command::Radius(it) => it.run.while_opening(|| vectors::run(&it, None)),
-        Command::Knn(it) => it.join.run.while_opening(|| vectors::run(&it.join, Some(&it.nearest))),
-        Command::Strings(it) => it.run.while_opening(|| strings::run(&it)),
-        Command::Sets(it) => it.run.while_opening(|| sets::run(&it)),
-        Command::Dbscan(it) => it.run.while_opening(|| vectors::dbscan(&it)),
+        Command::Radius(it) => {
+            it.run.while_opening(&it.left, it.right.as_deref(), || vectors::run(&it, None))
+        }
+        Command::Knn(it) => {
+            let Knn { join, nearest } = &*it;
+            join.run.while_opening(&join.left, join.right.as_deref(), || {
+                vectors::run(join, Some(nearest))
+            })
+        }
+        Command::Strings(it) => {
+            it.run.while_opening(&it.left, it.right.as_deref(), || strings::run(&it))
+        }
+        Command::Sets(it) => it.run.while_opening(&it.left, it.right.as_deref(), || sets::run(&it)),
+        Command::Dbscan(it) => it.run.while_opening(&it.data, None, || vectors::dbscan(&it)),
         Command::Devices => list_devices(),
         Command::Selftest { device } => selftest(device),
     }

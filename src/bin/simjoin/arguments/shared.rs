@@ -10,6 +10,9 @@ use simjoin::{Algorithm, Device, Engine, Join, PowerPreference, Tuning};
 use super::values::{encoding, ratio, size};
 use crate::failure::{Failure, Outcome};
 
+/// Nearly every join of files this large earns a GPU.
+const LEAST_BYTES_FOR_A_GPU: u64 = 64 << 20;
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Header {
     Yes,
@@ -189,10 +192,23 @@ impl Run {
         join.algorithm(self.algorithm).tuning(self.tuning.clone().unwrap_or_default())
     }
 
-    /// Runs `command` while a forced device opens, which takes as long as reading a large input.
-    pub fn while_opening(&self, command: impl FnOnce() -> Outcome) -> Outcome {
+    /// Runs `command` while the GPU opens, which takes as long as reading a large input. An automatic
+    /// device is opened only if `left` and `right` are large.
+    pub fn while_opening(
+        &self,
+        left: &Path,
+        right: Option<&Path>,
+        command: impl FnOnce() -> Outcome,
+    ) -> Outcome {
+        let files = [left].into_iter().chain(right).filter_map(|path| path.metadata().ok());
+        let is_large = files.map(|file| file.len()).sum::<u64>() >= LEAST_BYTES_FOR_A_GPU;
+        let open = || match self.engine() {
+            // The engine keeps a failure, and the join then reports it or runs on the CPU.
+            Ok(engine) if is_large => _ = simjoin::interop::device_of(&engine),
+            _ => {}
+        };
         std::thread::scope(|scope| {
-            _ = std::thread::Builder::new().spawn_scoped(scope, || self.engine());
+            _ = std::thread::Builder::new().spawn_scoped(scope, open);
             command()
         })
     }

@@ -17,8 +17,7 @@ pub fn line_at(text: &[u8], at: usize) -> usize {
 
 pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let end =
-            text.bytes().position(|byte| byte == b'\n' || byte == b'\r').unwrap_or(text.len());
+        let end = memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len());
         let line = (!text.is_empty()).then(|| &text[..end]);
         text = &text[end + ending_at(text.as_bytes(), end)..];
         line

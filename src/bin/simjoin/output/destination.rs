@@ -14,11 +14,11 @@ pub struct Destination {
 
 enum Target {
     /// Standard output, a pipe or a device: none can be replaced by a rename.
-    Stream(Box<dyn Write>),
+    Stream(Box<dyn Write + Send>),
     /// A stream cannot be rewound, so its bytes wait in a file that has no name.
     Spooled {
         spool: File,
-        stream: Box<dyn Write>,
+        stream: Box<dyn Write + Send>,
     },
     Draft(Draft),
 }
@@ -52,7 +52,7 @@ impl Destination {
         Ok(self)
     }
 
-    pub fn writer(&mut self) -> &mut dyn Write {
+    pub fn writer(&mut self) -> &mut (dyn Write + Send) {
         match &mut self.target {
             Target::Stream(stream) => stream,
             Target::Spooled { spool, .. } => spool,

@@ -1,5 +1,6 @@
 //! Writes a result as a table, in the format that the flags ask for.
 
+mod background;
 mod choice;
 mod destination;
 mod draft;
@@ -7,6 +8,9 @@ mod npy;
 mod parquet;
 mod text;
 
+use std::ops::Range;
+
+use background::Background;
 use choice::Choice;
 pub use destination::Destination;
 pub use draft::remove_draft;
@@ -18,6 +22,9 @@ use crate::failure::Outcome;
 use crate::input::{Names, Rows};
 
 const ROWS_A_PIECE: usize = 1 << 14;
+/// These two bound the memory that encoded rows take while they wait for a slow reader.
+const MOST_PIECES_A_ROUND: usize = 128;
+const MOST_WAITING_ROUNDS: usize = 2;
 
 type Cells<'c, T> = Box<dyn Fn(usize) -> T + Sync + 'c>;
 
@@ -42,18 +49,78 @@ impl<'c> Column<'c> {
     }
 }
 
-enum Format {
-    Text(text::Formatter),
-    Npy(npy::Header),
-    Parquet(Box<parquet::Writer>),
+/// Cuts `rows` into what one thread takes at a time.
+fn pieces(rows: Range<usize>) -> impl IndexedParallelIterator<Item = Range<usize>> {
+    let end = rows.end;
+    rows.into_par_iter()
+        .step_by(ROWS_A_PIECE)
+        .map(move |first| first..end.min(first + ROWS_A_PIECE))
 }
 
-pub struct TableWriter {
-    destination: Destination,
-    format: Format,
-    /// It waits for the first rows, so that an early error prints nothing.
-    header: Vec<u8>,
+/// A format in which one row follows another, so that any rows can be encoded apart.
+enum RowFormat {
+    Text(text::Formatter),
+    Npy(npy::Header),
 }
+
+struct RowWriter {
+    format: RowFormat,
+    /// It waits for the first rows, so that an early error prints nothing.
+    header: Option<Vec<u8>>,
+    background: Background<Vec<Vec<u8>>>,
+}
+
+impl RowWriter {
+    fn new(format: RowFormat, mut destination: Destination) -> Outcome<Self> {
+        let header = Some(match &format {
+            RowFormat::Text(formatter) => formatter.header(),
+            RowFormat::Npy(header) => header.bytes(),
+        });
+        let background = Background::<Vec<Vec<u8>>>::start(MOST_WAITING_ROUNDS, move |rounds| {
+            rounds.into_iter().flatten().try_for_each(|piece| destination.write(&piece))?;
+            Ok(destination)
+        })?;
+        Ok(Self { format, header, background })
+    }
+
+    fn write_header(&mut self) -> Outcome {
+        self.header.take().map_or(Ok(()), |header| self.background.send(vec![header]))
+    }
+
+    fn write(&mut self, columns: &[Column], len: usize) -> Outcome {
+        self.write_header()?;
+        let round = (4 * rayon::current_num_threads()).min(MOST_PIECES_A_ROUND) * ROWS_A_PIECE;
+        for rows in (0..len).step_by(round).map(|first| first..len.min(first + round)) {
+            let encoded = match &mut self.format {
+                RowFormat::Text(formatter) => {
+                    pieces(rows).map(|rows| formatter.rows(columns, rows)).collect()
+                }
+                RowFormat::Npy(header) => {
+                    header.rows += rows.len() as u64;
+                    pieces(rows).map(|rows| npy::format(columns, rows)).collect()
+                }
+            };
+            self.background.send(encoded)?;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Outcome {
+        self.write_header()?;
+        let mut destination = self.background.finish()?;
+        if let RowFormat::Npy(header) = self.format {
+            destination.rewrite_start(&header.bytes())?;
+        }
+        destination.finish()
+    }
+}
+
+enum Writer {
+    Rows(RowWriter),
+    Parquet(parquet::Writer),
+}
+
+pub struct TableWriter(Writer);
 
 impl TableWriter {
     /// Only the types of `columns` count here.
@@ -62,7 +129,7 @@ impl TableWriter {
         let mut destination = Destination::open(delivery.out.as_deref())?;
         let text = |dialect| {
             let names = names.iter().map(|&name| name.into()).collect();
-            Format::Text(text::Formatter { dialect, packing, names })
+            RowFormat::Text(text::Formatter { dialect, packing, names })
         };
         let format = match format {
             OutFormat::Csv => text(Dialect::Csv),
@@ -71,71 +138,38 @@ impl TableWriter {
             OutFormat::Npy => {
                 // The header holds the number of rows, which is known only at the end.
                 destination = destination.rewritable()?;
-                Format::Npy(npy::Header::new(names, columns)?)
+                RowFormat::Npy(npy::Header::new(names, columns)?)
             }
             OutFormat::Parquet => {
-                let writer = parquet::Writer::new(names, columns)
-                    .map_err(|cause| destination.failure(cause.into()))?;
-                Format::Parquet(Box::new(writer))
+                let writer = parquet::Writer::new(names, columns, destination)?;
+                return Ok(Self(Writer::Parquet(writer)));
             }
         };
-        let header = match &format {
-            Format::Text(formatter) => formatter.header(),
-            Format::Npy(header) => header.bytes(),
-            Format::Parquet(_) => Vec::new(),
-        };
-        Ok(Self { destination, format, header })
+        Ok(Self(Writer::Rows(RowWriter::new(format, destination)?)))
     }
 
+    /// Returns once it needs `columns` no more. A failure to write them may show only in a later call.
     pub fn write(&mut self, columns: &[Column], len: usize) -> Outcome {
-        self.destination.write(&std::mem::take(&mut self.header))?;
-        let round = 4 * rayon::current_num_threads() * ROWS_A_PIECE;
-        for rows in (0..len).step_by(round).map(|first| first..len.min(first + round)) {
-            let pieces = rows
-                .clone()
-                .into_par_iter()
-                .step_by(ROWS_A_PIECE)
-                .map(|first| first..rows.end.min(first + ROWS_A_PIECE));
-            let pieces: Vec<Vec<u8>> = match &mut self.format {
-                Format::Text(formatter) => {
-                    pieces.map(|rows| formatter.rows(columns, rows)).collect()
-                }
-                Format::Npy(header) => {
-                    header.rows += rows.len() as u64;
-                    pieces.map(|rows| npy::format(columns, rows)).collect()
-                }
-                Format::Parquet(writer) => {
-                    vec![
-                        writer
-                            .add(columns, rows)
-                            .map_err(|cause| self.destination.failure(cause.into()))?,
-                    ]
-                }
-            };
-            pieces.iter().try_for_each(|piece| self.destination.write(piece))?;
+        match &mut self.0 {
+            Writer::Rows(writer) => writer.write(columns, len),
+            Writer::Parquet(writer) => writer.write(columns, len),
         }
-        Ok(())
     }
 
-    pub fn finish(mut self) -> Outcome {
-        self.destination.write(&self.header)?;
-        match self.format {
-            Format::Text(_) => {}
-            Format::Npy(header) => self.destination.rewrite_start(&header.bytes())?,
-            Format::Parquet(writer) => {
-                let rest =
-                    writer.finish().map_err(|cause| self.destination.failure(cause.into()))?;
-                self.destination.write(&rest)?;
-            }
+    pub fn finish(self) -> Outcome {
+        match self.0 {
+            Writer::Rows(writer) => writer.finish(),
+            Writer::Parquet(writer) => writer.finish(),
         }
-        self.destination.finish()
     }
 
     /// One integer: bare in CSV and TSV, and else as a table of one cell.
     pub fn finish_with(mut self, number: u64) -> Outcome {
-        match &self.format {
-            Format::Text(formatter) if formatter.dialect != Dialect::JsonLines => {
-                self.header = formatter.packed(format!("{number}\n").into())
+        match &mut self.0 {
+            Writer::Rows(RowWriter { format: RowFormat::Text(formatter), header, .. })
+                if formatter.dialect != Dialect::JsonLines =>
+            {
+                *header = Some(formatter.packed(format!("{number}\n").into()));
             }
             _ => self.write(&[Column::Integers(Box::new(|_| number as i64))], 1)?,
         }
