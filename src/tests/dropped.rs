@@ -217,3 +217,37 @@ fn one_dropped_submission_is_run_again_or_is_an_error() {
 fn a_device_that_drops_everything_is_an_error() {
     sweep(Fault::AllDropped);
 }
+
+/// The batches of this self-join fill each other's bags, and the one after a failed batch is under way.
+#[test]
+fn a_failed_batch_of_a_mutual_search_spoils_no_later_row() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let values: Vec<f32> = (0..3 * 700).map(|_| random.f32()).collect();
+    let points = Vectors::shared(values, 3).unwrap();
+    let nearest = |engine: &Engine| {
+        let join = engine.self_join(&points, Euclidean.nearest(2));
+        filtered(join, Filter::Products)?.neighbors().wait()
+    };
+    let expected = nearest(&Engine::builder().device(Device::Cpu).build().unwrap()).unwrap();
+    // The ring of so small a budget takes only a few tiles in a batch.
+    let engine = Engine::builder().device(Device::Gpu).device_budget(1 << 20).build().unwrap();
+    let gpu = engine.0.gpu().unwrap();
+    assert!(nearest(&engine).unwrap().stats().candidates() < 700 * 700 * 2 / 3);
+    for (fault, stride) in [(Fault::Dropped, 1), (Fault::EarlyEnd, 4)] {
+        let mut redone = 0;
+        for occasion in (0..).step_by(stride) {
+            gpu.faults.arm(fault, occasion);
+            match nearest(&engine) {
+                Ok(found) => {
+                    assert!(found.ids() == expected.ids(), "{fault:?} {occasion}");
+                    redone += found.stats().redone_queries();
+                }
+                Err(error) => assert_eq!(error.kind(), ErrorKind::DeviceFault),
+            }
+            if !gpu.faults.has_struck() {
+                break;
+            }
+        }
+        assert!(redone > 0, "{fault:?} never struck with a batch behind it");
+    }
+}

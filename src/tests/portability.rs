@@ -69,7 +69,6 @@ const LAYOUTS: &[StructLayout] = &[
     on_gpu::Rounding::LAYOUT,
     bags::Entry::LAYOUT,
     bags::Bag::LAYOUT,
-    bags::BagRules::LAYOUT,
     bags::RungUniform::LAYOUT,
     SketchingUniform::LAYOUT,
     Curve::LAYOUT,

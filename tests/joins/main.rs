@@ -10,6 +10,7 @@ mod devices;
 mod embedded;
 mod expected;
 mod index_files;
+mod kept_plans;
 mod known_traps;
 mod margins;
 mod measures;

@@ -19,15 +19,13 @@ struct Bag {
     count: atomic<u32>,
 }
 
-struct BagRules {
+// What the dispatches for one rung work on. Queries and candidates are places in their blocks.
+// It repeats what holds for all rungs, because Mesa 22's lavapipe crashes on a kernel that branches on its fourth uniform.
+struct Rung {
     @size(16) rounding: Rounding,
     capacity: u32,
     // Turns a length's square into the reach of a filter by products; 0 for one by differences.
     product_scale: f32,
-}
-
-// What the dispatches for one rung work on. Queries and candidates are places in their blocks.
-struct Rung {
     first_query: u32,
     end_query: u32,
     // The query that has the first bag.
@@ -48,7 +46,6 @@ struct Rung {
     groups_before: u32,
 }
 
-var<uniform> rules: BagRules;
 var<uniform> rung: Rung;
 var<storage, read_write> bags: array<Bag>;
 var<storage, read_write> entries: array<Entry>;
@@ -60,20 +57,20 @@ fn is_in_rung(query: u32) -> bool {
 fn add_to_bag(query: u32, entry: Entry) {
     let bag = query - rung.origin;
     let at = atomicAdd(&bags[bag].count, 1u);
-    if at < rules.capacity {
-        entries[bag * rules.capacity + at] = entry;
+    if at < rung.capacity {
+        entries[bag * rung.capacity + at] = entry;
     }
 }
 
 // The reach of a query that wants no candidates. A filter by differences squares its reach.
 fn no_reach() -> f32 {
-    return select(0.0, -1e30, rules.product_scale > 0.0);
+    return select(0.0, -1e30, rung.product_scale > 0.0);
 }
 
 // What a tile filter has to let through, so that no entry up to `bound` is missed.
 fn reach_for(bound: Entry, error: f32) -> f32 {
-    let length = farthest(bound.sum, rules.rounding, error);
-    return length * select(rules.rounding.growth, length * rules.product_scale, rules.product_scale > 0.0);
+    let length = farthest(bound.sum, rung.rounding, error);
+    return length * select(rung.rounding.growth, length * rung.product_scale, rung.product_scale > 0.0);
 }
 
 // A workgroup's share of a rung: a tile of `tile_len` queries, and a window of the candidates.

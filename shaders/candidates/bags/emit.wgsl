@@ -15,13 +15,13 @@ fn main(invocation: Invocation) {
     let bag = query - rung.origin;
     var count = atomicLoad(&bags[bag].count);
     let has_seen_all = rung.is_mutual == 0u || compared_up_to == rung.end_query;
-    let is_settled = has_seen_all && count <= min(rules.capacity, LONGEST_RUN);
+    let is_settled = has_seen_all && count <= min(rung.capacity, LONGEST_RUN);
     count = select(0u, count, is_settled);
     let reserved = reserve(invocation.lane, has_run, count);
     if has_run {
         runs[reserved.first_run] = Run(left_id(query), select(UNSETTLED, reserved.first_id, is_settled), count);
         for (var at = 0u; at < count && reserved.fits != 0u; at++) {
-            ids[reserved.first_id + at] = entries[bag * rules.capacity + at].id;
+            ids[reserved.first_id + at] = entries[bag * rung.capacity + at].id;
         }
     }
     sign_off(invocation);

@@ -16,10 +16,10 @@ fn main(invocation: Invocation) {
         let bag = query_at - rung.origin;
         let count = atomicLoad(&bags[bag].count);
         let first = bags[bag].measured + thread_number(invocation) % rung.measuring_team;
-        for (var at = first; at < count && count <= rules.capacity; at += rung.measuring_team) {
-            let place = entries[bag * rules.capacity + at].id;
+        for (var at = first; at < count && count <= rung.capacity; at += rung.measuring_team) {
+            let place = entries[bag * rung.capacity + at].id;
             let id = right_id(place);
-            entries[bag * rules.capacity + at] = Entry(select(sum_to(place), LEFT_OUT, id == left_out), id);
+            entries[bag * rung.capacity + at] = Entry(select(sum_to(place), LEFT_OUT, id == left_out), id);
         }
     }
     sign_off(invocation);

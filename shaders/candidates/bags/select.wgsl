@@ -3,18 +3,21 @@
 
 #include candidates/bags/bags.wgsl
 
-const LEAST_TEAM = 16u;
+const LEAST_TEAM = 4u;
 const MOST_TEAMS = GROUP_SIZE / LEAST_TEAM;
 
 var<storage, read_write> reaches: array<f32>;
 
-// An entry, and how many of its bag come before it.
-struct Pivot {
-    entry: Entry,
-    before: u32,
+// What a team finds out about a pivot: how many entries come before it, and the first place of a
+// possible next pivot on either side.
+struct Tally {
+    before: atomic<u32>,
+    below: atomic<u32>,
+    above: atomic<u32>,
 }
 
-var<workgroup> pivots: array<Pivot, GROUP_SIZE>;
+// A team clears one of its two while it reads the other.
+var<workgroup> tallies: array<Tally, 2u * MOST_TEAMS>;
 var<workgroup> busy_turn: atomic<u32>;
 var<workgroup> last_busy_turn: u32;
 var<workgroup> kept_counts: array<atomic<u32>, MOST_TEAMS>;
@@ -24,46 +27,55 @@ var<workgroup> cursors: array<atomic<u32>, MOST_TEAMS>;
 var<private> start: u32;
 var<private> count: u32;
 
-fn count_before(pivot: Entry) -> u32 {
-    var before = 0u;
-    for (var done = 0u; done < count; done += 4u) {
-        #for i 4
-        before += u32(is_before(entries[start + min(done + $iu, count - 1u)], pivot) & (done + $iu < count));
-        #endfor
-    }
-    return before;
+fn clear_tally(at: u32) {
+    atomicStore(&tallies[at].before, 0u);
+    atomicStore(&tallies[at].below, NOBODY);
+    atomicStore(&tallies[at].above, NOBODY);
 }
 
 // The entry of the rung's rank if that comes before `limit`, and otherwise `limit`.
 //
-// This is a quickselect with a pivot for each thread, so a turn narrows the interval by about half
-// the team's size. Every turn takes its pivots out of the interval. All threads call this together.
+// This is a quickselect that moves nothing: each turn takes its pivot out of the interval in which the
+// entry lies. A bag is in a shuffled order, so any place gives a fair pivot. All threads call this together.
 fn entry_of_rank(lane: u32, limit: Entry) -> Entry {
     let team = rung.selecting_team;
     var low = Entry(-1.0, 0u);
     var high = limit;
-    for (var turn = 1u; turn <= rules.capacity; turn++) {
-        var own = Pivot(Entry(0.0, NOBODY), 0u);
-        for (var at = lane % team; at < count && own.entry.id == NOBODY; at += team) {
-            let entry = entries[start + at];
-            if is_before(low, entry) && is_before(entry, high) {
-                own.entry = entry;
+    var pivot = limit;
+    var is_busy = count >= rung.rank;
+    for (var turn = 1u; turn <= rung.capacity + 1u; turn++) {
+        let tally = 2u * (lane / team) + turn % 2u;
+        if is_busy {
+            var before = 0u;
+            var next = vec2u(NOBODY);
+            for (var at = lane % team; at < count; at += team) {
+                let entry = entries[start + at];
+                let is_below = is_before(entry, pivot);
+                let sides = vec2(is_below & is_before(low, entry), is_before(pivot, entry) & is_before(entry, high));
+                before += u32(is_below);
+                next = min(next, select(vec2u(NOBODY), vec2u(at), sides));
             }
-        }
-        if own.entry.id != NOBODY {
-            own.before = count_before(own.entry);
+            atomicAdd(&tallies[tally].before, before);
+            atomicMin(&tallies[tally].below, next.x);
+            atomicMin(&tallies[tally].above, next.y);
             atomicStore(&busy_turn, turn);
         }
-        pivots[lane] = own;
         workgroupBarrier();
-        for (var member = 0u; member < team; member++) {
-            let pivot = pivots[lane / team * team + member];
-            if pivot.entry.id != NOBODY && pivot.before < rung.rank && is_before(low, pivot.entry) {
-                low = pivot.entry;
+        if is_busy {
+            let before = atomicLoad(&tallies[tally].before);
+            var next = NOBODY;
+            if before + 1u < rung.rank {
+                low = pivot;
+                next = atomicLoad(&tallies[tally].above);
+            } else {
+                high = pivot;
+                next = select(NOBODY, atomicLoad(&tallies[tally].below), before >= rung.rank);
             }
-            if pivot.entry.id != NOBODY && pivot.before + 1u >= rung.rank && is_before(pivot.entry, high) {
-                high = pivot.entry;
-            }
+            is_busy = next != NOBODY;
+            pivot = entries[start + select(0u, next, is_busy)];
+        }
+        if lane % team == 0u {
+            clear_tally(tally ^ 1u);
         }
         if lane == 0u {
             last_busy_turn = atomicLoad(&busy_turn);
@@ -108,6 +120,7 @@ fn main(invocation: Invocation) {
         atomicStore(&kept_counts[lane], 0u);
         atomicStore(&cursors[lane], 0u);
         atomicStore(&busy_turn, 0u);
+        clear_tally(2u * lane + 1u);
     }
     let number = thread_number(invocation) / rung.selecting_team;
     let queries = rung.end_query - rung.first_query;
@@ -118,9 +131,9 @@ fn main(invocation: Invocation) {
     if number < queries {
         old = bags[bag].bound;
         count = atomicLoad(&bags[bag].count);
-        is_lost = count > rules.capacity;
+        is_lost = count > rung.capacity;
     }
-    start = bag * rules.capacity;
+    start = bag * rung.capacity;
     count = select(count, 0u, is_lost);
     workgroupBarrier();
 
@@ -130,7 +143,7 @@ fn main(invocation: Invocation) {
     let threshold = Entry(bags[bag].possible, NOBODY - 1u);
     var wanted = threshold;
     if is_before(ranked, beyond) {
-        wanted = last_rival(ranked, rules.rounding, error);
+        wanted = last_rival(ranked, rung.rounding, error);
     }
     // Beyond `sure`, the query or its neighbours may be folded.
     let is_unfolded = wanted.sum <= bags[bag].sure;
@@ -147,7 +160,7 @@ fn main(invocation: Invocation) {
     if number < queries && lane % rung.selecting_team == 0u {
         bags[bag].bound = Entry(select(bound.sum, -1.0, is_lost), bound.id);
         bags[bag].measured = kept;
-        atomicStore(&bags[bag].count, select(kept, rules.capacity + 1u, is_lost));
+        atomicStore(&bags[bag].count, select(kept, rung.capacity + 1u, is_lost));
         reaches[bag] = select(reach_for(Entry(max(bound.sum, 0.0), 0u), error), no_reach(), is_lost);
     }
     sign_off(invocation);

@@ -9,7 +9,7 @@ use std::array::from_fn;
 use bytemuck::Zeroable;
 
 use super::device::tiles::{self, SketchesUniform};
-use super::nearest::bags::kernels::{Bag, BagRules, Entry, RungUniform};
+use super::nearest::bags::kernels::{Bag, Entry, RungUniform};
 use super::panel::{PANEL, Row, TileShape};
 use super::profile::EXACT_SQUARE;
 use super::sketch::{Sketcher, product_error};
@@ -162,18 +162,17 @@ fn run(
         allocator.filled(bytemuck::cast_slice(&[WorkItem { tile: 0, skip: 0, take: len }]))?;
     // For the form with own reaches: one rung of all candidates, and a reach of 0 for each query.
     let rung = allocator.uniform(&RungUniform {
+        capacity: len,
         end_query: len,
         end_candidate: len,
         window: len,
         ..Zeroable::zeroed()
     })?;
-    let rules = allocator.uniform(&BagRules { capacity: len, ..Zeroable::zeroed() })?;
     let (bag_words, entry_words) = (POINTS * size_of::<Bag>() / 4, 2 * len * len);
     let (bags, entries) = (allocator.filled(&vec![0; bag_words])?, allocator.words(entry_words)?);
     let reaches = allocator.filled(&[0; POINTS])?;
     let mut buffers = vec![
         ("rung", &rung),
-        ("rules", &rules),
         ("bags", &bags),
         ("entries", &entries),
         ("reaches", &reaches),

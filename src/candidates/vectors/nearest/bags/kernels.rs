@@ -26,16 +26,11 @@ shader_struct! {
 }
 
 shader_struct! {
-    pub struct BagRules as "BagRules" {
+    pub struct RungUniform as "Rung" {
         rounding: Rounding,
         padding: [u32; 2],
         capacity: u32,
         product_scale: f32,
-    }
-}
-
-shader_struct! {
-    pub struct RungUniform as "Rung" {
         first_query: u32,
         end_query: u32,
         origin: u32,

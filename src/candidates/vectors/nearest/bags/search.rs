@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::Zeroable;
 
-use super::kernels::{Bag, BagKernels, BagRules, Entry, RungUniform, ScanShape};
+use super::kernels::{Bag, BagKernels, Entry, RungUniform, ScanShape};
 use super::ladder::Rung;
 use super::memory::{BagMemory, Sizes};
 use crate::base::error::Result;
@@ -28,10 +28,11 @@ use crate::gpu::{GROUP_SIZE, Kernel, Recorder};
 const GROUPS_A_DISPATCH: u64 = 1 << 14;
 /// A whole number of turns for every filter.
 const LEAST_WINDOW: u32 = 384;
-/// The threads that keep a large device busy while they select.
-const SELECTING_THREADS: u32 = 1 << 16;
+/// The entries of a bag for each thread that selects among them. With few queries, only latency counts.
+const ENTRIES_A_THREAD: u32 = 8;
+const FEW_QUERIES: u32 = 32;
 /// As in `select.wgsl`.
-const LEAST_SELECTING_TEAM: u32 = 16;
+const LEAST_SELECTING_TEAM: u32 = 4;
 /// In place of the next query of a mutual search, once a batch has failed.
 const BROKEN: u32 = u32::MAX;
 
@@ -51,6 +52,8 @@ pub struct BagSearch {
     filling: Filling,
     kernels: BagKernels,
     own: Vec<(&'static str, Buffer)>,
+    /// What holds for all dispatches.
+    common: RungUniform,
     /// Each batch writes these anew.
     rung_uniforms: Vec<Buffer>,
     /// The query at which the next batch has to start to be mutual.
@@ -84,14 +87,14 @@ impl BagSearch {
         let variants = BagKernels::variants(comparison, fill);
         let pair = DevicePair::new(join, blocks, allocator, variants.to_vec()).await?;
 
-        let rules = BagRules {
+        let common = RungUniform {
             rounding: pair.rounding,
-            padding: [0; 2],
             capacity: memory.capacity,
             product_scale: match shape.filter {
                 Filter::Differences => 0.0,
                 _ => sketcher.product_scale() as f32,
             },
+            ..Zeroable::zeroed()
         };
         let sketches = SketchesUniform {
             left_len: queries,
@@ -102,7 +105,6 @@ impl BagSearch {
         let storage = |len: u64, each: usize| allocator.take(Role::Storage, len * each as u64);
         let bags = u64::from(memory.bags);
         let own = vec![
-            ("rules", allocator.uniform(&rules)?),
             ("sketches", allocator.uniform(&sketches)?),
             ("bags", storage(bags, size_of::<Bag>())?),
             ("entries", storage(bags * u64::from(memory.capacity), size_of::<Entry>())?),
@@ -115,6 +117,7 @@ impl BagSearch {
             filling,
             kernels: BagKernels::new(gpu, variants)?,
             own,
+            common,
             rung_uniforms: (0..memory.uniform_count()).map(new_uniform).collect::<Result<_>>()?,
             next_query: AtomicU32::new(if memory.is_mutual { 0 } else { BROKEN }),
             memory,
@@ -148,7 +151,7 @@ impl BagSearch {
     }
 
     fn start_all(&self, recorder: &mut Recorder, buffers: &[(&str, &Buffer)]) {
-        let all = RungUniform { end_query: self.memory.bags, is_mutual: 1, ..Zeroable::zeroed() };
+        let all = RungUniform { end_query: self.memory.bags, is_mutual: 1, ..self.common };
         let mut climb = Climb { search: self, recorder, buffers, written: 0, batch: all };
         let uniform = climb.uniform(all);
         climb.for_each_query(&self.kernels.start, uniform, self.memory.bags, 1);
@@ -197,8 +200,8 @@ impl<'c> Climb<'c, '_> {
         let window = (candidates.len() as u64 * u64::from(tiles) / GROUPS_A_DISPATCH)
             .min(most_window.into()) as u32;
         let window = (window / least_window).max(1) * least_window;
-        let selecting_team =
-            (SELECTING_THREADS / len).min(rung.rank + rung.arrivals).next_power_of_two();
+        let entries_a_thread = if len <= FEW_QUERIES { 1 } else { ENTRIES_A_THREAD };
+        let selecting_team = ((rung.rank + rung.arrivals) / entries_a_thread).next_power_of_two();
         let value = RungUniform {
             first_query: queries.start,
             end_query: queries.end,
@@ -281,7 +284,7 @@ impl GpuSearch for BagSearch {
             end_query,
             origin: if is_mutual { 0 } else { first_query },
             is_mutual: is_mutual.into(),
-            ..Zeroable::zeroed()
+            ..self.common
         };
         let climb = Climb { search: self, recorder, buffers, written: 0, batch };
         match is_mutual {
