@@ -13,7 +13,7 @@ struct CurveAxis {
 
 struct Curve {
     // The longest comes first.
-    axes: array<CurveAxis, 7>,
+    @align(16) axes: array<CurveAxis, 7>,
     @size(16) key_words: u32,
 }
 
