@@ -114,6 +114,10 @@ pub struct Round<'r> {
 pub enum RunsARow {
     One,
     Many,
+    /// Many, into rows that keep their ranks and are short enough to take one match at a time.
+    Short,
+    /// As `Short`, in a self-join, where each match also counts for the row of its right id.
+    Mirrored,
 }
 
 /// A search whose kernel writes each row that it is sure of into the result, and returns the others.

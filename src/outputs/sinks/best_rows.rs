@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rayon::prelude::*;
 
 use super::coalesce::coalesce;
+use super::insertion::Insertion;
 use super::rows::{expand_rows, offsets_of};
 use crate::base::error::{Error, Result};
 use crate::base::results::Neighbors;
@@ -64,6 +65,19 @@ impl<T: bytemuck::Zeroable + Copy + Send + Sync> RowColumn<T> {
     unsafe fn read(&self, start: usize, len: usize) -> &[T] {
         // SAFETY: as the caller promises.
         unsafe { std::slice::from_raw_parts(self.start.add(start), len) }
+    }
+
+    /// Puts `entry` first in `places`, whose entries move up by one and lose their last.
+    ///
+    /// # Safety
+    /// As for [`write`](Self::write). All but the last of these entries must have been written.
+    unsafe fn insert(&self, places: Range<usize>, entry: T) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let first = self.start.add(places.start);
+            first.add(1).copy_from(first, places.len() - 1);
+            first.write(entry);
+        }
     }
 
     /// The rows end to end.
@@ -121,7 +135,7 @@ impl<'s> BestRows<'s> {
 
     /// The sink for one pass. Passes on different queries may run at once.
     pub fn sink(&self, runs: RunsARow) -> impl Sink + '_ {
-        BestRowSink { rows: self, runs }
+        BestRowSink { rows: self, runs, insertion: Insertion::default() }
     }
 
     pub fn finish(self) -> Result<Neighbors> {
@@ -216,6 +230,39 @@ impl<'s> BestRows<'s> {
         ranked.len()
     }
 
+    /// Starts loading what [`insert`](Self::insert) will need.
+    pub(super) fn prefetch_row(&self, left_id: u32) {
+        let row = left_id.wrapping_sub(self.first_row) as usize;
+        column::prefetch(self.lens.as_ptr().wrapping_add(row));
+        for at in [row * self.k, (row + 1) * self.k - 1] {
+            column::prefetch(self.ids.start.wrapping_add(at));
+            self.values.iter().for_each(|values| column::prefetch(values.start.wrapping_add(at)));
+        }
+    }
+
+    /// Puts a match in its place, unless the row has it already or has k better ones.
+    pub(super) fn insert(&self, left_id: u32, entry @ (rank, id): Ranked) -> Result<()> {
+        let values = self.values.as_ref().expect("a search that inserts keeps its ranks");
+        let run = Run { left_id, start: 0, len: 0 };
+        let [known, ..] = self.claim(&[run])?;
+        let (row, sign, mut len) = (self.row_of(&run), self.ranking.sign(), known as usize);
+        let start = row * self.k;
+        // SAFETY: this thread has claimed the row, so much of which has been written in each column.
+        let (ids, ranks) = unsafe { (self.ids.read(start, len), values.read(start, len)) };
+        let last_before = (0..len).rev().find(|&at| (ranks[at] * sign, ids[at]) <= entry);
+        let at = last_before.map_or(0, |at| at + 1);
+        if at < self.k && last_before.is_none_or(|at| ids[at] != id) {
+            len = self.k.min(len + 1);
+            // SAFETY: these places lie in the claimed row, and all but the last have been written.
+            unsafe {
+                self.ids.insert(start + at..start + len, id);
+                values.insert(start + at..start + len, rank * sign);
+            }
+        }
+        self.lens[row].store(len as u32, Ordering::Release);
+        Ok(())
+    }
+
     fn add(&self, part: &Part) -> Result<()> {
         // A row's new entries are ranked together with those that it has.
         headroom::check_for::<Ranked>(4 * self.k)?;
@@ -289,6 +336,7 @@ impl RowsSoFar for BestRows<'_> {
 struct BestRowSink<'s> {
     rows: &'s BestRows<'s>,
     runs: RunsARow,
+    insertion: Insertion,
 }
 
 impl Sink for BestRowSink<'_> {
@@ -304,6 +352,9 @@ impl Sink for BestRowSink<'_> {
         match self.runs {
             RunsARow::One => found.parts.par_iter().try_for_each(|part| self.rows.add(part)),
             RunsARow::Many => coalesce(&found.parts, |part| self.rows.add(part)),
+            RunsARow::Short | RunsARow::Mirrored => {
+                self.insertion.add(self.rows, self.rows.ranking, &found.parts, self.runs)
+            }
         }
     }
 }

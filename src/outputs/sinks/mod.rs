@@ -7,6 +7,7 @@ pub mod doubtful_rows;
 pub mod forest;
 pub mod full_rows;
 mod histogram;
+mod insertion;
 mod pairs;
 mod pieces;
 pub mod regroup;
