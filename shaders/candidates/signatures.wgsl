@@ -1,94 +1,100 @@
-// Each thread holds a query's signature, and counts the bits in which its candidates' differ. All
-// threads read the same candidates at the same time. A signature is SIGNATURE_COLUMNS × 64 bits.
+// Each thread holds the signatures of HELD queries, and counts the bits in which their candidates'
+// differ. HELD threads share a query, and take turns at 32 candidates, so neighbouring threads read
+// the same candidates at the same time.
 //
 // The measure defines `most_differing_bits(a, shortest, longest)`, for candidates of those lengths.
+// Under BOTH_ENDS a candidate has such a bound too. The plan has the complement of each, in `counts.y`
+// quads for each band of `counts.x` queries.
 
-#include data/records.wgsl
+#include candidates/signature_bits.wgsl
 #include exec/queue.wgsl
 
-var<private> first_query: u32;
+// A thread's queries lie so far apart in the tile.
+const OWNERS = GROUP_SIZE / HELD;
+
 var<private> owner: u32;
-var<private> signature: array<vec2u, SIGNATURE_COLUMNS>;
-var<private> window: vec2u;
+var<private> signatures: array<Signature, HELD>;
+// Where each query's window starts, and where all end.
+var<private> starts: array<u32, HELD>;
+var<private> end: u32;
 // A multiple of 32.
 var<private> next: u32;
-// Survivors among the 32 before that, for which the queue had no room.
-var<private> waiting: u32;
-
-// The quads of one column of signatures.
-fn column_len(stride: u32) -> u32 {
-    return (stride + 31u) / 32u * 16u;
-}
+// Survivors of the turn before that, for which the queue had no room.
+var<private> waiting: array<u32, HELD>;
+#if BOTH_ENDS
+var<private> right_bounds: u32;
+#endif
 
 fn begin(item: Item, lane: u32) {
     first_query = item.tile * GROUP_SIZE;
-    owner = lane;
-    let query = min(first_query + lane, packed.left_len - 1u);
-    #for c SIGNATURE_COLUMNS
-    let two_$c = left[packed.left_signatures + $cu * column_len(packed.left_stride) + query / 2u];
-    signature[$c] = select(two_$c.xy, two_$c.zw, query % 2u == 1u);
-    #endfor
-    window = vec2u(max(item.skip, select(0u, query + 1u, packed.later_only != 0u)), item.skip + item.take);
-    if first_query + lane >= packed.left_len {
-        window = vec2u();
+    owner = lane % OWNERS;
+    end = select(0u, item.skip + item.take, first_query + owner < packed.left_len);
+    #for h HELD
+    {
+        let query = first_query + owner + $hu * OWNERS;
+        signatures[$h] = signature_of(min(query, packed.left_len - 1u));
+        let start = max(item.skip, select(0u, query + 1u, packed.later_only != 0u));
+        starts[$h] = select(end, start, query < packed.left_len);
     }
-    next = item.skip / 32u * 32u;
+    #endfor
+    next = (item.skip / 32u + lane / OWNERS) * 32u;
+    #if BOTH_ENDS
+    right_bounds = packed.plan + first_query / packed.counts.x * packed.counts.y;
+    #endif
 }
 
-// A bit for each of 32 candidates that differs in at most `most`. A population count takes as long as
-// four other instructions, so a full adder first turns each later column into one word of twos.
-fn survivors_from(first: u32, most: i32) -> u32 {
-    var bits = 0u;
+// For each query, a bit for each of 32 candidates that differs in few enough bits.
+fn survivors_from(first: u32) -> array<u32, HELD> {
+    let lens = vec2u(right[first].y, right[min(first + 32u, packed.right_len) - 1u].y);
+    var bits: array<u32, HELD>;
+    #for h HELD
+    let query_$h = min(first_query + owner + $hu * OWNERS, packed.left_len - 1u);
+    // A sum that starts at the complement of a bound is negative at the end for a survivor.
+    let own_$h = vec2i(~most_differing_bits(query_$h, lens.x, lens.y));
+    #endfor
     for (var at = first / 2u; at < first / 2u + 16u; at += 4u) {
+        #if BOTH_ENDS
+        let bounds = array(pairing[right_bounds + at / 2u], pairing[right_bounds + at / 2u + 1u]);
+        #endif
         #for q 4
         {
-            // Negative at the end for a survivor, whose sign bit is shifted in.
-            var excess = vec2u(bitcast<u32>(-1 - most));
-            var ones: vec2u;
-            #for c SIGNATURE_COLUMNS
+            let two = two_signatures(at + $qu);
+            #for h HELD
             {
-                let differing = right[packed.right_signatures + $cu * column_len(packed.right_stride) + at + $qu] ^ signature[$c].xyxy;
-                #if $c
-                excess += 2u * countOneBits((differing.xz & differing.yw) | (ones & (differing.xz ^ differing.yw)));
-                ones ^= differing.xz ^ differing.yw;
+                #if BOTH_ENDS
+                let start = min(own_$h, bitcast<vec2i>(select(bounds[$q / 2].xy, bounds[$q / 2].zw, $q % 2 == 1)));
                 #else
-                excess += countOneBits(differing.yw);
-                ones = differing.xz;
+                let start = own_$h;
                 #endif
+                let excess = plus_differing(bitcast<vec2u>(start), signatures[$h], two);
+                bits[$h] = (bits[$h] << 1u) | (excess.x >> 31u);
+                bits[$h] = (bits[$h] << 1u) | (excess.y >> 31u);
             }
             #endfor
-            excess += countOneBits(ones);
-            bits = (bits << 1u) | (excess.x >> 31u);
-            bits = (bits << 1u) | (excess.y >> 31u);
         }
         #endfor
     }
-    return reverseBits(bits);
+    #for h HELD
+    bits[$h] = reverseBits(bits[$h]) & bits_between(first, starts[$h], end);
+    #endfor
+    return bits;
+}
+
+// Tells whether any still wait.
+fn enqueue_waiting(first: u32) -> bool {
+    var rest = 0u;
+    #for h HELD
+    waiting[$h] = enqueue_bits(first, waiting[$h], owner + $hu * OWNERS);
+    rest |= waiting[$h];
+    #endfor
+    return rest != 0u;
 }
 
 fn walk() -> bool {
-    waiting = enqueue_bits(next - 32u, waiting, owner);
-    for (; next < window.y && queue_has_room(); next += 32u) {
-        let longest = right[min(next + 32u, packed.right_len) - 1u].y;
-        let most = most_differing_bits(first_query + owner, right[next].y, longest);
-        waiting = enqueue_bits(next, survivors_from(next, most) & bits_between(next, window.x, window.y), owner);
+    var is_waiting = enqueue_waiting(next - 32u * HELD);
+    for (; next < end && queue_has_room(); next += 32u * HELD) {
+        waiting = survivors_from(next);
+        is_waiting = enqueue_waiting(next);
     }
-    return waiting != 0u || next < window.y;
-}
-
-// A quad of the query's tail, for the measure.
-fn query_quad(start: u32, number: u32) -> vec4u {
-    return left[start + number];
-}
-
-fn query_id(number: u32) -> u32 {
-    return left[first_query + number].x;
-}
-
-fn candidate_id(candidate: u32) -> u32 {
-    return right[candidate].x;
-}
-
-fn judge(number: u32, candidate: u32, tag: u32) -> u32 {
-    return verdict_on(first_query + number, candidate);
+    return is_waiting || next < end;
 }

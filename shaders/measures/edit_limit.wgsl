@@ -19,7 +19,9 @@ struct EditUniform {
     limit: EditLimit,
     // Set if `pairing` starts with a limit for each query.
     has_own_limits: u32,
-    @size(12) columns: u32,
+    // Where in those the candidates' own limits start, if either end may accept a pair.
+    first_right_limit: u32,
+    @size(8) columns: u32,
 }
 
 var<uniform> measure: EditUniform;
@@ -37,16 +39,24 @@ fn about_most_edits(limit: EditLimit, len: u32) -> u32 {
     return select(u32(f32(len) * limit.slope), limit.edits, limit.per == 0u);
 }
 
-// The result is negative if no number of edits will do.
-fn most_edits(a: u32, b: u32) -> i32 {
-    let limit = limit_of(a);
-    let len = max(scale_of(vec2u(left[a].y, right[b].y)), 1u);
+// For a match with this id, in a pair whose scale is `len`.
+fn most_edits_under(limit: EditLimit, len: u32, id: u32) -> i32 {
     let most = about_most_edits(limit, len);
     // Both products may wrap, and their difference is too small to.
     var rest = select(bitcast<i32>(limit.edits * len - most * limit.per), 0, limit.per == 0u);
     let is_one_more = rest < 0;
     rest += select(0, i32(limit.per), is_one_more);
-    return i32(most) - i32(is_one_more) - i32(rest == 0 && right[b].x >= limit.tie);
+    return i32(most) - i32(is_one_more) - i32(rest == 0 && id >= limit.tie);
+}
+
+// The result is negative if no number of edits will do.
+fn most_edits(a: u32, b: u32) -> i32 {
+    let len = max(scale_of(vec2u(left[a].y, right[b].y)), 1u);
+    let most = most_edits_under(limit_of(a), len, right[b].x);
+    if measure.first_right_limit == 0xffffffffu {
+        return most;
+    }
+    return max(most, most_edits_under(limit_of(measure.first_right_limit + b), len, left[a].x));
 }
 
 fn reach_of(a: u32) -> f32 {

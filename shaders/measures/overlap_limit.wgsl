@@ -21,7 +21,9 @@ struct OverlapLimit {
 struct OverlapUniform {
     limit: OverlapLimit,
     // Set if `pairing` starts with a limit for each query.
-    @size(16) has_own_limits: u32,
+    has_own_limits: u32,
+    // Where in those the candidates' own limits start, if either end may accept a pair.
+    @size(12) first_right_limit: u32,
 }
 
 var<uniform> measure: OverlapUniform;
@@ -43,6 +45,19 @@ fn least_overlap(limit: OverlapLimit, sizes: vec2u) -> u32 {
     return u32(ceil(about_needed(limit, sizes)));
 }
 
+fn tests_both_ends() -> bool {
+    return measure.first_right_limit != 0xffffffffu;
+}
+
+// No match of these two has less.
+fn least_overlap_of(a: u32, b: u32, sizes: vec2u) -> u32 {
+    let own = least_overlap(limit_of(a), sizes);
+    if !tests_both_ends() {
+        return own;
+    }
+    return min(own, least_overlap(limit_of(measure.first_right_limit + b), sizes.yx));
+}
+
 fn product(a: u32, b: u32) -> vec2u {
     let parts = vec4u(a & 0xffffu, a & 0xffffu, a >> 16u, a >> 16u) * vec4u(b & 0xffffu, b >> 16u, b & 0xffffu, b >> 16u);
     let middle = (parts.x >> 16u) + (parts.y & 0xffffu) + (parts.z & 0xffffu);
@@ -61,19 +76,27 @@ fn wide_product(a: vec2u, b: vec2u) -> vec4u {
     return vec4u(lowest.x, second_row.x, plus(plus(product(a.y, b.y), first_row.y), second_row.y));
 }
 
-fn verdict_for(a: u32, b: u32, overlap: u32) -> u32 {
-    let limit = limit_of(a);
-    let sizes = vec2u(left[a].y, right[b].y);
+// `id` and the second size are those of the end that the limit does not belong to.
+fn is_within(limit: OverlapLimit, overlap: u32, sizes: vec2u, id: u32) -> bool {
     if overlap < least_overlap(limit, sizes) {
-        return OUT;
+        return false;
     }
     let similarity = fraction_of(overlap, sizes);
     let own = wide_product(similarity.xy, limit.ratio.zw);
     let least = wide_product(limit.ratio.xy, similarity.zw);
     // The most significant word that differs outweighs the others.
     let order = dot(vec4i(own > least) - vec4i(own < least), vec4i(1, 2, 4, 8));
-    let loses_ties = right[b].x >= limit.tie && (limit.tie_size == 0u || limit.tie_size == sizes.y);
-    return select(OUT, SURE, order >= i32(loses_ties));
+    let loses_ties = id >= limit.tie && (limit.tie_size == 0u || limit.tie_size == sizes.y);
+    return order >= i32(loses_ties);
+}
+
+fn verdict_for(a: u32, b: u32, overlap: u32) -> u32 {
+    let sizes = vec2u(left[a].y, right[b].y);
+    var matches = is_within(limit_of(a), overlap, sizes, right[b].x);
+    if !matches && tests_both_ends() {
+        matches = is_within(limit_of(measure.first_right_limit + b), overlap, sizes.yx, left[a].x);
+    }
+    return select(OUT, SURE, matches);
 }
 
 // Each token that only one set has flips a bit. The bound is convex in the candidate's size.

@@ -14,7 +14,7 @@ fn shared_in(own: vec4u, other: vec4u) -> u32 {
 // kernel defines `query_quad(start, number)`.
 fn verdict_on(a: u32, b: u32) -> u32 {
     let heads = vec4u(left[a].yz, right[b].yz);
-    let needed = least_overlap(limit_of(a), heads.xz);
+    let needed = least_overlap_of(a, b, heads.xz);
     if heads.x / 4u + heads.z / 4u > MOST_STEPS {
         return select(OUT, DOUBTFUL, needed <= min(heads.x, heads.z));
     }

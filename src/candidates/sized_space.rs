@@ -15,7 +15,7 @@ use crate::data::records::{Candidate, Quad, Records, Shape};
 use crate::data::sizes::{Histogram, Sizes};
 use crate::exec::Side;
 use crate::gpu::compose::Variant;
-use crate::measures::common::comparer::Comparer;
+use crate::measures::common::comparer::{Comparer, LimitSource};
 use crate::measures::common::edit_limit::{EditLimit, FARTHEST};
 use crate::measures::common::edits::EditComparer;
 use crate::measures::common::overlap_limit::OverlapLimit;
@@ -35,6 +35,7 @@ pub struct SizedSpace<C: Comparer, L = <C as Comparer>::Limit> {
     sized_up_to: u32,
     is_self_join: bool,
     own_limits: Option<Arc<OwnLimits<L>>>,
+    tests_both_ends: bool,
 }
 
 /// In a search for the nearest, each query has a limit that is no looser than the join's.
@@ -46,7 +47,15 @@ struct OwnLimits<L> {
 impl<C: Comparer> SizedSpace<C> {
     pub fn new(comparer: C, limit: C::Limit, is_self_join: bool) -> Self {
         let shape = comparer.packer().shape();
-        Self { comparer, limit, shape, is_self_join, sized_up_to: u32::MAX, own_limits: None }
+        Self {
+            comparer,
+            limit,
+            shape,
+            is_self_join,
+            sized_up_to: u32::MAX,
+            own_limits: None,
+            tests_both_ends: false,
+        }
     }
 
     pub fn under(&self, limit: C::Limit) -> Self {
@@ -91,6 +100,10 @@ impl<C: Comparer> Space for SizedSpace<C> {
         self.is_self_join
     }
 
+    fn tests_both_ends(&self) -> bool {
+        self.tests_both_ends
+    }
+
     fn missing(&self, side: Side) -> &[u32] {
         self.comparer.packer().missing(side)
     }
@@ -101,7 +114,9 @@ impl<C: Comparer> Space for SizedSpace<C> {
     }
 
     fn accepts(&self, left_id: u32, right_id: u32) -> bool {
-        self.comparer.value_within(self.limit_of(left_id), left_id, right_id).is_some()
+        let accepts = |own, other| self.comparer.value_within(self.limit_of(own), own, other);
+        accepts(left_id, right_id).is_some()
+            || (self.tests_both_ends && accepts(right_id, left_id).is_some())
     }
 
     fn order(&self, side: Side, ids: Vec<u32>) -> Result<Vec<u32>> {
@@ -142,12 +157,20 @@ impl<C: Comparer> Space for SizedSpace<C> {
         self.comparer.complete(kernel)
     }
 
-    fn uniform(&self, _: &Records, _: &Records) -> Vec<u32> {
-        self.comparer.uniform(self.limit, self.has_own_limits())
+    fn uniform(&self, left: &Records, right: &Records) -> Vec<u32> {
+        let source = match self.has_own_limits() {
+            false => LimitSource::Join,
+            true if !self.tests_both_ends => LimitSource::Query,
+            true if std::ptr::eq(left, right) => LimitSource::BothEnds { first_right: 0 },
+            true => LimitSource::BothEnds { first_right: left.len as u32 },
+        };
+        self.comparer.uniform(self.limit, source)
     }
 
-    fn of_queries(&self, left: &Records) -> Result<Vec<Quad>> {
-        let heads = if self.has_own_limits() { left.heads() } else { &[] };
+    fn of_queries(&self, left: &Records, right: &Records) -> Result<Vec<Quad>> {
+        let own = if self.has_own_limits() { left.heads() } else { &[] };
+        let has_theirs = self.tests_both_ends && !std::ptr::eq(left, right);
+        let heads = own.par_iter().chain(if has_theirs { right.heads() } else { &[] });
         let mut quads = column::zeroed(heads.len() * size_of::<C::Limit>() / size_of::<Quad>())?;
         let limits = bytemuck::cast_slice_mut::<Quad, C::Limit>(&mut quads).par_iter_mut();
         limits
@@ -163,8 +186,12 @@ impl<C: Comparer> Space for SizedSpace<C> {
         query: u32,
         candidates: &mut Vec<Candidate>,
     ) -> u64 {
-        let limit = self.limit_of(packed_pair.left.records.head(query)[0]);
-        self.comparer.retain_matches(limit, packed_pair.sides(), query, candidates);
+        let sides @ [left, right] = packed_pair.sides();
+        let id = left.head(query)[0];
+        match self.tests_both_ends {
+            true => candidates.retain(|it| self.accepts(id, right.head(it.place)[0])),
+            false => self.comparer.retain_matches(self.limit_of(id), sides, query, candidates),
+        }
         0
     }
 }
@@ -197,8 +224,12 @@ impl<C: Comparer> Rankable for SizedSpace<C> {
 
     fn prefetch(&self, left_id: u32, ids: &[u32]) {
         let packer = self.comparer.packer();
-        prefetch(packer.content(Side::Left, left_id).as_ptr());
-        ids.iter().for_each(|&id| prefetch(packer.content(Side::Right, id).as_ptr()));
+        let prefetch_ends = |content: &[u8]| {
+            prefetch(content.as_ptr());
+            prefetch(content.as_ptr_range().end.wrapping_sub(1));
+        };
+        prefetch_ends(packer.content(Side::Left, left_id));
+        ids.iter().for_each(|&id| prefetch_ends(packer.content(Side::Right, id)));
     }
 
     fn sign(&self) -> f64 {
@@ -214,13 +245,22 @@ impl<C: Comparer> Rankable for SizedSpace<C> {
         self.limit_before(left_id, entry).is_some()
     }
 
-    fn bounded_by(&self, best: &dyn RowsSoFar) -> Result<Self> {
+    fn bounded_by(
+        &self,
+        best: &dyn RowsSoFar,
+        takes_part: impl Fn(u32) -> bool + Sync,
+    ) -> Result<Self> {
         let first_id = best.rows().start;
         let limits = column::generate(best.rows().len(), |row| {
             let id = first_id + row as u32;
-            best.kth(id).and_then(|kth| self.limit_before(id, kth)).unwrap_or(self.limit)
+            let kth = takes_part(id).then(|| best.kth(id)).flatten();
+            kth.and_then(|kth| self.limit_before(id, kth)).unwrap_or(self.limit)
         })?;
         Ok(Self { own_limits: Some(Arc::new(OwnLimits { first_id, limits })), ..self.clone() })
+    }
+
+    fn for_both_ends(self) -> Self {
+        Self { tests_both_ends: true, ..self }
     }
 
     fn content(&self, id: u32) -> &[u8] {

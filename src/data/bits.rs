@@ -207,9 +207,8 @@ pub fn count_ones([a, b]: [&[u8]; 2], combine: impl Fn(u64, u64) -> u64) -> u32 
 pub fn pack_row(row: &[u8], quads: &mut [Quad], signature: &mut [u64]) {
     let padded: &mut [u8] = bytemuck::cast_slice_mut(quads);
     padded[..row.len()].copy_from_slice(row);
-    for (at, &word) in padded.as_chunks().0.iter().enumerate() {
-        // The number of columns is a power of two.
-        signature[at & (signature.len() - 1)] ^= u64::from_ne_bytes(word);
+    for words in padded.as_chunks().0.chunks(signature.len()) {
+        signature.iter_mut().zip(words).for_each(|(to, &word)| *to ^= u64::from_ne_bytes(word));
     }
 }
 

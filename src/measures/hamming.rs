@@ -97,7 +97,13 @@ impl Packer for HammingCounter<'_> {
 
     fn shape(&self) -> Shape {
         let bits = &self.sides[1];
-        Shape { columns: bits.width().div_ceil(128), signature_columns: bits.signature_columns() }
+        // Each width has a kernel of its own, so only the common ones between the powers of two do.
+        let signature_columns = match bits.width().div_ceil(64) {
+            3 => 3,
+            5 | 6 => 6,
+            _ => bits.signature_columns(),
+        };
+        Shape { columns: bits.width().div_ceil(128), signature_columns }
     }
 
     fn tail_quads(&self, _: u32) -> usize {
@@ -150,6 +156,10 @@ impl SequencePacker for HammingCounter<'_> {
 impl EditCounter for HammingCounter<'_> {
     fn packer(&self) -> &dyn SequencePacker {
         self
+    }
+
+    fn has_exact_signatures(&self) -> bool {
+        self.sides[1].width() <= 64 * self.shape().signature_columns
     }
 
     fn within(&self, left_id: u32, right_id: u32, most: u32) -> Option<u32> {

@@ -9,7 +9,7 @@ use naga::{AddressSpace, Handle, Module, Type, TypeInner};
 
 use crate::api::interop::accessors::{RowCount, rows_variant, visit_variant};
 use crate::candidates::metric::{lc, measurer, sss};
-use crate::candidates::packed::{PackedUniform, signatures};
+use crate::candidates::packed::{PackedUniform, scout, signatures};
 use crate::candidates::vectors::curve::Curve;
 use crate::candidates::vectors::device::{comparison, grid_build, tiles, tree};
 use crate::candidates::vectors::nearest::on_gpu;
@@ -147,7 +147,11 @@ fn packed_kernels() -> Vec<Variant> {
     };
     let mut on_any = [lc::variant(), sss::variant()].map(searching).concat();
     on_any.push(measurer::variant());
-    let scans = [1, 2, 4, 8].map(signatures::variant).map(searching).concat();
+    let mut scans = [1, 2, 4, 8].map(|it| searching(signatures::variant(it, false))).concat();
+    scans.extend([1, 8].map(|it| Detail::Ids.specialise(signatures::variant(it, true))));
+    let on_bits = [signatures::variant(3, false), signatures::variant(6, true), scout::variant(6)];
+    let on_bits = on_bits.map(|kernel| Detail::Ids.specialise(kernel));
+    let on_text = searching(signatures::sieving_variant(4));
     let [segments, counting] = segments::variants();
     let [keying, filling] = segments::device_build::variants();
     let on_edits = [&scans[..], &searching(segments), &[counting, keying], &on_any].concat();
@@ -169,7 +173,8 @@ fn packed_kernels() -> Vec<Variant> {
                 Comparison::Geometry(_) => {}
                 Comparison::Edits(measure) => {
                     let comparer = measure.comparer(&inputs).unwrap();
-                    all.extend(on_edits.iter().map(|kernel| comparer.complete(kernel.clone())));
+                    let own = if definition.items == ItemKind::Bits { &on_bits } else { &on_text };
+                    all.extend(on_edits.iter().chain(own).map(|it| comparer.complete(it.clone())));
                 }
                 Comparison::Overlap(measure) => {
                     let (comparer, mut kernels) =

@@ -138,7 +138,7 @@ pub async fn open<'s, S: Space>(
         .meter
         .timed(Stage::Index, async {
             let [left, right] = packed_pair.sides();
-            let of_queries = space.of_queries(left)?;
+            let of_queries = space.of_queries(left, right)?;
             let packed = PackedUniform {
                 left_len: packed_pair.left.len,
                 right_len: packed_pair.right.len,

@@ -55,7 +55,9 @@ impl<S: Space> PackedSearchOnCpu<'_, S> {
                 (a_thread * threads).saturating_mul(span.len.into()) / span.candidates.max(1);
             places.clamp(1, span.len.max(1).into()) as u32
         };
-        let windows: Vec<u32> = spans.par_iter().with_min_len(1 << 12).map(window).collect();
+        let most = self.search.most_window();
+        let windows: Vec<u32> =
+            spans.par_iter().with_min_len(1 << 12).map(|span| window(span).min(most)).collect();
         Ledger::with_windows(spans, |tile| windows[tile as usize])
     }
 

@@ -29,7 +29,17 @@ pub struct PackedIndex<'j, S> {
     /// Whether each query has a threshold of its own, which takes room on a device.
     has_own_limits: bool,
     control: Control<'static>,
-    left_blocks: Partitions,
+    left_blocks: LeftBlocks,
+}
+
+/// Where the blocks of the queries are kept.
+pub enum LeftBlocks {
+    /// With the index, if the queries are the whole left side.
+    Own(Partitions),
+    /// With the other passes that have the same queries.
+    Shared(Arc<Partitions>),
+    /// The queries are these rows of a self-join's right side.
+    OfLayout(Arc<PackedLayout>),
 }
 
 fn ids_of(block: &Block) -> &[u32] {
@@ -39,12 +49,13 @@ fn ids_of(block: &Block) -> &[u32] {
 
 impl<'j, S: Space> PackedIndex<'j, S> {
     pub fn new(stage: ThresholdStage<'j, S>, layout: Arc<PackedLayout>, control: &Control) -> Self {
-        let (control, left_blocks) = (control.without_progress(), Partitions::default());
+        let (control, left_blocks) =
+            (control.without_progress(), LeftBlocks::Own(Partitions::default()));
         Self { stage, layout, has_own_limits: false, control, left_blocks }
     }
 
-    pub fn with_own_limits(self) -> Self {
-        Self { has_own_limits: true, ..self }
+    pub fn with_own_limits(self, left_blocks: LeftBlocks) -> Self {
+        Self { has_own_limits: true, left_blocks, ..self }
     }
 
     /// The items of the longer side.
@@ -103,7 +114,8 @@ impl<'j, S: Space> PackedIndex<'j, S> {
     }
 
     fn device_bytes(&self, space: &S, len: u32) -> BlockBytes {
-        let own_limits = if self.has_own_limits { 16 * OF_A_QUERY * u64::from(len) } else { 0 };
+        let sides = u64::from(self.has_own_limits) + u64::from(space.tests_both_ends());
+        let own_limits = sides * 16 * OF_A_QUERY * u64::from(len);
         device::block_bytes(
             space.record_bytes(len),
             self.stage.method.bytes(space, len),
@@ -295,9 +307,16 @@ impl<S: Space> Candidates for PackedIndex<'_, S> {
         Box::pin(async move {
             let (layout, block_len) = (&self.layout, block_len.min(self.host_block_len()));
             let right = self.kept_blocks(&layout.blocks, Side::Right, &layout.rows, block_len)?;
-            let left = || match queries.are_all_of(self.stage.space.len(Side::Left)) {
-                true => self.kept_blocks(&self.left_blocks, Side::Left, &queries.rows(), block_len),
-                false => self.divide_rows(Side::Left, &queries.rows(), block_len),
+            let kept = |kept| self.kept_blocks(kept, Side::Left, &queries.rows(), block_len);
+            let left = || match &self.left_blocks {
+                LeftBlocks::Own(own) if queries.are_all_of(self.stage.space.len(Side::Left)) => {
+                    kept(own)
+                }
+                LeftBlocks::Own(_) => self.divide_rows(Side::Left, &queries.rows(), block_len),
+                LeftBlocks::Shared(shared) => kept(shared),
+                LeftBlocks::OfLayout(of) => {
+                    self.kept_blocks(&of.blocks, Side::Right, &of.rows, block_len)
+                }
             };
             // If a device fails at dealing, the pass finds out which, and goes on without it.
             if let (Some(dealer), [whole], 2..) =

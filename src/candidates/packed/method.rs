@@ -156,6 +156,11 @@ pub trait Search: Send + Sync {
     /// One for each tile.
     fn spans(&self) -> Vec<Span>;
 
+    /// The most candidates of a query that one work item should take.
+    fn most_window(&self) -> u32 {
+        u32::MAX
+    }
+
     /// Adds the query's candidates in `window` that no filter rules out. Returns the distances
     /// that this took.
     fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64;

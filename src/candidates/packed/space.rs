@@ -20,6 +20,12 @@ pub trait Space: Clone + Send + Sync {
         self.is_self_join()
     }
 
+    /// Whether each item of a self-join has a threshold of its own, and a pair matches if it is
+    /// within that of either end.
+    fn tests_both_ends(&self) -> bool {
+        false
+    }
+
     /// The rows that hold no item, ascending. They go into no block, and so match nothing.
     fn missing(&self, _side: Side) -> &[u32] {
         &[]
@@ -72,8 +78,9 @@ pub trait Space: Clone + Send + Sync {
     /// The words of the uniform that the measure's WGSL declares.
     fn uniform(&self, left: &Records, right: &Records) -> Vec<u32>;
 
-    /// What the measure's WGSL needs to know of each query, if anything: up to [`OF_A_QUERY`] quads each.
-    fn of_queries(&self, _left: &Records) -> Result<Vec<Quad>> {
+    /// What the measure's WGSL needs to know of each query, if anything: up to [`OF_A_QUERY`] quads
+    /// each. Where [both ends](Self::tests_both_ends) count, the candidates are queries too.
+    fn of_queries(&self, _left: &Records, _right: &Records) -> Result<Vec<Quad>> {
         Ok(Vec::new())
     }
 

@@ -48,6 +48,29 @@ impl Derived {
     }
 }
 
+/// Whose limit a kernel tests a pair against.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LimitSource {
+    Join,
+    /// `pairing` starts with a limit for each query.
+    Query,
+    /// From this one of those limits on, it has one for each candidate too. Either may accept the pair.
+    BothEnds {
+        first_right: u32,
+    },
+}
+
+impl LimitSource {
+    /// The fields `has_own_limits` and `first_right_limit` of a measure's uniform.
+    pub fn words(self) -> [u32; 2] {
+        match self {
+            Self::Join => [0, u32::MAX],
+            Self::Query => [1, u32::MAX],
+            Self::BothEnds { first_right } => [1, first_right],
+        }
+    }
+}
+
 /// A measure on two inputs. Ids are the inputs' rows.
 pub trait Comparer: Clone + Send + Sync {
     /// A threshold in the form that both engines read. It has whole quads.
@@ -94,7 +117,7 @@ pub trait Comparer: Clone + Send + Sync {
     fn complete(&self, kernel: Variant) -> Variant;
 
     /// The words of the uniform that this WGSL declares.
-    fn uniform(&self, limit: Self::Limit, has_own_limits: bool) -> Vec<u32>;
+    fn uniform(&self, limit: Self::Limit, source: LimitSource) -> Vec<u32>;
 
     /// Keeps the candidates that are within the limit.
     fn retain_matches(

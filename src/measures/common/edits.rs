@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::comparer::{Comparer, JoinInputs};
+use super::comparer::{Comparer, JoinInputs, LimitSource};
 use super::edit_limit::{EditLimit, Scale};
 use crate::base::error::Result;
 use crate::data::packer::{Packer, SequencePacker};
@@ -15,8 +15,9 @@ shader_struct! {
     pub struct EditUniform as "EditUniform" {
         limit: EditLimit,
         has_own_limits: u32,
+        first_right_limit: u32,
         columns: u32,
-        padding: [u32; 2],
+        padding: u32,
     }
 }
 
@@ -51,6 +52,11 @@ impl EditMeasure {
 /// over candidates are each measure's own.
 pub trait EditCounter: Send + Sync {
     fn packer(&self) -> &dyn SequencePacker;
+
+    /// Whether the distance is the number of bits in which two signatures differ.
+    fn has_exact_signatures(&self) -> bool {
+        false
+    }
 
     /// The definition: the distance, if it is at most `most`.
     fn within(&self, left_id: u32, right_id: u32, most: u32) -> Option<u32>;
@@ -174,11 +180,11 @@ impl Comparer for EditComparer<'_> {
             .with("MOST_STEPS", MOST_STEPS)
     }
 
-    fn uniform(&self, limit: EditLimit, has_own_limits: bool) -> Vec<u32> {
-        let (has_own_limits, columns) =
-            (has_own_limits.into(), self.packer().shape().columns as u32);
-        bytemuck::cast_slice(&[EditUniform { limit, has_own_limits, columns, padding: [0; 2] }])
-            .to_vec()
+    fn uniform(&self, limit: EditLimit, source: LimitSource) -> Vec<u32> {
+        let ([has_own_limits, first_right_limit], columns) =
+            (source.words(), self.packer().shape().columns as u32);
+        let uniform = EditUniform { limit, has_own_limits, first_right_limit, columns, padding: 0 };
+        bytemuck::cast_slice(&[uniform]).to_vec()
     }
 
     fn retain_matches(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::comparer::{Comparer, JoinInputs};
+use super::comparer::{Comparer, JoinInputs, LimitSource};
 use super::overlap_limit::{Formula, OverlapLimit};
 use crate::base::error::Result;
 use crate::data::packer::Packer;
@@ -20,7 +20,8 @@ shader_struct! {
     pub struct OverlapUniform as "OverlapUniform" {
         limit: OverlapLimit,
         has_own_limits: u32,
-        padding: [u32; 3],
+        first_right_limit: u32,
+        padding: [u32; 2],
     }
 }
 
@@ -143,9 +144,10 @@ impl Comparer for OverlapComparer<'_> {
             .with("MOST_STEPS", MOST_STEPS)
     }
 
-    fn uniform(&self, limit: OverlapLimit, has_own_limits: bool) -> Vec<u32> {
-        let has_own_limits = has_own_limits.into();
-        bytemuck::cast_slice(&[OverlapUniform { limit, has_own_limits, padding: [0; 3] }]).to_vec()
+    fn uniform(&self, limit: OverlapLimit, source: LimitSource) -> Vec<u32> {
+        let [has_own_limits, first_right_limit] = source.words();
+        let uniform = OverlapUniform { limit, has_own_limits, first_right_limit, padding: [0; 2] };
+        bytemuck::cast_slice(&[uniform]).to_vec()
     }
 
     fn retain_matches(

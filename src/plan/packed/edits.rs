@@ -10,19 +10,26 @@ use super::sample::Sample;
 use super::survey::PackedSurvey;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::sampling::sampled_ids;
 use crate::base::tuning::{self, Overrides};
 use crate::candidates::metric::stage::metric_stage;
+use crate::candidates::packed::rounds::{Mirroring, Shortcuts};
+use crate::candidates::packed::scout::Scout;
 use crate::candidates::packed::signatures::Signed;
 use crate::candidates::packed::{PackedPair, Space, ThresholdStage};
 use crate::candidates::segments::{Scheme, Segments};
 use crate::candidates::sized_space::EditSpace;
 use crate::data::packer::{MOST_KEY_SEGMENTS, Probe};
 use crate::exec::Side;
+use crate::measures::common::comparer::Comparer;
 use crate::measures::common::edit_limit::EditLimit;
 use crate::measures::common::rule::Rule;
 use crate::plan::rates::LEAST_DEVICE_ENTRIES;
 
 const MOST_SAMPLED_PROBES: usize = 1 << 13;
+/// The queries of a trial, and the items that they meet at a time.
+const TRIED_QUERIES: usize = 16;
+const TRIED_ITEMS: u32 = 1 << 12;
 
 type EditStage<'s> = ThresholdStage<'s, EditSpace<'s>>;
 
@@ -53,8 +60,8 @@ pub fn add_ways<'s>(
         Auto | Signatures | Segments => {
             let ways = sample.filtered(space, overrides)?;
             let least = ways.iter().map(cost).fold(f64::INFINITY, f64::min);
-            let budget = rule.k.and(prices::early_stage_budget(least));
-            let early = budget.map(|budget| sample.early_stages(space, overrides, budget));
+            let budget = rule.k.zip(prices::early_stage_budget(least));
+            let early = budget.map(|(k, budget)| sample.early_stages(space, overrides, k, budget));
             (ways, early.transpose()?.unwrap_or_default())
         }
         other => {
@@ -65,11 +72,53 @@ pub fn add_ways<'s>(
     };
     for way in ways {
         match rule.k {
-            Some(k) => survey.add_nearest([&early[..], &[way]].concat(), k),
+            Some(k) => {
+                let shortcuts = shortcuts(&way, overrides, k);
+                survey.add_nearest([&early[..], &[way]].concat(), shortcuts, k)
+            }
             None => survey.add(way),
         }
     }
     Ok(())
+}
+
+/// The host tests a pair's two ends one after the other, which pays only if few pairs get that far.
+fn shortcuts<'s>(
+    stage: &EditStage<'s>,
+    overrides: &Overrides,
+    k: usize,
+) -> Shortcuts<'s, EditSpace<'s>> {
+    let (space, algorithm) = (&stage.space, stage.method.algorithm());
+    let is_exact =
+        algorithm == Algorithm::Signatures && space.comparer.counter.has_exact_signatures();
+    let mirroring = prices::mirroring(&stage.work, algorithm, overrides);
+    let windows = prices::scout_windows(k, space.len(Side::Right)).filter(|_| is_exact);
+    Shortcuts {
+        scout: windows.map(|windows| Arc::new(Scout { windows }) as _),
+        mirroring: Mirroring { on_cpu: mirroring.on_cpu && is_exact, ..mirroring },
+    }
+}
+
+/// Whether the threshold may take in the k best of many queries. Where a distance is cheap, a few
+/// queries are tried against all items; the sample has too few items to tell.
+fn may_finish_rows(space: &EditSpace, k: usize) -> bool {
+    let [queries, items] = [Side::Left, Side::Right].map(|side| space.len(side));
+    if !space.comparer.counter.has_exact_signatures() || queries < prices::LEAST_QUERIES_FOR_A_TRIAL
+    {
+        return true;
+    }
+    let tried = sampled_ids(queries, TRIED_QUERIES);
+    let count = |first: u32| {
+        let ids: Vec<u32> = (first..items.min(first.saturating_add(TRIED_ITEMS))).collect();
+        let mut counts = [0; TRIED_QUERIES];
+        for (&query, count) in tried.iter().zip(&mut counts) {
+            space.comparer.each_value(&space.limit, query, &ids, |_, _| *count += 1);
+        }
+        counts
+    };
+    let counts = (0..items).into_par_iter().step_by(TRIED_ITEMS as usize).map(count);
+    let counts = counts.reduce(Default::default, |a, b| std::array::from_fn(|at| a[at] + b[at]));
+    counts.iter().any(|&count: &usize| count >= k.saturating_add(space.is_self_join().into()))
 }
 
 fn cost(stage: &EditStage) -> f64 {
@@ -101,7 +150,10 @@ impl EditSample {
     }
 
     fn scan<'s>(&self, space: &EditSpace<'s>) -> Result<EditStage<'s>> {
-        self.sample.scan(space, &self.packed_pair, self.steps(space))
+        // Edits that shift characters leave a subsequence whole.
+        let shifts = space.comparer.measure.segments.is_some_and(|it| it.shift_per_edit > 0);
+        let sieve = shifts.then_some(prices::SIEVE);
+        self.sample.scan(space, &self.packed_pair, self.steps(space), sieve)
     }
 
     /// The scan and the indexes of segments, as far as the caller allows them.
@@ -141,6 +193,7 @@ impl EditSample {
         &self,
         space: &EditSpace<'s>,
         overrides: &Overrides,
+        k: usize,
         budget: f64,
     ) -> Result<Vec<EditStage<'s>>> {
         let shift = space.comparer.measure.segments.map_or(1, |bound| bound.shift_per_edit);
@@ -154,7 +207,8 @@ impl EditSample {
             let ways = self.filtered(&space.under(limit), overrides)?;
             let cheapest = ways.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
             match cheapest.filter(|stage| is_tighter && cost(stage) <= budget) {
-                Some(stage) => stages.push(stage),
+                Some(stage) if may_finish_rows(&stage.space, k) => stages.push(stage),
+                Some(_) => {}
                 None => break,
             }
         }

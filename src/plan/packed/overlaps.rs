@@ -11,6 +11,7 @@ use crate::base::algorithm::Algorithm;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Overrides;
 use crate::candidates::Workload;
+use crate::candidates::packed::rounds::{Mirroring, Shortcuts};
 use crate::candidates::packed::signatures::Signed;
 use crate::candidates::packed::{Method, Packed, PackedPair, Space, ThresholdStage};
 use crate::candidates::pipeline::Pipeline;
@@ -46,7 +47,7 @@ pub fn add_ways<'s>(
     };
     let scan = |bits: usize| {
         let space = space.with_signature_columns(bits / 64);
-        sample.scan(&space, &sample.packed_pair(&space)?, steps)
+        sample.scan(&space, &sample.packed_pair(&space)?, steps, None)
     };
     let sampled = OverlapSample { space: &space, sample: &sample, usual_size, steps };
     let (scans, by_prefixes) = rayon::join(
@@ -55,7 +56,11 @@ pub fn add_ways<'s>(
     );
     for stage in scans?.into_iter().chain(by_prefixes?.into_iter().flatten()) {
         match rule.k {
-            Some(k) => survey.add_nearest(vec![stage], k),
+            Some(k) => {
+                let mirroring = prices::mirroring(&stage.work, stage.method.algorithm(), overrides);
+                let mirroring = Mirroring { on_cpu: false, ..mirroring };
+                survey.add_nearest(vec![stage], Shortcuts { scout: None, mirroring }, k)
+            }
             None => survey.add(stage),
         }
     }

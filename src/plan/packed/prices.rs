@@ -2,7 +2,10 @@
 //! shortlisted, before an engine is chosen. The unit of cost is one signature of a scan.
 
 use crate::base::algorithm::Algorithm;
+use crate::base::tuning::Overrides;
 use crate::candidates::Workload;
+use crate::candidates::packed::rounds::Mirroring;
+use crate::candidates::packed::signatures::Sieve;
 
 /// What a probe of a table costs, and what each entry that it finds does.
 const PROBE: f64 = 200.0;
@@ -16,6 +19,11 @@ pub const ENTRIES_A_PROBE: usize = 8;
 /// The words of a scan that an entry of segments, and one of prefixes, count as.
 pub const SEGMENT_ENTRY_WORDS: f64 = 2.0 * ENTRY;
 pub const PREFIX_ENTRY_WORDS: f64 = 16.0;
+
+/// A subsequence costs about a quarter of a distance, and a query then needs a workgroup of its own.
+pub const SIEVE: Sieve = Sieve { least_passing: 0.25, least_candidates: 512.0 };
+/// With so many queries, it costs little to try the thresholds of early stages on a few of them.
+pub const LEAST_QUERIES_FOR_A_TRIAL: u32 = 1 << 15;
 
 /// The cost of finding and comparing the candidates.
 pub fn search_cost(work: &Workload, algorithm: Algorithm) -> f64 {
@@ -32,6 +40,23 @@ pub fn stage_cost(work: &Workload, algorithm: Algorithm) -> f64 {
 /// without it. In a small search, another stage's round trips would take longer than it saves.
 pub fn early_stage_budget(whole: f64) -> Option<f64> {
     (whole > 1e9).then_some(0.1 * whole)
+}
+
+/// When a search for the nearest in a self-join meets each pair once. That takes about ten more
+/// rounds, which a small search does not repay, unless the caller has asked for the scan.
+pub fn mirroring(work: &Workload, algorithm: Algorithm, overrides: &Overrides) -> Mirroring {
+    let repays = |least: f64| {
+        algorithm == Algorithm::Signatures
+            && (overrides.algorithm == algorithm || search_cost(work, algorithm) >= least)
+    };
+    Mirroring { on_gpu: repays(4e11), on_cpu: repays(4e9), least_open: 0.6 }
+}
+
+/// The windows of a scout for the k best among so many items, if each window would have enough of
+/// them. The k-th of 2k windows' best is about the 1.4k-th of all that the windows hold.
+pub fn scout_windows(k: usize, items: u32) -> Option<u32> {
+    let windows = 2 * k.clamp(2, 1 << 20) as u32;
+    (items / windows >= 256).then_some(windows)
 }
 
 /// The edits by which the thresholds of early stages grow, for items of about `len`.

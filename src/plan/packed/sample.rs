@@ -9,7 +9,7 @@ use crate::base::sampling::sampled_ids;
 use crate::candidates::Workload;
 use crate::candidates::packed::block::{Packed, PackedPair};
 use crate::candidates::packed::method::{Method, Search, ThresholdStage};
-use crate::candidates::packed::signatures::{Signatures, Signed};
+use crate::candidates::packed::signatures::{Sieve, Signatures, Signed};
 use crate::candidates::packed::space::Space;
 use crate::data::records::MOST_STEPS;
 use crate::data::sizes::near_pairs;
@@ -104,8 +104,10 @@ impl Sample {
         space: &S,
         packed_pair: &PackedPair,
         steps: f64,
+        sieve: Option<Sieve>,
     ) -> Result<ThresholdStage<'s, S>> {
-        let method = Signatures { columns: packed_pair.right.records.shape.signature_columns };
+        let method =
+            Signatures { columns: packed_pair.right.records.shape.signature_columns, sieve: None };
         let [survivors, matches] = self.outcome(
             space,
             packed_pair,
@@ -126,6 +128,7 @@ impl Sample {
             matches: Some(matches),
             ..Workload::default()
         };
-        Ok(ThresholdStage { space: space.clone(), method: Arc::new(method), work })
+        let method = Arc::new(Signatures { sieve, ..method });
+        Ok(ThresholdStage { space: space.clone(), method, work })
     }
 }

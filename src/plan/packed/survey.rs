@@ -12,7 +12,7 @@ use crate::candidates::packed::host::accepted;
 use crate::candidates::packed::index::PackedIndex;
 use crate::candidates::packed::layouts::LayoutCache;
 use crate::candidates::packed::method::ThresholdStage;
-use crate::candidates::packed::rounds::{Rankable, RoundPlan};
+use crate::candidates::packed::rounds::{Rankable, RoundPlan, Shortcuts};
 use crate::candidates::packed::space::Space;
 use crate::candidates::{PassRequest, PlannedJoin, SearchKind, Strategy, Survey, ThresholdSearch};
 use crate::exec::sink::Coverage;
@@ -105,12 +105,22 @@ impl<'s> PackedSurvey<'s> {
 
     /// The last of the `stages` has the join's own threshold. Those before it have tighter ones,
     /// and finish the rows that they fill.
-    pub fn add_nearest<S: Rankable + 's>(&mut self, stages: Vec<ThresholdStage<'s, S>>, k: usize) {
+    pub fn add_nearest<S: Rankable + 's>(
+        &mut self,
+        stages: Vec<ThresholdStage<'s, S>>,
+        shortcuts: Shortcuts<'s, S>,
+        k: usize,
+    ) {
         self.list(&stages);
         let layouts = self.layouts.clone();
         self.starters.push(Box::new(move |control| {
-            let rounds =
-                RoundPlan::new(stages.clone(), k, layouts.clone(), control.without_progress());
+            let rounds = RoundPlan::new(
+                stages.clone(),
+                shortcuts.clone(),
+                k,
+                layouts.clone(),
+                control.without_progress(),
+            );
             Ok(planned(&stages[0].space, SearchKind::Best(Box::new(rounds))))
         }));
     }

@@ -164,3 +164,16 @@ proptest! {
         Case::new(left, right, Wanted::every_measure(p, 20, p)[measure], k).check_pairs_everywhere();
     }
 }
+
+#[test]
+fn a_pair_of_a_self_join_counts_for_the_best_of_both_its_ends() {
+    let all = baskets(11, 400, &[0, 2, 5, 9, 16, 30], 40);
+    for wanted in Wanted::every_measure(1, 100, 1) {
+        let case = Case::new(&all, None, wanted, Some(2));
+        for (setup, way) in [(&SETUPS[1], WAYS[0]), (&SETUPS[2], WAYS[3])] {
+            let stats = case.expected.check_pairs(setup, case.join(&setup.engine, way));
+            // Without mirrored rounds there would be at most four.
+            assert!(stats.block_pairs() > 10);
+        }
+    }
+}

@@ -7,7 +7,7 @@ use super::table::Case;
 use crate::setups::engines;
 
 /// Every third is random, and the others differ from the one before in up to `flips` bits.
-fn hashes(seed: u64, count: usize, width: usize, flips: usize) -> Vec<u8> {
+pub fn hashes(seed: u64, count: usize, width: usize, flips: usize) -> Vec<u8> {
     let (mut random, mut all) = (Rng::with_seed(seed), Vec::new());
     for number in 0..count {
         if number % 3 == 0 {

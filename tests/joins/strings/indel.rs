@@ -8,7 +8,7 @@ use super::table::{Case, strings};
 use crate::bad_input::assert_error;
 use crate::setups::SETUPS;
 
-const INDEL: TextMeasure = TextMeasure {
+pub const INDEL: TextMeasure = TextMeasure {
     name: "indel",
     distance: |a, b| {
         // Each row of the table holds the longest common subsequences with a prefix of `a`.

@@ -8,6 +8,7 @@ mod indexes;
 mod missing;
 mod nearest;
 mod oracle;
+mod rounds;
 pub mod table;
 
 pub use oracle::{Wanted, words};
