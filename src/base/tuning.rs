@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::algorithm::Algorithm;
-use super::error::{Error, ErrorKind, Result};
+use super::error::{Error, Result};
 
 /// How candidate vectors are compared, before the definition settles the doubtful ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -220,9 +220,15 @@ pub struct Overrides {
     pub tuning: Tuning,
     /// For a trial of the hybrid: it answers only one query in this many.
     pub trial_stride: Option<u32>,
+    /// Whether the output is groups or DBSCAN, which need few of the pairs of a crowd.
+    pub is_clustering: bool,
 }
 
 impl Overrides {
+    pub fn forces_anything(&self) -> bool {
+        self.algorithm != Algorithm::Auto || self.tuning != Tuning::default()
+    }
+
     pub fn allow(&self, algorithm: Algorithm) -> bool {
         [Algorithm::Auto, algorithm].contains(&self.algorithm)
     }
@@ -237,6 +243,5 @@ pub fn checked(
 ) -> Result<Option<usize>> {
     let Some(wrong) = value.filter(|value| !range.contains(value)) else { return Ok(value) };
     let (least, most) = range.into_inner();
-    let message = format!("{subject} {least} to {most} {unit}, not {wrong}");
-    Err(Error::new(ErrorKind::InvalidOption, message))
+    Err(Error::invalid_option(format!("{subject} {least} to {most} {unit}, not {wrong}")))
 }

@@ -1,6 +1,7 @@
 //! The indexes. Each prices, builds and searches itself, and says which passes a join on it takes.
 
-mod lists;
+mod list_numbers;
+pub mod lists;
 pub mod metric;
 pub mod packed;
 pub mod pipeline;
@@ -14,6 +15,6 @@ pub mod vectors;
 
 pub use query::{Copies, Outline, Query, Strategy, Survey, Workload};
 pub use search::{
-    BestSearch, InPlace, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, SearchKind,
+    BestSearch, InPlace, Need, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, SearchKind,
     ThresholdSearch, UNSETTLED,
 };

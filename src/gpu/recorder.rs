@@ -83,6 +83,11 @@ impl Recorder<'_> {
         self.program.dispatches.push(Dispatch { kernel: kernel.clone(), bindings, columns, rows });
     }
 
+    /// The workgroups that will have signed off before the next dispatch.
+    pub fn groups_so_far(&self) -> u32 {
+        self.program.groups
+    }
+
     /// Takes along what the host has written to `buffer`. A dispatch or a copy does that itself.
     pub fn send(&mut self, buffer: &Buffer) {
         self.add_writes(buffer.write_to_send());
@@ -102,13 +107,7 @@ impl Recorder<'_> {
     }
 
     /// Copies the first `bytes` of `source`, after all dispatches.
-    pub(super) fn copy(
-        &mut self,
-        source: &Buffer,
-        target: &Buffer,
-        target_offset: u64,
-        bytes: u64,
-    ) {
+    pub fn copy(&mut self, source: &Buffer, target: &Buffer, target_offset: u64, bytes: u64) {
         self.send(source);
         let (source, target) = (source.raw.clone(), target.raw.clone());
         self.program.copies.push(BufferCopy { source, target, target_offset, bytes });

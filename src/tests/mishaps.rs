@@ -27,12 +27,12 @@ fn walking(axes: usize) -> Overrides {
     Overrides {
         algorithm: Algorithm::Grid,
         tuning: Tuning::new().grid_axes(axes).filter(Filter::PerQuery),
-        trial_stride: None,
+        ..Overrides::default()
     }
 }
 
 fn tiled(algorithm: Algorithm, filter: Filter) -> Overrides {
-    Overrides { algorithm, tuning: Tuning::new().filter(filter), trial_stride: None }
+    Overrides { algorithm, tuning: Tuning::new().filter(filter), ..Overrides::default() }
 }
 
 #[derive(Clone, Copy)]

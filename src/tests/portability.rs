@@ -10,10 +10,14 @@ use naga::{AddressSpace, Handle, Module, Type, TypeInner};
 use crate::api::interop::accessors::{RowCount, rows_variant, visit_variant};
 use crate::candidates::metric::{lc, measurer, sss};
 use crate::candidates::packed::{PackedUniform, scout, signatures};
-use crate::candidates::vectors::curve::Curve;
-use crate::candidates::vectors::device::{comparison, grid_build, tiles, tree};
+use crate::candidates::vectors::curve::{Curve, CurveAxis};
+use crate::candidates::vectors::device::{comparison, grid_build, sketch, tiles, tree};
+use crate::candidates::vectors::nearest::bags::kernels as bags;
 use crate::candidates::vectors::nearest::on_gpu;
+use crate::candidates::vectors::panel::TileShape;
 use crate::candidates::vectors::radius::on_gpu::BinsUniform;
+use crate::candidates::vectors::radius::stretches_on_gpu;
+use crate::candidates::vectors::sketch::SketchingUniform;
 use crate::candidates::vectors::{frames, metric_space};
 use crate::candidates::{pipeline, prefixes, segments};
 use crate::data::vectors::device_source;
@@ -37,7 +41,7 @@ use crate::measures::common::overlaps::OverlapUniform;
 use crate::outputs::sinks::{device_rows, full_rows, row_sort};
 use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel};
 
-const LAYOUTS: [StructLayout; 36] = [
+const LAYOUTS: &[StructLayout] = &[
     Status::LAYOUT,
     scan::ScanSizes::LAYOUT,
     radix_sort::Sorting::LAYOUT,
@@ -51,6 +55,7 @@ const LAYOUTS: [StructLayout; 36] = [
     grid_build::GridUniform::LAYOUT,
     comparison::BlocksUniform::LAYOUT,
     BinsUniform::LAYOUT,
+    stretches_on_gpu::StretchesUniform::LAYOUT,
     tile_costs::TileCost::LAYOUT,
     device_source::SourceUniform::LAYOUT,
     device_source::Facts::LAYOUT,
@@ -61,9 +66,14 @@ const LAYOUTS: [StructLayout; 36] = [
     Survivors::LAYOUT,
     tiles::SketchesUniform::LAYOUT,
     on_gpu::NearestUniform::LAYOUT,
-    on_gpu::RoundUniform::LAYOUT,
-    on_gpu::QueryBound::LAYOUT,
+    on_gpu::Rounding::LAYOUT,
+    bags::Entry::LAYOUT,
+    bags::Bag::LAYOUT,
+    bags::BagRules::LAYOUT,
+    bags::RungUniform::LAYOUT,
+    SketchingUniform::LAYOUT,
     Curve::LAYOUT,
+    CurveAxis::LAYOUT,
     tree::Keying::LAYOUT,
     tree::Level::LAYOUT,
     full_rows::FullRows::LAYOUT,
@@ -98,6 +108,7 @@ fn kernels() -> Vec<Variant> {
         full_rows::variant(true),
     ];
     all.extend(tree::variants());
+    all.push(stretches_on_gpu::ids_variant());
     all.extend([scan::variants(), radix_sort::variants(), row_sort::variants()].concat());
     all.extend(
         grid_build::variants()
@@ -127,13 +138,27 @@ fn kernels() -> Vec<Variant> {
         let lists =
             [(0, false), (1, false), (1, true), (10, false), (on_gpu::MOST_HELD_K as u32, true)];
         all.extend(lists.map(|(held_k, placed)| {
-            on_gpu::tree_variant(comparison, held_k, placed && quads == 1, placed)
+            on_gpu::tree_variant(comparison, held_k, held_k != 10 && quads <= 2, placed)
         }));
-        all.extend(on_gpu::round_variants(comparison));
+        for scan in [1, 100].map(bags::ScanShape::for_queries) {
+            all.extend(bags::BagKernels::variants(comparison, scan.variant(comparison)));
+        }
+        all.push(sketch::variant(norm, TileShape::whole(Filter::Differences, 4, false)));
         all.push(Detail::Lengths.specialise(comparison.binning(3)));
+        for (has_labels, detail) in
+            [(false, Detail::Lengths), (false, Detail::Ids), (true, Detail::Ids)]
+        {
+            let [join, counting] =
+                stretches_on_gpu::variants(comparison, quads as usize, has_labels);
+            all.extend([detail.specialise(join), counting]);
+        }
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
     all.extend(for_both_joins(tiles::f32_variant(Norm::Euclidean, Filter::Products)));
+    for filter in [Filter::Products, Filter::Matrices] {
+        let shapes = [false, true].map(|rotated| TileShape::whole(filter, 16, rotated));
+        all.extend(shapes.map(|shape| sketch::variant(Norm::Euclidean, shape)));
+    }
     all.extend(packed_kernels());
     let mut seen = HashSet::new();
     all.retain(|variant| seen.insert(variant.clone()));
@@ -168,7 +193,7 @@ fn packed_kernels() -> Vec<Variant> {
     for definition in REGISTRY {
         for right in items_of_each_shape(definition.items) {
             let (of_right, control) = Default::default();
-            let inputs = JoinInputs { left: None, right, of_right, control };
+            let inputs = JoinInputs { left: None, right, of_right, is_indexed: false, control };
             match &definition.comparison {
                 Comparison::Geometry(_) => {}
                 Comparison::Edits(measure) => {

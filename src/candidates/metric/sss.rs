@@ -8,7 +8,7 @@ use super::measurer::{self, Measurer};
 use super::space::MetricSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::runtime::Coroutine;
 use crate::base::tuning::{self, Tuning};
 use crate::candidates::packed::{
@@ -43,7 +43,7 @@ impl Pivots {
         let alpha = tuning.alpha.unwrap_or(DEFAULT_ALPHA);
         if !(alpha > 0.0 && alpha <= 1.0) {
             let message = format!("SSS's alpha lies above 0 and up to 1, and {alpha} does not");
-            return Err(Error::new(ErrorKind::InvalidOption, message));
+            return Err(Error::invalid_option(message));
         }
         Ok(Self { alpha, most: most.unwrap_or(DEFAULT_MOST_PIVOTS) })
     }
@@ -124,7 +124,8 @@ impl<S: MetricSpace> Method<S> for Pivots {
                 return Ok(Packed::plain(records));
             }
             let (pivots, columns) =
-                self.select(&Measurer::new(space, records, context).await?).await?;
+                self.select(&Measurer::new(space, [&records; 2], context).await?).await?;
+            drop(records);
             let word = |at: usize| columns.get(at).map_or(0, |distance| distance.to_bits());
             let table = column::generate(columns.len().div_ceil(4), |quad| {
                 [0, 1, 2, 3].map(|at| word(4 * quad + at))

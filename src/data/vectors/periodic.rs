@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::norm::Norm;
 use super::values::{Exact, Given, with_slice};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::{column, headroom};
 use crate::exec::{QuerySegment, Rows};
 
@@ -43,7 +43,7 @@ impl PeriodicBox {
             ),
             None => return Ok(()),
         };
-        Err(Error::new(ErrorKind::InvalidOption, message))
+        Err(Error::invalid_option(message))
     }
 
     /// Images the first axes that are long enough for a search that may meet no point twice within
@@ -79,6 +79,15 @@ impl PeriodicBox {
             let direct = (a.wide() - b.wide()).abs();
             if length > 0.0 && length - direct < direct { length - direct } else { direct }
         }))
+    }
+
+    /// Whether `distances`, taken as in open space, are so short that they surely are the defined ones.
+    #[inline]
+    pub fn are_direct(&self, distances: &[f64]) -> bool {
+        // No gap is then above half of its axis, even after rounding, so none goes round the box.
+        let periods = self.lengths.iter().filter(|&&length| length > 0.0);
+        let limit = periods.fold(f64::INFINITY, |least, &length| least.min(length)) / 4.0;
+        distances.iter().fold(true, |all, &distance| all & (distance <= limit))
     }
 
     pub fn has_images(&self) -> bool {
