@@ -76,8 +76,8 @@ impl<M: Measure> Index<M> {
     /// [`AnyMeasure`](crate::AnyMeasure), a predicate of another measure makes each join an error.
     ///
     /// Any threshold or k gives an exact result. On vectors, an index for the nearest serves any other
-    /// k, and one for a radius serves those down to half of it; for another, each join builds its own
-    /// structure. On strings, bits and sets, the index keeps what the last few thresholds needed.
+    /// k, and one for a radius serves those down to half of it; for another, the first join builds a
+    /// structure, and the index keeps the last three of those. On strings, bits and sets, the index keeps what the last few thresholds needed.
     #[must_use]
     pub fn with_predicate(&self, predicate: Predicate<M>) -> Self {
         Self { predicate, ..self.clone() }
