@@ -8,6 +8,11 @@ use super::panel::{PANEL, Row};
 /// Rounds of orthogonal iteration. Axes that are only roughly principal cost a little speed.
 const ROUNDS: usize = 4;
 
+/// The rows that each is multiplied with, to tell whether axes are correlated.
+const PARTNERS: usize = 8;
+/// Below this ratio of all squared covariances to the squared variances, a rotation gains next to nothing.
+const LEAST_CORRELATED: f64 = 1.1;
+
 pub struct Rotation {
     dimensions: usize,
     /// Nearly orthonormal rows, or rows of zeros.
@@ -19,6 +24,28 @@ pub struct Rotation {
 impl Rotation {
     pub const MOST_DIMENSIONS: usize = 4096;
     pub const MOST_AXES: usize = 256;
+
+    /// Whether the axes of the centred rows in `sample` are correlated. If not, they are principal already.
+    ///
+    /// The mean square of two rows' product is the sum of all squared covariances, and the mean of the
+    /// product of their squares is that of the squared variances alone.
+    pub fn could_help(sample: &[f32], dimensions: usize) -> bool {
+        let mut points = tamed(sample, dimensions);
+        let len = points.len() / dimensions;
+        for axis in 0..dimensions {
+            let mean = points.iter().skip(axis).step_by(dimensions).sum::<f32>() / len as f32;
+            points.iter_mut().skip(axis).step_by(dimensions).for_each(|value| *value -= mean);
+        }
+        let point = |at: usize| &points[at % len * dimensions..][..dimensions];
+        let squares_of = |pair: usize| {
+            let (a, b) = (point(pair), point(pair + (pair / len + 1) * len / (2 * PARTNERS + 1)));
+            let products: Vec<f32> = a.iter().zip(b).map(|(a, b)| a * b).collect();
+            [dot(a, b).powi(2), dot(&products, &products)].map(f64::from)
+        };
+        let squares: Vec<_> = (0..PARTNERS * len).into_par_iter().map(squares_of).collect();
+        let [all, variances] = [0, 1].map(|at| squares.iter().map(|it| it[at]).sum::<f64>());
+        all > LEAST_CORRELATED * variances
+    }
 
     /// `sample` holds centred rows.
     pub fn fit(sample: &[f32], dimensions: usize) -> Self {
@@ -125,10 +152,33 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
     for (a, b) in a.iter().zip(b) {
         sums.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a * b);
     }
-    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
+    // Halving takes five steps, where one sum of the lanes would take 32.
+    for half in [16, 8, 4, 2, 1] {
+        (0..half).for_each(|lane| sums[lane] += sums[lane + half]);
+    }
+    a_rest.iter().zip(b_rest).fold(sums[0], |sum, (a, b)| sum + a * b)
 }
 
 #[inline(always)]
 fn length(values: &[f32]) -> f32 {
     dot(values, values).sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Rotation;
+
+    #[test]
+    fn only_correlated_axes_are_worth_rotating() {
+        let mut random = fastrand::Rng::with_seed(1);
+        // Skewed, off centre and of unequal spread, but independent.
+        let mut sample: Vec<f32> =
+            (0..1000 * 24).map(|at| random.f32().powi(3) * (1 + at % 24) as f32).collect();
+        assert!(!Rotation::could_help(&sample, 24));
+        for point in sample.chunks_mut(24) {
+            let shared = 10.0 * random.f32();
+            point.iter_mut().for_each(|value| *value += shared);
+        }
+        assert!(Rotation::could_help(&sample, 24));
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::device_source::{DeviceSource, Facts};
 use super::items::Vectors;
 use super::periodic::PeriodicBox;
@@ -13,6 +15,9 @@ use crate::base::error::Result;
 use crate::exec::Queries;
 use crate::gpu::Gpu;
 use crate::gpu::memory::Scratch;
+
+/// Fewer values are not worth waking a thread for.
+const READ_BY_A_THREAD: usize = 1 << 15;
 
 pub enum Input<'a> {
     Host(Vectors<'a>),
@@ -114,8 +119,11 @@ impl<'p> Points<'p> {
             }
             _ => {
                 let (table, dimensions) = (self.table(), self.dimensions());
-                let value = |at: usize| table.get(ids[at / dimensions], at % dimensions);
-                column::collect((0..ids.len() * dimensions).map(value))
+                let mut rows: Vec<f64> = column::zeroed(ids.len() * dimensions)?;
+                let each = rows.par_chunks_mut(dimensions).zip(ids);
+                each.with_min_len(READ_BY_A_THREAD.div_ceil(dimensions))
+                    .for_each(|(row, &id)| table.read(id, row));
+                Ok(rows)
             }
         }
     }

@@ -265,8 +265,9 @@ fn method_of(strategy: &Strategy) -> Arrangement {
     *(&*strategy.parameters as &dyn Any).downcast_ref().expect("the strategy is this survey's")
 }
 
-/// Each filter on all axes, and the share of all pairs that it lets through at `radius`. A prefix
-/// would let nearly all through until a query has found its own cluster.
+/// Each filter on all axes, and the share of all pairs that only its margin lets through at `radius`.
+/// The pairs within that radius say nothing, since a query among many has a shorter one. A prefix of the
+/// axes would let nearly all through until a query has found its own cluster.
 fn tile_shapes(
     profile: &Arc<Profile>,
     norm: Norm,
@@ -298,11 +299,9 @@ fn tile_shapes(
         norm,
         radius: (radius * profile.frame.scale) as f32,
     };
-    sketchers
-        .iter()
-        .map(|sketcher| sketcher.shape)
-        .zip(study.surviving_shares(&sketchers))
-        .collect()
+    let shares = study.surviving_shares(&sketchers);
+    let by_margin = shares.iter().map(|share| share - shares[0]);
+    sketchers.iter().map(|sketcher| sketcher.shape).zip(by_margin).collect()
 }
 
 impl Survey for NearestSurvey<'_, '_> {

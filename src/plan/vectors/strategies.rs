@@ -143,8 +143,10 @@ impl Options<'_> {
             tuning.rotate.unwrap_or(len >= LEAST_SAMPLE_TO_ROTATE && dimensions >= 8);
         if can_rotate && should_rotate && self.profile.rotation.get().is_none() {
             // Another sample, because axes always look good on the one that they were fitted to.
-            let rotation = Rotation::fit(&centred(self.right, len * 7 / 8)?, dimensions);
-            _ = self.profile.rotation.set(rotation);
+            let sample = centred(self.right, len * 7 / 8)?;
+            if tuning.rotate.is_some() || Rotation::could_help(&sample, dimensions) {
+                _ = self.profile.rotation.set(Rotation::fit(&sample, dimensions));
+            }
         }
 
         let radius = (self.criterion.radii(dimensions).outer * self.profile.frame.scale) as f32;

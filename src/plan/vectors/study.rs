@@ -23,13 +23,15 @@ pub struct PanelSample {
 impl PanelSample {
     /// The first `axes` centred record coordinates of `rows`, row after row.
     pub fn centred(rows: &[f64], profile: &Profile, axes: usize) -> Vec<f32> {
-        let frame = &profile.frame;
-        let centred = |row| {
-            let row: &[f64] = row;
-            let axes = frame.axes[..axes].iter().zip(&profile.medians).enumerate();
-            axes.map(move |(at, (&(axis, _), median))| (frame.place(at, row[axis]) - median) as f32)
-        };
-        rows.chunks(frame.axes.len()).flat_map(centred).collect()
+        let (frame, dimensions) = (&profile.frame, profile.frame.axes.len());
+        let mut centred = vec![0.0; rows.len() / dimensions * axes];
+        let each = centred.par_chunks_mut(axes).zip(rows.par_chunks(dimensions));
+        each.with_min_len((1 << 15) / axes).for_each(|(centred, row)| {
+            for (at, (to, median)) in centred.iter_mut().zip(&profile.medians).enumerate() {
+                *to = (frame.place(at, row[frame.axes[at].0]) - median) as f32;
+            }
+        });
+        centred
     }
 
     pub fn new(centred: &[f32], axes: usize) -> Self {

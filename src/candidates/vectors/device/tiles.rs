@@ -48,7 +48,7 @@ pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {
         _ if steps <= room => (1, 2, steps),
         _ => (1, 3, room / 2),
     };
-    Variant::of("candidates/vectors/tile_matrices.wgsl")
+    with_norm(Variant::of("candidates/vectors/tile_matrices.wgsl"), Norm::Euclidean)
         .with("SIDE", side)
         .with("WIDE", side == 16)
         .with("FRAGMENTS", 32 / side)
