@@ -13,7 +13,7 @@ struct CurveAxis {
 
 struct Curve {
     // The longest comes first.
-    @align(16) axes: array<CurveAxis, 7>,
+    axes: array<CurveAxis, 7>,
     @size(16) key_words: u32,
 }
 

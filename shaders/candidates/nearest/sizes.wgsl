@@ -12,7 +12,7 @@ struct Nearest {
     kept: u32,
     slots: u32,
     slots_an_item: u32,
-    threads_a_query: u32,
+    @size(16) threads_a_query: u32,
 }
 
 var<uniform> nearest: Nearest;
