@@ -47,6 +47,9 @@ pub struct Workload {
     /// Multiplications that it takes to rotate them.
     pub rotating: f64,
     pub lookups: f64,
+    /// Lookups, and entries read, that the host does whichever engine compares.
+    pub host_lookups: f64,
+    pub host_entries: f64,
     pub candidates: f64,
     /// The words that the filter reads of an item, and all that it has.
     pub compared_words: f64,
@@ -101,6 +104,8 @@ pub struct Outline {
     /// Whether it has a k, or a threshold for each query.
     pub is_directed: bool,
     pub bound: Bound,
+    /// Whether the right side is in a caller's buffer, from which its [`Copies`] have to be read back.
+    pub is_on_device: bool,
 }
 
 /// The items of a self-join, for telling which are copies of each other.

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::metric::{MetricSpace, Slack};
-use super::packed::signatures::Signed;
-use super::packed::{PackedPair, Rankable, Space};
+use super::packed::{PackedPair, Rankable, Signed, Space};
 use super::ranking::Ranked;
 use super::search::RowsSoFar;
 use crate::base::column::{self, prefetch};

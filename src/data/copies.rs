@@ -1,5 +1,6 @@
 //! Finds the equal items of an input, because a mass of copies has quadratically many pairs.
-//! Clustering joins one item of each kind, and a search for the k best only the first few.
+//! Clustering joins one item of each kind, a count one of each mass, and a search for the k best only
+//! the first few.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::AtomicU32;
@@ -12,8 +13,10 @@ use crate::base::column;
 use crate::base::error::Result;
 use crate::base::sampling::scramble;
 
-/// A sample of 4√n items holds about this many equal pairs if the input has two for each item.
-const TELLING_PAIRS: usize = 32;
+/// A sample of 4√n items holds about this many equal pairs if the input has one for each item.
+const SAMPLED_PAIRS: usize = 16;
+/// A kind with so many items is a mass. A smaller one has few enough pairs to visit.
+const LEAST_MASS: u32 = 256;
 
 pub struct Distinct {
     /// The lowest id of each kind of item, ascending.
@@ -29,6 +32,15 @@ impl Distinct {
         len: u32,
         content_of: impl Fn(u32) -> Option<&'c [u8]> + Sync,
     ) -> Result<Option<Self>> {
+        Self::if_pairs_reach(2, len, content_of)
+    }
+
+    /// The same, if a sample shows so many equal pairs for each item.
+    fn if_pairs_reach<'c>(
+        pairs_an_item: usize,
+        len: u32,
+        content_of: impl Fn(u32) -> Option<&'c [u8]> + Sync,
+    ) -> Result<Option<Self>> {
         let entry = |id: u32| {
             let hash = |content| (FixedState::default().hash_one(content) >> 32) as u32;
             u64::from(content_of(id).map_or(scramble(id), hash)) << 32 | u64::from(id)
@@ -41,7 +53,7 @@ impl Distinct {
         let mut sample: Vec<u64> = drawn.into_par_iter().with_min_len(256).map(entry).collect();
         sample.sort_unstable();
         let pairs = sample.chunk_by(is_alike).map(|alike| alike.len() * (alike.len() - 1) / 2);
-        if pairs.sum::<usize>() < TELLING_PAIRS {
+        if pairs.sum::<usize>() < SAMPLED_PAIRS * pairs_an_item {
             return Ok(None);
         }
 
@@ -90,5 +102,41 @@ impl Distinct {
         let mut weights: Vec<u32> = column::zeroed(self.ids.len())?;
         self.places.iter().for_each(|&place| weights[place as usize] += 1);
         Ok(weights)
+    }
+}
+
+/// An input in which one item stands for each mass of copies.
+pub struct Masses {
+    /// The first item of each mass, and then all items that are in none.
+    pub ids: Vec<u32>,
+    /// For each item, the place in those of itself or of its mass.
+    pub places: Vec<u32>,
+    /// The items of each mass.
+    pub weights: Vec<u32>,
+}
+
+impl Masses {
+    /// Returns `None` if the masses are too small to matter.
+    pub fn of<'c>(
+        len: u32,
+        content_of: impl Fn(u32) -> Option<&'c [u8]> + Sync,
+    ) -> Result<Option<Self>> {
+        let distinct = Distinct::if_pairs_reach(LEAST_MASS as usize / 2, len, content_of)?;
+        let Some(distinct) = distinct else { return Ok(None) };
+        let (sizes, Distinct { ids: firsts, mut places }) = (distinct.weights()?, distinct);
+        let masses = column::collect((0..sizes.len()).filter(|&kind| sizes[kind] >= LEAST_MASS))?;
+        let mut ids = column::collect(masses.iter().map(|&kind| firsts[kind]))?;
+        for (id, place) in (0..).zip(&mut places) {
+            *place = match masses.binary_search(&(*place as usize)) {
+                Ok(mass) => mass as u32,
+                Err(_) => {
+                    column::grow(&mut ids, 1)?;
+                    ids.push(id);
+                    ids.len() as u32 - 1
+                }
+            };
+        }
+        let weights = column::collect(masses.iter().map(|&kind| sizes[kind]))?;
+        Ok((!masses.is_empty()).then_some(Self { ids, places, weights }))
     }
 }

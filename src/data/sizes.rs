@@ -59,6 +59,15 @@ impl Sizes {
         self.histogram.last().map_or(0, |&(size, _)| size)
     }
 
+    pub fn median(&self) -> u32 {
+        let (half, mut seen) = (self.len() / 2, 0);
+        let is_past_half = |&&(_, count): &&(u32, u32)| {
+            seen += count;
+            seen > half
+        };
+        self.histogram.iter().find(is_past_half).map_or(0, |&(size, _)| size)
+    }
+
     /// Sorts `ids` by size. Items of one size keep their order.
     pub fn order(&self, ids: Vec<u32>) -> Result<Vec<u32>> {
         if self.by_id.is_empty() {

@@ -3,6 +3,7 @@
 mod best;
 mod best_on_device;
 pub mod clustering;
+mod counting;
 mod histogram;
 mod matches;
 mod matches_on_device;

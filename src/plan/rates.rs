@@ -174,6 +174,7 @@ impl Rates {
         2.0 * self.start
             + host(work.copied_items * (100.0 + 4.0 * work.item_words))
             + listing
+            + host(60.0 * work.host_lookups + 3.0 * work.host_entries)
             + work.lookups * lookup
             + work.candidates * candidate
             + work.survivors * survivor

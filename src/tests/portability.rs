@@ -176,7 +176,7 @@ fn packed_kernels() -> Vec<Variant> {
     scans.extend([1, 8].map(|it| Detail::Ids.specialise(signatures::variant(it, true))));
     let on_bits = [signatures::variant(3, false), signatures::variant(6, true), scout::variant(6)];
     let on_bits = on_bits.map(|kernel| Detail::Ids.specialise(kernel));
-    let on_text = searching(signatures::sieving_variant(4));
+    let on_text = [signatures::sieving_variant(4), segments::pieces::variant()].map(searching);
     let [segments, counting] = segments::variants();
     let [keying, filling] = segments::device_build::variants();
     let on_edits = [&scans[..], &searching(segments), &[counting, keying], &on_any].concat();
@@ -198,7 +198,11 @@ fn packed_kernels() -> Vec<Variant> {
                 Comparison::Geometry(_) => {}
                 Comparison::Edits(measure) => {
                     let comparer = measure.comparer(&inputs).unwrap();
-                    let own = if definition.items == ItemKind::Bits { &on_bits } else { &on_text };
+                    let own = if definition.items == ItemKind::Bits {
+                        &on_bits
+                    } else {
+                        on_text.as_flattened()
+                    };
                     all.extend(on_edits.iter().chain(own).map(|it| comparer.complete(it.clone())));
                 }
                 Comparison::Overlap(measure) => {

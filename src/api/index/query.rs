@@ -94,7 +94,12 @@ fn query<'a>(
     index: Option<&Indexed>,
 ) -> Box<dyn Query + 'a> {
     let is_directed = rule.k.is_some() || rule.own_radii.is_some();
-    let outline = Outline { is_self_join: left.is_none(), is_directed, bound: rule.bound() };
+    let outline = Outline {
+        is_self_join: left.is_none(),
+        is_directed,
+        bound: rule.bound(),
+        is_on_device: false,
+    };
     checked_query(left, right, rule, index)
         .unwrap_or_else(|error| Box::new(Refused { outline, error }))
 }

@@ -3,6 +3,7 @@
 mod batches;
 mod calibration;
 mod clustering;
+mod counting;
 mod execution;
 mod options;
 mod outputs;

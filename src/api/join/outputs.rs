@@ -22,7 +22,17 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn count(self) -> Task<'a, Count> {
-        self.collect(|outputs, _, limit| Box::pin(outputs.count(limit)))
+        self.task(|join| async move {
+            let (meter, limit) = (Meter::default(), HostLimit::new(join.engine.0.host_limit));
+            match join.counts_among_masses(&meter).await? {
+                Some(Counts { counts, stats }) => {
+                    Ok(Count { total: counts.into_iter().map(u64::from).sum::<u64>() / 2, stats })
+                }
+                None => {
+                    join.run(Delivery::Collected, meter, move |it| Box::pin(it.count(limit))).await
+                }
+            }
+        })
     }
 
     /// For each of `thresholds`, the number of pairs whose distance is at most that, or whose
@@ -65,7 +75,15 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn counts(self) -> Task<'a, Counts> {
-        self.collect(|outputs, _, limit| Box::pin(outputs.counts(limit)))
+        self.task(|join| async move {
+            let (meter, limit) = (Meter::default(), HostLimit::new(join.engine.0.host_limit));
+            match join.counts_among_masses(&meter).await? {
+                Some(counts) => limit.check(4 * counts.counts.len() as u64).map(|()| counts),
+                None => {
+                    join.run(Delivery::Collected, meter, move |it| Box::pin(it.counts(limit))).await
+                }
+            }
+        })
     }
 
     /// All matching pairs, sorted by left id and then by right id unless [`unordered`](Self::unordered).

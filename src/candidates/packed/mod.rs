@@ -25,5 +25,5 @@ pub use method::{
     ThresholdStage, Tiles,
 };
 pub use rounds::Rankable;
-pub use space::Space;
+pub use space::{Signed, Space};
 pub use structures::{MOST_PIVOTS, Recipe, Structures};

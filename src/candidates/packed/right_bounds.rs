@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::block::PackedPair;
-use super::signatures::Signed;
+use super::space::Signed;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::data::records::Quad;

@@ -12,14 +12,13 @@ use super::block::{Packed, PackedPair};
 use super::device::queueing;
 use super::method::{BuildContext, Method, MethodBytes, Search, Tiles};
 use super::right_bounds::RightBounds;
-use super::space::Space;
+use super::space::Signed;
 use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::base::sampling::{sampled_ids, scramble};
 use crate::data::packer::MOST_SIGNATURE_COLUMNS;
 use crate::data::records::{Candidate, Quad};
-use crate::data::sizes::Histogram;
 use crate::exec::{Side, Span};
 use crate::gpu::compose::Variant;
 
@@ -32,21 +31,6 @@ const MOST_SIEVED_WINDOW: u32 = 1 << 15;
 /// The queries that show what the signatures pass, each on a few windows of 32 candidates.
 const TRIED_QUERIES: usize = 64;
 const TRIED_WINDOWS: u32 = 4;
-
-/// A space whose records have signatures, and whose order is by length.
-pub trait Signed: Space {
-    fn histogram(&self, side: Side) -> &Histogram;
-
-    /// The least and greatest length of a match of an item of `len`, under the join's threshold.
-    fn lengths_near(&self, len: u32) -> [u32; 2];
-
-    /// The least and greatest length of a match of this query, under its own threshold.
-    fn partner_lengths(&self, head: Quad) -> [u32; 2];
-
-    /// The most bits in which the signatures of the query and a match differ, if the match's length
-    /// lies in `lengths`. It is negative if there can be no such match.
-    fn most_differing_bits(&self, head: Quad, lengths: [u32; 2]) -> i32;
-}
 
 pub fn variant(columns: usize, tests_both_ends: bool) -> Variant {
     // With a wide signature, a thread that held one query would spend as long loading as counting.

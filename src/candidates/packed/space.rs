@@ -3,6 +3,7 @@
 use super::block::PackedPair;
 use crate::base::error::Result;
 use crate::data::records::{Candidate, Quad, Records};
+use crate::data::sizes::Histogram;
 use crate::exec::Side;
 use crate::gpu::compose::Variant;
 
@@ -91,4 +92,19 @@ pub trait Space: Clone + Send + Sync {
         query: u32,
         candidates: &mut Vec<Candidate>,
     ) -> u64;
+}
+
+/// A space whose records have signatures, and whose order is by length.
+pub trait Signed: Space {
+    fn histogram(&self, side: Side) -> &Histogram;
+
+    /// The least and greatest length of a match of an item of `len`, under the join's threshold.
+    fn lengths_near(&self, len: u32) -> [u32; 2];
+
+    /// The least and greatest length of a match of this query, under its own threshold.
+    fn partner_lengths(&self, head: Quad) -> [u32; 2];
+
+    /// The most bits in which the signatures of the query and a match differ, if the match's length
+    /// lies in `lengths`. It is negative if there can be no such match.
+    fn most_differing_bits(&self, head: Quad, lengths: [u32; 2]) -> i32;
 }

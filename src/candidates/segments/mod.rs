@@ -6,6 +6,8 @@
 //! characters, it becomes a join of deletion variants.
 
 pub mod device_build;
+pub mod pieces;
+mod profile;
 mod scheme;
 mod search;
 mod tables;
@@ -17,9 +19,8 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::packed::signatures::Signed;
 use super::packed::{
-    BuildContext, Method, MethodBytes, Packed, PackedPair, Search, Space, TableBuilder,
+    BuildContext, Method, MethodBytes, Packed, PackedPair, Search, Signed, Space, TableBuilder,
 };
 use super::sized_space::EditSpace;
 use crate::base::algorithm::Algorithm;
@@ -34,6 +35,7 @@ use device_build::DeviceBuild;
 use scheme::MOST_PROBES;
 use tables::TableLayout;
 
+pub use profile::Profile;
 pub use scheme::Scheme;
 #[cfg(test)]
 pub use search::variants;
@@ -68,8 +70,7 @@ impl Segments {
 impl fmt::Display for Segments {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Scheme { key_segments, limit, .. } = self.scheme;
-        write!(f, "keys of {key_segments} whole segments for a distance of {}", limit.edits)?;
-        if limit.is_relative() { write!(f, " in {}", limit.per) } else { Ok(()) }
+        write!(f, "keys of {key_segments} whole segments for {limit}")
     }
 }
 

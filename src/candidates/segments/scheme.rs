@@ -1,8 +1,12 @@
 //! Which segments of a string are keys, and where a match's copies of them can lie.
 //! `docs/exactness.md` proves that the probes find every match.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use bytemuck::Zeroable;
 
+use super::profile::Profile;
 use crate::data::packer::{MOST_KEY_SEGMENTS, Probe};
 use crate::data::sizes::{self, Histogram};
 use crate::measures::common::edit_limit::{EditLimit, Scale};
@@ -17,7 +21,7 @@ pub const MOST_PROBES: usize = 1024;
 /// A key reads only so much of a segment.
 const MOST_HASHED: u32 = 32;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Scheme {
     pub key_segments: usize,
     pub limit: EditLimit,
@@ -25,23 +29,41 @@ pub struct Scheme {
     pub bound: SegmentBound,
     /// A length with fewer strings than this for each probe is taken whole. Without it, all are probed.
     pub entries_a_probe: Option<usize>,
+    pub profile: Arc<Profile>,
 }
 
 /// How the strings of one length are cut.
-#[derive(Clone, Copy)]
 struct Cut {
     len: u32,
     segments: u32,
     whole: u32,
+    /// Each segment's first place that tells strings apart. There are none if keys have no segment.
+    first_telling: Vec<u32>,
 }
 
 impl Cut {
-    fn start(self, segment: u32) -> u32 {
-        (u64::from(self.len) * u64::from(segment) / u64::from(self.segments)) as u32
+    /// Gives each segment an equal share of the telling places; or of all, if those are too few.
+    fn new(len: u32, segments: u32, whole: u32, profile: &Profile) -> Self {
+        let telling = profile.telling(len);
+        let count = |ranges: &[Range<u32>]| ranges.iter().map(|it| it.len() as u64).sum::<u64>();
+        let all = 0..len;
+        let ranges =
+            if count(&telling) < segments.into() { std::slice::from_ref(&all) } else { &telling };
+        let first_telling = |segment: u32| {
+            let before = count(ranges) * u64::from(segment) / u64::from(segments);
+            ranges.iter().cloned().flatten().nth(before as usize).expect("each segment has a place")
+        };
+        let keyed = if whole > 0 { segments } else { 0 };
+        Self { len, segments, whole, first_telling: (0..keyed).map(first_telling).collect() }
+    }
+
+    fn start(&self, segment: u32) -> u32 {
+        let inner = self.first_telling.get(segment as usize).copied().unwrap_or(self.len);
+        if segment == 0 { 0 } else { inner }
     }
 
     /// Each choice of whole segments.
-    fn choices(self) -> Vec<Vec<u32>> {
+    fn choices(&self) -> Vec<Vec<u32>> {
         (0..self.whole).fold(vec![Vec::new()], |choices, _| {
             let longer = |choice: Vec<u32>| {
                 let next = choice.last().map_or(0, |last| last + 1);
@@ -51,13 +73,14 @@ impl Cut {
         })
     }
 
-    fn probe(self, table: usize, choice: &[u32], shifts: &[i64]) -> Probe {
+    fn probe(&self, table: usize, choice: &[u32], shifts: &[i64]) -> Probe {
         let (table, segment_count) = (table as u32, choice.len() as u32);
         let mut probe = Probe { table, candidate_len: self.len, segment_count, ..Probe::zeroed() };
         for ((segment, &number), shift) in probe.segments.iter_mut().zip(choice).zip(shifts) {
-            segment.in_candidate = self.start(number);
+            let own = self.start(number)..self.start(number + 1);
+            segment.len = (own.end - own.start).min(MOST_HASHED);
+            segment.in_candidate = self.first_telling[number as usize].min(own.end - segment.len);
             segment.in_query = (i64::from(segment.in_candidate) + shift) as u32;
-            segment.len = (self.start(number + 1) - segment.in_candidate).min(MOST_HASHED);
         }
         probe
     }
@@ -74,7 +97,12 @@ impl Scheme {
             u64::from(edits) < MOST_TABLES && edits + whole <= len && tables(whole) <= MOST_TABLES
         };
         let whole = (1..=self.key_segments as u32).rev().find(suits).unwrap_or(0);
-        Cut { len, segments: edits + whole, whole }
+        Cut::new(len, edits + whole, whole, &self.profile)
+    }
+
+    /// Whether strings of `len` have few enough edits to be told apart by their segments.
+    pub fn has_keys(&self, len: u32) -> bool {
+        self.cut(len).whole > 0
     }
 
     /// The lengths in `histogram` that a match of a string of `len` can have.
@@ -96,7 +124,7 @@ impl Scheme {
         query_len: u32,
         all: &'h Histogram,
     ) -> impl Iterator<Item = (u32, Vec<Probe>)> + 'h {
-        let (scheme, near) = (*self, self.near(all, query_len));
+        let (scheme, near) = (self.clone(), self.near(all, query_len));
         near.iter().map(move |&(len, count)| {
             let worthwhile =
                 scheme.entries_a_probe.map_or(usize::MAX, |entries| count as usize / entries);
@@ -113,7 +141,7 @@ impl Scheme {
         }
         for (table, choice) in cut.choices().iter().enumerate() {
             let mut add = |shifts: &[i64]| probes.push(cut.probe(table, choice, shifts));
-            ShiftRange { cut, choice, query_len }.each(&mut Vec::new(), shift, &mut add);
+            ShiftRange { cut: &cut, choice, query_len }.each(&mut Vec::new(), shift, &mut add);
             if probes.len() > most {
                 return vec![cut.probe(0, &[], &[])];
             }
@@ -124,7 +152,7 @@ impl Scheme {
 
 /// The ways in which the whole segments of a `choice` can have moved in a query.
 struct ShiftRange<'s> {
-    cut: Cut,
+    cut: &'s Cut,
     choice: &'s [u32],
     query_len: u32,
 }

@@ -40,7 +40,13 @@ fn a_device_builds_the_hosts_tables_in_chunks_of_any_size() {
     for (definition, right) in cases {
         let Comparison::Edits(measure) = &definition.comparison else { unreachable!() };
         let (of_right, control) = Default::default();
-        let comparer = measure.comparer(&JoinInputs { left: None, right, of_right, control });
+        let comparer = measure.comparer(&JoinInputs {
+            left: None,
+            right,
+            of_right,
+            is_indexed: false,
+            control,
+        });
         let space = SizedSpace::new(comparer.unwrap(), EditLimit::absolute(2), true);
         let scheme = Scheme {
             key_segments: 2,
@@ -48,6 +54,7 @@ fn a_device_builds_the_hosts_tables_in_chunks_of_any_size() {
             scale: measure.scale,
             bound: measure.segments.unwrap(),
             entries_a_probe: None,
+            profile: Default::default(),
         };
         let ids = space.order(Side::Right, (0..1500).collect()).unwrap();
         let records = space.pack(Side::Right, &ids).unwrap();

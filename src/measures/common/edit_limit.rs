@@ -114,3 +114,10 @@ impl EditLimit {
         [(len * above).div_ceil(below) as u32, longest.min(FARTHEST.into()) as u32]
     }
 }
+
+impl std::fmt::Display for EditLimit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "a distance of {}", self.edits)?;
+        if self.is_relative() { write!(f, " in {}", self.per) } else { Ok(()) }
+    }
+}

@@ -43,6 +43,11 @@ pub struct SegmentBound {
 }
 
 impl EditMeasure {
+    /// Whether it is a measure on text, whose edits shift characters and damage a segment each.
+    pub fn shifts(&self) -> bool {
+        self.segments.is_some_and(|bound| bound.shift_per_edit > 0)
+    }
+
     pub fn comparer<'a>(&'static self, inputs: &JoinInputs<'a>) -> Result<EditComparer<'a>> {
         Ok(EditComparer { measure: self, counter: (self.counter)(inputs)? })
     }

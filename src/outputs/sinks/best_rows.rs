@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rayon::prelude::*;
 
 use super::coalesce::coalesce;
-use super::insertion::Insertion;
+use super::insertion::{Insertion, ShortRows};
 use super::rows::{expand_rows, offsets_of};
 use crate::base::error::{Error, Result};
 use crate::base::results::Neighbors;
@@ -230,39 +230,6 @@ impl<'s> BestRows<'s> {
         ranked.len()
     }
 
-    /// Starts loading what [`insert`](Self::insert) will need.
-    pub(super) fn prefetch_row(&self, left_id: u32) {
-        let row = left_id.wrapping_sub(self.first_row) as usize;
-        column::prefetch(self.lens.as_ptr().wrapping_add(row));
-        for at in [row * self.k, (row + 1) * self.k - 1] {
-            column::prefetch(self.ids.start.wrapping_add(at));
-            self.values.iter().for_each(|values| column::prefetch(values.start.wrapping_add(at)));
-        }
-    }
-
-    /// Puts a match in its place, unless the row has it already or has k better ones.
-    pub(super) fn insert(&self, left_id: u32, entry @ (rank, id): Ranked) -> Result<()> {
-        let values = self.values.as_ref().expect("a search that inserts keeps its ranks");
-        let run = Run { left_id, start: 0, len: 0 };
-        let [known, ..] = self.claim(&[run])?;
-        let (row, sign, mut len) = (self.row_of(&run), self.ranking.sign(), known as usize);
-        let start = row * self.k;
-        // SAFETY: this thread has claimed the row, so much of which has been written in each column.
-        let (ids, ranks) = unsafe { (self.ids.read(start, len), values.read(start, len)) };
-        let last_before = (0..len).rev().find(|&at| (ranks[at] * sign, ids[at]) <= entry);
-        let at = last_before.map_or(0, |at| at + 1);
-        if at < self.k && last_before.is_none_or(|at| ids[at] != id) {
-            len = self.k.min(len + 1);
-            // SAFETY: these places lie in the claimed row, and all but the last have been written.
-            unsafe {
-                self.ids.insert(start + at..start + len, id);
-                values.insert(start + at..start + len, rank * sign);
-            }
-        }
-        self.lens[row].store(len as u32, Ordering::Release);
-        Ok(())
-    }
-
     fn add(&self, part: &Part) -> Result<()> {
         // A row's new entries are ranked together with those that it has.
         headroom::check_for::<Ranked>(4 * self.k)?;
@@ -290,6 +257,39 @@ impl<'s> BestRows<'s> {
             column::grow(&mut all, unsettled.len())?;
             all.extend(unsettled);
         }
+        Ok(())
+    }
+}
+
+impl ShortRows for BestRows<'_> {
+    fn prefetch_row(&self, left_id: u32) {
+        let row = left_id.wrapping_sub(self.first_row) as usize;
+        column::prefetch(self.lens.as_ptr().wrapping_add(row));
+        for at in [row * self.k, (row + 1) * self.k - 1] {
+            column::prefetch(self.ids.start.wrapping_add(at));
+            self.values.iter().for_each(|values| column::prefetch(values.start.wrapping_add(at)));
+        }
+    }
+
+    fn insert(&self, left_id: u32, entry @ (rank, id): Ranked) -> Result<()> {
+        let values = self.values.as_ref().expect("a search that inserts keeps its ranks");
+        let run = Run { left_id, start: 0, len: 0 };
+        let [known, ..] = self.claim(&[run])?;
+        let (row, sign, mut len) = (self.row_of(&run), self.ranking.sign(), known as usize);
+        let start = row * self.k;
+        // SAFETY: this thread has claimed the row, so much of which has been written in each column.
+        let (ids, ranks) = unsafe { (self.ids.read(start, len), values.read(start, len)) };
+        let last_before = (0..len).rev().find(|&at| (ranks[at] * sign, ids[at]) <= entry);
+        let at = last_before.map_or(0, |at| at + 1);
+        if at < self.k && last_before.is_none_or(|at| ids[at] != id) {
+            len = self.k.min(len + 1);
+            // SAFETY: these places lie in the claimed row, and all but the last have been written.
+            unsafe {
+                self.ids.insert(start + at..start + len, id);
+                values.insert(start + at..start + len, rank * sign);
+            }
+        }
+        self.lens[row].store(len as u32, Ordering::Release);
         Ok(())
     }
 }

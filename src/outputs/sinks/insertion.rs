@@ -5,7 +5,6 @@
 
 use rayon::prelude::*;
 
-use super::best_rows::BestRows;
 use crate::base::column;
 use crate::base::error::Result;
 use crate::candidates::RunsARow;
@@ -21,6 +20,15 @@ const WAVE: usize = 1 << 20;
 const LEAST_SHARED: usize = 1 << 12;
 /// Items and rows lie all over memory, and are asked for this many steps early.
 const AHEAD: usize = 8;
+
+pub trait ShortRows: Sync {
+    /// Starts loading what [`insert`](Self::insert) will need.
+    fn prefetch_row(&self, left_id: u32);
+
+    /// Puts a match in its place, unless the row has it already or has k better ones. No other
+    /// thread may have the row meanwhile.
+    fn insert(&self, left_id: u32, entry: Ranked) -> Result<()>;
+}
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -83,7 +91,7 @@ impl Hand {
         Ok(())
     }
 
-    fn insert(&self, share: usize, rows: &BestRows) -> Result<()> {
+    fn insert(&self, share: usize, rows: &impl ShortRows) -> Result<()> {
         let entries = &self.dealt[self.starts[share]..self.starts[share + 1]];
         entries.iter().take(AHEAD).for_each(|entry| rows.prefetch_row(entry.left_id));
         for (at, entry) in entries.iter().enumerate() {
@@ -100,7 +108,7 @@ pub struct Insertion(Vec<Hand>);
 impl Insertion {
     pub fn add(
         &mut self,
-        rows: &BestRows,
+        rows: &impl ShortRows,
         ranking: &dyn Ranking,
         parts: &[Part],
         runs: RunsARow,

@@ -9,15 +9,17 @@ use super::prices::{self, SegmentCounts};
 use super::sample::Sample;
 use super::survey::PackedSurvey;
 use crate::base::algorithm::Algorithm;
+use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::sampling::sampled_ids;
 use crate::base::tuning::{self, Overrides};
+use crate::candidates::Workload;
 use crate::candidates::metric::stage::metric_stage;
 use crate::candidates::packed::rounds::{Mirroring, Shortcuts};
 use crate::candidates::packed::scout::Scout;
-use crate::candidates::packed::signatures::Signed;
-use crate::candidates::packed::{PackedPair, Space, ThresholdStage};
-use crate::candidates::segments::{Scheme, Segments};
+use crate::candidates::packed::{PackedPair, Signed, Space, ThresholdStage};
+use crate::candidates::segments::pieces::Pieces;
+use crate::candidates::segments::{Profile, Scheme, Segments};
 use crate::candidates::sized_space::EditSpace;
 use crate::data::packer::{MOST_KEY_SEGMENTS, Probe};
 use crate::exec::Side;
@@ -38,11 +40,12 @@ pub fn add_ways<'s>(
     space: &EditSpace<'s>,
     rule: &Rule,
     overrides: &Overrides,
+    control: &Control<'static>,
 ) -> Result<()> {
     use Algorithm::{Auto, Lc, NestedLoop, Segments, Signatures, Sss};
     let (measure, name) = (space.comparer.measure, rule.definition.name);
     let invalid = |message: String| Err(Error::new(ErrorKind::InvalidOption, message));
-    let sample = EditSample::new(space, rule.k.is_none() && space.is_self_join())?;
+    let sample = EditSample::new(space, rule.k.is_none() && space.is_self_join(), control)?;
     let (ways, early) = match overrides.algorithm {
         NestedLoop | Lc | Sss => {
             let non_metric = match space.limit.is_relative() {
@@ -129,17 +132,23 @@ struct EditSample {
     sample: Sample,
     packed_pair: PackedPair,
     usual_len: u32,
+    profile: Arc<Profile>,
+    control: Control<'static>,
 }
 
 impl EditSample {
-    fn new(space: &EditSpace, is_halved: bool) -> Result<Self> {
+    fn new(space: &EditSpace, is_halved: bool, control: &Control<'static>) -> Result<Self> {
         let sample = Sample::new(space, is_halved)?;
-        let packed_pair = sample.packed_pair(space)?;
+        let (packed_pair, profile) =
+            rayon::join(|| sample.packed_pair(space), || Profile::of(space));
+        let packed_pair = packed_pair?;
         let heads = packed_pair.left.records.heads();
         Ok(Self {
             usual_len: heads.get(heads.len() / 2).map_or(0, |head| head[1]),
             sample,
             packed_pair,
+            profile: Arc::new(profile?),
+            control: control.clone(),
         })
     }
 
@@ -150,9 +159,7 @@ impl EditSample {
     }
 
     fn scan<'s>(&self, space: &EditSpace<'s>) -> Result<EditStage<'s>> {
-        // Edits that shift characters leave a subsequence whole.
-        let shifts = space.comparer.measure.segments.is_some_and(|it| it.shift_per_edit > 0);
-        let sieve = shifts.then_some(prices::SIEVE);
+        let sieve = space.comparer.measure.shifts().then_some(prices::SIEVE);
         self.sample.scan(space, &self.packed_pair, self.steps(space), sieve)
     }
 
@@ -178,11 +185,16 @@ impl EditSample {
                 scale: space.comparer.measure.scale,
                 bound: space.comparer.measure.segments.filter(|_| is_wanted)?,
                 entries_a_probe: (!is_forced).then_some(prices::ENTRIES_A_PROBE),
+                profile: self.profile.clone(),
             })
         };
-        let schemes: Vec<_> = (1..=MOST_KEY_SEGMENTS).filter_map(scheme).collect();
+        let may_cut_pieces = overrides.allow(Algorithm::Segments) && forced.is_none();
+        let pieces = may_cut_pieces.then(|| self.pieces(&scan)).transpose()?.flatten();
+        let mut schemes: Vec<_> = (1..=MOST_KEY_SEGMENTS).filter_map(scheme).collect();
+        schemes.retain(|it| pieces.is_none() || it.has_keys(space.sizes(Side::Right).median()));
         let mut stages: Vec<_> =
             schemes.into_par_iter().filter_map(|scheme| self.segments(&scan, scheme)).collect();
+        stages.extend(pieces);
         stages.extend((!is_forced).then_some(scan));
         Ok(stages)
     }
@@ -213,6 +225,38 @@ impl EditSample {
             }
         }
         Ok(stages)
+    }
+
+    /// The index of pieces, if the usual text on the right is long enough for one.
+    fn pieces<'s>(&self, scan: &EditStage<'s>) -> Result<Option<EditStage<'s>>> {
+        let (Self { sample, .. }, space) = (self, &scan.space);
+        let usual_len = space.sizes(Side::Right).median();
+        let (limit, scale) = (space.limit, space.comparer.measure.scale);
+        let edits = limit.most(scale.of([usual_len, space.lengths_near(usual_len)[1]]));
+        let Some(len) =
+            prices::piece_len(usual_len, edits).filter(|_| space.comparer.measure.shifts())
+        else {
+            return Ok(None);
+        };
+        let method = Pieces { len, limit, control: self.control.clone() };
+        let right = Arc::new(method.index(space, &sample.ids[1])?);
+        let (packed_pair, end) =
+            (PackedPair { right, ..self.packed_pair.clone() }, sample.ids[1].len() as u32);
+        let search = method.counting(space, packed_pair.clone());
+        let [survivors, _] = sample.outcome(space, &packed_pair, &search, end);
+        let queries = sample.some_queries(TRIED_QUERIES);
+        let entries: u64 =
+            queries.par_iter().map(|&it| search.each_shared(it, 0..end, |_| {})).sum();
+        let characters = |side| space.most_of(side, u32::MAX, u64::from) as f64;
+        let work = Workload {
+            host_lookups: characters(Side::Left) + characters(Side::Right) / f64::from(len),
+            host_entries: sample.scaled(entries as f64, queries.len()),
+            candidates: survivors,
+            survivors,
+            steps: survivors * self.steps(space),
+            ..scan.work
+        };
+        Ok(Some(ThresholdStage { space: space.clone(), method: Arc::new(method), work }))
     }
 
     /// Gives nothing if the index cannot compete with the `scan`, unless the caller has forced it.

@@ -28,7 +28,10 @@ pub const LEAST_QUERIES_FOR_A_TRIAL: u32 = 1 << 15;
 /// The cost of finding and comparing the candidates.
 pub fn search_cost(work: &Workload, algorithm: Algorithm) -> f64 {
     let candidate = if algorithm == Algorithm::Signatures { 1.0 } else { ENTRY };
-    candidate * work.candidates + PROBE * (work.lookups + work.sorted_items) + STEP * work.steps
+    candidate * work.candidates
+        + PROBE * (work.lookups + work.host_lookups + work.sorted_items)
+        + ENTRY * work.host_entries
+        + STEP * work.steps
 }
 
 /// The cost of one stage of a search for the nearest.
@@ -86,6 +89,13 @@ pub fn repays_probes(scan: &Workload, probes: f64) -> bool {
 /// Whether an index leaves few enough candidates to compete with a `scan`.
 pub fn prunes_enough(scan: &Workload, candidates: f64) -> bool {
     candidates <= scan.candidates / 2.0
+}
+
+/// The length of the pieces into which texts of `len` are cut, if they are long enough for that to
+/// tell them apart. A match within so many `edits` then shares about a tenth of its pieces.
+pub fn piece_len(len: u32, edits: u32) -> Option<u32> {
+    let pieces = edits.saturating_add(edits / 10 + 2);
+    Some((len / pieces).min(32)).filter(|&piece| piece >= 4 && len >= 256)
 }
 
 /// What a sample shows of an index of segments, scaled to the whole join.

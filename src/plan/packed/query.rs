@@ -37,7 +37,7 @@ pub struct PackedQuery<'a> {
 impl Query for PackedQuery<'_> {
     fn outline(&self) -> Outline {
         let (is_self_join, is_directed) = (self.left.is_none(), self.rule.k.is_some());
-        Outline { is_self_join, is_directed, bound: self.rule.bound() }
+        Outline { is_self_join, is_directed, bound: self.rule.bound(), is_on_device: false }
     }
 
     fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {
@@ -68,7 +68,7 @@ impl Query for PackedQuery<'_> {
             Comparison::Edits(measure) => {
                 let limit = EditLimit::of(rule.threshold)?;
                 let space = SizedSpace::new(measure.comparer(&inputs)?, limit, is_self_join);
-                edits::add_ways(&mut survey, &space, rule, overrides)?;
+                edits::add_ways(&mut survey, &space, rule, overrides, &inputs.control)?;
             }
             Comparison::Overlap(measure) => {
                 let limit = measure.formula.limit(rule.threshold)?;

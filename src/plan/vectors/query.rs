@@ -61,7 +61,12 @@ impl<'a> VectorQuery<'a> {
 impl Query for VectorQuery<'_> {
     fn outline(&self) -> Outline {
         let is_directed = self.k.is_some() || self.condition.own_radii.is_some();
-        Outline { is_self_join: self.left.is_none(), is_directed, bound: self.condition.bound() }
+        Outline {
+            is_self_join: self.left.is_none(),
+            is_directed,
+            bound: self.condition.bound(),
+            is_on_device: self.right.device_source().is_some(),
+        }
     }
 
     fn survey(

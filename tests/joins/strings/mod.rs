@@ -3,6 +3,7 @@
 mod bad_input;
 mod bits;
 mod edits;
+mod growth;
 mod indel;
 mod indexes;
 mod missing;
