@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-NAMES = ("simjoin", "outputs", "embedded", "nearest")
+NAMES = ("simjoin", "outputs", "embedded", "nearest", "index")
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,12 @@ class Programs:
     outputs: Path
     embedded: Path
     nearest: Path
+    index: Path
 
     @staticmethod
     def build() -> "Programs":
         command = "cargo build --release --features cli --bin simjoin --bench outputs"
-        command += " --bench embedded --bench nearest"
+        command += " --bench embedded --bench nearest --bench index"
         built = subprocess.check_output([*command.split(), "--message-format=json"], cwd=ROOT)
         messages = [json.loads(line) for line in built.splitlines()]
         paths = {it["target"]["name"]: it["executable"] for it in messages if it.get("executable")}

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from workloads import Points
 
 
@@ -49,6 +50,23 @@ def torch_tiles(points: Points, radius: float) -> int:
     return len(torch.cat(found))
 
 
+def triton_pairs(points: Points, radius: float) -> int:
+    import triton_screen
+
+    return len(triton_screen.pairs(points, radius))
+
+
+def vesin_pairs(points: Points, radius: float) -> int:
+    import torch
+    from vesin import NeighborList
+
+    on_gpu = torch.from_numpy(points).cuda().double()
+    on_gpu -= on_gpu.amin(dim=0)
+    search = NeighborList(cutoff=radius, full_list=False, algorithm="cell_list")
+    (pairs,) = search.compute(on_gpu, on_gpu.amax(dim=0).diag(), False, "P", copy=False)
+    return len(pairs.int().cpu())
+
+
 def scipy_nearest(points: Points, k: float) -> int:
     from scipy.spatial import KDTree
 
@@ -82,6 +100,33 @@ def torch_nearest(points: Points, k: float) -> int:
         _, ids = (column.cpu() for column in nearest)
         found += ids[:, 1:].numel()
     return found
+
+
+def triton_nearest(points: Points, k: float) -> int:
+    import torch
+    import triton_screen
+
+    return triton_screen.nearest(torch.from_numpy(points).cuda(), int(k))[0].size
+
+
+def triton_nearest_bits(codes: NDArray[np.uint8], k: float) -> int:
+    """With an axis for each bit, a squared distance is the Hamming distance."""
+    import torch
+    import triton_screen
+
+    shifts = torch.arange(8, dtype=torch.uint8).cuda()
+    bits = torch.from_numpy(codes).cuda()[:, :, None] >> shifts & 1
+    return triton_screen.nearest(bits.flatten(1).float(), int(k))[0].size
+
+
+def flashlib_nearest(points: Points, k: float) -> int:
+    """It rounds the points to f16, so it is not exact."""
+    import torch
+    from flashlib import flash_knn
+
+    on_gpu = torch.from_numpy(points).cuda().half()
+    _, ids = (column.cpu() for column in flash_knn(on_gpu, on_gpu, int(k) + 1))
+    return int(ids[:, 1:].numel())
 
 
 def symscan_pairs(strings: list[str], edits: float) -> int:
@@ -126,6 +171,8 @@ class Peer:
     join: Callable[[Any, float], int]
     package: str
     on_gpu: bool = False
+    # Whether it compiles kernels for the input's size, so that only the whole input warms it up.
+    compiles: bool = False
 
     def is_installed(self) -> bool:
         return find_spec(self.package) is not None
@@ -135,18 +182,25 @@ RADIUS_PEERS = {
     "SciPy query_pairs": Peer(scipy_pairs, "scipy"),
     "scikit-learn radius_neighbors": Peer(sklearn_rows, "sklearn"),
     "PyTorch f32 tiles": Peer(torch_tiles, "torch", on_gpu=True),
+    "Triton screen": Peer(triton_pairs, "triton", on_gpu=True, compiles=True),
+    "vesin": Peer(vesin_pairs, "vesin", on_gpu=True, compiles=True),
 }
 TREE_PEERS = {
     "pykdtree": Peer(pykdtree_nearest, "pykdtree"),
     "SciPy query": Peer(scipy_nearest, "scipy"),
     "CuPy KDTree": Peer(cupy_nearest, "cupy", on_gpu=True),
 }
-SCAN_PEERS = {"PyTorch f32 topk": Peer(torch_nearest, "torch", on_gpu=True)}
+SCAN_PEERS = {
+    "PyTorch f32 topk": Peer(torch_nearest, "torch", on_gpu=True),
+    "Triton nearest": Peer(triton_nearest, "triton", on_gpu=True, compiles=True),
+    "FlashLib f16": Peer(flashlib_nearest, "flashlib", on_gpu=True, compiles=True),
+}
+BIT_PEERS = {"Triton on bits": Peer(triton_nearest_bits, "triton", on_gpu=True, compiles=True)}
 STRING_PEERS = {
     "symscan": Peer(symscan_pairs, "symscan"),
     "RapidFuzz cdist": Peer(rapidfuzz_pairs, "rapidfuzz"),
 }
-PEERS = RADIUS_PEERS | TREE_PEERS | SCAN_PEERS | STRING_PEERS
+PEERS = RADIUS_PEERS | TREE_PEERS | SCAN_PEERS | BIT_PEERS | STRING_PEERS
 
 
 def main(name: str, path: str, parameter: str) -> None:
@@ -156,7 +210,8 @@ def main(name: str, path: str, parameter: str) -> None:
             "symscan reads only ASCII, and these strings have too many other characters"
         )
     join = PEERS[name].join
-    join(points[:1000], float(parameter))  # Imports and device start-up are not timed.
+    # Imports, device start-up and compiling are not timed.
+    join(points if PEERS[name].compiles else points[:1000], float(parameter))
     start = time.perf_counter()
     pairs = join(points, float(parameter))
     print(pairs, time.perf_counter() - start)

@@ -21,9 +21,9 @@ SET_WORKLOADS = {
     workload.name: workload
     for workload in [
         SetWorkload("S1", "retail", 0.5, 5_081_632, 0.03),
-        SetWorkload("S2", "trigrams", 0.5, 2_015_484, 0.20),
+        SetWorkload("S2", "trigrams", 0.5, 2_015_484, 0.15),
         SetWorkload("S3", "documents", 0.8, 30_729, 0.45),
-        SetWorkload("S4", "documents", 0.5, 88_959, 1.7),
+        SetWorkload("S4", "documents", 0.5, 88_959, 1.2),
     ]
 }
 

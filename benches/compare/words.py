@@ -23,10 +23,10 @@ class EditWorkload:
 EDIT_WORKLOADS = {
     workload.name: workload
     for workload in [
-        EditWorkload("E1", "english", 1, 1_104_000, 0.075, ("symscan",), 1.2),
-        EditWorkload("E2", "english", 2, 18_488_110, 0.25, ("symscan",)),
-        EditWorkload("E3", "spanish", 3, 9_329_817, 0.05, ("symscan",), 1.2),
-        EditWorkload("E4", "companies", 5, 464_526, 0.025, ("RapidFuzz cdist",), 1.2),
+        EditWorkload("E1", "english", 1, 1_104_000, 0.04, ("symscan",), 1.2),
+        EditWorkload("E2", "english", 2, 18_488_110, 0.09, ("symscan",)),
+        EditWorkload("E3", "spanish", 3, 9_329_817, 0.04, ("symscan",), 1.2),
+        EditWorkload("E4", "companies", 5, 464_526, 0.02, ("RapidFuzz cdist",), 1.2),
     ]
 }
 

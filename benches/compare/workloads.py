@@ -23,9 +23,9 @@ class Workload:
 
     def peers(self) -> list[str]:
         """Those that finish within a minute."""
-        if self.cpu_bar_ratio:
-            return ["SciPy query_pairs", "scikit-learn radius_neighbors"]
-        return {"R1": ["SciPy query_pairs"], "R3": []}.get(self.name, ["PyTorch f32 tiles"])
+        on_cpu = ["SciPy query_pairs", "scikit-learn radius_neighbors"]
+        few_axes = {"R1": [on_cpu[0], "vesin"], "R2": [*on_cpu, "vesin"], "R3": [], "R4": on_cpu}
+        return few_axes.get(self.name, ["PyTorch f32 tiles", "Triton screen"])
 
     def suits_a_cpu(self) -> bool:
         return self.data_set.endswith("-3") or self.cpu_bar_ratio is not None
@@ -36,12 +36,12 @@ WORKLOADS = {
     for workload in [
         Workload("R1", "uniform-10000000-3", 0.009, 151_132_285, gpu_bar_seconds=0.30),
         Workload("R2", "lidar", 700, 39_460_098, gpu_bar_seconds=0.08, cpu_bar_ratio=2),
-        Workload("R3", "uniform-10000000-8", 0.12, 6_769_679, gpu_bar_seconds=0.70),
+        Workload("R3", "uniform-10000000-8", 0.12, 6_769_679, gpu_bar_seconds=0.30),
         Workload("R4", "covertype", 163, 14_412_199, gpu_bar_seconds=0.04, cpu_bar_ratio=2),
-        Workload("R5", "exponential-2000000-16", 0.04, 110_260_540, gpu_bar_seconds=1.6),
-        Workload("R6", "exponential-2000000-32", 0.08, 30_382_082, gpu_bar_seconds=1.7),
-        Workload("R7", "exponential-2000000-64", 0.16, 132_772_785, gpu_bar_seconds=2.5),
-        Workload("R8", "embeddings-1000000-384", 0.62, 7_224_261, gpu_bar_seconds=3.3),
+        Workload("R5", "exponential-2000000-16", 0.04, 110_260_540, gpu_bar_seconds=1.2),
+        Workload("R6", "exponential-2000000-32", 0.08, 30_382_082, gpu_bar_seconds=1.05),
+        Workload("R7", "exponential-2000000-64", 0.16, 132_772_785, gpu_bar_seconds=1.65),
+        Workload("R8", "embeddings-1000000-384", 0.62, 7_224_261, gpu_bar_seconds=0.70),
         # R1 at a tenth of the size, with as many neighbours a point.
         Workload("R1/10", "uniform-1000000-3", 0.0194, 14_958_328),
         Workload("small", "uniform-1000-3", 0.1, 1_872),
@@ -66,8 +66,8 @@ NEAREST_WORKLOADS = {
         NearestWorkload("K1", "uniform-10000000-3", 16, 0.50),
         NearestWorkload("K2", "lidar", 16, 0.05, cpu_bar_ratio=1.2),
         NearestWorkload("K3", "covertype", 10, 0.055, cpu_bar_ratio=1.2),
-        NearestWorkload("K4", "exponential-2000000-32", 10, 6.0, suits_trees=False),
-        NearestWorkload("K5", "embeddings-1000000-384", 10, 7.0, suits_trees=False),
+        NearestWorkload("K4", "exponential-2000000-32", 10, 1.6, suits_trees=False),
+        NearestWorkload("K5", "embeddings-1000000-384", 10, 2.4, suits_trees=False),
         NearestWorkload("cities", "cities_latlon", 16),
     ]
 }
