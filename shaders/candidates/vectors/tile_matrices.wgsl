@@ -37,6 +37,8 @@ var<workgroup> limits: array<f32, GROUP_SIZE>;
 #if NEAREST
 // The same with no reach, to which a mutual filter adds each candidate's.
 var<workgroup> bare_limits: array<f32, GROUP_SIZE>;
+// The reaches of each team's panel of candidates.
+var<workgroup> panel_reaches: array<vec4f, TEAMS * PANEL / 4u>;
 #endif
 #if SPILL_QUADS
 const UNIT = 4u;
@@ -72,7 +74,7 @@ fn bits_from(values: vec4f, limit: f32, quad: u32) -> u32 {
     return bits.x | bits.y | bits.z | bits.w;
 }
 
-fn scan_row(item: Item, query: u32, first: u32, row: u32) {
+fn scan_row(item: Item, team: u32, query: u32, first: u32, row: u32) {
     #for i 8
     let sums_$i = spilled_quad(row + $iu);
     #endfor
@@ -82,15 +84,15 @@ fn scan_row(item: Item, query: u32, first: u32, row: u32) {
     #endfor
     #if NEAREST
     if rung.is_mutual != 0u {
-        let own_reaches = reaches_at(first);
+        let own_reaches = team * PANEL / 4u;
         var most_reaching = vec4f(-3e38);
         #for i 8
-        most_reaching = max(most_reaching, sums_$i + reaches[own_reaches + $iu]);
+        most_reaching = max(most_reaching, sums_$i + panel_reaches[own_reaches + $iu]);
         #endfor
         if greatest(most_reaching) >= bare_limits[query] {
             var bits = 0u;
             #for i 8
-            bits |= bits_from(spilled_quad(row + $iu) + reaches[own_reaches + $iu], bare_limits[query], $iu);
+            bits |= bits_from(spilled_quad(row + $iu) + panel_reaches[own_reaches + $iu], bare_limits[query], $iu);
             #endfor
             survive_mirrored(item, item.tile * GROUP_SIZE + query, first, bits);
         }
@@ -107,7 +109,9 @@ fn scan_row(item: Item, query: u32, first: u32, row: u32) {
 }
 
 fn run_team(item: Item, team: u32, member: u32, members: u32) {
-    let first_panel = team / TEAM_PANELS * TEAM_PANELS;
+    // The teams that hold the same queries share out the candidates. If the queries are few, all teams do.
+    let sharing = select(TEAM_PANELS, TEAMS, sketches.left_len - item.tile * GROUP_SIZE <= TEAM_PANELS * PANEL);
+    let first_panel = team / sharing * sharing;
     #for p TEAM_PANELS
     let queries_$p = 2u * panel_words() * min(item.tile * TEAMS + first_panel + $pu, last_panel(sketches.left_len));
     #for q FRAGMENTS
@@ -118,10 +122,14 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
     #endfor
 
     let end = select(0u, item.skip + item.take, item.take > 0u);
-    let start = item.skip / PANEL + team % TEAM_PANELS * PANELS_A_TURN;
-    for (var panel = start; panel * PANEL < end; panel += TEAM_PANELS * PANELS_A_TURN) {
+    let start = item.skip / PANEL + team % sharing * PANELS_A_TURN;
+    for (var panel = start; panel * PANEL < end; panel += sharing * PANELS_A_TURN) {
         #for n PANELS_A_TURN
         let candidates_$n = select(min(panel + $nu, last_panel(sketches.right_len)), panel, $nu == 0u) * panel_words();
+        #if NEAREST
+        let reaches_at_$n = select(0u, reaches_at((panel + $nu) * PANEL), rung.is_mutual != 0u);
+        let reaches_$n = reaches[reaches_at_$n + member % 8u];
+        #endif
         #for c FRAGMENTS
         let terms_$n_$c = coopLoad<Sums>(&right_terms[candidates_$n + $cu * SIDE], 0u);
         #for p TEAM_PANELS
@@ -167,6 +175,14 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #for n PANELS_A_TURN
         #for p TEAM_PANELS
         subgroupBarrier();
+        #if NEAREST
+        if $pu == 0u && rung.is_mutual != 0u && member < 8u {
+            panel_reaches[team * 8u + member] = reaches_$n;
+            for (var quad = member + members; quad < 8u; quad += members) {
+                panel_reaches[team * 8u + quad] = reaches[reaches_at_$n + quad];
+            }
+        }
+        #endif
         #for q FRAGMENTS
         #for c FRAGMENTS
         coopStore(sums_$n_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
@@ -176,7 +192,7 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         for (var turn = 0u; turn * members < PANEL; turn++) {
             let row = turn * members + member;
             if row < PANEL {
-                scan_row(item, (first_panel + $pu) * PANEL + row, (panel + $nu) * PANEL, (team * PANEL + row) * (ROW / 4u));
+                scan_row(item, team, (first_panel + $pu) * PANEL + row, (panel + $nu) * PANEL, (team * PANEL + row) * (ROW / 4u));
             }
         }
         #endfor

@@ -71,9 +71,16 @@ impl Frame {
         let mut scaled = vec![0.0; centres.len()];
         let mut worst = if table.is_derived { Precision::Lossless } else { Precision::Lattice };
         let listed = if let Rows::List(ids) = rows { &ids[..] } else { &[] };
+        let plain_values = self.values_to_scale(table);
         for (first, records) in range.step_by(group).zip(records.chunks_mut(group * words)) {
             let ids = (first..first + records.len() / words).map(|at| rows.id(at));
             let mut coming = listed.get(first + AHEAD.min(group)..).unwrap_or_default().iter();
+            if worst != Precision::Lattice
+                && let Some(values) = plain_values
+                && self.scale_rows(table, values, ids.clone(), coming.clone(), records)
+            {
+                continue;
+            }
             for (id, scaled) in ids.clone().zip(scaled.chunks_exact_mut(words)) {
                 coming.next().inspect(|&&id| table.prefetch(id));
                 let (span, scale) = (table.span(id), table.row_scale(id) * self.scale);
@@ -99,6 +106,36 @@ impl Frame {
                 .for_each(|(record, id)| record[words - 1] = table.id_of(id));
         }
         worst
+    }
+
+    /// The table's values, if its records are only those times the scale, in f32.
+    fn values_to_scale<'t>(&self, table: &Table<'t>) -> Option<&'t [f32]> {
+        let Values::F32(values) = table.values else { return None };
+        let is_centred = self.axes.iter().any(|&(_, centre)| centre != 0.0);
+        (!table.is_derived && !is_centred && (self.scale as f32).is_normal()).then_some(values)
+    }
+
+    /// Writes the records of `ids` from such `values`, and returns false if some have to be folded.
+    /// The product is exact, but for an underflow that the margins allow for off the lattice.
+    fn scale_rows<'c>(
+        &self,
+        table: &Table,
+        values: &[f32],
+        ids: impl Iterator<Item = u32>,
+        mut coming: impl Iterator<Item = &'c u32>,
+        records: &mut [u32],
+    ) -> bool {
+        let (scale, mut largest) = (self.scale as f32, 0);
+        for (id, record) in ids.zip(records.chunks_exact_mut(self.record_words())) {
+            coming.next().inspect(|&&id| table.prefetch(id));
+            let row = &values[table.span(id)];
+            for (word, &(axis, _)) in record.iter_mut().zip(&self.axes) {
+                *word = (row[axis] * scale).to_bits();
+                largest = largest.max(*word << 1);
+            }
+            record[record.len() - 1] = id;
+        }
+        largest < (INTERIOR as f32).to_bits() << 1
     }
 
     /// Whether scaling turns a tiny coordinate of the row into 0, which would pass for the lattice.

@@ -84,15 +84,14 @@ fn an_index_without_its_later_copies_serves_a_greater_k_too() {
     }
 }
 
-/// Every two of these corners tie, and the filters let all ties through.
+/// Every corner ties, and the filters let all ties through. The third pass has no filter.
 #[test]
 fn a_mass_of_ties_is_settled_by_id_on_the_gpu() {
-    let corner = |id: usize| (0..600).map(move |axis| f64::from(axis == id));
-    let corners = Points::new((0..600).flat_map(corner), 600);
-    let case = case(&corners, None, 3);
-    let join = case.join(engines()[1]).tuning(Tuning::new().filter(Filter::Products));
-    let stats = case.check_pairs(&SETUPS[1], join);
-    assert_eq!((stats.block_pairs(), stats.redone_queries()), (2, 0), "{stats:?}");
+    let corner = |id: usize| (0..14).map(move |axis| (2 * (id >> axis & 1)) as f64);
+    let (corners, centres) = (Points::new((0..1 << 14).flat_map(corner), 14), [1.0; 50 * 14]);
+    for stats in on_the_gpu(&case(&Points::new(centres, 14), Some(&corners), 3)) {
+        assert_eq!(stats.block_pairs(), 3, "{stats:?}");
+    }
 }
 
 /// As the flat parts of a photograph are. A margin for rounding would take in whole clusters.

@@ -23,8 +23,10 @@ const MOST_TILED_WORDS_IN_SOFTWARE: usize = 1 << 21;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
     Usual,
-    /// With more room for ties, and neither a filter nor a bound that is only likely.
+    /// With more room for ties, and no bound that is only likely.
     Thorough,
+    /// As `Thorough`, and with a scan in place of a tile filter.
+    Unfiltered,
 }
 
 /// What a search takes on a device besides its blocks.

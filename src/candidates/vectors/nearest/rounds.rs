@@ -1,8 +1,8 @@
 //! The rounds of a search for the nearest vectors.
 //!
 //! First the queries are searched where they lie, and then under each image of a periodic box that
-//! may hold something nearer. Either search is followed by two rounds for the rows that a GPU could not
-//! certify: on the GPU once more if that may help, and last on the CPU.
+//! may hold something nearer. Either search is followed by rounds for the rows that a GPU could not
+//! certify: on the GPU with more effort if that may help, and last on the CPU.
 
 use std::sync::Arc;
 
@@ -31,13 +31,18 @@ enum Attempt {
     First,
     /// For the points that a self-join's [thinned](crate::candidates::vectors::layout::Thinned) blocks leave out.
     Copies,
-    /// A [thorough](Effort::Thorough) one.
-    Second,
+    Again(Effort),
     /// On the CPU, by the definition.
     Exact,
 }
 
-const ATTEMPTS: [Attempt; 4] = [Attempt::First, Attempt::Copies, Attempt::Second, Attempt::Exact];
+const ATTEMPTS: [Attempt; 5] = [
+    Attempt::First,
+    Attempt::Copies,
+    Attempt::Again(Effort::Thorough),
+    Attempt::Again(Effort::Unfiltered),
+    Attempt::Exact,
+];
 
 pub struct NearestSearch<'s> {
     pub index: NearestIndex<'s>,
@@ -151,7 +156,8 @@ impl BestSearch for NearestSearch<'_> {
                     None => return Ok(None),
                 }
             }
-            Attempt::Second | Attempt::Exact => Rows::List(so_far.take_unsettled()),
+            Attempt::Again(Effort::Unfiltered) if index.layout.sketcher.is_none() => return Ok(None),
+            Attempt::Again(_) | Attempt::Exact => Rows::List(so_far.take_unsettled()),
         };
         if rows.len() == 0 {
             return Ok(None);
@@ -176,15 +182,15 @@ impl BestSearch for NearestSearch<'_> {
                 Processor::Planned
             }
             (Attempt::First | Attempt::Copies, _) => Processor::Cpu,
-            (Attempt::Second, None)
+            (Attempt::Again(effort), None)
                 if has_gpu
                     && queries.len() >= self.least_retried
                     && index.k + LONGER_LISTS <= MOST_K =>
             {
-                index.effort = Effort::Thorough;
+                index.effort = effort;
                 Processor::PlannedIfItFits
             }
-            (Attempt::Second | Attempt::Exact, _) => {
+            (Attempt::Again(_) | Attempt::Exact, _) => {
                 (index.uses_kiddo, redone_queries) = (false, queries.len());
                 Processor::Cpu
             }

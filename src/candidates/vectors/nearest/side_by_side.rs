@@ -1,10 +1,12 @@
 //! The definition between one query and many long rows.
 //!
-//! A defined sum takes its terms in axis order, so each addition waits for the one before. Here the terms
-//! are made by vector instructions, and the sums of several rows advance side by side. Every rounding
-//! is still the definition's.
+//! A defined sum takes its terms in axis order, so each addition waits for the one before. Here each lane
+//! of a vector holds the sum of one row, and every rounding is still the definition's.
 
-use fearless_simd::{Level, dispatch};
+use std::array::from_fn;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x4};
 
 use crate::base::column;
 use crate::candidates::ranking::Ranked;
@@ -15,10 +17,17 @@ use crate::measures::common::criterion::Criterion;
 
 /// A processor overlaps the sums of shorter rows by itself.
 const LEAST_DIMENSIONS: usize = 24;
+/// Two vectors of sums hide most of an addition's latency.
 const ROWS: usize = 8;
-/// The terms of so many axes of each row stay in the nearest cache.
-const AXES: usize = 64;
-const LINE_BYTES: usize = 64;
+/// The axes of one step, which in f32 are a cache line.
+const AXES: usize = 16;
+
+#[derive(Clone, Copy)]
+enum Term {
+    Product,
+    Square,
+    Magnitude,
+}
 
 pub fn suits(criterion: Criterion, table: &Table) -> bool {
     let is_a_sum = criterion.is_in_open_space(table) && criterion.norm() != Norm::Chebyshev;
@@ -35,10 +44,10 @@ pub fn rank(
 ) {
     let query: Vec<f64> = with_slice!(left.values, values => values[left.span(left_id)].iter().map(|it| it.wide()).collect());
     let start = ranked.len();
-    with_slice!(right.values, points => dispatch!(Level::new(), _ => match criterion.norm() {
-        _ if criterion.is_cosine() => add_sums(&query, points, ids, ranked, |a, b| a * b),
-        Norm::Euclidean => add_sums(&query, points, ids, ranked, |a, b| (a - b) * (a - b)),
-        _ => add_sums(&query, points, ids, ranked, |a, b| (a - b).abs()),
+    with_slice!(right.values, points => dispatch!(Level::new(), simd => match criterion.norm() {
+        _ if criterion.is_cosine() => add_sums(simd, Term::Product, &query, points, ids, ranked),
+        Norm::Euclidean => add_sums(simd, Term::Square, &query, points, ids, ranked),
+        _ => add_sums(simd, Term::Magnitude, &query, points, ids, ranked),
     }));
     for (sum, id) in &mut ranked[start..] {
         *sum = match left.row_squares.zip(right.row_squares) {
@@ -52,33 +61,63 @@ pub fn rank(
 }
 
 #[inline(always)]
-fn add_sums<T: Exact>(
+fn add_sums<S: Simd, T: Exact>(
+    simd: S,
+    term: Term,
     query: &[f64],
     points: &[T],
     ids: &[u32],
     found: &mut Vec<Ranked>,
-    term: impl Fn(f64, f64) -> f64,
 ) {
-    let mut terms = [[0.0; AXES]; ROWS];
-    for (first_row, group) in (0..).step_by(ROWS).zip(ids.chunks(ROWS)) {
-        let mut sums = [0.0; ROWS];
-        for (first_axis, own) in (0..).step_by(AXES).zip(query.chunks(AXES)) {
-            let part = |id: u32| &points[id as usize * query.len() + first_axis..][..own.len()];
-            for &id in ids.iter().skip(first_row + ROWS).take(ROWS) {
-                part(id)
-                    .iter()
-                    .step_by(LINE_BYTES / size_of::<T>())
-                    .for_each(|it| column::prefetch(it));
-            }
-            for (terms, &id) in terms.iter_mut().zip(group) {
-                for ((to, &a), b) in terms.iter_mut().zip(own).zip(part(id)) {
-                    *to = term(a, b.wide());
+    let row = |at: usize| &points[ids[at.min(ids.len() - 1)] as usize * query.len()..][..query.len()];
+    let (steps, last_axes) = query.as_chunks::<AXES>();
+    for (first, group) in (0..).step_by(ROWS).zip(ids.chunks(ROWS)) {
+        let rows: [_; ROWS] = from_fn(|at| &row(first + at).as_chunks::<AXES>().0[..steps.len()]);
+        let next: [_; ROWS] = from_fn(|at| row(first + ROWS + at).as_ptr());
+        let mut sums = [f64x4::splat(simd, 0.0); ROWS / 4];
+        for (step, own) in steps.iter().enumerate() {
+            next.iter().for_each(|row| column::prefetch(row.wrapping_add(AXES * step)));
+            for axis in (0..AXES).step_by(4) {
+                let own = f64x4::from_slice(simd, &own[axis..][..4]);
+                for (sum, rows) in sums.iter_mut().zip(rows.as_chunks::<4>().0) {
+                    let a = term.of(simd, own, &rows[0][step][axis..]);
+                    let b = term.of(simd, own, &rows[1][step][axis..]);
+                    let c = term.of(simd, own, &rows[2][step][axis..]);
+                    let d = term.of(simd, own, &rows[3][step][axis..]);
+                    // This transposes four axes of four rows, and adds one axis after another.
+                    let (low, high) = ([a.zip_low(c), b.zip_low(d)], [a.zip_high(c), b.zip_high(d)]);
+                    *sum = *sum + low[0].zip_low(low[1]) + low[0].zip_high(low[1]);
+                    *sum = *sum + high[0].zip_low(high[1]) + high[0].zip_high(high[1]);
                 }
             }
-            for axis in 0..own.len().min(AXES) {
-                sums.iter_mut().zip(&terms).for_each(|(sum, terms)| *sum += terms[axis]);
-            }
         }
-        found.extend(sums.into_iter().zip(group.iter().copied()));
+        let sums = sums.map(<[f64; 4]>::from);
+        for (at, (&sum, &id)) in sums.as_flattened().iter().zip(group).enumerate() {
+            let rest = last_axes.iter().zip(&row(first + at)[AXES * steps.len()..]);
+            found.push((rest.fold(sum, |sum, (&a, b)| sum + term.of_one(a, b.wide())), id));
+        }
+    }
+}
+
+impl Term {
+    /// For the first four of `other`.
+    #[inline(always)]
+    fn of<S: Simd>(self, simd: S, own: f64x4<S>, other: &[impl Exact]) -> f64x4<S> {
+        let other = [other[0].wide(), other[1].wide(), other[2].wide(), other[3].wide()];
+        let other = f64x4::from_slice(simd, &other);
+        match self {
+            Self::Product => own * other,
+            Self::Square => (own - other) * (own - other),
+            Self::Magnitude => (own - other).abs(),
+        }
+    }
+
+    #[inline(always)]
+    fn of_one(self, own: f64, other: f64) -> f64 {
+        match self {
+            Self::Product => own * other,
+            Self::Square => (own - other) * (own - other),
+            Self::Magnitude => (own - other).abs(),
+        }
     }
 }

@@ -45,7 +45,8 @@ impl Ladder {
         let growth = match (bounds, queries) {
             (Bounds::Certain, _) | (_, 32_768..) => 2,
             (_, 256..) => 4,
-            _ => 16,
+            (_, 16..) => 16,
+            _ => 64,
         };
         let rank_at = |share: f64| match bounds {
             Bounds::Likely => likely_rank(k, share),

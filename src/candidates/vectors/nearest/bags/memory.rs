@@ -43,7 +43,7 @@ impl BagMemory {
         let least = ladder.capacity;
         let most = match join.effort {
             Effort::Usual => 3 * least,
-            Effort::Thorough => least + LONGEST_RUN,
+            Effort::Thorough | Effort::Unfiltered => least + LONGEST_RUN,
         };
         let fitting = |bytes: u64, bags: u32| {
             let entries = (bytes / u64::from(bags)).saturating_sub(STATE_BYTES);
@@ -60,7 +60,7 @@ impl BagMemory {
         let room = least_room(join, queries).max(spare_bytes.min(MOST_BATCH_BYTES));
         let roomy = match join.effort {
             Effort::Usual => least + least / 2,
-            Effort::Thorough => most,
+            Effort::Thorough | Effort::Unfiltered => most,
         };
         let capacity = fitting(room, queries.min(BAGS_OF_A_BATCH)).max(roomy).min(fitting(room, 1));
         let bags = (room / bag_bytes(capacity)).min(queries.into()) as u32;

@@ -72,7 +72,7 @@ impl BagSearch {
     ) -> Result<(Box<dyn GpuSearch>, Ledger)> {
         let (gpu, shape, comparison) = (allocator.gpu, sketcher.shape, join.record_kernels());
         let [queries, points] = [blocks.left, blocks.right].map(|block| block.rows.len() as u32);
-        let (filling, fill) = if join.effort == Effort::Thorough || queries <= join.most_scanned {
+        let (filling, fill) = if join.effort == Effort::Unfiltered || queries <= join.most_scanned {
             let scan = ScanShape::for_queries(queries);
             (Filling::Scan(scan), scan.variant(comparison))
         } else {
