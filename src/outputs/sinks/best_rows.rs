@@ -112,6 +112,8 @@ pub struct BestRows<'s> {
     ids: RowColumn<u32>,
     values: Option<RowColumn<f64>>,
     unsettled: Mutex<Vec<u32>>,
+    /// From the first batch that is inserted on.
+    insertion: Mutex<Option<Insertion>>,
 }
 
 impl<'s> BestRows<'s> {
@@ -130,12 +132,13 @@ impl<'s> BestRows<'s> {
             ids: RowColumn::new(len)?,
             values: with_values.then(|| RowColumn::new(len)).transpose()?,
             unsettled: Mutex::default(),
+            insertion: Mutex::default(),
         })
     }
 
     /// The sink for one pass. Passes on different queries may run at once.
     pub fn sink(&self, runs: RunsARow) -> impl Sink + '_ {
-        BestRowSink { rows: self, runs, insertion: Insertion::default() }
+        BestRowSink { rows: self, runs }
     }
 
     pub fn finish(self) -> Result<Neighbors> {
@@ -271,7 +274,7 @@ impl ShortRows for BestRows<'_> {
         }
     }
 
-    fn insert(&self, left_id: u32, entry @ (rank, id): Ranked) -> Result<()> {
+    fn insert(&self, left_id: u32, entry @ (rank, id): Ranked) -> Result<Option<f64>> {
         let values = self.values.as_ref().expect("a search that inserts keeps its ranks");
         let run = Run { left_id, start: 0, len: 0 };
         let [known, ..] = self.claim(&[run])?;
@@ -289,8 +292,10 @@ impl ShortRows for BestRows<'_> {
                 values.insert(start + at..start + len, rank * sign);
             }
         }
+        // SAFETY: the row is still claimed, and a full one has been written to its end.
+        let kth = (len == self.k).then(|| unsafe { values.read(start + len - 1, 1)[0] } * sign);
         self.lens[row].store(len as u32, Ordering::Release);
-        Ok(())
+        Ok(kth)
     }
 }
 
@@ -336,7 +341,6 @@ impl RowsSoFar for BestRows<'_> {
 struct BestRowSink<'s> {
     rows: &'s BestRows<'s>,
     runs: RunsARow,
-    insertion: Insertion,
 }
 
 impl Sink for BestRowSink<'_> {
@@ -353,7 +357,11 @@ impl Sink for BestRowSink<'_> {
             RunsARow::One => found.parts.par_iter().try_for_each(|part| self.rows.add(part)),
             RunsARow::Many => coalesce(&found.parts, |part| self.rows.add(part)),
             RunsARow::Short | RunsARow::Mirrored => {
-                self.insertion.add(self.rows, self.rows.ranking, &found.parts, self.runs)
+                let (rows, kept) = (self.rows, lock(&self.rows.insertion).take());
+                let mut insertion = kept.map_or_else(|| Insertion::new(rows.rows()), Ok)?;
+                insertion.add(rows, rows.ranking, &found.parts, self.runs)?;
+                *lock(&rows.insertion) = Some(insertion);
+                Ok(())
             }
         }
     }

@@ -1,7 +1,11 @@
 //! Adds a batch to short rows of the k best, one match at a time.
 //!
 //! All cores rank the matches and deal them out by row, and then each core serves some of the rows.
-//! The scratch lasts from batch to batch, because fresh pages would cost more than the work.
+//! The scratch lasts from round to round, because fresh pages would cost more than the work.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
@@ -26,8 +30,31 @@ pub trait ShortRows: Sync {
     fn prefetch_row(&self, left_id: u32);
 
     /// Puts a match in its place, unless the row has it already or has k better ones. No other
-    /// thread may have the row meanwhile.
-    fn insert(&self, left_id: u32, entry: Ranked) -> Result<()>;
+    /// thread may have the row meanwhile. Returns the k-th rank of a row that is full.
+    fn insert(&self, left_id: u32, entry: Ranked) -> Result<Option<f64>>;
+}
+
+/// Each row's k-th rank in f32, which is small enough for the cache. It turns most of the matches
+/// that a row would refuse away before they are dealt. Rounding keeps the order, so it loses none.
+struct Bounds {
+    first_row: u32,
+    ranks: Vec<AtomicU32>,
+}
+
+impl Bounds {
+    fn of(&self, left_id: u32) -> Option<&AtomicU32> {
+        self.ranks.get(left_id.wrapping_sub(self.first_row) as usize)
+    }
+
+    fn prefetch(&self, left_id: u32) {
+        self.of(left_id).inspect(|&bound| column::prefetch(bound));
+    }
+
+    /// A query that has no row passes, so that the rows report it.
+    fn admits(&self, entry: &Entry) -> bool {
+        self.of(entry.left_id)
+            .is_none_or(|it| entry.rank as f32 <= f32::from_bits(it.load(Relaxed)))
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -75,6 +102,17 @@ impl Hand {
         Ok(())
     }
 
+    fn keep_admitted(&mut self, bounds: &Bounds) {
+        let mut kept = 0;
+        for at in 0..self.entries.len() {
+            self.entries.get(at + 4 * AHEAD).inspect(|later| bounds.prefetch(later.left_id));
+            // About half of the entries pass, so this has no branch on that.
+            self.entries[kept] = self.entries[at];
+            kept += usize::from(bounds.admits(&self.entries[at]));
+        }
+        self.entries.truncate(kept);
+    }
+
     fn deal(&mut self) -> Result<()> {
         let mut ends = [0; SHARES + 1];
         self.entries.iter().for_each(|entry| ends[entry.share()] += 1);
@@ -91,21 +129,35 @@ impl Hand {
         Ok(())
     }
 
-    fn insert(&self, share: usize, rows: &impl ShortRows) -> Result<()> {
+    fn insert(&self, share: usize, rows: &impl ShortRows, bounds: &Bounds) -> Result<()> {
         let entries = &self.dealt[self.starts[share]..self.starts[share + 1]];
-        entries.iter().take(AHEAD).for_each(|entry| rows.prefetch_row(entry.left_id));
+        let prefetch = |entry: &Entry| {
+            rows.prefetch_row(entry.left_id);
+            bounds.prefetch(entry.left_id);
+        };
+        entries.iter().take(AHEAD).for_each(prefetch);
         for (at, entry) in entries.iter().enumerate() {
-            entries.get(at + AHEAD).inspect(|later| rows.prefetch_row(later.left_id));
-            rows.insert(entry.left_id, (entry.rank, entry.right_id))?;
+            entries.get(at + AHEAD).into_iter().for_each(prefetch);
+            let kth = rows.insert(entry.left_id, (entry.rank, entry.right_id))?;
+            if let Some((kth, bound)) = kth.zip(bounds.of(entry.left_id)) {
+                bound.store((kth as f32).to_bits(), Relaxed);
+            }
         }
         Ok(())
     }
 }
 
-#[derive(Default)]
-pub struct Insertion(Vec<Hand>);
+pub struct Insertion {
+    hands: Vec<Hand>,
+    bounds: Bounds,
+}
 
 impl Insertion {
+    pub fn new(rows: Range<u32>) -> Result<Self> {
+        let ranks = column::generate(rows.len(), |_| AtomicU32::new(f32::INFINITY.to_bits()))?;
+        Ok(Self { hands: Vec::new(), bounds: Bounds { first_row: rows.start, ranks } })
+    }
+
     pub fn add(
         &mut self,
         rows: &impl ShortRows,
@@ -113,20 +165,22 @@ impl Insertion {
         parts: &[Part],
         runs: RunsARow,
     ) -> Result<()> {
-        self.0.resize_with(self.0.len().max(parts.len()), Hand::default);
-        let (hands, matches) =
-            (&mut self.0[..parts.len()], parts.iter().map(Part::matches).sum::<usize>());
+        let Self { hands, bounds } = self;
+        hands.resize_with(hands.len().max(parts.len()), Hand::default);
+        let (hands, bounds) = (&mut hands[..parts.len()], &*bounds);
+        let matches: usize = parts.par_iter().map(Part::matches).sum();
         let waves = matches.div_ceil(WAVE);
         for wave in 0..waves {
             hands.par_iter_mut().zip(parts).with_max_len(1).try_for_each(|(hand, part)| {
                 let [start, end] = [wave, wave + 1].map(|it| part.runs.len() * it / waves);
                 hand.rank(ranking, Part { runs: &part.runs[start..end], ..*part }, runs)?;
+                hand.keep_admitted(bounds);
                 hand.deal()
             })?;
             let shares = (0..SHARES).into_par_iter();
-            shares
-                .with_min_len(if matches < LEAST_SHARED { SHARES } else { 1 })
-                .try_for_each(|share| hands.iter().try_for_each(|hand| hand.insert(share, rows)))?;
+            shares.with_min_len(if matches < LEAST_SHARED { SHARES } else { 1 }).try_for_each(
+                |share| hands.iter().try_for_each(|hand| hand.insert(share, rows, bounds)),
+            )?;
         }
         Ok(())
     }
