@@ -25,7 +25,7 @@ use crate::gpu::compose::Variant;
 /// The host's candidates that share one bound on the differing bits.
 const STRETCH: u32 = 256;
 /// A sieve passes all that the signature does of a longer query.
-const MOST_SIEVED_LEN: u32 = 128;
+pub const MOST_SIEVED_LEN: u32 = 128;
 /// A work item of a sieve is then short enough for a batch to end evenly.
 const MOST_SIEVED_WINDOW: u32 = 1 << 15;
 /// The queries that show what the signatures pass, each on a few windows of 32 candidates.

@@ -63,7 +63,8 @@ pub fn add_ways<'s>(
         Auto | Signatures | Segments => {
             let ways = sample.filtered(space, overrides)?;
             let least = ways.iter().map(cost).fold(f64::INFINITY, f64::min);
-            let budget = rule.k.zip(prices::early_stage_budget(least));
+            let text_len = measure.shifts().then_some(sample.usual_len);
+            let budget = rule.k.zip(prices::early_stage_budget(least, text_len));
             let early = budget.map(|(k, budget)| sample.early_stages(space, overrides, k, budget));
             (ways, early.transpose()?.unwrap_or_default())
         }
@@ -219,12 +220,12 @@ impl EditSample {
             let ways = self.filtered(&space.under(limit), overrides)?;
             let cheapest = ways.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
             match cheapest.filter(|stage| is_tighter && cost(stage) <= budget) {
-                Some(stage) if may_finish_rows(&stage.space, k) => stages.push(stage),
-                Some(_) => {}
+                Some(stage) => stages.push(stage),
                 None => break,
             }
         }
-        Ok(stages)
+        let useful = stages.iter().rev().take_while(|it| may_finish_rows(&it.space, k)).count();
+        Ok(stages.split_off(stages.len() - useful))
     }
 
     /// The index of pieces, if the usual text on the right is long enough for one.

@@ -5,7 +5,7 @@ use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Overrides;
 use crate::candidates::Workload;
 use crate::candidates::packed::rounds::Mirroring;
-use crate::candidates::packed::signatures::Sieve;
+use crate::candidates::packed::signatures::{MOST_SIEVED_LEN, Sieve};
 
 /// What a probe of a table costs, and what each entry that it finds does.
 const PROBE: f64 = 200.0;
@@ -20,7 +20,9 @@ pub const ENTRIES_A_PROBE: usize = 8;
 pub const SEGMENT_ENTRY_WORDS: f64 = 2.0 * ENTRY;
 pub const PREFIX_ENTRY_WORDS: f64 = 16.0;
 
-/// A subsequence costs about a quarter of a distance, and a query then needs a workgroup of its own.
+/// What a subsequence costs beside a distance.
+const SIEVED_SHARE: f64 = 0.2;
+/// A sieve tests nearly every pair once it tests some, and a query needs a workgroup of its own.
 pub const SIEVE: Sieve = Sieve { least_passing: 0.25, least_candidates: 512.0 };
 /// With so many queries, it costs little to try the thresholds of early stages on a few of them.
 pub const LEAST_QUERIES_FOR_A_TRIAL: u32 = 1 << 15;
@@ -41,8 +43,10 @@ pub fn stage_cost(work: &Workload, algorithm: Algorithm) -> f64 {
 
 /// What a stage with a tighter threshold may cost, in a search for the nearest that costs `whole`
 /// without it. In a small search, another stage's round trips would take longer than it saves.
-pub fn early_stage_budget(whole: f64) -> Option<f64> {
-    (whole > 1e9).then_some(0.1 * whole)
+/// Text of a `usual_len` of several words costs far less than `whole`, which prices every distance.
+pub fn early_stage_budget(whole: f64, usual_len: Option<u32>) -> Option<f64> {
+    let is_sieved = usual_len.is_some_and(|len| (33..=MOST_SIEVED_LEN).contains(&len));
+    (whole > 1e9).then_some(0.1 * whole * if is_sieved { SIEVED_SHARE } else { 1.0 })
 }
 
 /// When a search for the nearest in a self-join meets each pair once. That takes about ten more
