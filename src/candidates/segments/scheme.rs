@@ -20,6 +20,9 @@ const MOST_TABLES: u64 = 64;
 pub const MOST_PROBES: usize = 1024;
 /// A key reads only so much of a segment.
 const MOST_HASHED: u32 = 32;
+/// A key starts up to so many places before the first that tells strings apart, since a sample blurs
+/// that border. It starts no earlier, because the last of 32 characters change few bits of a hash.
+const MOST_LEAD: u32 = 4;
 
 #[derive(Clone)]
 pub struct Scheme {
@@ -78,8 +81,10 @@ impl Cut {
         let mut probe = Probe { table, candidate_len: self.len, segment_count, ..Probe::zeroed() };
         for ((segment, &number), shift) in probe.segments.iter_mut().zip(choice).zip(shifts) {
             let own = self.start(number)..self.start(number + 1);
-            segment.len = (own.end - own.start).min(MOST_HASHED);
-            segment.in_candidate = self.first_telling[number as usize].min(own.end - segment.len);
+            let telling = self.first_telling[number as usize];
+            let lead = own.end.saturating_sub(MOST_HASHED).max(telling.saturating_sub(MOST_LEAD));
+            segment.in_candidate = lead.clamp(own.start, telling);
+            segment.len = (own.end - segment.in_candidate).min(MOST_HASHED);
             segment.in_query = (i64::from(segment.in_candidate) + shift) as u32;
         }
         probe

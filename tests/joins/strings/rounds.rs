@@ -69,10 +69,10 @@ fn subsequences_rule_out_unrelated_text() {
         (LEVENSHTEIN, &common, AtLeast(2, 5), Some(1)),
         (INDEL, LATIN, AtLeast(11, 20), None),
     ] {
-        let mut all = words(8, 900, &[64, 70, 80, 90, 96, 100, 32, 128], 12, alphabet);
+        let mut all = words(8, 1200, &[64, 70, 80, 90, 96, 100, 32, 128], 12, alphabet);
         let odd = [0, 20, 131].map(|len| words(9, 1, &[len], 0, alphabet).remove(0));
         all.splice(..0, odd);
-        let queries = all[..10].to_vec();
+        let queries = all[..16].to_vec();
         let case = Case::under(measure, &queries, Some(&all), wanted, k);
         let [on_cpu, on_gpu] =
             [0, 1].map(|at| scan(&case, &SETUPS[at]).distance_evaluations().unwrap());
