@@ -1,6 +1,7 @@
 //! The ranks of the right side's tokens, rarest first. They start at 1, and a token that the right
 //! side lacks gets 0.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -115,7 +116,10 @@ fn count_in_groups(tokens: &[u32], numbering: &Numbering) -> Result<Vec<u32>> {
     for chunk in tokens.chunks(CHUNK) {
         let number = |at: usize| numbering.number(chunk[at]).expect("it was numbered") as u32;
         let group_of = |number: u32| number as usize / COUNTERS_A_RUN % COUNTER_GROUPS;
-        let numbers = column::generate(chunk.len(), number)?;
+        let numbers = match numbering {
+            Numbering::Direct(_) => Cow::Borrowed(chunk),
+            Numbering::Sorted { .. } => column::generate(chunk.len(), number)?.into(),
+        };
         let (mut grouped, lens) = group_by(&numbers, COUNTER_GROUPS, group_of)?;
         column::cut(&mut grouped, lens).into_par_iter().for_each(|numbers| {
             for count in numbers.iter().map(|&number| &counts[number as usize]) {

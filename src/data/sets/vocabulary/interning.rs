@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::arena::{Arena, Span};
 use super::corpus::Corpus;
-use super::table::{AHEAD, Claim, Entry, Hash, Shard, Table};
+use super::table::{AHEAD, Claim, Entry, Hash, Shard, Slot, Table};
 use crate::base::column;
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -59,17 +59,18 @@ fn share_bounds(corpus: &dyn Corpus) -> Result<Vec<Place>> {
 pub fn intern(corpus: &dyn Corpus) -> Result<Interned> {
     let bounds = share_bounds(corpus)?;
     let total = bounds.len() - 1;
-    let (table, mut offsets) = (Table::new(total * SHARE)?, vec![0]);
+    let (table, mut offsets) = (Table::new(total * SHARE), vec![0]);
     column::reserve(&mut offsets, corpus.rows() + 1)?;
     let mut all = Interned { arena: Arena::default(), table, numbers: Vec::new(), offsets };
     let most = (4 * rayon::current_num_threads()).min(MOST_SHARES_A_ROUND);
-    let (mut shares, mut done) = (Vec::new(), 0);
+    let (mut shares, mut claims, mut done) = (Vec::new(), Vec::new(), 0);
+    claims.resize_with(all.table.shards(), Claims::default);
     while done < total {
         // The first rounds are short, so that the common tokens are missed by only a few shares.
         let len = (1 + 4 * done).min(most).min(total - done);
         shares.resize_with(len, Share::default);
         let rounds_left = (total - done).div_ceil(len);
-        all.add_round(corpus, &mut shares, &bounds[done..=done + len], rounds_left)?;
+        all.add_round(corpus, &mut shares, &mut claims, &bounds[done..=done + len], rounds_left)?;
         done += len;
     }
     all.numbers.shrink_to_fit();
@@ -83,6 +84,7 @@ impl Interned {
         &mut self,
         corpus: &'c dyn Corpus,
         shares: &mut [Share<'c>],
+        claims: &mut [Claims],
         bounds: &[Place],
         rounds_left: usize,
     ) -> Result<()> {
@@ -99,9 +101,14 @@ impl Interned {
         shares.par_iter_mut().enumerate().with_max_len(1).try_for_each(look_up)?;
 
         let round = Round { shares, known, rounds_left };
-        let shards = self.table.shards.par_iter_mut().enumerate();
-        let claims = shards.map(|(at, shard)| round.claim_slots(at, shard));
-        let claims = claims.collect::<Result<Vec<_>>>()?;
+        let incoming = |at: usize| round.shares.iter().map(|share| share.by_shard[at].len()).sum();
+        let incoming: Vec<usize> = (0..self.table.shards()).map(incoming).collect();
+        self.table.make_room(&incoming, |len, more| round.capacity(len, more))?;
+        self.table.edit_shards(claims, |at, shard, Claims(claims)| {
+            empty_with_room(claims, incoming[at])?;
+            round.claim_slots(at, shard, claims);
+            Ok(())
+        })?;
 
         shares.par_iter_mut().try_for_each(Share::keep_winners)?;
         let (mut tokens, mut bytes, mut numbers) =
@@ -129,17 +136,19 @@ impl Interned {
             }
         };
         rooms.into_par_iter().for_each(store);
-        self.table.shards.par_iter_mut().zip(claims).for_each(|(shard, claims)| {
-            for ClaimedSlot { slot, provisional } in claims {
+        self.table.edit_shards(claims, |_, shard, Claims(claims)| {
+            for &ClaimedSlot { slot, provisional } in &*claims {
                 shard.renumber(slot, round.number_of_winner(provisional));
             }
-        });
-        Ok(())
+            Ok(())
+        })
     }
 }
 
-/// The work on one share. Its buffers serve round after round.
+/// The work on one share. Its buffers serve round after round. The alignment keeps two threads from
+/// writing the lengths of their buffers to one cache line.
 #[derive(Default)]
+#[repr(align(128))]
 struct Share<'c> {
     tokens: Vec<&'c [u8]>,
     /// Where each row that ends in this share does so among the tokens.
@@ -150,7 +159,7 @@ struct Share<'c> {
     /// Each occurrence of a token that the table lacked.
     lacking: Vec<Lacking>,
     /// Finds the repeats among those, while they are in the cache.
-    seen: Shard,
+    seen: Vec<Slot>,
     /// The different tokens among those.
     misses: Vec<Miss<'c>>,
     /// The tags and provisional numbers of the misses, for each shard.
@@ -206,9 +215,9 @@ impl<'c> Share<'c> {
         });
 
         // An emptier table has fewer collisions, each of which is a mispredicted branch.
-        seen.reset(2 * lacking.len())?;
+        let mut seen = Shard::in_scratch(seen, 2 * lacking.len())?;
         empty_with_room(misses, lacking.len())?;
-        by_shard.resize_with(table.shards.len(), Vec::new);
+        by_shard.resize_with(table.shards(), Vec::new);
         by_shard.iter_mut().for_each(Vec::clear);
         for &Lacking { at, hash: Hash { shard, tag } } in &*lacking {
             let (token, next) = (tokens[at as usize], misses.len() as u32);
@@ -240,6 +249,11 @@ impl<'c> Share<'c> {
         self.winners.refill(self.misses.iter().filter(has_won).map(|miss| miss.token))
     }
 }
+
+/// The slots that one shard has given out in a round. It is aligned as a [`Share`] is.
+#[derive(Default)]
+#[repr(align(128))]
+struct Claims(Vec<ClaimedSlot>);
 
 struct ClaimedSlot {
     slot: usize,
@@ -299,14 +313,9 @@ impl Round<'_, '_> {
     }
 
     /// Adds the misses of the shard `at` to it, and tells each loser who won.
-    fn claim_slots(&self, at: usize, shard: &mut Shard) -> Result<Vec<ClaimedSlot>> {
+    fn claim_slots(&self, at: usize, shard: &mut Shard, claims: &mut Vec<ClaimedSlot>) {
         let entries = || self.shares.iter().flat_map(|share| &share.by_shard[at]);
-        let incoming: usize = self.shares.iter().map(|share| share.by_shard[at].len()).sum();
-        if shard.len() + incoming > shard.capacity() {
-            shard.grow(self.capacity(shard.len(), incoming))?;
-        }
-        let (mut claims, mut later) = (Vec::new(), entries().skip(AHEAD));
-        column::reserve(&mut claims, incoming)?;
+        let mut later = entries().skip(AHEAD);
         for &entry @ Entry { number: provisional, .. } in entries() {
             later.next().inspect(|later| shard.prefetch(later.tag));
             let is_same = |other: u32| {
@@ -318,7 +327,6 @@ impl Round<'_, '_> {
                 Claim::Known { number } => self.miss(provisional).earlier.store(number, Relaxed),
             }
         }
-        Ok(claims)
     }
 
     fn write_numbers(&self, share: &Share, room: &mut [u32]) {

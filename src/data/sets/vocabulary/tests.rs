@@ -81,7 +81,7 @@ fn a_table_that_was_dropped_is_built_again() {
     let (left, queries) = check_texts(&texts(4)[2001..2002], Tokeniser::Qgrams(8));
     right.table.take();
     let found = right.translate(&left, |number| number + 1).unwrap();
-    assert!(right.table().unwrap().shards.len() > 1);
+    assert!(right.table().unwrap().shards() > 1);
     assert!(found.contains(&0) && found.iter().any(|&value| value > 0));
     for (token, &at) in &queries {
         assert_eq!(found[at as usize].checked_sub(1), numbers.get(token).copied());
