@@ -122,10 +122,10 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
     #endfor
 
     let end = select(0u, item.skip + item.take, item.take > 0u);
-    let start = item.skip / PANEL + team % sharing * PANELS_A_TURN;
-    for (var panel = start; panel * PANEL < end; panel += sharing * PANELS_A_TURN) {
+    for (var first = item.skip / PANEL; first * PANEL < end; first += sharing * PANELS_A_TURN) {
+        let panel = first + team % sharing * PANELS_A_TURN;
         #for n PANELS_A_TURN
-        let candidates_$n = select(min(panel + $nu, last_panel(sketches.right_len)), panel, $nu == 0u) * panel_words();
+        let candidates_$n = min(panel + $nu, last_panel(sketches.right_len)) * panel_words();
         #if NEAREST
         let reaches_at_$n = select(0u, reaches_at((panel + $nu) * PANEL), rung.is_mutual != 0u);
         let reaches_$n = reaches[reaches_at_$n + member % 8u];
@@ -200,7 +200,7 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
     }
 }
 
-// No subgroup idles on lavapipe, which takes a subgroup's barrier for the whole workgroup's.
+// No subgroup idles or takes fewer turns, because lavapipe takes a subgroup's barrier for the whole workgroup's.
 @compute @workgroup_size(TEAMS * SUBGROUP)
 fn main(
     invocation: Invocation,

@@ -156,7 +156,9 @@ impl BestSearch for NearestSearch<'_> {
                     None => return Ok(None),
                 }
             }
-            Attempt::Again(Effort::Unfiltered) if index.layout.sketcher.is_none() => return Ok(None),
+            Attempt::Again(Effort::Unfiltered) if index.layout.sketcher.is_none() => {
+                return Ok(None);
+            }
             Attempt::Again(_) | Attempt::Exact => Rows::List(so_far.take_unsettled()),
         };
         if rows.len() == 0 {

@@ -69,7 +69,8 @@ fn add_sums<S: Simd, T: Exact>(
     ids: &[u32],
     found: &mut Vec<Ranked>,
 ) {
-    let row = |at: usize| &points[ids[at.min(ids.len() - 1)] as usize * query.len()..][..query.len()];
+    let row =
+        |at: usize| &points[ids[at.min(ids.len() - 1)] as usize * query.len()..][..query.len()];
     let (steps, last_axes) = query.as_chunks::<AXES>();
     for (first, group) in (0..).step_by(ROWS).zip(ids.chunks(ROWS)) {
         let rows: [_; ROWS] = from_fn(|at| &row(first + at).as_chunks::<AXES>().0[..steps.len()]);
@@ -85,7 +86,8 @@ fn add_sums<S: Simd, T: Exact>(
                     let c = term.of(simd, own, &rows[2][step][axis..]);
                     let d = term.of(simd, own, &rows[3][step][axis..]);
                     // This transposes four axes of four rows, and adds one axis after another.
-                    let (low, high) = ([a.zip_low(c), b.zip_low(d)], [a.zip_high(c), b.zip_high(d)]);
+                    let (low, high) =
+                        ([a.zip_low(c), b.zip_low(d)], [a.zip_high(c), b.zip_high(d)]);
                     *sum = *sum + low[0].zip_low(low[1]) + low[0].zip_high(low[1]);
                     *sum = *sum + high[0].zip_low(high[1]) + high[0].zip_high(high[1]);
                 }
