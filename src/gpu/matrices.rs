@@ -11,7 +11,7 @@ pub const FEATURES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
     .union(Features::SHADER_F16)
     .union(Features::SUBGROUP)
     .union(Features::SUBGROUP_BARRIER);
-pub const WORKGROUP_BYTES: u32 = 20 << 10;
+pub const WORKGROUP_BYTES: u32 = 19 << 10;
 
 /// Which form of the matrix filter a join runs.
 #[derive(Clone, Copy, Debug)]

@@ -158,6 +158,7 @@ fn kernels() -> Vec<Variant> {
         let shapes = [false, true].map(|rotated| TileShape::whole(filter, 16, rotated));
         all.extend(shapes.map(|shape| sketch::variant(Norm::Euclidean, shape)));
     }
+    all.extend([Filter::Products, Filter::Matrices].map(bags::MutualKernels::variants).concat());
     all.extend(packed_kernels());
     let mut seen = HashSet::new();
     all.retain(|variant| seen.insert(variant.clone()));

@@ -19,6 +19,9 @@ struct Bag {
     count: atomic<u32>,
 }
 
+// A mutual batch is sorted in stretches of this many queries.
+const SORTED_STRETCH = 1024u;
+
 // What the dispatches for one rung work on. Queries and candidates are places in their blocks.
 // It repeats what holds for all rungs, because Mesa 22's lavapipe crashes on a kernel that branches on its fourth uniform.
 struct Rung {
@@ -26,6 +29,10 @@ struct Rung {
     capacity: u32,
     // Turns a length's square into the reach of a filter by products; 0 for one by differences.
     product_scale: f32,
+    panel_words: u32,
+    // Where the reaches and the places of a sorted batch start in `reaches`, after each bag's reach.
+    sorted_reaches: u32,
+    sorted_places: u32,
     first_query: u32,
     end_query: u32,
     // The query that has the first bag.
@@ -35,7 +42,9 @@ struct Rung {
     // The candidates that a workgroup takes.
     window: u32,
     // Set when a block meets itself and each pair is compared once, for the bags of both of its points.
+    // The filter then has the sorted batch as its candidates, and the rung's points as its queries.
     is_mutual: u32,
+    first_sorted: u32,
     // The threads that share a bag while they measure its entries, and while they select among them.
     measuring_team: u32,
     selecting_team: u32,
@@ -79,9 +88,11 @@ fn share_of_rung(invocation: Invocation, tile_len: u32) -> Item {
     let first_tile = rung.first_query / tile_len;
     let tiles = (rung.end_query - 1u) / tile_len + 1u - first_tile;
     let tile = first_tile + group_number(invocation) % tiles;
-    let len = rung.end_candidate - rung.first_candidate;
+    var len = rung.end_candidate - rung.first_candidate;
+    if rung.is_mutual != 0u {
+        // A point meets only the earlier ones, and no sorted point has left its stretch.
+        len = min(len, (((tile + 1u) * tile_len - rung.first_sorted - 1u) / SORTED_STRETCH + 1u) * SORTED_STRETCH);
+    }
     let passed = min(group_number(invocation) / tiles * rung.window, len);
-    let end = rung.first_candidate + passed + min(rung.window, len - passed);
-    let first = max(rung.first_candidate + passed, select(0u, min(tile * tile_len, end), rung.is_mutual != 0u));
-    return Item(tile, first, end - first);
+    return Item(tile, rung.first_candidate + passed, min(rung.window, len - passed));
 }

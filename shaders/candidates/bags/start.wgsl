@@ -20,9 +20,6 @@ fn main(invocation: Invocation) {
         bags[bag].measured = 0u;
         atomicStore(&bags[bag].count, 0u);
         reaches[bag] = reach_for(bound, thresholds.error);
-    } else if rung.is_mutual != 0u && query / 32u == (rung.end_query - 1u) / 32u {
-        // A mutual filter reads the reaches of whole panels.
-        reaches[bag] = no_reach();
     }
     sign_off(invocation);
 }

@@ -40,37 +40,50 @@ fn bits_of_item(item: Item, query: u32, first: u32, later_only: bool) -> u32 {
 #if NEAREST
 #include candidates/bags/bags.wgsl
 
-var<storage> reaches: array<vec4f>;
+var<storage> reaches: array<vec4u>;
 
 fn work_of(invocation: Invocation) -> Item {
     return share_of_rung(invocation, GROUP_SIZE);
 }
 
-fn reach_of(query: u32) -> f32 {
-    let bag = select(0u, query - rung.origin, is_in_rung(query));
-    let four = reaches[bag / 4u];
-    let two = select(four.xy, four.zw, bag % 4u >= 2u);
-    return select(no_reach(), select(two.x, two.y, bag % 2u == 1u), is_in_rung(query));
+fn word_of_reaches(at: u32) -> u32 {
+    let four = reaches[at / 4u];
+    let two = select(four.xy, four.zw, at % 4u >= 2u);
+    return select(two.x, two.y, at % 2u == 1u);
 }
 
-// For a mutual filter: where the reaches of the candidates from `first` on lie, four to a place.
-fn reaches_at(first: u32) -> u32 {
-    return min(first / PANEL, last_panel(sketches.right_len)) * (PANEL / 4u) + first % PANEL / 4u;
+fn reach_of(query: u32) -> f32 {
+    let reach = word_of_reaches(select(0u, query - rung.origin, is_in_rung(query)));
+    return select(no_reach(), bitcast<f32>(reach), is_in_rung(query));
+}
+
+// For a mutual filter: the falling reaches of four candidates. Past the last one, they mean nothing.
+fn reaches_of_candidates(first: u32) -> vec4f {
+    return bitcast<vec4f>(reaches[(rung.sorted_reaches + min(first, rung.end_candidate - 1u)) / 4u]);
+}
+
+// `wanted` names the candidates within the query's reach, and `wanting` those that have the query within theirs.
+fn survive_both(item: Item, query: u32, first: u32, wanted: u32, wanting: u32) {
+    let own = (wanted | wanting) & bits_of_item(item, query, first, false);
+    for (var rest = select(0u, own, is_in_rung(query)); rest != 0u; rest &= rest - 1u) {
+        let bit = firstTrailingBit(rest);
+        var place = first + bit;
+        if rung.is_mutual != 0u {
+            place = word_of_reaches(rung.sorted_places + place);
+        }
+        if rung.is_mutual == 0u || place < query {
+            if (wanted >> bit) % 2u == 1u {
+                add_to_bag(query, Entry(0.0, place));
+            }
+            if (wanting >> bit) % 2u == 1u {
+                add_to_bag(place, Entry(0.0, query));
+            }
+        }
+    }
 }
 
 fn survive(item: Item, query: u32, first: u32, bits: u32) {
-    let own = bits & bits_of_item(item, query, first, rung.is_mutual != 0u);
-    for (var rest = select(0u, own, is_in_rung(query)); rest != 0u; rest &= rest - 1u) {
-        add_to_bag(query, Entry(0.0, first + firstTrailingBit(rest)));
-    }
-}
-
-// The candidates that `bits` names have the query within their own reaches.
-fn survive_mirrored(item: Item, query: u32, first: u32, bits: u32) {
-    let own = bits & bits_of_item(item, query, first, true);
-    for (var rest = select(0u, own, is_in_rung(query)); rest != 0u; rest &= rest - 1u) {
-        add_to_bag(first + firstTrailingBit(rest), Entry(0.0, query));
-    }
+    survive_both(item, query, first, bits, 0u);
 }
 #else
 #include exec/items.wgsl

@@ -119,7 +119,7 @@ fn main(invocation: Invocation) {
         if rung.is_mutual != 0u {
             var bits = vec4u();
             #for c 4
-            let reaches_$c = reaches[reaches_at(own_first) + $cu];
+            let reaches_$c = reaches_of_candidates(own_first + 4u * $cu);
             #if !PRODUCTS
             let errors_$c = right_sketch[quad_of(own_first, sketches.right_len) + $cu];
             #endif
@@ -134,7 +134,7 @@ fn main(invocation: Invocation) {
             #endfor
             if any(bits != vec4u()) {
                 #for q 4
-                survive_mirrored(item, first_query + $qu, own_first, bits[$q]);
+                survive_both(item, first_query + $qu, own_first, 0u, bits[$q]);
                 #endfor
             }
         }

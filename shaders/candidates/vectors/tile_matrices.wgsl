@@ -35,10 +35,8 @@ var<storage> right_terms: array<f32>;
 // The least sum that passes for each query.
 var<workgroup> limits: array<f32, GROUP_SIZE>;
 #if NEAREST
-// The same with no reach, to which a mutual filter adds each candidate's.
+// The same with no reach, from which a mutual filter takes each candidate's.
 var<workgroup> bare_limits: array<f32, GROUP_SIZE>;
-// The reaches of each team's panel of candidates.
-var<workgroup> panel_reaches: array<vec4f, TEAMS * PANEL / 4u>;
 #endif
 #if SPILL_QUADS
 const UNIT = 4u;
@@ -69,42 +67,39 @@ fn greatest(values: vec4f) -> f32 {
     return max(max(values.x, values.y), max(values.z, values.w));
 }
 
-fn bits_from(values: vec4f, limit: f32, quad: u32) -> u32 {
-    let bits = select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * quad), values >= vec4f(limit));
+fn bits_from(values: vec4f, limits: vec4f, quad: u32) -> u32 {
+    let bits = select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * quad), values >= limits);
     return bits.x | bits.y | bits.z | bits.w;
 }
 
-fn scan_row(item: Item, team: u32, query: u32, first: u32, row: u32) {
-    #for i 8
-    let sums_$i = spilled_quad(row + $iu);
-    #endfor
-    var most = sums_0;
-    #for i 8
-    most = max(most, sums_$i);
+// No candidate of the panel has a reach above `greatest_reach`.
+fn scan_row(item: Item, query: u32, first: u32, row: u32, greatest_reach: f32) {
+    let limit = limits[query];
+    var most = spilled_quad(row);
+    #for i 7
+    most = max(most, spilled_quad(row + $iu + 1u));
     #endfor
     #if NEAREST
-    if rung.is_mutual != 0u {
-        let own_reaches = team * PANEL / 4u;
-        var most_reaching = vec4f(-3e38);
-        #for i 8
-        most_reaching = max(most_reaching, sums_$i + panel_reaches[own_reaches + $iu]);
-        #endfor
-        if greatest(most_reaching) >= bare_limits[query] {
-            var bits = 0u;
-            #for i 8
-            bits |= bits_from(spilled_quad(row + $iu) + panel_reaches[own_reaches + $iu], bare_limits[query], $iu);
-            #endfor
-            survive_mirrored(item, item.tile * GROUP_SIZE + query, first, bits);
-        }
-    }
+    let is_wanting = greatest(most) >= bare_limits[query] - greatest_reach;
+    #else
+    let is_wanting = false;
     #endif
-    let limit = limits[query];
-    if greatest(most) >= limit {
-        var bits = 0u;
+    if (greatest(most) >= limit) | is_wanting {
+        var wanted = 0u;
         #for i 8
-        bits |= bits_from(spilled_quad(row + $iu), limit, $iu);
+        wanted |= bits_from(spilled_quad(row + $iu), vec4f(limit), $iu);
         #endfor
-        survive(item, item.tile * GROUP_SIZE + query, first, bits);
+        #if NEAREST
+        var wanting = 0u;
+        if is_wanting && rung.is_mutual != 0u {
+            #for i 8
+            wanting |= bits_from(spilled_quad(row + $iu), bare_limits[query] - reaches_of_candidates(first + 4u * $iu), $iu);
+            #endfor
+        }
+        survive_both(item, item.tile * GROUP_SIZE + query, first, wanted, wanting);
+        #else
+        survive(item, item.tile * GROUP_SIZE + query, first, wanted);
+        #endif
     }
 }
 
@@ -127,8 +122,9 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #for n PANELS_A_TURN
         let candidates_$n = min(panel + $nu, last_panel(sketches.right_len)) * panel_words();
         #if NEAREST
-        let reaches_at_$n = select(0u, reaches_at((panel + $nu) * PANEL), rung.is_mutual != 0u);
-        let reaches_$n = reaches[reaches_at_$n + member % 8u];
+        let reach_$n = select(no_reach(), reaches_of_candidates((panel + $nu) * PANEL).x, rung.is_mutual != 0u);
+        #else
+        let reach_$n = 0.0;
         #endif
         #for c FRAGMENTS
         let terms_$n_$c = coopLoad<Sums>(&right_terms[candidates_$n + $cu * SIDE], 0u);
@@ -175,14 +171,6 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #for n PANELS_A_TURN
         #for p TEAM_PANELS
         subgroupBarrier();
-        #if NEAREST
-        if $pu == 0u && rung.is_mutual != 0u && member < 8u {
-            panel_reaches[team * 8u + member] = reaches_$n;
-            for (var quad = member + members; quad < 8u; quad += members) {
-                panel_reaches[team * 8u + quad] = reaches[reaches_at_$n + quad];
-            }
-        }
-        #endif
         #for q FRAGMENTS
         #for c FRAGMENTS
         coopStore(sums_$n_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
@@ -192,7 +180,7 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         for (var turn = 0u; turn * members < PANEL; turn++) {
             let row = turn * members + member;
             if row < PANEL {
-                scan_row(item, team, (first_panel + $pu) * PANEL + row, (panel + $nu) * PANEL, (team * PANEL + row) * (ROW / 4u));
+                scan_row(item, (first_panel + $pu) * PANEL + row, (panel + $nu) * PANEL, (team * PANEL + row) * (ROW / 4u), reach_$n);
             }
         }
         #endfor

@@ -78,7 +78,7 @@ fn whole_numbers(point: usize, axis: usize, width: usize, noise: u64) -> f32 {
         (_, 0) => EXACT_SQUARE.sqrt() - 8.0,
         _ => 7.0,
     };
-    let sign = if point / 4 % 2 == 0 || noise >> 53 & 1 == 0 { 1.0 } else { -1.0 };
+    let sign = if (point / 4).is_multiple_of(2) || noise >> 53 & 1 == 0 { 1.0 } else { -1.0 };
     sign * (largest as f32 - (noise >> 61) as f32).floor()
 }
 

@@ -1,7 +1,7 @@
 //! The searches in which every query meets every point. The CPU would put any row right, so these
 //! also check which passes settled the rows.
 
-use simjoin::{Algorithm, Euclidean, Filter, Stats, Tuning};
+use simjoin::{Algorithm, Euclidean, Stats};
 
 use super::case;
 use crate::oracle::{Metric, Points};

@@ -1,11 +1,18 @@
 //! The kernels that work on bags, and the structs that they share with the host.
 
-use super::memory::LONGEST_RUN;
 use crate::base::error::Result;
+use crate::base::tuning::Filter;
 use crate::candidates::vectors::device::comparison::RecordKernels;
+use crate::candidates::vectors::device::tiles::with_norm;
 use crate::candidates::vectors::nearest::on_gpu::Rounding;
+use crate::data::vectors::norm::Norm;
 use crate::gpu::compose::Variant;
 use crate::gpu::{Gpu, Kernel, shader_struct};
+
+/// A row may hand the host this many entries, which the smallest batch holds.
+pub const LONGEST_RUN: u32 = 4096;
+/// As in `bags.wgsl`.
+pub const SORTED_STRETCH: u32 = 1024;
 
 shader_struct! {
     pub struct Entry as "Entry" {
@@ -31,6 +38,9 @@ shader_struct! {
         padding: [u32; 2],
         capacity: u32,
         product_scale: f32,
+        panel_words: u32,
+        sorted_reaches: u32,
+        sorted_places: u32,
         first_query: u32,
         end_query: u32,
         origin: u32,
@@ -38,6 +48,7 @@ shader_struct! {
         end_candidate: u32,
         window: u32,
         is_mutual: u32,
+        first_sorted: u32,
         measuring_team: u32,
         selecting_team: u32,
         rank: u32,
@@ -76,13 +87,19 @@ pub struct BagKernels {
     pub fill: Kernel,
     pub measure: Kernel,
     pub select: Kernel,
-    pub link: Kernel,
     pub emit: Kernel,
+}
+
+/// What a mutual search needs on top.
+pub struct MutualKernels {
+    pub sort: Kernel,
+    pub gather: Kernel,
+    pub link: Kernel,
 }
 
 impl BagKernels {
     /// In the order of the fields.
-    pub fn variants(comparison: RecordKernels, fill: Variant) -> [Variant; 6] {
+    pub fn variants(comparison: RecordKernels, fill: Variant) -> [Variant; 5] {
         // Only the measuring reads enough of the records to gain from a kernel for their length.
         let any_length = RecordKernels { quads: u32::MAX, ..comparison };
         [
@@ -90,22 +107,33 @@ impl BagKernels {
             fill,
             comparison.specialise(Variant::of("candidates/bags/measure.wgsl")),
             any_length.specialise(Variant::of("candidates/bags/select.wgsl")),
-            any_length.specialise(Variant::of("candidates/bags/link.wgsl")),
             any_length
                 .specialise(Variant::of("candidates/bags/emit.wgsl"))
                 .with("LONGEST_RUN", LONGEST_RUN),
         ]
     }
 
-    pub fn new(gpu: &Gpu, variants: [Variant; 6]) -> Result<Self> {
-        let [start, fill, measure, select, link, emit] = variants.map(|it| gpu.kernel(it));
-        Ok(Self {
-            start: start?,
-            fill: fill?,
-            measure: measure?,
-            select: select?,
-            link: link?,
-            emit: emit?,
-        })
+    pub fn new(gpu: &Gpu, variants: [Variant; 5]) -> Result<Self> {
+        let [start, fill, measure, select, emit] = variants.map(|it| gpu.kernel(it));
+        Ok(Self { start: start?, fill: fill?, measure: measure?, select: select?, emit: emit? })
+    }
+}
+
+impl MutualKernels {
+    /// In the order of the fields.
+    pub fn variants(filter: Filter) -> [Variant; 3] {
+        // No length is measured here, so one norm serves all.
+        let of = |path| with_norm(Variant::of(path), Norm::Euclidean);
+        let words_a_point: u32 = if filter == Filter::Matrices { 8 } else { 1 };
+        [
+            of("candidates/bags/sort.wgsl"),
+            of("candidates/bags/gather.wgsl").with("WORDS_A_POINT", words_a_point),
+            of("candidates/bags/link.wgsl"),
+        ]
+    }
+
+    pub fn new(gpu: &Gpu, filter: Filter) -> Result<Self> {
+        let [sort, gather, link] = Self::variants(filter).map(|it| gpu.kernel(it));
+        Ok(Self { sort: sort?, gather: gather?, link: link? })
     }
 }

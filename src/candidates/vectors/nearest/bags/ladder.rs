@@ -71,6 +71,10 @@ impl Ladder {
         }
         Self { rungs, capacity }
     }
+
+    pub fn points(&self) -> u32 {
+        self.rungs.last().map_or(0, |rung| rung.candidates.end)
+    }
 }
 
 /// The least j for which a `share` of the points is unlikely to hold j of the k − 1 nearest.

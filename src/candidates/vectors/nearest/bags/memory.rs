@@ -1,19 +1,20 @@
 //! How many bags a search has on a device, and how large they are.
 
-use super::kernels::{Bag, Entry};
+use super::kernels::{Bag, Entry, LONGEST_RUN};
 use super::ladder::{Bounds, Ladder};
+use crate::candidates::vectors::device::sketch;
 use crate::candidates::vectors::nearest::index::{Effort, NearestIndex, ScratchBytes};
 use crate::candidates::vectors::nearest::on_gpu::MOST_K;
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::allocated_size;
 
-/// A row may hand the host this many entries, which the smallest batch holds.
-pub const LONGEST_RUN: u32 = 4096;
 /// A bag's state, and its reach.
 const STATE_BYTES: u64 = size_of::<Bag>() as u64 + 4;
 /// Enough for batches that keep a fast device busy.
 const MOST_BATCH_BYTES: u64 = 128 << 20;
 const BAGS_OF_A_BATCH: u32 = 1 << 14;
+/// The most queries of a mutual batch, whose sketches are copied.
+const MOST_SORTED: u32 = 1 << 16;
 /// No device binds more.
 const MOST_BYTES: u64 = 1 << 31;
 
@@ -21,8 +22,9 @@ pub struct BagMemory {
     pub ladder: Ladder,
     pub bags: u32,
     pub capacity: u32,
-    /// Whether a block meets itself with a bag for each of its points, so that a pair is compared once.
-    pub is_mutual: bool,
+    /// Set if a block meets itself with a bag for each of its points, so that a pair is compared once.
+    /// It is the most queries of a batch, in whole tiles.
+    pub sorted_len: Option<u32>,
 }
 
 /// The blocks of a search.
@@ -51,12 +53,14 @@ impl BagMemory {
         };
 
         // An allocation is rounded up by at most an eighth.
-        let spare_bytes = spare_bytes.saturating_sub(uniform_bytes(uniform_count(&ladder, true)));
-        let spare_bytes = (spare_bytes / 9 * 8).min(binding_limit);
-        let capacity = fitting(spare_bytes, queries);
+        let spare_bytes = spare_bytes / 9 * 8;
+        let sorted_len = queries.min(MOST_SORTED).next_multiple_of(GROUP_SIZE);
+        let for_bags = spare_bytes.saturating_sub(mutual_bytes(join, &ladder, sorted_len));
+        let capacity = fitting(for_bags.min(binding_limit), queries);
         if meets_itself && queries > GROUP_SIZE && capacity >= (least + least / 8).min(points) {
-            return Self { ladder, bags: queries, capacity, is_mutual: true };
+            return Self { ladder, bags: queries, capacity, sorted_len: Some(sorted_len) };
         }
+        let spare_bytes = spare_bytes.min(binding_limit);
         let room = least_room(join, queries).max(spare_bytes.min(MOST_BATCH_BYTES));
         let roomy = match join.effort {
             Effort::Usual => least + least / 2,
@@ -64,7 +68,7 @@ impl BagMemory {
         };
         let capacity = fitting(room, queries.min(BAGS_OF_A_BATCH)).max(roomy).min(fitting(room, 1));
         let bags = (room / bag_bytes(capacity)).min(queries.into()) as u32;
-        Self { ladder, bags, capacity, is_mutual: false }
+        Self { ladder, bags, capacity, sorted_len: None }
     }
 
     /// What a search of so many `queries` takes if it has no spare memory.
@@ -79,12 +83,13 @@ impl BagMemory {
     pub fn useful_bytes(join: &NearestIndex, sizes: Sizes) -> u64 {
         let memory = Self::new(join, sizes, u64::MAX, MOST_BYTES);
         let bytes = u64::from(memory.bags) * bag_bytes(memory.capacity);
-        bytes.div_ceil(8) * 9 + uniform_bytes(uniform_count(&memory.ladder, true))
+        let more = memory.sorted_len.map_or(0, |len| mutual_bytes(join, &memory.ladder, len));
+        (bytes + more).div_ceil(8) * 9
     }
 
     /// The most uniforms that one batch writes.
     pub fn uniform_count(&self) -> usize {
-        uniform_count(&self.ladder, self.is_mutual)
+        uniform_count(&self.ladder, self.sorted_len.is_some())
     }
 }
 
@@ -99,10 +104,17 @@ fn least_room(join: &NearestIndex, queries: u32) -> u64 {
     (2 * words * u64::from(queries)).clamp(one_bag.max(64 << 10), MOST_BATCH_BYTES)
 }
 
-/// A mutual batch may have queries in every rung, and those of each climb the rest of the ladder.
+/// What a mutual search takes besides its bags: the sketches, reaches and places of a sorted batch, and uniforms.
+fn mutual_bytes(join: &NearestIndex, ladder: &Ladder, sorted_len: u32) -> u64 {
+    let sketches = join.layout.method.tiles.map_or(0, |shape| sketch::bytes(shape, sorted_len));
+    sketches + 8 * u64::from(sorted_len) + uniform_bytes(uniform_count(ladder, true))
+}
+
+/// A mutual batch may have queries in every rung, and those of each climb the rest of the ladder
+/// with two uniforms a rung.
 fn uniform_count(ladder: &Ladder, is_mutual: bool) -> usize {
     let rungs = ladder.rungs.len();
-    1 + if is_mutual { rungs * (rungs + 3) / 2 } else { rungs }
+    1 + if is_mutual { rungs * (rungs + 2) } else { rungs }
 }
 
 /// With the search's few other small buffers.
