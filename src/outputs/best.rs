@@ -38,8 +38,9 @@ impl Best<'_> {
     }
 
     /// Ranges whose working room passes `check`, which sees a number of entries.
-    fn affordable_ranges(&self, check: SizeCheck) -> Vec<Range<u32>> {
-        if self.search.rows_are_full() && !self.search.keeps_ranks() {
+    fn affordable_ranges(&self, format: Format, check: SizeCheck) -> Vec<Range<u32>> {
+        // Full rows are written where they stay, and so are their ranks if the result has distances.
+        if self.search.rows_are_full() && (format.distances || !self.search.keeps_ranks()) {
             return self.ranges(usize::MAX);
         }
         let words_an_entry = if self.search.keeps_ranks() { 3 } else { 1 };
@@ -54,7 +55,9 @@ impl Best<'_> {
         let k = self.search.k() as u32;
         let mut lengths = column::generate(self.left_len as usize, |_| k)?;
         if !self.search.rows_are_full() {
-            for rows in self.affordable_ranges(&|entries| limit.check(4 * entries)) {
+            for rows in
+                self.affordable_ranges(Format::default(), &|entries| limit.check(4 * entries))
+            {
                 let found = self.rows(rows, Format::default()).await?;
                 found.iter().for_each(|(row, ids)| lengths[row as usize] = ids.len() as u32);
             }
@@ -70,7 +73,7 @@ impl Best<'_> {
     ) -> Result<Neighbors> {
         let full = u64::from(self.left_len) * self.search.k() as u64;
         check(if self.search.rows_are_full() { full } else { 0 })?;
-        let mut ranges = self.affordable_ranges(check).into_iter();
+        let mut ranges = self.affordable_ranges(format, check).into_iter();
         let mut all = self.rows(ranges.next().unwrap_or_default(), format).await?;
         check(all.ids.len() as u64)?;
         for rows in ranges {
