@@ -6,5 +6,6 @@ mod device_tables;
 mod dropped;
 mod faults;
 mod lost_devices;
+mod mirrored;
 mod mishaps;
 mod portability;
