@@ -104,8 +104,8 @@ pub struct Outline {
     /// Whether it has a k, or a threshold for each query.
     pub is_directed: bool,
     pub bound: Bound,
-    /// Whether the right side is in a caller's buffer, from which its [`Copies`] have to be read back.
-    pub is_on_device: bool,
+    /// Whether it is on strings, bits or sets.
+    pub is_packed: bool,
 }
 
 /// The items of a self-join, for telling which are copies of each other.

@@ -98,7 +98,7 @@ fn query<'a>(
         is_self_join: left.is_none(),
         is_directed,
         bound: rule.bound(),
-        is_on_device: false,
+        is_packed: false,
     };
     checked_query(left, right, rule, index)
         .unwrap_or_else(|error| Box::new(Refused { outline, error }))

@@ -12,10 +12,11 @@ use crate::outputs::Outputs;
 
 impl Join<'_> {
     /// The matches of each item, from a join on one item of each mass and on all other items.
-    /// There are none if the join has no such masses, or is no mutual self-join.
+    /// There are none if the join has no such masses, or is no mutual self-join. Vectors are left
+    /// alone, since they may lie in a device's buffer and their pairs cost far less.
     pub(super) async fn counts_among_masses(&self, meter: &Meter) -> Result<Option<Counts>> {
         let outline = self.query.outline();
-        if !outline.is_self_join || outline.is_directed || outline.is_on_device {
+        if !outline.is_self_join || outline.is_directed || !outline.is_packed {
             return Ok(None);
         }
         self.control.check()?;

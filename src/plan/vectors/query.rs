@@ -65,7 +65,7 @@ impl Query for VectorQuery<'_> {
             is_self_join: self.left.is_none(),
             is_directed,
             bound: self.condition.bound(),
-            is_on_device: self.right.device_source().is_some(),
+            is_packed: false,
         }
     }
 

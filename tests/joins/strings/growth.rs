@@ -1,7 +1,7 @@
 //! Shapes of input whose work has to grow with their size, and not with its square.
 
 use fastrand::Rng;
-use simjoin::{Algorithm, Bits, Engine, Euclidean, Hamming, Levenshtein, Stats, Vectors};
+use simjoin::{Algorithm, Bits, Engine, Hamming, Levenshtein, Stats};
 
 use super::bits::hashes;
 use super::edits::LATIN;
@@ -111,12 +111,5 @@ fn masses_of_copies_are_counted_without_their_pairs() {
         assert!(counts.as_slice() == expected && counts.stats().candidates() < len as u64);
         assert_eq!(2 * count.get(), expected.iter().map(|&it| u64::from(it)).sum::<u64>());
         assert!(count.stats().candidates() < len as u64);
-
-        let points: Vec<f32> = (0..len).map(|row| kind(row) as f32).collect();
-        let join = engine.self_join(&Vectors::new(&points, 1).unwrap(), Euclidean.within(0.5));
-        let counts = join.counts().wait().unwrap();
-        let copies = |row| weights[kind(row)] + u32::from(kind(row) == kind(4)) - 1;
-        assert!(counts.as_slice().iter().copied().eq((0..len).map(copies)));
-        assert!(counts.stats().candidates() < len as u64);
     }
 }
