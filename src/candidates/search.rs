@@ -109,6 +109,9 @@ pub trait RowsSoFar: Sync {
     /// The last entry of a row that is full.
     fn kth(&self, left_id: u32) -> Option<Ranked>;
 
+    /// If all rows are full: a rank that no row's last entry lies beyond.
+    fn worst_kth(&self) -> Option<f64>;
+
     /// The queries that have been left [`UNSETTLED`] since the last call, in order.
     fn take_unsettled(&self) -> Vec<u32>;
 }

@@ -151,23 +151,29 @@ impl PeriodicBox {
 
     /// A segment for each image that some of `rows` need, whose matches lie within `reach_of` their ids. If
     /// `halved`, only one of each two opposite images, which find the same pairs of a self-join.
+    ///
+    /// No reach is above `most_reach`. A row's own may cost cache misses, so only rows that near a wall are asked.
     pub fn images(
         &self,
         wrapped: &Given,
         rows: &Rows,
         halved: bool,
+        most_reach: f64,
         reach_of: impl Fn(u32) -> f64 + Sync,
     ) -> Result<Vec<QuerySegment<'_>>> {
         // Two bits for each axis.
-        let walls_near = |at: usize| {
-            let (id, mut walls) = (rows.id(at), 0u8);
-            let reach = reach_of(id);
+        let walls_within = |id: u32, reach: f64| {
+            let mut walls = 0u8;
             for (place, &axis) in self.imaged.iter().enumerate() {
                 let value = wrapped.get(id, axis);
                 let [low, high] = [value, self.lengths[axis] - value].map(|gap| gap <= reach);
                 walls |= (u8::from(low) | u8::from(high) << 1) << (2 * place);
             }
             walls
+        };
+        let walls_near = |at: usize| match walls_within(rows.id(at), most_reach) {
+            0 => 0,
+            _ => walls_within(rows.id(at), reach_of(rows.id(at))),
         };
         let near_in = |first: usize| {
             let walls =

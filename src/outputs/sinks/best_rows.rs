@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
@@ -112,6 +112,8 @@ pub struct BestRows<'s> {
     ids: RowColumn<u32>,
     values: Option<RowColumn<f64>>,
     unsettled: Mutex<Vec<u32>>,
+    /// The bits of the greatest rank that the last entry of a full row has had.
+    worst_kth: AtomicU64,
 }
 
 impl<'s> BestRows<'s> {
@@ -130,6 +132,7 @@ impl<'s> BestRows<'s> {
             ids: RowColumn::new(len)?,
             values: with_values.then(|| RowColumn::new(len)).transpose()?,
             unsettled: Mutex::default(),
+            worst_kth: AtomicU64::new(f64::NEG_INFINITY.to_bits()),
         })
     }
 
@@ -184,6 +187,12 @@ impl<'s> BestRows<'s> {
         Ok(known_lens)
     }
 
+    /// Nearly every call only reads, so threads do not contend.
+    fn note_kth(&self, rank: f64) {
+        let raised = |worst| (rank > f64::from_bits(worst)).then_some(rank.to_bits());
+        _ = self.worst_kth.fetch_update(Ordering::Relaxed, Ordering::Relaxed, raised);
+    }
+
     /// Ranks `ids` with what a row has, and returns its new length.
     ///
     /// # Safety
@@ -203,6 +212,7 @@ impl<'s> BestRows<'s> {
                 self.ids.write(start, ids);
                 self.values.iter().for_each(|column| column.write(start, &values[..self.k]));
             }
+            self.note_kth(values[self.k - 1] * ranking.sign());
             return self.k;
         }
         ranked.clear();
@@ -220,6 +230,9 @@ impl<'s> BestRows<'s> {
         }
         ranking.rank(left_id, ids, ranked);
         keep_first(ranked, self.k);
+        if let Some(&(rank, _)) = ranked.get(self.k - 1) {
+            self.note_kth(rank);
+        }
         for (at, &(rank, id)) in (start..).zip(&*ranked) {
             // SAFETY: at most k entries go into the claimed row, which has room for k.
             unsafe {
@@ -287,6 +300,9 @@ impl ShortRows for BestRows<'_> {
             unsafe {
                 self.ids.insert(start + at..start + len, id);
                 values.insert(start + at..start + len, rank * sign);
+                if len == self.k {
+                    self.note_kth(values.read(start + len - 1, 1)[0] * sign);
+                }
             }
         }
         self.lens[row].store(len as u32, Ordering::Release);
@@ -323,6 +339,12 @@ impl RowsSoFar for BestRows<'_> {
         self.lens[row].store(full, Ordering::Release);
         let stored = value.map(|value| value * self.ranking.sign());
         Some((stored.unwrap_or_else(|| self.ranking.rank_of(left_id, id)), id))
+    }
+
+    fn worst_kth(&self) -> Option<f64> {
+        let is_full = |len: &AtomicU32| len.load(Ordering::Acquire) as usize == self.k;
+        let are_full = self.lens.par_chunks(1 << 14).all(|lens| lens.iter().all(is_full));
+        are_full.then(|| f64::from_bits(self.worst_kth.load(Ordering::Relaxed)))
     }
 
     fn take_unsettled(&self) -> Vec<u32> {

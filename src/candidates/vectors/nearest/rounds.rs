@@ -92,8 +92,10 @@ impl<'s> NearestSearch<'s> {
     /// The images that may hold something nearer for some of `rows`. `index` is narrowed to them.
     fn images(period: &PeriodicBox, index: &mut NearestIndex, rows: &Rows) -> Result<Queries> {
         let (left, criterion) = (*index.points()[0].table(), index.criterion.blurred_in(period));
-        let reach_of = |id| criterion.at_rank(index.farthest(id)).radii(left.dimensions).outer;
-        let segments = period.images(&left.given, rows, false, reach_of)?;
+        let reach_at = |rank| criterion.at_rank(rank).radii(left.dimensions).outer;
+        let worst = index.so_far.and_then(RowsSoFar::worst_kth).unwrap_or(criterion.threshold());
+        let reach_of = |id| reach_at(index.farthest(id));
+        let segments = period.images(&left.given, rows, false, reach_at(worst), reach_of)?;
         let farthest = segments.par_iter().flat_map(|segment| {
             (0..segment.rows.len()).into_par_iter().map(|at| index.farthest(segment.rows.id(at)))
         });

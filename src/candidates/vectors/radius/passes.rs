@@ -60,7 +60,8 @@ impl<'s> RadiusSearch<'s> {
         let imaged = Arc::new(index.under(index.criterion.blurred_in(period)));
         let (own_radii, reach) = (imaged.own_radii(), imaged.radii().outer);
         let reach_of = |id| own_radii.map_or(reach, |own| own.of(id).outer);
-        let mut segments = period.images(&index.left.table().given, &rows, is_halved, reach_of)?;
+        let mut segments =
+            period.images(&index.left.table().given, &rows, is_halved, reach, reach_of)?;
         let mut passes = Vec::new();
         if is_merged && !segments.is_empty() {
             segments.push(period.unshifted(rows));
