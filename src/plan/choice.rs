@@ -123,9 +123,6 @@ pub fn most_merged_queries(work: &Workload) -> usize {
 /// Up to how many queries for the nearest should scan the records, and not go through `filter`. A tile
 /// filter takes as long for one query as for 128, but matrix units read half as much as a scan does.
 pub fn most_scanned_queries(filter: Filter) -> u32 {
-    if let Ok(it) = std::env::var("SCAN") {
-        return it.parse().unwrap();
-    }
     if filter == Filter::Matrices { 0 } else { 32 }
 }
 

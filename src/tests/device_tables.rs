@@ -30,9 +30,12 @@ fn the_cpu_finishes_a_join_whose_tables_only_the_device_had() {
     let [_, filling] = device_build::variants();
     assert!(gpu.has_compiled(&filling) && whole.fallback().is_none() && whole.gpu_batches() > 1);
 
-    // The last submission delivers the last batch.
-    gpu.faults.arm(Fault::AllDropped, gpu.faults.submissions.load(Relaxed) - 2);
-    let shared = run();
-    assert!(gpu.faults.has_struck() && shared.fallback().is_some());
+    // The last submission delivers the last batch. A run that the pacer cuts into fewer batches ends too soon.
+    let struck_at = |occasion| {
+        gpu.faults.arm(Fault::AllDropped, occasion);
+        Some(run()).filter(|_| gpu.faults.has_struck())
+    };
+    let shared = (0..gpu.faults.submissions.load(Relaxed) - 1).rev().find_map(struck_at).unwrap();
+    assert!(shared.fallback().is_some());
     assert!(shared.batches() > shared.gpu_batches());
 }

@@ -222,18 +222,18 @@ fn a_device_that_drops_everything_is_an_error() {
 #[test]
 fn a_failed_batch_of_a_mutual_search_spoils_no_later_row() {
     let mut random = fastrand::Rng::with_seed(4);
-    let values: Vec<f32> = (0..3 * 700).map(|_| random.f32()).collect();
+    let values: Vec<f32> = (0..3 * 400).map(|_| random.f32()).collect();
     let points = Vectors::shared(values, 3).unwrap();
     let nearest = |engine: &Engine| {
-        let join = engine.self_join(&points, Euclidean.nearest(2));
+        // A batch holds only two tiles of such long rows, so there are three batches.
+        let join = engine.self_join(&points, Euclidean.nearest(390));
         filtered(join, Filter::Products)?.neighbors().wait()
     };
     let expected = nearest(&Engine::builder().device(Device::Cpu).build().unwrap()).unwrap();
-    // The ring of so small a budget takes only a few tiles in a batch.
-    let engine = Engine::builder().device(Device::Gpu).device_budget(1 << 20).build().unwrap();
+    let engine = Engine::builder().device(Device::Gpu).build().unwrap();
     let gpu = engine.0.gpu().unwrap();
-    assert!(nearest(&engine).unwrap().stats().candidates() < 700 * 700 * 2 / 3);
-    for (fault, stride) in [(Fault::Dropped, 1), (Fault::EarlyEnd, 4)] {
+    assert!(nearest(&engine).unwrap().stats().candidates() < 400 * 400 * 3 / 4);
+    for (fault, stride) in [(Fault::Dropped, 1), (Fault::EarlyEnd, 2)] {
         let mut redone = 0;
         for occasion in (0..).step_by(stride) {
             gpu.faults.arm(fault, occasion);

@@ -56,3 +56,16 @@ fn a_query_of_an_index_is_priced_by_the_plan_that_the_index_made() {
         assert_eq!(candidates(Points::cloud(5, 100, 12).map(|it| it * 0.01 - 0.5)), in_the_middle);
     }
 }
+
+#[test]
+fn a_first_join_without_queries_plans_for_later_ones() {
+    let (points, queries) = (Points::cloud(6, 2000, 40), Points::cloud(7, 50, 40).vectors());
+    let engine = &SETUPS[0].engine;
+    let own = engine.index(&points.vectors(), Euclidean.nearest(5)).wait().unwrap();
+    let other = engine.index(&points.vectors(), Euclidean.within(0.5)).wait().unwrap();
+    let other = other.with_predicate(Euclidean.nearest(5));
+    assert!(other.join(&Points::new([], 40).vectors()).pairs().wait().unwrap().is_empty());
+    let [own, other] = [own, other].map(|index| index.join(&queries).plan().unwrap());
+    assert_eq!(own.algorithm(), other.algorithm());
+    assert_eq!(own.estimated_candidates(), other.estimated_candidates());
+}

@@ -19,11 +19,12 @@ struct Bag {
     count: atomic<u32>,
 }
 
-// A mutual batch is sorted in stretches of this many queries.
-const SORTED_STRETCH = 1024u;
+// A mutual batch is sorted in stretches of this many queries. The reaches in the first panel of each lie far apart,
+// which makes that panel slow.
+const SORTED_STRETCH = 8192u;
 
 // What the dispatches for one rung work on. Queries and candidates are places in their blocks.
-// It repeats what holds for all rungs, because Mesa 22's lavapipe crashes on a kernel that branches on its fourth uniform.
+// It repeats what holds for all rungs, because Mesa 22's lavapipe crashes on a branch that a fourth uniform decides.
 struct Rung {
     @size(16) rounding: Rounding,
     capacity: u32,

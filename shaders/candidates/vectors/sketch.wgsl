@@ -11,6 +11,8 @@ const LARGEST_HALF = 32768.0;
 const LEAST_NORMAL_HALF = 6.103515625e-5;
 
 struct Sketching {
+    // The first point of this dispatch, and the points of the block.
+    first: u32,
     len: u32,
     quads: u32,
     width: u32,
@@ -148,7 +150,7 @@ fn own_reach(point: u32) -> f32 {
 
 @compute @workgroup_size(GROUP_SIZE)
 fn main(invocation: Invocation) {
-    let place = thread_number(invocation);
+    let place = sketching.first + thread_number(invocation);
     // The last panel is filled up with copies of the last point.
     if place / PANEL <= (sketching.len - 1u) / PANEL {
         let point = min(place, sketching.len - 1u);

@@ -67,41 +67,55 @@ fn greatest(values: vec4f) -> f32 {
     return max(max(values.x, values.y), max(values.z, values.w));
 }
 
+fn greatest_of_row(row: u32) -> f32 {
+    var most = spilled_quad(row);
+    #for i 7
+    most = max(most, spilled_quad(row + $iu + 1u));
+    #endfor
+    return greatest(most);
+}
+
 fn bits_from(values: vec4f, limits: vec4f, quad: u32) -> u32 {
     let bits = select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * quad), values >= limits);
     return bits.x | bits.y | bits.z | bits.w;
 }
 
-// No candidate of the panel has a reach above `greatest_reach`.
+#if NEAREST
+// No candidate of the panel has a reach above `greatest_reach`. Some thread of a subgroup often has a
+// survivor here, and holds up the others, so it looks only at the quads that may have one.
 fn scan_row(item: Item, query: u32, first: u32, row: u32, greatest_reach: f32) {
     let limit = limits[query];
-    var most = spilled_quad(row);
-    #for i 7
-    most = max(most, spilled_quad(row + $iu + 1u));
-    #endfor
-    #if NEAREST
-    let is_wanting = greatest(most) >= bare_limits[query] - greatest_reach;
-    #else
-    let is_wanting = false;
-    #endif
-    if (greatest(most) >= limit) | is_wanting {
-        var wanted = 0u;
+    let least = min(limit, bare_limits[query] - greatest_reach);
+    if greatest_of_row(row) >= least {
+        var quads = 0u;
         #for i 8
-        wanted |= bits_from(spilled_quad(row + $iu), vec4f(limit), $iu);
+        quads |= select(0u, 1u << $iu, greatest(spilled_quad(row + $iu)) >= least);
         #endfor
-        #if NEAREST
+        var wanted = 0u;
         var wanting = 0u;
-        if is_wanting && rung.is_mutual != 0u {
-            #for i 8
-            wanting |= bits_from(spilled_quad(row + $iu), bare_limits[query] - reaches_of_candidates(first + 4u * $iu), $iu);
-            #endfor
+        for (; quads != 0u; quads &= quads - 1u) {
+            let quad = firstTrailingBit(quads);
+            let sums = spilled_quad(row + quad);
+            wanted |= bits_from(sums, vec4f(limit), quad);
+            if rung.is_mutual != 0u {
+                wanting |= bits_from(sums, bare_limits[query] - reaches_of_candidates(first + 4u * quad), quad);
+            }
         }
         survive_both(item, item.tile * GROUP_SIZE + query, first, wanted, wanting);
-        #else
-        survive(item, item.tile * GROUP_SIZE + query, first, wanted);
-        #endif
     }
 }
+#else
+fn scan_row(item: Item, query: u32, first: u32, row: u32, greatest_reach: f32) {
+    let limit = limits[query];
+    if greatest_of_row(row) >= limit {
+        var bits = 0u;
+        #for i 8
+        bits |= bits_from(spilled_quad(row + $iu), vec4f(limit), $iu);
+        #endfor
+        survive(item, item.tile * GROUP_SIZE + query, first, bits);
+    }
+}
+#endif
 
 fn run_team(item: Item, team: u32, member: u32, members: u32) {
     // The teams that hold the same queries share out the candidates. If the queries are few, all teams do.

@@ -72,10 +72,6 @@ impl Arrangement {
     pub fn strategy(self, is_built: bool, work: Workload) -> Strategy {
         let by_matrices = self.tiles.filter(|shape| shape.filter == Filter::Matrices);
         let has_own_reaches = self.order == Order::Shuffled;
-        let largest_words = |shape| {
-            let projection = Sketcher::projection_words(shape, work.item_words as usize);
-            Sketcher::panel_words(shape).max(projection)
-        };
         Strategy {
             algorithm: self.order.algorithm(),
             filter: self.tiles.map_or(Filter::PerQuery, |shape| shape.filter),
@@ -84,7 +80,7 @@ impl Arrangement {
             parameters: Arc::new(self),
             is_packed: false,
             is_built,
-            least_bytes: 4 * self.tiles.map_or(0, largest_words) as u64,
+            least_bytes: 4 * self.tiles.map_or(0, Sketcher::panel_words) as u64,
             work,
         }
     }

@@ -29,7 +29,7 @@ pub struct Profile {
     candidate_shares: Vec<f64>,
     /// The share of those that remains if the first, second, … axis is the last, and is sliced.
     sliced_shares: Vec<f64>,
-    /// The median of each record coordinate.
+    /// The median of each record coordinate, rounded so that a device has the same.
     pub medians: Vec<f64>,
     /// A power of two of which the records' distances from the medians are small multiples.
     pub grain: Option<f64>,
@@ -88,8 +88,10 @@ impl Profile {
             scale,
             axes: columns.iter().map(|column| (column.axis, column.centre(scale))).collect(),
         };
-        let medians: Vec<f64> =
-            (0..).zip(&columns).map(|(at, column)| frame.place(at, column.median())).collect();
+        let medians: Vec<f64> = (0..)
+            .zip(&columns)
+            .map(|(at, column)| f64::from(frame.place(at, column.median()) as f32))
+            .collect();
         let grain = grain(&columns, &frame, &medians);
         columns.truncate(MOST_AXES);
         let window = adjacent / 1.5 * (1.0 + 0.5 / f64::from(SORTING_SLICES));

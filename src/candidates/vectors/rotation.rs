@@ -32,10 +32,11 @@ impl Rotation {
     pub fn could_help(sample: &[f32], dimensions: usize) -> bool {
         let mut points = tamed(sample, dimensions);
         let len = points.len() / dimensions;
-        for axis in 0..dimensions {
-            let mean = points.iter().skip(axis).step_by(dimensions).sum::<f32>() / len as f32;
-            points.iter_mut().skip(axis).step_by(dimensions).for_each(|value| *value -= mean);
-        }
+        let mut mean = vec![0.0; dimensions];
+        points
+            .chunks(dimensions)
+            .for_each(|point| add_multiple(&mut mean, 1.0 / len as f32, point));
+        points.chunks_mut(dimensions).for_each(|point| add_multiple(point, -1.0, &mean));
         let point = |at: usize| &points[at % len * dimensions..][..dimensions];
         let squares_of = |pair: usize| {
             let (a, b) = (point(pair), point(pair + (pair / len + 1) * len / (2 * PARTNERS + 1)));

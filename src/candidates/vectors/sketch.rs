@@ -5,6 +5,7 @@
 //! differences, it survives if its sum is within the reach plus the query's term.
 //!
 //! The host makes the CPU's sketches. A device makes its own from its records, by coefficients from here.
+//! Each term covers its own point's errors, so a pair may have a sketch of each kind.
 
 use std::sync::Arc;
 
@@ -42,6 +43,7 @@ pub fn product_error(filter: Filter, width: usize) -> f64 {
 
 shader_struct! {
     pub struct SketchingUniform as "Sketching" {
+        first: u32,
         len: u32,
         quads: u32,
         width: u32,
@@ -116,13 +118,14 @@ impl Sketcher {
         let off_centre = Norm::Euclidean.of(self.profile.medians.iter().copied()) * self.shrink();
         let [linear, quadratic] = self.error_weights();
         let shares = if self.grain().is_some() { 5.0 } else { 3.0 };
+        let growth = Norm::error_factor(frame.axes.len());
         let squaring = (width + 4) as f64 * DEVICE_ROUNDING;
         let grain = self.grain().filter(|_| precision == Precision::Lattice).unwrap_or(0.0);
         SketchingUniform {
             shrink: self.shrink() as f32,
             error_base: (self.placing_error() + recording * off_centre * self.stretch()) as f32,
             error_slope: (self.relative_error(DEVICE_ROUNDING) + recording * self.stretch()) as f32,
-            growth: Norm::error_factor(frame.axes.len()) as f32,
+            growth: growth as f32,
             linear: linear as f32,
             quadratic: (quadratic * self.for_exact_partners()) as f32,
             rounding_share: (shares * product_error(self.shape.filter, width) + squaring) as f32,

@@ -32,6 +32,16 @@ pub struct Inputs<'s, 'a> {
     on_host: OnceLock<Pair<'a>>,
 }
 
+/// Whom a survey plans for.
+#[derive(Clone, Copy)]
+pub struct Planning {
+    /// Whether an index will keep the plan. It is then made for at least a query for each item.
+    pub is_kept: bool,
+    pub queries: f64,
+    /// The share of those that the join has.
+    pub own_share: f64,
+}
+
 fn read<'a>(
     left: Option<&Vectors<'a>>,
     right: &Vectors<'a>,
@@ -70,6 +80,14 @@ impl<'s, 'a> Inputs<'s, 'a> {
         self.kept?.plan(&self.transform, suits)
     }
 
+    /// `built` is any layout of an index that suits the join.
+    pub fn planning(&self, built: Option<&Layout>, overrides: &Overrides) -> Planning {
+        let is_kept = self.kept.is_some() && built.is_none() && !overrides.forces_anything();
+        let queries = self.left.unwrap_or(&self.right).len() as f64;
+        let planned = if is_kept { queries.max(self.right.len() as f64) } else { queries };
+        Planning { is_kept, queries: planned, own_share: queries / planned.max(1.0) }
+    }
+
     /// Lets an index keep a `layout`, on which so many `queries` take that `work`.
     pub fn keep(&self, layout: &Arc<Layout>, work: &Workload, queries: f64) {
         if let Some(kept) = self.kept {
@@ -77,12 +95,6 @@ impl<'s, 'a> Inputs<'s, 'a> {
             let work_a_query = work.of_search(1.0 / queries.max(1.0));
             kept.keep(KeptPlan { transform, layout, work_a_query });
         }
-    }
-
-    /// The right items whose building this join has to pay for. Later joins share what an index builds.
-    pub fn items_to_build(&self) -> f64 {
-        let queries = self.left.filter(|_| self.kept.is_some()).map_or(usize::MAX, Vectors::len);
-        self.right.len().min(queries) as f64
     }
 
     /// The ways to go on with an index's `plan`, if the join needs no survey. A plan is made as for a

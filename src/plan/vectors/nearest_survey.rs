@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::estimate;
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Planning};
 use super::study::{PanelSample, Study};
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
@@ -37,8 +37,7 @@ struct NearestSurvey<'s, 'a> {
     k: usize,
     profile: Arc<Profile>,
     built: Option<Arc<Layout>>,
-    /// Whether an index should keep the plan.
-    is_worth_keeping: bool,
+    planning: Planning,
     /// With the method of its CPU side.
     hybrid: Option<(Hybrid, Arrangement)>,
     uses_kiddo: bool,
@@ -68,11 +67,11 @@ pub fn survey<'s>(
     {
         bring_unless_scalable(&inputs, &plan.layout.profile, control)?;
         return Ok(Box::new(NearestSurvey {
+            planning: inputs.planning(Some(&plan.layout), overrides),
             inputs,
             k,
             profile: plan.layout.profile.clone(),
             built: Some(plan.layout.clone()),
-            is_worth_keeping: false,
             hybrid: None,
             uses_kiddo: false,
             short_circuit,
@@ -81,6 +80,11 @@ pub fn survey<'s>(
     }
     let (built, right_rows) = (kept.map(|plan| plan.layout), rows(right)?);
     profile::check_room(left_rows.as_ref().map_or(0, Vec::len) + right_rows.len(), dimensions)?;
+    let all_rows = [left_rows.as_deref().unwrap_or_default(), &right_rows].concat();
+    let planning = inputs.planning(built.as_deref(), overrides);
+    // The items stand in for the later queries of an index.
+    let (left_rows, sides) =
+        if planning.own_share < 1.0 { (None, [right; 2]) } else { (left_rows, sides) };
     let distance = estimate::usual_distance(
         left_rows.as_deref(),
         &right_rows,
@@ -89,7 +93,6 @@ pub fn survey<'s>(
         right.len(),
         k,
     );
-    let all_rows = [left_rows.as_deref().unwrap_or_default(), &right_rows].concat();
     let profile_for = |reach| {
         let points = left.iter().chain([&right]).map(|side| u64::from(side.len())).sum();
         Arc::new(Profile::new(
@@ -121,7 +124,7 @@ pub fn survey<'s>(
     };
     bring_unless_scalable(&inputs, &profile, control)?;
 
-    let (queries, len) = (f64::from(sides[0].len()), f64::from(right.len()));
+    let (queries, len) = (planning.queries, f64::from(right.len()));
     let words = profile.frame.record_words() as f64;
     let unsettled_share = estimate::unresolved_share(
         left_rows.as_ref().unwrap_or(&right_rows),
@@ -130,8 +133,8 @@ pub fn survey<'s>(
     );
     let strategy = |method: Arrangement, visits: f64, survivors: f64| {
         let is_built = built.as_ref().is_some_and(|layout| layout.method == method);
-        let copied_items = if left.is_some() { queries } else { 0.0 }
-            + if is_built { 0.0 } else { inputs.items_to_build() };
+        let copied_items =
+            if left.is_some() { queries } else { 0.0 } + if is_built { 0.0 } else { len };
         let work = Workload {
             copied_items,
             sorted_items: if method.tiles.is_some() { 0.0 } else { copied_items },
@@ -216,7 +219,7 @@ pub fn survey<'s>(
         inputs,
         k,
         profile,
-        is_worth_keeping: built.is_none() && !overrides.forces_anything(),
+        planning,
         built,
         hybrid,
         uses_kiddo,
@@ -315,7 +318,7 @@ impl Survey for NearestSurvey<'_, '_> {
         if method.order.curve().is_none() {
             self.inputs.bring_to_host(control)?;
         }
-        let (left, right) = self.inputs.points();
+        let right = self.inputs.points().1;
         let layout = match self.built.clone().filter(|layout| layout.method == method) {
             Some(layout) => layout,
             None if method.order == Order::Shuffled => {
@@ -324,8 +327,8 @@ impl Survey for NearestSurvey<'_, '_> {
             }
             None => new_layout(method),
         };
-        if self.is_worth_keeping {
-            self.inputs.keep(&layout, &strategy.work, left.unwrap_or(right).len().into());
+        if self.planning.is_kept {
+            self.inputs.keep(&layout, &strategy.work, self.planning.queries);
         }
         let index = NearestIndex {
             sides: &self.inputs,
@@ -333,7 +336,7 @@ impl Survey for NearestSurvey<'_, '_> {
             k: self.k,
             effort: Effort::Usual,
             most_scanned: most_scanned_queries(strategy.filter),
-            work: strategy.work,
+            work: strategy.work.of_search(self.planning.own_share),
             host_layout: self
                 .hybrid
                 .map_or_else(|| layout.clone(), |(_, method)| new_layout(method)),

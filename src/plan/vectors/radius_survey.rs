@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Planning};
 use super::strategies::Options;
 use crate::base::control::Control;
 use crate::base::error::Result;
@@ -26,8 +26,7 @@ struct RadiusSurvey<'s, 'a> {
     profile: Arc<Profile>,
     /// An index's layout, if it suits this join.
     built: Option<Arc<Layout>>,
-    /// Whether an index should keep the plan.
-    is_worth_keeping: bool,
+    planning: Planning,
     /// Where queries have their own radii.
     bands: Vec<Band>,
     reorder: bool,
@@ -68,19 +67,20 @@ pub fn survey<'s>(
     if sides.iter().any(needs_host) {
         inputs.bring_to_host(control)?;
     }
+    let planning = inputs.planning(built.as_deref(), &overrides);
     let options = Options {
         left,
         right,
         criterion,
         profile: &profile,
         built: built.as_ref().map(|layout| layout.method),
-        items_to_build: inputs.items_to_build(),
+        left_len: planning.queries,
         overrides: &overrides,
     };
     let known = kept.and_then(|plan| inputs.strategies_by(&plan, &overrides));
     Ok(Box::new(RadiusSurvey {
         strategies: known.map_or_else(|| options.strategies(control), Ok)?,
-        is_worth_keeping: built.is_none() && !overrides.forces_anything(),
+        planning,
         inputs,
         profile,
         built,
@@ -156,18 +156,19 @@ impl Survey for RadiusSurvey<'_, '_> {
             self.inputs.bring_to_host(control)?;
         }
         let (left, right) = self.inputs.points();
-        if self.is_worth_keeping {
+        let Planning { is_kept, queries, own_share } = self.planning;
+        if is_kept {
             // A self-join does half of the work for each query.
-            let queries = left.map_or(f64::from(right.len()) / 2.0, |left| left.len().into());
-            self.inputs.keep(&layout, &strategy.work, queries);
+            self.inputs.keep(&layout, &strategy.work, left.map_or(queries / 2.0, |_| queries));
         }
+        let work = strategy.work.of_search(own_share);
         let index = Arc::new(RadiusIndex {
             left: left.unwrap_or(right),
             right,
             criterion,
             own_radii: self.inputs.own_radii(),
             short_circuit: self.short_circuit,
-            work: strategy.work,
+            work,
             layout,
             bin_edges: &[],
             stretches: Stretches::Whole,
@@ -185,7 +186,7 @@ impl Survey for RadiusSurvey<'_, '_> {
         let search = SearchKind::Threshold(Box::new(RadiusSearch {
             index,
             is_self_join,
-            most_merged_queries: most_merged_queries(&strategy.work),
+            most_merged_queries: most_merged_queries(&work),
             bands,
             band_indexes,
             only_rows: None,

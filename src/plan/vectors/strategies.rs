@@ -35,8 +35,8 @@ pub struct Options<'o> {
     pub profile: &'o Arc<Profile>,
     /// How an index has the right side ready.
     pub built: Option<Arrangement>,
-    /// The right items that any other way has to pay for building.
-    pub items_to_build: f64,
+    /// The length of the left side that the plan is for.
+    pub left_len: f64,
     pub overrides: &'o Overrides,
 }
 
@@ -169,8 +169,7 @@ impl Options<'_> {
         grids: &[(Order, f64)],
         rotation: Option<&Rotation>,
     ) -> f64 {
-        let (tuning, lengths) =
-            (&self.overrides.tuning, [self.left.unwrap_or(self.right).len(), self.right.len()]);
+        let (tuning, lengths) = (&self.overrides.tuning, [self.left_len as u32, self.right.len()]);
         // A tile's box takes in a few more tiles at both ends of each of a grid's ranges.
         let tiled = |&(order, share): &(Order, f64)| {
             let ranges = f64::from(Grid::rows_for(order.axes(self.dimensions())));
@@ -238,8 +237,8 @@ impl Options<'_> {
 
     fn strategy(&self, method: Arrangement, share: f64, surviving: f64) -> Strategy {
         let (is_built, dimensions) = (self.built == Some(method), self.dimensions());
-        let left = self.left.map_or(0.0, |left| left.len().into());
-        let copied_items = left + if is_built { 0.0 } else { self.items_to_build };
+        let left = self.left.map_or(0.0, |_| self.left_len);
+        let copied_items = left + if is_built { 0.0 } else { self.right.len().into() };
         let words = self.profile.frame.record_words();
         let rotated_axes =
             method.tiles.filter(|shape| shape.rotated).map_or(0, |shape| shape.width);
@@ -269,7 +268,7 @@ impl Options<'_> {
 
     /// A self-join does half of the work for each.
     fn queries(&self) -> f64 {
-        self.left.map_or(f64::from(self.right.len()) / 2.0, |left| left.len().into())
+        self.left.map_or(f64::from(self.right.len()) / 2.0, |_| self.left_len)
     }
 
     fn pairs(&self) -> f64 {

@@ -13,6 +13,7 @@ use crate::candidates::vectors::curve::Curve;
 use crate::candidates::vectors::kd_order::kd_order;
 use crate::candidates::vectors::layout::Layout;
 use crate::candidates::vectors::own_radii::OwnRadii;
+use crate::candidates::vectors::panel::PANEL;
 use crate::candidates::vectors::sketch::{Sketcher, SketchingUniform};
 use crate::candidates::vectors::tiling::Tiling;
 use crate::data::vectors::frame::Precision;
@@ -23,8 +24,9 @@ use crate::gpu::memory::{Allocator, Buffer, allocated_size};
 use crate::gpu::primitives::RadixSort;
 use crate::gpu::transfer::Upload;
 
-/// Each of the two staging buffers: the host fills one while the other is copied.
-const STAGING_BYTES: u64 = 16 << 20;
+/// Each of the two staging buffers: the host fills one while the other is copied. Each turn wakes all
+/// threads, so a large upload takes larger buffers, up to a sixteenth of its size.
+const STAGING_BYTES: [u64; 2] = [16 << 20, 64 << 20];
 
 /// A block, and what its records are made from.
 #[derive(Clone, Copy)]
@@ -68,8 +70,9 @@ impl DeviceBlock {
         let records = record_bytes * u64::from(len);
         let (index, scratch, largest) = if let Some(shape) = layout.method.tiles {
             let sketch = sketch::bytes(shape, len);
-            let sketching = sketch::scratch_bytes(shape, layout.frame().record_words());
-            let scratch = staging_bytes(record_bytes, len).max(sketching);
+            let panels = len.div_ceil(PANEL as u32);
+            let panel_bytes = sketch::bytes(shape, PANEL as u32);
+            let scratch = staging_bytes(record_bytes, len).max(staging_bytes(panel_bytes, panels));
             (allocated_size(sketch), scratch, sketch)
         } else if let Order::Tree { curve } = layout.method.order {
             let nodes = tree::node_bytes(len, record_bytes as u32 / 16);
@@ -187,18 +190,45 @@ impl DeviceBlock {
             meter.time(Stage::Index, || Tiling::new(&source.block.rows, table, source.layout))?;
         let records = source.new_records(&tiling.rows, allocator).await?;
         let precision = source.write_records(&tiling.rows, &records, allocator).await?;
-        let uniform = SketchingUniform {
-            len: tiling.rows.len() as u32,
-            has_own_radii: source.own_radii.is_some().into(),
-            ..sketcher.sketching(precision)
+        let sketch = if sketch::suits(sketcher.shape, tiling.rows.len()) {
+            let uniform = SketchingUniform {
+                len: tiling.rows.len() as u32,
+                has_own_radii: source.own_radii.is_some().into(),
+                ..sketcher.sketching(precision)
+            };
+            meter.timed(Stage::Index, sketch::build(sketcher, uniform, &records, allocator)).await?
+        } else {
+            meter.timed(Stage::Upload, source.upload_sketch(&tiling, sketcher, allocator)).await?
         };
-        let sketch = sketch::build(sketcher, uniform, &records, allocator);
-        let sketch = meter.timed(Stage::Index, sketch).await?;
         Ok(Self { records, precision, index: DeviceIndex::Tiles { tiling, sketch } })
     }
 }
 
 impl BlockSource<'_> {
+    /// A sketch that the host makes.
+    async fn upload_sketch(
+        &self,
+        tiling: &Tiling,
+        sketcher: &Sketcher,
+        allocator: Allocator<'_>,
+    ) -> Result<Buffer> {
+        let (table, words) = (self.points.table(), Sketcher::panel_words(sketcher.shape));
+        let fill = |panels: Range<usize>, mut room: &mut [u32]| {
+            let mut places = panels.start * PANEL..tiling.rows.len();
+            tiling.sketch(table, sketcher, panels, |panel| {
+                if let Some(own_radii) = self.own_radii {
+                    // A filter adds one reach to every query's term. Here that is 0, and each term holds its own.
+                    for (term, place) in panel[0].iter_mut().zip(&mut places) {
+                        *term += sketcher.reach(own_radii.of(table.id_of(tiling.rows.id(place))));
+                    }
+                }
+                let room = room.split_off_mut(..words).expect("each panel has room");
+                Sketcher::store(sketcher.shape.filter, panel, room);
+            });
+        };
+        allocator.upload(upload_of(tiling.rows.len().div_ceil(PANEL), words), fill).await
+    }
+
     /// Room for the records of `rows`, and after it any radii of their own.
     async fn new_records(&self, rows: &Rows, allocator: Allocator<'_>) -> Result<Buffer> {
         let words = rows.len() * self.layout.frame().record_words();
@@ -262,5 +292,7 @@ pub fn upload_of(len: usize, record_words: usize) -> Upload {
 }
 
 fn staged_len(record_bytes: u64, len: u32) -> u64 {
-    u64::from(len.div_ceil(2)).min(STAGING_BYTES / record_bytes).max(1)
+    let [least, most] = STAGING_BYTES;
+    let bytes = (record_bytes * u64::from(len) / 16).clamp(least, most);
+    u64::from(len.div_ceil(2)).min(bytes / record_bytes).max(1)
 }

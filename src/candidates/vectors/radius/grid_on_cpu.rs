@@ -35,13 +35,11 @@ impl<'s> GridSearchOnCpu<'s> {
         let right = HostBlock::of(pair.right, join.right.table(), &join.layout, &join.control)?;
         let runs = match &join.stretches {
             Stretches::Unjoined(labels) => {
-                let of_right =
-                    labels.of_right(pair.right, async { labels.runs_of(right.ids()) }).await?;
+                // Without the padding, the runs are cut where a device cuts them.
+                let runs_of = |block: &HostBlock| labels.runs_of(&block.ids()[..block.len]);
+                let of_right = labels.of_right(pair.right, async { runs_of(&right) }).await?;
                 let is_itself = std::ptr::eq(pair.left, pair.right);
-                Some([
-                    if is_itself { of_right.clone() } else { labels.runs_of(left.ids())? },
-                    of_right,
-                ])
+                Some([if is_itself { of_right.clone() } else { runs_of(&left)? }, of_right])
             }
             Stretches::Whole | Stretches::Glance(_) => None,
         };

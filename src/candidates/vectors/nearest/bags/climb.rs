@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::kernels::{BagKernels, MutualKernels, RungUniform, SORTED_STRETCH, ScanShape};
+use super::kernels::{BagKernels, MutualKernels, RungUniform, ScanShape};
 use super::ladder::{Ladder, Rung};
 use crate::candidates::vectors::device::tiles::WALK_STEPS;
 use crate::candidates::vectors::panel::PANEL;
@@ -126,7 +126,7 @@ impl<'c, 'r> Climb<'c, 'r> {
         later: Range<u32>,
     ) {
         let len = value.end_query - value.first_query;
-        self.dispatch(&kernels.sort, uniform, len.div_ceil(SORTED_STRETCH), &[]);
+        self.for_each(&kernels.sort, uniform, len);
         let groups = (len.div_ceil(PANEL as u32) * value.panel_words).div_ceil(GROUP_SIZE);
         self.dispatch(&kernels.gather, uniform, groups, &[("sorted_sketch", sorted_sketch)]);
 

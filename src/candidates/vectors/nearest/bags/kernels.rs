@@ -11,8 +11,6 @@ use crate::gpu::{Gpu, Kernel, shader_struct};
 
 /// A row may hand the host this many entries, which the smallest batch holds.
 pub const LONGEST_RUN: u32 = 4096;
-/// As in `bags.wgsl`.
-pub const SORTED_STRETCH: u32 = 1024;
 
 shader_struct! {
     pub struct Entry as "Entry" {

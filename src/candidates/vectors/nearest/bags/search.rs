@@ -104,7 +104,7 @@ impl BagSearch {
         let new_uniform = |_| allocator.take(Role::Uniform, size_of::<RungUniform>() as u64);
         let search = Self {
             pair,
-            mutual: memory.sorted_len.map(new_mutual).transpose()?,
+            mutual: memory.sorted_len.map(|len| new_mutual(len.min(queries))).transpose()?,
             own,
             common,
             next_query: AtomicU32::new(0),
