@@ -11,6 +11,7 @@ mod insertion;
 mod pairs;
 mod pieces;
 pub mod regroup;
+mod row_column;
 pub mod row_sort;
 mod rows;
 mod tally;
