@@ -26,6 +26,9 @@ const FEW_CANDIDATES: f64 = 512.0;
 const PAIRS_A_STUDIED_PAIR: f64 = 4000.0;
 /// A join whose sample is smaller ends too soon to repay a rotation.
 const LEAST_SAMPLE_TO_ROTATE: usize = 512;
+/// Up to here a rotation is fitted even to independent axes. It takes a few milliseconds, and a
+/// directory cuts mixtures of skewed axes better than the axes themselves.
+const MOST_DIMENSIONS_ALWAYS_ROTATED: usize = 64;
 
 pub struct Options<'o> {
     /// `None` in a self-join.
@@ -144,7 +147,8 @@ impl Options<'_> {
         if can_rotate && should_rotate && self.profile.rotation.get().is_none() {
             // Another sample, because axes always look good on the one that they were fitted to.
             let sample = centred(self.right, len * 7 / 8)?;
-            if tuning.rotate.is_some() || Rotation::could_help(&sample, dimensions) {
+            let is_cheap = dimensions <= MOST_DIMENSIONS_ALWAYS_ROTATED;
+            if is_cheap || tuning.rotate.is_some() || Rotation::could_help(&sample, dimensions) {
                 _ = self.profile.rotation.set(Rotation::fit(&sample, dimensions));
             }
         }
