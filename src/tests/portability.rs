@@ -140,7 +140,7 @@ fn kernels() -> Vec<Variant> {
             on_gpu::tree_variant(comparison, held_k, held_k != 10 && quads <= 2, placed)
         }));
         for scan in [1, 100].map(bags::ScanShape::for_queries) {
-            all.extend(bags::BagKernels::variants(comparison, scan.variant(comparison)));
+            all.extend(bags::BagKernels::variants(norm, scan.variant(norm)));
         }
         all.push(sketch::variant(norm, TileShape::whole(Filter::Differences, 4, false)));
         all.push(Detail::Lengths.specialise(comparison.binning(3)));

@@ -55,6 +55,11 @@ shader_struct! {
     }
 }
 
+/// Bags serve many dimensions, where a kernel for one length of record would gain nothing.
+fn on_records(path: &'static str, norm: Norm) -> Variant {
+    RecordKernels { norm, quads: u32::MAX, short_circuit: false }.specialise(Variant::of(path))
+}
+
 /// How a workgroup of the scan is blocked.
 #[derive(Clone, Copy)]
 pub struct ScanShape {
@@ -71,9 +76,8 @@ impl ScanShape {
         }
     }
 
-    pub fn variant(self, comparison: RecordKernels) -> Variant {
-        comparison
-            .specialise(Variant::of("candidates/bags/scan.wgsl"))
+    pub fn variant(self, norm: Norm) -> Variant {
+        on_records("candidates/bags/scan.wgsl", norm)
             .with("QUERIES", self.queries)
             .with("QUADS_AT_ONCE", self.quads_at_once)
     }
@@ -97,17 +101,13 @@ pub struct MutualKernels {
 
 impl BagKernels {
     /// In the order of the fields.
-    pub fn variants(comparison: RecordKernels, fill: Variant) -> [Variant; 5] {
-        // Only the measuring reads enough of the records to gain from a kernel for their length.
-        let any_length = RecordKernels { quads: u32::MAX, ..comparison };
+    pub fn variants(norm: Norm, fill: Variant) -> [Variant; 5] {
         [
-            any_length.specialise(Variant::of("candidates/bags/start.wgsl")),
+            on_records("candidates/bags/start.wgsl", norm),
             fill,
-            comparison.specialise(Variant::of("candidates/bags/measure.wgsl")),
-            any_length.specialise(Variant::of("candidates/bags/select.wgsl")),
-            any_length
-                .specialise(Variant::of("candidates/bags/emit.wgsl"))
-                .with("LONGEST_RUN", LONGEST_RUN),
+            on_records("candidates/bags/measure.wgsl", norm),
+            with_norm(Variant::of("candidates/bags/select.wgsl"), norm),
+            on_records("candidates/bags/emit.wgsl", norm).with("LONGEST_RUN", LONGEST_RUN),
         ]
     }
 

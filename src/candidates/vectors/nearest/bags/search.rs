@@ -51,7 +51,7 @@ impl BagSearch {
         let [queries, points] = [blocks.left, blocks.right].map(|block| block.rows.len() as u32);
         let (filling, fill) = if join.effort == Effort::Unfiltered || queries <= join.most_scanned {
             let scan = ScanShape::for_queries(queries);
-            (Filling::Scan(scan), scan.variant(comparison))
+            (Filling::Scan(scan), scan.variant(comparison.norm))
         } else {
             let filter = tiles::variant(gpu, comparison.norm, shape).with("NEAREST", true);
             (Filling::Filter { most_window: tiles::window(shape) }, filter)
@@ -61,7 +61,7 @@ impl BagSearch {
             && matches!(filling, Filling::Filter { .. });
         let sizes = Sizes { queries, points, meets_itself };
         let memory = BagMemory::new(join, sizes, spare_bytes, gpu.binding_limit);
-        let variants = BagKernels::variants(comparison, fill);
+        let variants = BagKernels::variants(comparison.norm, fill);
         let mut searching = variants.to_vec();
         searching
             .extend(memory.sorted_len.iter().flat_map(|_| MutualKernels::variants(shape.filter)));
