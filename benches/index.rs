@@ -4,13 +4,15 @@
 //! first rows. Prints a line of JSON for a batch of 10,000 and one for single queries: the median of
 //! several runs, after one that is not timed.
 
+mod common;
+
 use std::error::Error;
 use std::fs::File;
 use std::io::BufReader;
 use std::time::Instant;
 
 use rayon::prelude::*;
-use simjoin::{Cosine, Engine, Neighbors, Stats, Vectors};
+use simjoin::{Cosine, Engine, Neighbors, Vectors};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -50,7 +52,7 @@ fn main() -> Outcome<()> {
             check(&found, expected.iter().skip(first).take(queries))?;
         }
         runs[1..].sort_by(|a, b| a.0.total_cmp(&b.0));
-        print(output, queries * K.min(len), &runs[1 + repeats / 2]);
+        common::print(output, (queries * K.min(len)) as u64, &runs[1 + repeats / 2]);
     }
     Ok(())
 }
@@ -75,18 +77,4 @@ fn check<'e>(found: &Neighbors, expected: impl Iterator<Item = &'e Vec<u32>>) ->
         Some((row, _)) => Err(format!("row {row} is wrong").into()),
         None => Ok(()),
     }
-}
-
-fn print(output: &str, entries: usize, (seconds, stats): &(f64, Stats)) {
-    let stages =
-        stats.stage_seconds().map(|(stage, seconds)| format!(r#", "{stage}": {seconds:.6}"#));
-    println!(
-        r#"{{"output": "{output}", "results": {entries}, "seconds": {seconds:.6}, "algorithm": "{}", "batches": {}, "on_cpu": {}, "redone": {}, "peak_device_bytes": {}{}}}"#,
-        stats.algorithm(),
-        stats.batches(),
-        stats.cpu_queries(),
-        stats.redone_queries(),
-        stats.peak_device_bytes(),
-        stages.collect::<String>(),
-    );
 }

@@ -4,6 +4,8 @@
 //! values. A way is `ALGORITHM[:TUNING]`, `plain` for no optional feature, or `on-device`. Prints a
 //! line of JSON for each: the median of three runs after one that is not timed.
 
+mod common;
+
 use std::error::Error;
 use std::time::Instant;
 
@@ -45,7 +47,7 @@ fn main() -> Outcome<()> {
             let join = usual.self_join(&points, Euclidean.nearest(k));
             let run = || Ok(interop::neighbors_on_device(join.clone()).wait()?);
             let (timed, rows) = median(run, DeviceNeighbors::stats, Some(&device))?;
-            print(way, timed, rows.entry_count());
+            common::print(way, rows.entry_count(), &timed);
             continue;
         }
         let (algorithm, tuning) = way.split_once(':').unwrap_or((way, ""));
@@ -69,7 +71,7 @@ fn main() -> Outcome<()> {
         {
             return Err(format!("{way}: row {row} is wrong").into());
         }
-        print(way, timed, rows.ids().len() as u64);
+        common::print(way, rows.ids().len() as u64, &timed);
     }
     Ok(())
 }
@@ -112,18 +114,4 @@ fn median<T>(
     }
     runs.sort_by(|a, b| a.0.total_cmp(&b.0));
     Ok((runs.swap_remove(1), last))
-}
-
-fn print(way: &str, (seconds, stats): (f64, Stats), entries: u64) {
-    let stages =
-        stats.stage_seconds().map(|(stage, seconds)| format!(r#", "{stage}": {seconds:.4}"#));
-    println!(
-        r#"{{"output": "{way}", "results": {entries}, "seconds": {seconds:.4}, "algorithm": "{}", "batches": {}, "on_cpu": {}, "redone": {}, "peak_device_bytes": {}{}}}"#,
-        stats.algorithm(),
-        stats.batches(),
-        stats.cpu_queries(),
-        stats.redone_queries(),
-        stats.peak_device_bytes(),
-        stages.collect::<String>(),
-    );
 }
