@@ -62,6 +62,8 @@ pub struct Tuning {
     pub(crate) beta: Option<f64>,
     pub(crate) gamma: Option<f64>,
     pub(crate) rho: Option<f64>,
+    /// While the hybrid is calibrated, it answers one query in this many. No caller can set that.
+    pub(crate) query_stride: Option<u32>,
     pub(crate) threads_a_query: Option<usize>,
     pub(crate) least_threads: Option<usize>,
     pub(crate) bucket_size: Option<usize>,
@@ -213,15 +215,23 @@ impl Tuning {
     }
 }
 
+/// Which of its engine's devices a join may run on.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum DeviceNeed {
+    #[default]
+    Any,
+    /// Not the CPU, even on an automatic engine.
+    Gpus,
+    /// Only the first GPU, which has the caller's buffers.
+    FirstGpu,
+}
+
 /// All that a caller has said about how a join should run.
 #[derive(Clone, Default)]
 pub struct Overrides {
     pub algorithm: Algorithm,
     pub tuning: Tuning,
-    /// For a trial of the hybrid: it answers only one query in this many.
-    pub trial_stride: Option<u32>,
-    /// Whether the output is groups or DBSCAN, which need few of the pairs of a crowd.
-    pub is_clustering: bool,
+    pub devices: DeviceNeed,
 }
 
 impl Overrides {

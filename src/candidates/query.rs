@@ -106,6 +106,8 @@ pub struct Outline {
     pub bound: Bound,
     /// Whether it is on strings, bits or sets.
     pub is_packed: bool,
+    /// Whether a grid can index every axis, so that many candidates there mean crowds.
+    pub fits_a_grid: bool,
 }
 
 /// The items of a self-join, for telling which are copies of each other.

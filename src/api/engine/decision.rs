@@ -7,7 +7,7 @@ use super::device::Device;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::runtime::lock;
-use crate::base::tuning::{Filter, Overrides};
+use crate::base::tuning::{DeviceNeed, Filter, Overrides};
 use crate::candidates::Strategy;
 use crate::candidates::vectors::probe::has_sound_matrices;
 use crate::exec::Placement;
@@ -27,7 +27,6 @@ impl Shared {
         &self,
         strategies: &[Strategy],
         overrides: &Overrides,
-        stays_on_device: bool,
         control: &Control,
     ) -> Result<Decision> {
         let threads = rayon::current_num_threads();
@@ -38,9 +37,7 @@ impl Shared {
             (Some(cpu), Some(gpu)) => cpu.seconds - gpu.seconds,
             _ => f64::INFINITY,
         };
-        // A trial of the hybrid is there to time a GPU.
-        let urge = if overrides.trial_stride.is_some() { f64::INFINITY } else { saving };
-        let (placement, device_reason) = self.place(urge, stays_on_device)?;
+        let (placement, device_reason) = self.place(saving, overrides)?;
         let (device, choice) = match placement.gpus() {
             [] => ("cpu".into(), on_cpu),
             gpus => {
@@ -61,11 +58,14 @@ impl Shared {
     }
 
     /// `saving` is the seconds by which an open GPU would beat the CPU.
-    fn place(&self, saving: f64, stays_on_device: bool) -> Result<(Placement, String)> {
+    fn place(&self, saving: f64, overrides: &Overrides) -> Result<(Placement, String)> {
         let is_open = self.gpus.get().is_some() || self.request.given.is_some();
         let (placement, reason) = match self.device {
-            _ if stays_on_device => {
+            _ if overrides.devices == DeviceNeed::FirstGpu => {
                 (Placement::Gpus(vec![self.gpu()?]), "the result stays on the GPU")
+            }
+            _ if overrides.devices == DeviceNeed::Gpus => {
+                (Placement::Gpus(self.gpus()?), "a GPU was asked for")
             }
             Device::Cpu => (Placement::Cpu, "the CPU was asked for"),
             #[cfg(test)]

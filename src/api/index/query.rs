@@ -99,6 +99,7 @@ fn query<'a>(
         is_directed,
         bound: rule.bound(),
         is_packed: false,
+        fits_a_grid: false,
     };
     checked_query(left, right, rule, index)
         .unwrap_or_else(|error| Box::new(Refused { outline, error }))

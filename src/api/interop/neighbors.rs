@@ -7,6 +7,7 @@ use crate::api::join::{Join, Task};
 use crate::base::error::{Error, Result};
 use crate::base::runtime::block_on;
 use crate::base::stats::{Meter, Stats};
+use crate::base::tuning::DeviceNeed;
 use crate::exec::Delivery;
 use crate::gpu::Gpu;
 use crate::gpu::memory::Allocator;
@@ -57,7 +58,7 @@ pub fn neighbors_on_device_reusing(
 }
 
 fn start(join: Join<'_>, previous: Option<DeviceNeighbors>) -> Task<'_, DeviceNeighbors> {
-    join.task(|join| async move {
+    join.task(|mut join| async move {
         let (format, meter) = (join.format, Meter::default());
         if format.distances {
             return Err(Error::invalid_option("a result on the device holds no distances"));
@@ -65,6 +66,7 @@ fn start(join: Join<'_>, previous: Option<DeviceNeighbors>) -> Task<'_, DeviceNe
         let gpu = join.engine.0.gpu()?;
         let previous = previous.filter(|previous| Arc::ptr_eq(&previous.gpu, &gpu));
         let spare = previous.and_then(|previous| Some(Arc::into_inner(previous.rows)?.ids));
+        join.overrides.devices = DeviceNeed::FirstGpu;
         let rows = join.run(Delivery::OnDevice, meter.clone(), move |outputs| {
             Box::pin(outputs.device_rows(format, spare))
         });

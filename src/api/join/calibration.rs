@@ -3,9 +3,9 @@
 use super::options::Join;
 use super::task::Task;
 use crate::base::algorithm::Algorithm;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::Result;
 use crate::base::stats::QuerySplit;
-use crate::base::tuning::Tuning;
+use crate::base::tuning::{DeviceNeed, Tuning};
 
 const BETAS: [f64; 4] = [0.0, 0.025, 0.1, 0.5];
 const GAMMAS: [f64; 2] = [0.0, 0.8];
@@ -36,16 +36,11 @@ impl<'a> Join<'a> {
     }
 
     fn calibrate(mut self) -> Result<Tuning> {
-        (self.overrides.trial_stride, self.control.on_progress) = (Some(STRIDE), None);
-        if !self.plan()?.uses_gpu() {
-            return Err(Error::new(
-                ErrorKind::NoDevice,
-                "this join does not run on a GPU, so there is nothing to balance",
-            ));
-        }
+        (self.overrides.devices, self.control.on_progress) = (DeviceNeed::Gpus, None);
         let trial = |beta, gamma| {
             let tuning = self.overrides.tuning.clone().hybrid_beta(beta).hybrid_gamma(gamma);
-            let count = self.clone().tuning(tuning.clone().hybrid_rho(TRIAL_RHO)).count().wait()?;
+            let sampled = Tuning { query_stride: Some(STRIDE), ..tuning.clone() };
+            let count = self.clone().tuning(sampled.hybrid_rho(TRIAL_RHO)).count().wait()?;
             Ok((count.stats().split, tuning))
         };
         // The first run compiles the kernels.

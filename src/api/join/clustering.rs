@@ -2,12 +2,14 @@
 
 use super::options::Join;
 use super::task::Task;
+use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::error::{Error, Result};
 use crate::base::host_limit::HostLimit;
 use crate::base::labels::{Clusters, Groups};
 use crate::base::runtime::Coroutine;
 use crate::base::stats::{Meter, Stage, Stats};
+use crate::base::tuning::Filter;
 use crate::data::copies::Distinct;
 use crate::exec::Delivery;
 use crate::outputs::clustering::Membership;
@@ -95,7 +97,11 @@ impl<'a> Join<'a> {
             }
             None => (self, None),
         };
-        join.overrides.is_clustering = true;
+        // Only a grid that each query walks can spare the pairs of a crowd.
+        let can_walk = join.overrides.allow(Algorithm::Grid) && outline.fits_a_grid;
+        if can_walk && join.overrides.tuning.rotate != Some(true) {
+            join.overrides.tuning.filter.get_or_insert(Filter::PerQuery);
+        }
         let found = join
             .run(Delivery::Collected, meter.clone(), move |outputs| match outputs {
                 Outputs::Matches(matches) => output(matches, weights),

@@ -30,9 +30,8 @@ impl<'a> Join<'a> {
         let device = (delivery == Delivery::OnDevice).then(|| engine.gpu()).transpose()?;
         let survey =
             meter.time(Stage::Plan, || query.survey(overrides, device.as_ref(), control))?;
-        let decision = meter.time(Stage::Plan, || {
-            engine.decide(survey.strategies(), overrides, device.is_some(), control)
-        })?;
+        let decision =
+            meter.time(Stage::Plan, || engine.decide(survey.strategies(), overrides, control))?;
         engine.record(&decision);
         let (plan, gpus) = (&decision.plan, decision.placement.gpus());
         // Any scratch that the survey used is still in the pool.

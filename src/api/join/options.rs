@@ -32,7 +32,7 @@ use crate::plan::Plan;
 pub struct Join<'a> {
     pub(crate) engine: Engine,
     pub(super) query: Arc<dyn Query + 'a>,
-    pub(super) overrides: Overrides,
+    pub(crate) overrides: Overrides,
     pub(crate) format: Format,
     pub(super) control: Control<'a>,
 }
@@ -130,7 +130,7 @@ impl<'a> Join<'a> {
         engine.workers.run(|| {
             runtime::check_resources()?;
             let survey = query.survey(overrides, None, control)?;
-            Ok(engine.decide(survey.strategies(), overrides, false, control)?.plan)
+            Ok(engine.decide(survey.strategies(), overrides, control)?.plan)
         })
     }
 }

@@ -37,7 +37,13 @@ pub struct PackedQuery<'a> {
 impl Query for PackedQuery<'_> {
     fn outline(&self) -> Outline {
         let (is_self_join, is_directed) = (self.left.is_none(), self.rule.k.is_some());
-        Outline { is_self_join, is_directed, bound: self.rule.bound(), is_packed: true }
+        Outline {
+            is_self_join,
+            is_directed,
+            bound: self.rule.bound(),
+            is_packed: true,
+            fits_a_grid: false,
+        }
     }
 
     fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {

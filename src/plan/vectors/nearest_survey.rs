@@ -112,7 +112,7 @@ pub fn survey<'s>(
         return Err(Error::new(ErrorKind::InvalidOption, message));
     }
     let hybrid = (overrides.algorithm == Algorithm::Hybrid)
-        .then(|| Hybrid::new(overrides, indexed_axes))
+        .then(|| Hybrid::new(tuning, indexed_axes))
         .transpose()?;
     let profile = match (&built, hybrid) {
         (Some(layout), _) => layout.profile.clone(),

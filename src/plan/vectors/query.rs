@@ -8,6 +8,7 @@ use super::{metric_survey, nearest_survey, radius_survey};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Overrides;
+use crate::candidates::vectors::grid::MOST_INDEXED_AXES;
 use crate::candidates::{Copies, Outline, Query, Survey};
 use crate::data::vectors::items::Vectors;
 use crate::gpu::Gpu;
@@ -66,6 +67,7 @@ impl Query for VectorQuery<'_> {
             is_directed,
             bound: self.condition.bound(),
             is_packed: false,
+            fits_a_grid: self.right.dimensions() <= MOST_INDEXED_AXES,
         }
     }
 

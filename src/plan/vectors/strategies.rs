@@ -56,14 +56,9 @@ impl Options<'_> {
         let least = |work: fn(&Workload) -> f64| {
             strategies.iter().map(|strategy| work(&strategy.work)).fold(f64::INFINITY, f64::min)
         };
-        // Where a grid can index every axis, many candidates mean crowds, whose pairs only a walk spares.
-        let spares_crowds = self.overrides.is_clustering
-            && self.dimensions() <= MOST_INDEXED_AXES
-            && !strategies.is_empty();
         if least(|work| work.candidates * work.item_words / 4.0 + 8.0 * work.lookups)
             > FEW_CANDIDATES * self.queries()
             && tuning.filter != Some(Filter::PerQuery)
-            && !spares_crowds
         {
             let pairs = least(|work| work.candidates).min(self.pairs());
             let matches = self.add_tiled(&mut strategies, &grids, pairs, control)?;

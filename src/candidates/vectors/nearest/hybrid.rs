@@ -9,7 +9,7 @@ use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::sampling::sampled_ids;
-use crate::base::tuning::{Overrides, Tuning};
+use crate::base::tuning::Tuning;
 use crate::candidates::vectors::cells;
 use crate::candidates::vectors::profile::Profile;
 use crate::data::vectors::input::Points;
@@ -55,12 +55,12 @@ pub struct Hybrid {
     rho: f64,
     pub teams: Teams,
     pub indexed_axes: usize,
-    trial_stride: u32,
+    query_stride: u32,
 }
 
 impl Hybrid {
-    pub fn new(overrides: &Overrides, indexed_axes: usize) -> Result<Self> {
-        let Tuning { beta, gamma, rho, threads_a_query, least_threads, .. } = overrides.tuning;
+    pub fn new(tuning: &Tuning, indexed_axes: usize) -> Result<Self> {
+        let Tuning { beta, gamma, rho, threads_a_query, least_threads, .. } = *tuning;
         let [beta, gamma, rho] = [beta.unwrap_or(0.025), gamma.unwrap_or(0.0), rho.unwrap_or(0.0)];
         let invalid = |message| Err(Error::new(ErrorKind::InvalidOption, message));
         if ![beta, gamma, rho].iter().all(|value| (0.0..=1.0).contains(value)) {
@@ -86,12 +86,12 @@ impl Hybrid {
             rho,
             teams,
             indexed_axes,
-            trial_stride: overrides.trial_stride.unwrap_or(1),
+            query_stride: tuning.query_stride.unwrap_or(1),
         })
     }
 
     pub fn is_trial(&self) -> bool {
-        self.trial_stride > 1
+        self.query_stride > 1
     }
 
     /// The side of a cell: twice the distance within which a query has k + 99kβ points on average.
@@ -157,8 +157,8 @@ impl Hybrid {
         let cells = cells::Cells::new(&grid, &cells::sort(entries, grid.key_bits())?)?;
         // The population of each query's cell, above its id.
         let mut queries =
-            column::generate(rows.len().div_ceil(self.trial_stride as usize), |at| {
-                let id = rows.start + at as u32 * self.trial_stride;
+            column::generate(rows.len().div_ceil(self.query_stride as usize), |at| {
+                let id = rows.start + at as u32 * self.query_stride;
                 let key = key(left, id);
                 cells::entry(cells.first_point(key + 1) - cells.first_point(key), id as usize)
             })?;
