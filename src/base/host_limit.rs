@@ -29,16 +29,17 @@ impl HostLimit {
     }
 
     fn bytes(&self) -> u64 {
-        *self.0.get_or_init(|| available_memory() / 2)
+        // Where the system does not say, a failed allocation is still an error.
+        *self.0.get_or_init(|| available_memory().map_or(u64::MAX, |bytes| bytes / 2))
     }
 }
 
-fn available_memory() -> u64 {
-    // Where the system does not say, a failed allocation is still an error.
-    let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
+/// What this process could still take, if the system tells.
+pub fn available_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
     if system.total_memory() == 0 {
-        return u64::MAX;
+        return None;
     }
     let own_group = sysinfo::get_current_pid().ok().and_then(|pid| {
         let (only, bare) =
@@ -50,7 +51,6 @@ fn available_memory() -> u64 {
     let unused = system.total_memory().saturating_sub(system.used_memory());
     // A group's page cache is reclaimable, so only its resident memory counts against it.
     let groups = own_group.into_iter().chain(system.cgroup_limits());
-    groups
-        .map(|group| group.total_memory.saturating_sub(group.rss))
-        .fold(system.available_memory().min(unused), u64::min)
+    let free = groups.map(|group| group.total_memory.saturating_sub(group.rss));
+    free.chain([system.available_memory(), unused]).min()
 }

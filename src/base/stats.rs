@@ -1,5 +1,6 @@
 //! What a join did, and where its time went.
 
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
 use super::algorithm::Algorithm;
@@ -38,7 +39,25 @@ pub struct Stats {
     pub(crate) peak_device_bytes: u64,
     pub(crate) split: QuerySplit,
     pub(crate) loads: Vec<DeviceLoad>,
+    pub(crate) on_cpu: Timing,
     stage_seconds: [f64; STAGE_NAMES.len()],
+}
+
+/// The batches of one engine, by which its profile is corrected.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Timing {
+    pub candidates: f64,
+    /// A busy host sees a batch end late, so it knows only bounds on their time.
+    pub least_seconds: f64,
+    pub most_seconds: f64,
+}
+
+impl Timing {
+    pub fn add(&mut self, candidates: f64, seconds: RangeInclusive<f64>) {
+        self.candidates += candidates;
+        self.least_seconds += seconds.start().min(*seconds.end());
+        self.most_seconds += seconds.end();
+    }
 }
 
 /// What one GPU did of a join.
@@ -46,13 +65,13 @@ pub struct Stats {
 pub struct DeviceLoad {
     pub(crate) name: String,
     pub(crate) batches: u64,
-    pub(crate) seconds: f64,
+    pub(crate) timing: Timing,
     failure: Option<String>,
 }
 
 impl DeviceLoad {
     pub(crate) fn of(name: &str) -> Self {
-        Self { name: name.into(), batches: 0, seconds: 0.0, failure: None }
+        Self { name: name.into(), batches: 0, timing: Timing::default(), failure: None }
     }
 
     /// The adapter's name.
@@ -67,7 +86,7 @@ impl DeviceLoad {
 
     /// The sum of their times: each from its start, or the end of the one before, until the host saw it end.
     pub fn seconds(&self) -> f64 {
-        self.seconds
+        self.timing.most_seconds
     }
 
     /// Why the other devices took over its work, if they did.
@@ -121,8 +140,8 @@ impl Stats {
         self.loads.get_mut(device)
     }
 
-    pub(crate) fn note_failure(&mut self, device: usize, cause: &dyn std::fmt::Display) {
-        self.load_of(device).into_iter().for_each(|load| load.failure = Some(cause.to_string()));
+    pub(crate) fn note_failure(&mut self, device: usize, cause: &str) {
+        self.load_of(device).into_iter().for_each(|load| load.failure = Some(cause.into()));
     }
 
     pub(crate) fn seconds_in(&self, stage: Stage) -> f64 {
@@ -144,7 +163,8 @@ impl Stats {
         &self.plan
     }
 
-    /// Why an automatic engine left the GPU and finished on the CPU, if it did.
+    /// Why an automatic engine left the GPU and finished on the CPU, if it did: the GPU failed, or
+    /// proved the slower.
     pub fn fallback(&self) -> Option<&str> {
         self.fallback.as_deref()
     }

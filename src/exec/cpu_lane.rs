@@ -73,6 +73,7 @@ impl<'l> CpuLane<'l> {
         );
 
         self.meter.update(|stats| {
+            stats.on_cpu.add(batch.weight, seconds..=seconds);
             stats.refinements += buffers.iter().map(|buffer| buffer.refinements).sum::<u64>();
             stats.add_evaluations(buffers.iter().map(|buffer| buffer.evaluations).sum());
             stats.rechecks += buffers.iter().map(|buffer| buffer.rechecks).sum::<u64>();

@@ -73,7 +73,7 @@ impl<'e> Executor<'e> {
             })?;
             meter.update(|stats| stats.skipped_block_pairs += schedule.skipped as u64);
             let gpus = self.roster.leased_gpus();
-            Sweep::new(&schedule, &gpus, meter).run(&mut self.roster, progress, sink).await?;
+            Sweep::new(&schedule, &gpus, meter, progress).run(&mut self.roster, sink).await?;
         }
         Ok(())
     }

@@ -10,8 +10,6 @@ use crate::gpu::shader_struct;
 
 /// The first batch takes this many items from all over the input, to predict the rest.
 const SAMPLED_ITEMS: u64 = 64;
-/// But only about so many candidates, because nothing is known yet about the device's speed.
-const SAMPLED_WEIGHT: u64 = 1 << 28;
 
 shader_struct! {
     /// A tile of queries against candidates `skip..skip + take` of each.
@@ -74,7 +72,8 @@ pub struct Ledger {
     /// Each with the number of the lane that has it.
     in_flight: Vec<(usize, Arc<Batch>)>,
     served: usize,
-    wants_sample: bool,
+    /// About how many candidates the sample may have, while it is still to be issued.
+    sample_weight: Option<u64>,
     committed_weight: f64,
 }
 
@@ -107,7 +106,7 @@ impl Ledger {
             candidates,
             spans: Arc::new(spans),
             windows,
-            wants_sample: true,
+            sample_weight: Some(u64::MAX),
             ..Self::default()
         }
     }
@@ -153,9 +152,13 @@ impl Ledger {
         self.served = lane;
     }
 
-    /// For a lane that knows already what a batch yields, or that cannot afford to learn it so.
+    /// For a lane that knows already what a batch yields, or whose batches have to be in order.
     pub fn skip_sample(&mut self) {
-        self.wants_sample = false;
+        self.sample_weight = None;
+    }
+
+    pub fn limit_sample(&mut self, most_weight: u64) {
+        self.sample_weight = self.sample_weight.map(|weight| weight.min(most_weight));
     }
 
     /// The next batch: a rerun, else the sample, else new items within both limits.
@@ -165,16 +168,14 @@ impl Ledger {
                 self.put_back.extend(items.drain(most_items.min(items.len())..));
                 items
             }
-            None if std::mem::take(&mut self.wants_sample) => {
-                let light = SAMPLED_WEIGHT / (self.candidates / self.total_items.max(1)).max(1);
-                self.sample(
-                    light
-                        .clamp(1, SAMPLED_ITEMS)
-                        .max(self.least_items as u64)
-                        .min(most_items as u64),
-                )
-            }
-            None => self.take_items(most_weight, most_items),
+            None => match self.sample_weight.take() {
+                Some(weight) => {
+                    let len = weight / (self.candidates / self.total_items.max(1)).max(1);
+                    let len = len.clamp(1, SAMPLED_ITEMS).max(self.least_items as u64);
+                    self.sample(len.min(most_items as u64))
+                }
+                None => self.take_items(most_weight, most_items),
+            },
         };
         let weight = items.iter().map(|&item| self.weight(item)).sum();
         let batch = (!items.is_empty()).then(|| Arc::new(Batch { items, weight }))?;

@@ -8,6 +8,7 @@ mod lane;
 mod ledger;
 mod pacer;
 mod pass;
+mod race;
 mod ring;
 mod roster;
 mod schedule;
@@ -24,4 +25,5 @@ pub use candidates::{
 pub use executor::Executor;
 pub use ledger::{Ledger, Span, WorkItem};
 pub use pass::{Delivery, Pass, Processor, between};
+pub use race::{Price, Rival};
 pub use roster::Placement;

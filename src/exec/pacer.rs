@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::base::stats::Timing;
+
 /// Leaves room for the density to rise from one batch to the next: less, the steadier it has been.
 const TARGET_FILL: RangeInclusive<f64> = 0.7..=0.9;
 /// A density that changes by more than this share is not steady.
@@ -16,6 +18,8 @@ pub struct Pacer {
     timely_weight: f64,
     /// From 0 to 1.
     steadiness: f64,
+    /// Of all batches so far.
+    pub timing: Timing,
 }
 
 impl Pacer {
@@ -33,6 +37,7 @@ impl Pacer {
     /// `fill` is the share of its buffer that a batch needed; above 1 if it overflowed. `seconds`
     /// bounds its time, which the host cannot know better while it is busy with other things.
     pub fn observe(&mut self, weight: f64, fill: f64, seconds: RangeInclusive<f64>) {
+        self.timing.add(weight, seconds.clone());
         let density = fill / weight;
         let is_steady = (density - self.fill_per_weight).abs() < MOST_STEADY_CHANGE * density;
         self.steadiness = if is_steady { (self.steadiness + 1.0) / 2.0 } else { 0.0 };

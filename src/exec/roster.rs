@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::pass::{Delivery, Pass, Processor};
+use super::race::Rival;
 use super::share::DeviceShare;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -16,8 +17,12 @@ pub enum Placement {
     Cpu,
     /// The others finish what one fails to. A failure of the last is the caller's to see.
     Gpus(Vec<Arc<Gpu>>),
-    /// The CPU finishes whatever the device fails to.
-    GpuThenCpu(Arc<Gpu>),
+    /// The device begins. The CPU finishes whatever it fails to, and joins in or takes over if that
+    /// proves faster.
+    GpuFirst {
+        gpu: Arc<Gpu>,
+        rival: Rival,
+    },
 }
 
 impl Placement {
@@ -25,7 +30,7 @@ impl Placement {
         match self {
             Self::Cpu => &[],
             Self::Gpus(gpus) => gpus,
-            Self::GpuThenCpu(gpu) => std::slice::from_ref(gpu),
+            Self::GpuFirst { gpu, .. } => std::slice::from_ref(gpu),
         }
     }
 }
@@ -36,6 +41,8 @@ pub struct Roster<'r> {
     /// What the current pass has of them. With none, the pass runs on the CPU.
     shares: Vec<DeviceShare>,
     may_fall_back: bool,
+    /// The CPU, while it may yet be raced against the device.
+    pub rival: Option<Rival>,
     delivery: Delivery,
     reported: f64,
     meter: &'r Meter,
@@ -50,8 +57,20 @@ impl<'r> Roster<'r> {
         control: &'r Control,
     ) -> Self {
         let (gpus, shares) = (placement.gpus().to_vec(), Vec::new());
-        let may_fall_back = matches!(placement, Placement::GpuThenCpu(_));
-        Self { gpus, shares, may_fall_back, delivery, reported: 0.0, meter, control }
+        let rival = match placement {
+            Placement::GpuFirst { rival, .. } => Some(rival),
+            Placement::Cpu | Placement::Gpus(_) => None,
+        };
+        Self {
+            gpus,
+            shares,
+            may_fall_back: rival.is_some(),
+            rival,
+            delivery,
+            reported: 0.0,
+            meter,
+            control,
+        }
     }
 
     /// Leases each device's memory for `pass`, and returns the most items of a block. The devices
@@ -96,13 +115,17 @@ impl<'r> Roster<'r> {
             return Err(error);
         }
         tracing::warn!(%error, device = gpu.adapter.name(), "going on without a device");
-        self.meter.update(|stats| match is_last {
-            true => stats.fallback = Some(error.to_string()),
-            false => stats.note_failure(gpu.number, &error),
-        });
+        self.leave(gpu, &error.to_string());
+        Ok(())
+    }
+
+    pub fn leave(&mut self, gpu: &Gpu, reason: &str) {
         self.gpus.retain(|other| !std::ptr::eq(&**other, gpu));
         self.shares.retain(|share| !std::ptr::eq(&*share.gpu, gpu));
-        Ok(())
+        self.meter.update(|stats| match self.gpus.is_empty() {
+            true => stats.fallback = Some(reason.into()),
+            false => stats.note_failure(gpu.number, reason),
+        });
     }
 
     /// Lets a stream's consumer take what is committed, and tells waiting joins that this one lives.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::adapter::{Adapter, AdapterKind, PowerPreference};
 use super::device::Gpu;
 use super::guard::unpanicked;
+use super::hardware::Compiler;
 use super::kernel_cache::{self, KernelCache};
 use super::matrices::{self, MatrixUnits};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -129,6 +130,9 @@ impl Request {
         queue: wgpu::Queue,
     ) -> Result<Gpu> {
         let mut gpu = Gpu::new(device, queue, self.budget)?;
+        if let Some(adapter) = adapter {
+            gpu.compiler = Compiler::of(adapter.get_info().backend, adapter.features());
+        }
         let adapter = adapter.filter(|_| !self.no_optional_features);
         gpu.matrix_units = adapter.and_then(|adapter| MatrixUnits::of(adapter, &gpu.device));
         gpu.cache =

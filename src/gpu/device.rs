@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::adapter::Adapter;
 use super::compose::GROUP_SIZE;
-use super::default_budget::default_budget;
 use super::guard::{self, unpanicked};
+use super::hardware::{Compiler, Hardware, default_budget};
 use super::kernel_cache::KernelCache;
 use super::matrices::MatrixUnits;
 use super::pipeline::Kernels;
@@ -40,6 +40,7 @@ pub struct Gpu {
     /// Its place among the engine's devices.
     pub number: usize,
     pub budget: Arc<Budget>,
+    pub(super) compiler: Compiler,
     pub matrix_units: Option<MatrixUnits>,
     /// The largest buffer that a kernel can bind.
     pub binding_limit: u64,
@@ -90,6 +91,7 @@ impl Gpu {
         let budget = budget.unwrap_or_else(|| default_budget(adapter.kind(), &device));
         let (limits, poll_timeout) = (device.limits(), poll_timeout(device.adapter_info().backend));
         Ok(Self {
+            compiler: Compiler::of(device.adapter_info().backend, device.features()),
             device,
             queue,
             kernels: Kernels::default(),
@@ -112,6 +114,10 @@ impl Gpu {
             #[cfg(test)]
             faults: Default::default(),
         })
+    }
+
+    pub fn hardware(&self) -> Hardware<'_> {
+        Hardware::of(&self.adapter, &self.device, self.compiler, self.matrix_units.is_some())
     }
 
     pub fn numbered(self, number: usize) -> Self {

@@ -26,7 +26,6 @@ pub struct Faults {
     /// The fault, and how many of its occasions are to pass first.
     armed: Mutex<Option<(Fault, usize)>>,
     drops_all: AtomicBool,
-    preferred: AtomicBool,
     pub submissions: std::sync::atomic::AtomicUsize,
     pub created_bytes: AtomicU64,
     /// Each kernel that was used, and whether its compilation had begun by then.
@@ -49,15 +48,6 @@ impl Faults {
         let output = work();
         *lock(&self.armed) = armed;
         output
-    }
-
-    /// Makes an automatic engine use this device for every join, software or not.
-    pub fn prefer(&self) {
-        self.preferred.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_preferred(&self) -> bool {
-        self.preferred.load(Ordering::Relaxed)
     }
 
     pub(super) fn note_use(&self, variant: &Variant, was_expected: bool) {

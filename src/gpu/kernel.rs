@@ -1,6 +1,6 @@
 //! A device's kernels, compiled on first use.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::compose::Variant;
 use super::device::Gpu;
@@ -36,6 +36,16 @@ impl Gpu {
             }
         }
         runtime::with_chores(chores, work).await
+    }
+
+    /// The median time that its kernels took to compile, once there are enough to tell.
+    pub fn seconds_a_kernel(&self) -> Option<f64> {
+        let seconds_of = |entry: &Arc<Mutex<Option<Kernel>>>| {
+            Some(entry.try_lock().ok()?.as_ref()?.compiling_seconds)
+        };
+        let mut seconds: Vec<f64> = lock(&self.kernels.0).values().filter_map(seconds_of).collect();
+        seconds.sort_by(f64::total_cmp);
+        (seconds.len() >= 3).then(|| seconds[seconds.len() / 2])
     }
 
     /// Writes the kernel cache, if there is one.

@@ -5,11 +5,11 @@ pub mod adapters;
 pub mod bindings;
 mod buffer;
 pub mod compose;
-mod default_budget;
 mod device;
 #[cfg(test)]
 pub mod faults;
 mod guard;
+pub mod hardware;
 mod kernel;
 mod kernel_cache;
 pub mod mapping;
@@ -23,6 +23,7 @@ pub mod sources;
 pub mod structs;
 mod submission;
 pub mod transfer;
+pub mod trial;
 
 pub use compose::GROUP_SIZE;
 pub use device::Gpu;

@@ -5,12 +5,14 @@ use std::sync::{Arc, Mutex};
 
 use super::bindings::Bindings;
 use super::compose::{Composed, Variant};
+use crate::base::runtime::Stopwatch;
 
 pub type Kernel = Arc<CompiledKernel>;
 
 pub struct CompiledKernel {
     pub(super) pipeline: wgpu::ComputePipeline,
     pub(super) bindings: Bindings,
+    pub(super) compiling_seconds: f64,
 }
 
 /// Each variant has its own lock, so that threads compile different ones at once and none twice.
@@ -23,6 +25,7 @@ pub fn compile(
     composed: &Composed,
     cache: Option<&wgpu::PipelineCache>,
 ) -> CompiledKernel {
+    let stopwatch = Stopwatch::start();
     let source = wgpu::ShaderSource::Wgsl(composed.wgsl.as_str().into());
     let checks = wgpu::ShaderRuntimeChecks {
         force_loop_bounding: false,
@@ -57,5 +60,5 @@ pub fn compile(
         },
         cache,
     });
-    CompiledKernel { pipeline, bindings }
+    CompiledKernel { pipeline, bindings, compiling_seconds: stopwatch.seconds() }
 }

@@ -99,6 +99,7 @@ pub const SOURCES: &[(&str, &str)] = embed![
     "gpu/scan_apply.wgsl",
     "gpu/scan_reduce.wgsl",
     "gpu/scan_span.wgsl",
+    "gpu/trial.wgsl",
     "measures/edit_limit.wgsl",
     "measures/margin.wgsl",
     "measures/norms.wgsl",

@@ -2,15 +2,17 @@
 
 use std::fmt;
 
-use super::rates::{GpuProfile, Rates};
+use super::profile::GpuProfile;
+use super::rates::{Host, Rates};
 use crate::base::algorithm::Algorithm;
-use crate::base::tuning::{Filter, Overrides};
+use crate::base::tuning::Filter;
 use crate::candidates::{Strategy, Workload};
+use crate::exec::{Price, Rival};
 
 /// What opening a GPU and compiling the first kernels takes.
 const OPENING_SECONDS: f64 = 0.4;
 
-/// Matrix units have to save this much, because their kernel is one more to compile and to probe.
+/// Matrix units have to save this much even where compiling is free, because they also need a probe.
 const LEAST_MATRIX_SAVING: f64 = 1e-3;
 
 /// What a join will run, and why. Its text may change between releases.
@@ -20,6 +22,7 @@ pub struct Plan {
     pub(crate) on_gpu: bool,
     pub(crate) device_reason: String,
     pub(crate) choice: Choice,
+    pub(crate) is_forced: bool,
 }
 
 impl Plan {
@@ -46,9 +49,9 @@ impl Plan {
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Choice { strategy, seconds, forced } = &self.choice;
+        let (strategy, seconds) = (&self.choice.strategy, self.choice.price.seconds());
         write!(f, "{} on {}: {}; ", self.algorithm(), self.device, self.device_reason)?;
-        let reason = if *forced { "as asked" } else { "the cheapest on a sample" };
+        let reason = if self.is_forced { "as asked" } else { "the cheapest on a sample" };
         write!(
             f,
             "{}, {reason}, with about {:.1e} candidates",
@@ -67,39 +70,67 @@ impl fmt::Display for Plan {
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub strategy: Strategy,
-    pub seconds: f64,
-    forced: bool,
+    pub price: Price,
 }
 
-/// The cheapest of `strategies` that an engine with these `rates` can run.
-pub fn choose(strategies: &[Strategy], overrides: &Overrides, rates: Rates) -> Option<Choice> {
-    let priced =
-        strategies.iter().filter_map(|strategy| Some((strategy, rates.seconds(strategy)?)));
-    let (strategy, seconds) = priced.min_by(|a, b| a.1.total_cmp(&b.1))?;
-    Some(Choice {
-        strategy: strategy.clone(),
-        seconds,
-        forced: overrides.algorithm != Algorithm::Auto,
+/// The cheapest of `strategies` that the CPU can run.
+pub fn choose_on_cpu(strategies: &[Strategy], host: Host) -> Option<Choice> {
+    cheapest(strategies, Rates::cpu(host), |_| 0.0)
+}
+
+/// The same on a GPU. Compiling counts only beyond a `credit` of seconds.
+///
+/// That credit is what a GPU saved earlier joins, or would have. So a series of joins compiles a
+/// kernel that none would repay alone, and loses about that kernel's price at most.
+pub fn choose_on_gpu(
+    strategies: &[Strategy],
+    gpu: &GpuProfile,
+    host: Host,
+    credit: f64,
+) -> Option<Choice> {
+    cheapest(strategies, Rates::gpu(gpu, host), |strategy| {
+        let needs_probe = strategy.matrix_kernel.is_some() && !strategy.is_built;
+        let least = if needs_probe { LEAST_MATRIX_SAVING } else { 0.0 };
+        (gpu.compiling_seconds(strategy) - credit).max(least)
     })
 }
 
-/// Whether a GPU pays. A closed one does once it would have saved its opening, counting what
-/// earlier joins `forwent` too: so many small joins never lose more than that much in all.
-pub fn gpu_pays(saving: f64, is_open: bool, forwent: f64) -> bool {
-    saving > 0.0 && (is_open || saving + forwent > OPENING_SECONDS)
+fn cheapest(
+    strategies: &[Strategy],
+    rates: Rates,
+    surcharge: impl Fn(&Strategy) -> f64,
+) -> Option<Choice> {
+    let priced = strategies.iter().filter_map(|strategy| {
+        let price = rates.price(strategy)?;
+        Some((strategy, Price { fixed: price.fixed + surcharge(strategy), ..price }))
+    });
+    let (strategy, price) = priced.min_by(|a, b| a.1.seconds().total_cmp(&b.1.seconds()))?;
+    Some(Choice { strategy: strategy.clone(), price })
 }
 
-/// As [`choose`], but matrix units have to repay their kernel.
-pub fn choose_on_gpu(
-    strategies: &[Strategy],
-    overrides: &Overrides,
-    gpu: GpuProfile,
-) -> Option<Choice> {
-    let best = choose(strategies, overrides, Rates::gpu(gpu))?;
-    // An index that was built for matrix units is chosen without them too.
-    let plain =
-        choose(strategies, overrides, Rates::gpu(GpuProfile { has_matrices: false, ..gpu }));
-    Some(plain.filter(|plain| plain.seconds - best.seconds <= LEAST_MATRIX_SAVING).unwrap_or(best))
+/// The seconds by which a GPU's choice beats the CPU's, if it does.
+pub fn saving(on_cpu: Option<&Choice>, on_gpu: Option<&Choice>) -> f64 {
+    match (on_cpu, on_gpu) {
+        (Some(cpu), Some(gpu)) => (cpu.price.seconds() - gpu.price.seconds()).max(0.0),
+        (None, _) => f64::INFINITY,
+        (_, None) => 0.0,
+    }
+}
+
+/// Whether a GPU that is still closed could repay its opening, given the `saving` of the best one.
+pub fn repays_opening(saving: f64, credit: f64) -> bool {
+    saving > 0.0 && saving + credit > OPENING_SECONDS
+}
+
+/// The credit of a GPU that is open. The price of opening it has covered its first kernels.
+pub fn credit_once_open(credit: f64) -> f64 {
+    credit + OPENING_SECONDS
+}
+
+/// The CPU as the rival of a GPU that runs `strategy`. A lap lasts for several batches.
+pub fn rival(strategy: &Strategy, host: Host) -> Rival {
+    let price = Rates::of_taking_over(host, strategy);
+    Rival { price, patience_seconds: 0.1, least_lap_seconds: 0.08, most_ratio: 3.0 }
 }
 
 /// Whether finding a match costs so much more than sorting it that an ordered output should collect

@@ -2,12 +2,15 @@
 
 mod choice;
 pub mod packed;
+mod profile;
 mod rates;
 #[cfg(test)]
 mod tests;
 pub mod vectors;
 
 pub use choice::{
-    Choice, Plan, choose, choose_on_gpu, gpu_pays, repays_regrouping, repays_sparing,
+    Choice, Plan, choose_on_cpu, choose_on_gpu, credit_once_open, repays_opening,
+    repays_regrouping, repays_sparing, rival, saving,
 };
-pub use rates::{GpuProfile, Rates};
+pub use profile::{GpuProfile, Slowdown};
+pub use rates::{Host, TRIAL_TURN, matrix_pair_seconds};

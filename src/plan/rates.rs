@@ -1,8 +1,10 @@
-//! Rough prices of work, from an H100 and its host's cores. They only have to rank strategies.
+//! Rough prices of work on an H100 and on its host's cores. A profile scales them to the engine at hand.
 
+use super::profile::{GpuProfile, Slowdown};
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
 use crate::candidates::{Strategy, Workload};
+use crate::exec::Price;
 
 /// From so many entries on, a GPU builds tables of segments sooner than the host does.
 pub const LEAST_DEVICE_ENTRIES: u64 = 1 << 18;
@@ -14,17 +16,32 @@ struct Rate {
     word: f64,
 }
 
-/// What the planner knows of a GPU and its host.
+/// A thread's turn in the [trial](crate::gpu::trial) of a GPU.
+pub const TRIAL_TURN: f64 = 5e-12;
+/// A pair on matrix units.
+const MATRICES: Rate = Rate { each: 0.25e-12, word: 0.008e-12 };
+
+impl Rate {
+    fn at(self, words: f64) -> f64 {
+        self.each + self.word * words
+    }
+}
+
+/// What a pair of sketches with so many axes takes on the matrix units of the reference GPU.
+pub fn matrix_pair_seconds(width: usize) -> f64 {
+    MATRICES.at(width as f64)
+}
+
+/// The cores that a join may use.
 #[derive(Clone, Copy)]
-pub struct GpuProfile {
+pub struct Host<'h> {
     pub threads: usize,
-    pub has_matrices: bool,
-    /// The most that a strategy may have to bind at once.
-    pub most_bytes: u64,
+    /// Of a search on them.
+    pub slowdown: &'h Slowdown,
 }
 
 #[derive(Clone, Copy)]
-pub struct Rates {
+pub struct Rates<'r> {
     /// Seconds for a nanosecond of one of the host's threads.
     host_nanosecond: f64,
     start: f64,
@@ -50,42 +67,47 @@ pub struct Rates {
     /// The most that a strategy may have to bind at once.
     most_bytes: u64,
     /// Of the CPU that redoes what a GPU leaves; `None` for the CPU itself.
-    helping_threads: Option<usize>,
+    helper: Option<Host<'r>>,
 }
 
-impl Rates {
-    pub fn gpu(GpuProfile { threads, has_matrices, most_bytes }: GpuProfile) -> Self {
+impl<'r> Rates<'r> {
+    pub fn gpu(gpu: &GpuProfile, host: Host<'r>) -> Self {
+        let picosecond = 1e-12 * gpu.slowdown.factor();
+        let rate = |each: f64, word: f64| Rate { each: each * picosecond, word: word * picosecond };
+        let on_matrices =
+            |slowdown: f64| Rate { each: MATRICES.each * slowdown, word: MATRICES.word * slowdown };
         Self {
-            host_nanosecond: 1e-9 / threads as f64,
+            host_nanosecond: 1e-9 / host.threads as f64,
             start: 1e-3,
             sorting: 0.8e-3,
-            sorted_item: 0.5e-9,
-            lookup: 3e-11,
-            scanned_word: 1.5e-12,
-            in_a_tree: Rate { each: 0.0, word: 4e-12 },
-            walked: Rate { each: 0.5e-12, word: 0.22e-12 },
-            differences: Rate { each: 0.15e-12, word: 0.083e-12 },
-            products: Rate { each: 0.2e-12, word: 0.062e-12 },
-            matrices: has_matrices.then_some(Rate { each: 0.25e-12, word: 0.008e-12 }),
-            survivor: Rate { each: 0.3e-9, word: 0.005e-9 },
-            signature: Rate { each: 0.25e-12, word: 0.2e-12 },
-            probe: 2e-10,
-            entry: 3e-12,
-            posting: 24e-12,
-            step: 3e-12,
-            most_bytes,
-            helping_threads: Some(threads),
+            sorted_item: 500.0 * picosecond,
+            lookup: 30.0 * picosecond,
+            scanned_word: 1.5 * picosecond,
+            in_a_tree: rate(0.0, 4.0),
+            walked: rate(0.5, 0.22),
+            differences: rate(0.15, 0.083),
+            products: rate(0.2, 0.062),
+            matrices: gpu.matrix_slowdown.as_ref().map(Slowdown::factor).map(on_matrices),
+            survivor: rate(300.0, 5.0),
+            signature: rate(0.25, 0.2),
+            probe: 200.0 * picosecond,
+            entry: 3.0 * picosecond,
+            posting: 24.0 * picosecond,
+            step: 3.0 * picosecond,
+            most_bytes: gpu.most_bytes,
+            helper: Some(host),
         }
     }
 
-    pub fn cpu(threads: usize) -> Self {
-        let unit = 1e-9 / threads as f64;
+    pub fn cpu(host: Host) -> Self {
+        let host_nanosecond = 1e-9 / host.threads as f64;
+        let unit = host_nanosecond * host.slowdown.factor();
         let rate = |each: f64, word: f64| Rate { each: each * unit, word: word * unit };
         Self {
-            host_nanosecond: unit,
+            host_nanosecond,
             start: 0.0,
             sorting: 0.0,
-            sorted_item: 100.0 * unit,
+            sorted_item: 100.0 * host_nanosecond,
             lookup: 20.0 * unit,
             scanned_word: 0.5 * unit,
             in_a_tree: rate(4.0, 0.3),
@@ -100,12 +122,20 @@ impl Rates {
             posting: 4.5 * unit,
             step: unit,
             most_bytes: u64::MAX,
-            helping_threads: None,
+            helper: None,
         }
     }
 
+    /// What it takes the CPU to go on with a `strategy` that a GPU began.
+    pub fn of_taking_over(host: Host, strategy: &Strategy) -> Price {
+        let filter =
+            if strategy.filter == Filter::Matrices { Filter::Products } else { strategy.filter };
+        let price = Self::cpu(host).price(&Strategy { filter, ..strategy.clone() });
+        price.expect("the CPU runs every filter but that on matrix units")
+    }
+
     /// `None` if this engine cannot run `strategy`.
-    pub(super) fn seconds(&self, strategy: &Strategy) -> Option<f64> {
+    pub(super) fn price(&self, strategy: &Strategy) -> Option<Price> {
         let work = &strategy.work;
         if strategy.is_packed {
             return Some(self.on_packed_records(strategy));
@@ -127,32 +157,24 @@ impl Rates {
             let words = work.copied_items * (work.item_words + work.compared_words);
             (work.sorted_items * 800.0 + words * 4.0 + work.rotating * 0.1) * self.host_nanosecond
         };
-        let helper = self.helping_threads.filter(|_| work.unsettled_share > 0.0).map(Self::cpu);
-        let redoing = helper.and_then(|cpu| {
-            let filter = if strategy.filter == Filter::Matrices {
-                Filter::Products
-            } else {
-                strategy.filter
-            };
+        let redoing = self.helper.filter(|_| work.unsettled_share > 0.0).map_or(0.0, |host| {
             let work = Workload { candidates: work.candidates * work.unsettled_share, ..*work };
-            cpu.seconds(&Strategy { filter, work, ..strategy.clone() })
+            Self::of_taking_over(host, &Strategy { work, ..strategy.clone() }).seconds()
         });
-        let is_halved = work.is_mutual && self.helping_threads.is_some();
+        let is_halved = work.is_mutual && self.helper.is_some();
         let pairs = work.candidates * if is_halved { 0.55 } else { 1.0 };
-        let comparing = pairs * (compared.each + compared.word * work.compared_words);
-        let seconds = self.start
-            + redoing.unwrap_or(0.0)
-            + preparing
-            + work.lookups * self.lookup
+        let comparing = pairs * compared.at(work.compared_words);
+        let searching = work.lookups * self.lookup
             + comparing.max(work.scanned_words * self.scanned_word)
-            + work.survivors * (self.survivor.each + self.survivor.word * work.item_words);
-        (strategy.least_bytes <= self.most_bytes).then_some(seconds)
+            + work.survivors * self.survivor.at(work.item_words);
+        let price = Price { fixed: self.start + preparing + redoing, searching };
+        (strategy.least_bytes <= self.most_bytes).then_some(price)
     }
 
     /// The host packs the records and fills the lists of prefixes, whichever engine searches.
-    fn on_packed_records(&self, Strategy { algorithm, work, .. }: &Strategy) -> f64 {
+    fn on_packed_records(&self, Strategy { algorithm, work, .. }: &Strategy) -> Price {
         let host = |nanoseconds: f64| nanoseconds * self.host_nanosecond;
-        let is_gpu = self.helping_threads.is_some();
+        let is_gpu = self.helper.is_some();
         let (listing, lookup, candidate, survivor) = match algorithm {
             Algorithm::Segments if is_gpu && work.sorted_items >= LEAST_DEVICE_ENTRIES as f64 => {
                 (self.sorting + work.sorted_items * self.sorted_item, self.probe, self.entry, 0.0)
@@ -164,20 +186,16 @@ impl Rates {
             Algorithm::AllPairs | Algorithm::PpJoin | Algorithm::GroupJoin => {
                 (host(150.0 * work.sorted_items), host(500.0), host(10.0), host(20.0))
             }
-            _ => (
-                0.0,
-                0.0,
-                self.signature.each + self.signature.word * work.compared_words,
-                16.0 * self.step,
-            ),
+            _ => (0.0, 0.0, self.signature.at(work.compared_words), 16.0 * self.step),
         };
-        2.0 * self.start
-            + host(work.copied_items * (100.0 + 4.0 * work.item_words))
-            + listing
-            + host(60.0 * work.host_lookups + 3.0 * work.host_entries)
-            + work.lookups * lookup
-            + work.candidates * candidate
-            + work.survivors * survivor
-            + work.steps * self.step
+        let packing = host(work.copied_items * (100.0 + 4.0 * work.item_words));
+        Price {
+            fixed: 2.0 * self.start + packing + listing,
+            searching: host(60.0 * work.host_lookups + 3.0 * work.host_entries)
+                + work.lookups * lookup
+                + work.candidates * candidate
+                + work.survivors * survivor
+                + work.steps * self.step,
+        }
     }
 }

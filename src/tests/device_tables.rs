@@ -14,8 +14,8 @@ fn the_cpu_finishes_a_join_whose_tables_only_the_device_had() {
     let hashes = Bits::shared((0..2 * PAIRS).map(hash).collect::<Vec<_>>(), 1).unwrap();
     let engine = Engine::builder().device(Device::Auto).build().unwrap();
     let gpu = engine.0.gpu().unwrap();
-    gpu.faults.prefer();
     let run = || {
+        super::believe_the_cpu_slow(&engine);
         let join = engine.self_join(&hashes, Hamming.within(2)).algorithm(Algorithm::Segments);
         let pairs = join.tuning(Tuning::new().segments_per_key(2)).unordered().pairs().wait();
         let pairs = pairs.unwrap();

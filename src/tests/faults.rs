@@ -83,7 +83,6 @@ fn hash_oracle(k: Option<usize>, most: u32) -> Rows {
 fn open(device: Device) -> (Engine, Arc<Gpu>) {
     let engine = Engine::builder().device(device).device_budget(1 << 20).build().unwrap();
     let gpu = engine.0.gpu().unwrap();
-    gpu.faults.prefer();
     (engine, gpu)
 }
 
@@ -287,6 +286,7 @@ fn sweep(fault: Fault, stride: usize) {
             let (label, mut found) =
                 (format!("{fault:?} {occasion}, {device:?}, {output:?}"), Vec::new());
             engine.trim();
+            super::believe_the_cpu_slow(&engine);
             gpu.faults.arm(fault, occasion);
             let outcome = run(output, &engine, &mut found);
             let has_struck = gpu.faults.has_struck();

@@ -19,9 +19,9 @@ fn the_cpu_finishes_mirrored_rounds() {
     let [cpu, engine] =
         [Device::Cpu, Device::Auto].map(|it| Engine::builder().device(it).build().unwrap());
     let gpu = engine.0.gpu().unwrap();
-    gpu.faults.prefer();
     for (items, predicate) in cases {
         let run = |engine: &Engine| {
+            super::believe_the_cpu_slow(engine);
             let join = engine.self_join(&items, predicate.clone()).algorithm(Algorithm::Signatures);
             let pairs = join.pairs().wait().unwrap();
             (pairs.iter().collect::<Vec<_>>(), pairs.stats().clone())

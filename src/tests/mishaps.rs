@@ -13,6 +13,7 @@ use crate::candidates::{PassRequest, PlannedJoin, Query, SearchKind, ThresholdSe
 use crate::data::vectors::norm::Norm;
 use crate::exec::sink::Detail;
 use crate::exec::*;
+use crate::gpu::Gpu;
 use crate::gpu::adapters::{Request, open};
 use crate::gpu::memory::{Allocator, Buffer, Scratch};
 use crate::measures::common::criterion::Criterion;
@@ -22,6 +23,14 @@ use crate::{Algorithm, Filter, Pairs, Tuning, Vectors};
 
 const RADIUS: f64 = 0.1;
 const WITHIN: Criterion = Criterion::Within(Norm::Euclidean, RADIUS);
+
+/// It races any GPU at once, for a batch or two in each lap.
+const EAGER_RIVAL: Rival = Rival {
+    price: Price { fixed: 0.0, searching: 0.0 },
+    patience_seconds: 0.0,
+    least_lap_seconds: 0.0,
+    most_ratio: f64::INFINITY,
+};
 
 fn walking(axes: usize) -> Overrides {
     Overrides {
@@ -172,9 +181,13 @@ fn pairs(
     let survey = query.survey(overrides, None, &control)?;
     let strategy = survey.strategies().last().unwrap();
     let planned = survey.plan(strategy, &control)?;
-    let SearchKind::Threshold(inner) = planned.search else { panic!("the join has a radius") };
-    let unlucky = Unlucky { inner, mishap, submissions: Arc::default() };
-    let planned = PlannedJoin { search: SearchKind::Threshold(Box::new(unlucky)), ..planned };
+    let search = match planned.search {
+        SearchKind::Threshold(inner) => {
+            SearchKind::Threshold(Box::new(Unlucky { inner, mishap, submissions: Arc::default() }))
+        }
+        best @ SearchKind::Best(_) => best,
+    };
+    let planned = PlannedJoin { search, ..planned };
     let executor = Executor::new(placement, Delivery::Collected, &meter, &control);
     let mut outputs = Outputs::new(executor, &planned, strategy.work);
     pollster::block_on(outputs.pairs(Format { distances: false, unordered }, HostLimit::new(None)))
@@ -186,8 +199,8 @@ fn sorted(pairs: &Pairs) -> Vec<(u32, u32)> {
     pairs
 }
 
-#[test]
-fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
+/// A self-join of a cloud, and its pairs.
+fn cloud() -> (VectorQuery<'static>, Vec<(u32, u32)>) {
     let mut random = fastrand::Rng::with_seed(1);
     let points: Vec<[f64; 3]> = (0..7000).map(|_| [(); 3].map(|()| random.f64())).collect();
     let is_near = |&(a, b): &(u32, u32)| {
@@ -201,12 +214,53 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
     };
     let expected: Vec<_> =
         (0..7000).flat_map(|a| (a + 1..7000).map(move |b| (a, b))).filter(is_near).collect();
+    let points = Vectors::shared(points.into_flattened(), 3).unwrap();
+    (VectorQuery::new(None, &points, WITHIN.into(), None), expected)
+}
+
+fn raced(gpu: &Arc<Gpu>) -> Placement {
+    Placement::GpuFirst { gpu: gpu.clone(), rival: EAGER_RIVAL }
+}
+
+#[test]
+fn whoever_wins_a_race_each_pair_comes_once_even_if_the_device_fails_in_it() {
+    let (query, expected) = cloud();
+    let gpu = Arc::new(open(&Request { budget: Some(1 << 20), ..Default::default() }).unwrap());
+    for (overrides, unordered) in
+        [(walking(3), true), (tiled(Algorithm::Directory, Filter::Products), false)]
+    {
+        for allowed in [3, 6, 12, usize::MAX] {
+            let found =
+                pairs(&query, &overrides, Mishap::DeviceFails(allowed), raced(&gpu), unordered)
+                    .unwrap();
+            let stats = found.stats();
+            assert!(sorted(&found) == expected, "{:?}, {allowed} submissions", overrides.tuning);
+            assert!((1..stats.batches()).contains(&stats.gpu_batches()), "{stats:?}");
+        }
+    }
+}
+
+#[test]
+fn the_nearest_are_the_same_after_a_race() {
+    let gpu = Arc::new(open(&Request { budget: Some(1 << 20), ..Default::default() }).unwrap());
+    // On a line, ties go to the lower id.
+    let points = Vectors::shared((0..9000).map(f64::from).collect::<Vec<_>>(), 1).unwrap();
     let query = VectorQuery::new(
         None,
-        &Vectors::new(points.as_flattened(), 3).unwrap(),
-        WITHIN.into(),
-        None,
+        &points,
+        Criterion::Within(Norm::Euclidean, f64::INFINITY).into(),
+        Some(1),
     );
+    let overrides = Overrides { algorithm: Algorithm::Tree, ..Overrides::default() };
+    let found =
+        pairs(&query, &overrides, Mishap::DeviceFails(usize::MAX), raced(&gpu), false).unwrap();
+    assert!(found.iter().eq((0..9000u32).map(|id| (id, id.abs_diff(1)))));
+    assert!((1..found.stats().batches()).contains(&found.stats().gpu_batches()));
+}
+
+#[test]
+fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
+    let (query, expected) = cloud();
     let gpu = Arc::new(open(&Request { budget: Some(1 << 20), ..Default::default() }).unwrap());
 
     let mut ways = vec![
@@ -220,7 +274,10 @@ fn the_cpu_finishes_what_a_failed_device_began_and_repeats_nothing() {
         gpu.matrix_units.as_ref().map(|_| (tiled(Algorithm::Directory, Filter::Matrices), true)),
     );
     for (overrides, unordered) in ways {
-        let placement = Placement::GpuThenCpu(gpu.clone());
+        let placement = Placement::GpuFirst {
+            gpu: gpu.clone(),
+            rival: Rival { patience_seconds: f64::INFINITY, ..EAGER_RIVAL },
+        };
         let run = |allowed| {
             pairs(&query, &overrides, Mishap::DeviceFails(allowed), placement.clone(), unordered)
                 .unwrap()

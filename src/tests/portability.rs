@@ -101,6 +101,7 @@ fn main() {
 fn kernels() -> Vec<Variant> {
     let mut all = vec![
         crate::exec::sink::sorting_variant(),
+        crate::gpu::trial::variant(),
         device_rows::placing_variant(false),
         device_rows::placing_variant(true),
         full_rows::variant(false),

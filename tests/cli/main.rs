@@ -1,5 +1,7 @@
 //! The command line, run as a user would.
 
+#[cfg(target_os = "linux")]
+mod automatic;
 mod clusters;
 mod doubts;
 mod formats;

@@ -45,9 +45,9 @@ impl EngineBuilder {
 
     /// The most memory of each device for indexes, pools, staging and all running joins together.
     ///
-    /// On a discrete GPU the default is a quarter of its memory, up to 8 GiB, or 2 GiB where the back
-    /// end does not tell. On any other it is 512 MiB. The least is 1 MiB. Larger
-    /// inputs are joined block against block.
+    /// The default is a quarter of the memory that the device draws on, up to 8 GiB: a discrete GPU's
+    /// own, or else what the host has available when the device is opened. A discrete GPU gets 2 GiB
+    /// where the back end does not tell. The least is 1 MiB. Larger inputs are joined block against block.
     pub fn device_budget(mut self, bytes: u64) -> Self {
         self.request.budget = Some(bytes);
         self
@@ -134,7 +134,7 @@ impl EngineBuilder {
             host_limit,
             workers,
             gpus: Default::default(),
-            forwent: Default::default(),
+            experience: Default::default(),
         }))
     }
 }

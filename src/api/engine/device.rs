@@ -12,7 +12,8 @@ use crate::gpu::adapters::{self, Request};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// A hardware GPU for joins that earn it, and the CPU for the rest and if the GPU fails.
+    /// A hardware GPU for joins that earn it, and the CPU for the rest. The CPU also takes over if the
+    /// GPU fails or proves slower, and works beside one that is about as fast.
     ///
     /// The environment variable `SIMJOIN_DEVICE` replaces this choice, and no other.
     #[default]

@@ -3,6 +3,7 @@
 pub mod builder;
 mod decision;
 mod device;
+pub mod experience;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -10,6 +11,7 @@ use crate::base::error::Result;
 use crate::base::runtime::Workers;
 use crate::gpu::Gpu;
 use crate::gpu::adapters::Request;
+use experience::Experience;
 
 pub use builder::EngineBuilder;
 pub use device::Device;
@@ -38,8 +40,7 @@ pub(crate) struct Shared {
     pub host_limit: Option<u64>,
     pub workers: Workers,
     gpus: OnceLock<Result<Vec<Arc<Gpu>>>>,
-    /// The seconds that a GPU would have saved so far, had it been open.
-    forwent: Mutex<f64>,
+    pub experience: Mutex<Experience>,
 }
 
 impl Engine {

@@ -32,7 +32,7 @@ impl<'a> Join<'a> {
             meter.time(Stage::Plan, || query.survey(overrides, device.as_ref(), control))?;
         let decision =
             meter.time(Stage::Plan, || engine.decide(survey.strategies(), overrides, control))?;
-        engine.record(&decision);
+        tracing::debug!(plan = %decision.plan);
         let (plan, gpus) = (&decision.plan, decision.placement.gpus());
         // Any scratch that the survey used is still in the pool.
         let held = engine.open_gpus().iter().map(|gpu| gpu.allocated_bytes()).max().unwrap_or(0);
@@ -46,10 +46,11 @@ impl<'a> Join<'a> {
 
         let strategy = &plan.choice.strategy;
         let planned = survey.plan(strategy, control)?;
-        let executor = Executor::new(decision.placement, delivery, &meter, control);
+        let executor = Executor::new(decision.placement.clone(), delivery, &meter, control);
         let result = output(&mut Outputs::new(executor, &planned, strategy.work)).await?;
         // A long comparison gives up when the join is cancelled, which leaves the result wrong.
         control.check()?;
+        engine.learn(&decision, &meter.snapshot());
         engine.open_gpus().iter().for_each(|gpu| gpu.save_kernels());
         control.report(1.0);
         Ok(result)

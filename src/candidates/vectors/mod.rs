@@ -19,6 +19,7 @@ pub mod nearest;
 pub mod own_radii;
 pub mod panel;
 pub mod probe;
+mod probe_buffers;
 pub mod profile;
 pub mod radius;
 pub mod rotation;

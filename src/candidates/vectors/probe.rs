@@ -4,28 +4,24 @@
 //! put just inside or outside the threshold, by the error that the margins allow. A search for the
 //! nearest also relies on small whole numbers having exact products.
 
-use std::array::from_fn;
-
-use bytemuck::Zeroable;
-
-use super::device::tiles::{self, SketchesUniform};
-use super::nearest::bags::kernels::{Bag, Entry, RungUniform};
-use super::panel::{PANEL, Row, TileShape};
+use super::device::tiles;
+use super::nearest::bags::kernels::{Bag, Entry};
+use super::probe_buffers::{
+    BAG_WORDS, ENTRY_WORDS, MOST_SURVIVORS, POINTS, ProbeBuffers, ProbeWork,
+};
 use super::profile::EXACT_SQUARE;
-use super::sketch::{Sketcher, product_error};
+use super::sketch::product_error;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::runtime::{block_on, lock};
 use crate::base::tuning::Filter;
 use crate::data::vectors::half::Half;
-use crate::exec::WorkItem;
-use crate::exec::sink::{BatchUniform, Survivors};
+use crate::exec::sink::Survivors;
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::{MatrixKernel, MatrixUnits};
 use crate::gpu::memory::{Allocator, Scratch};
-use crate::gpu::{GROUP_SIZE, Gpu, Recorder};
+use crate::gpu::{GROUP_SIZE, Gpu, Recorder, trial};
 
-const POINTS: usize = GROUP_SIZE as usize;
 /// Wider sketches share one kernel.
 const MOST_WIDTH: usize = 288;
 
@@ -33,10 +29,40 @@ fn variant_of(units: &MatrixUnits, kernel: MatrixKernel) -> Variant {
     tiles::matrices_variant(units, kernel.width).with("NEAREST", kernel.has_own_reaches)
 }
 
+/// The narrowest form that runs the same code as `kernel`.
+pub fn shared_form(kernel: MatrixKernel) -> MatrixKernel {
+    MatrixKernel { width: kernel.width.min(MOST_WIDTH), ..kernel }
+}
+
+/// What `kernel` takes for a pair that does not survive. The trial ends as soon as that is below `expected`.
+pub fn seconds_a_pair(
+    gpu: &Gpu,
+    kernel: MatrixKernel,
+    expected: f64,
+    control: &Control,
+) -> Result<f64> {
+    // A filter reads the last panel in place of any later one, so a tile can meet many candidates.
+    const WINDOW: u32 = 6144;
+    let units = gpu.matrix_units.as_ref().expect("they have passed the probe");
+    let (points, terms) = (vec![vec![1.0; kernel.width]; POINTS], [-1e6; POINTS]);
+    let pairs = f64::from(GROUP_SIZE * WINDOW);
+    Scratch::lend(gpu, control, |Scratch { allocator, .. }| {
+        let work = ProbeWork { groups: trial::MOST_GROUPS, window: WINDOW };
+        let buffers = ProbeBuffers::new(allocator, kernel, [(&points, &terms); 2], work)?;
+        let filter = gpu.kernel(variant_of(units, kernel))?;
+        Ok(block_on(trial::seconds_a_group(
+            allocator,
+            &filter,
+            &buffers.named(),
+            expected * pairs,
+        ))? / pairs)
+    })
+}
+
 /// Whether `gpu` has matrix units on which `kernel` is as accurate as the margins assume.
 pub fn has_sound_matrices(gpu: &Gpu, kernel: MatrixKernel, control: &Control) -> bool {
     let Some(units) = &gpu.matrix_units else { return false };
-    let kernel = MatrixKernel { width: kernel.width.min(MOST_WIDTH), ..kernel };
+    let kernel = shared_form(kernel);
     let variant = variant_of(units, kernel);
     if let Some(&is_sound) = lock(&units.is_sound).get(&variant) {
         return is_sound;
@@ -135,61 +161,16 @@ fn run(
     kernel: MatrixKernel,
     sides: [(&[Vec<f32>], &[f32]); 2],
 ) -> Result<Vec<bool>> {
-    let shape = TileShape { filter: Filter::Matrices, width: kernel.width, rotated: false };
-    let sketch = |side: usize| {
-        let ((points, terms), panel_words) = (sides[side], Sketcher::panel_words(shape));
-        let mut words = vec![0; POINTS / PANEL * panel_words];
-        for (first, words) in (0..).step_by(PANEL).zip(words.chunks_mut(panel_words)) {
-            let mut panel: Vec<Row> = vec![from_fn(|at| terms[first + at])];
-            panel.extend((0..shape.width).map(|axis| from_fn(|at| points[first + at][axis])));
-            Sketcher::store(shape.filter, &panel, words);
-        }
-        allocator.filled(&words)
-    };
-    let (len, capacity) = (GROUP_SIZE, (POINTS * POINTS / PANEL) as u32);
-    let (left, right, survivors) = (sketch(0)?, sketch(1)?, allocator.words(3 * capacity)?);
-    let width = shape.width as u32;
-    let sketches = allocator.uniform(&SketchesUniform {
-        left_len: len,
-        right_len: len,
-        width,
-        later_only: 0,
-        reach: 0.0,
-    })?;
-    let batch = BatchUniform { run_capacity: capacity, item_count: 1, ..Zeroable::zeroed() };
-    let batch = allocator.uniform(&batch)?;
-    let items =
-        allocator.filled(bytemuck::cast_slice(&[WorkItem { tile: 0, skip: 0, take: len }]))?;
-    // For the form with own reaches: one rung of all candidates, and a reach of 0 for each query.
-    let rung = allocator.uniform(&RungUniform {
-        capacity: len,
-        end_query: len,
-        end_candidate: len,
-        window: len,
-        ..Zeroable::zeroed()
-    })?;
-    let (bag_words, entry_words) = (POINTS * size_of::<Bag>() / 4, 2 * len * len);
-    let (bags, entries) = (allocator.filled(&vec![0; bag_words])?, allocator.words(entry_words)?);
-    let reaches = allocator.filled(&[0; POINTS])?;
-    let mut buffers = vec![
-        ("rung", &rung),
-        ("bags", &bags),
-        ("entries", &entries),
-        ("reaches", &reaches),
-        ("batch", &batch),
-        ("items", &items),
-        ("survivors", &survivors),
-        ("sketches", &sketches),
-    ];
-    buffers.extend(tiles::buffers([&left, &right]));
-
+    let own =
+        ProbeBuffers::new(allocator, kernel, sides, ProbeWork { groups: 1, window: GROUP_SIZE })?;
+    let (buffers, ProbeBuffers { bags, entries, survivors, .. }) = (own.named(), &own);
     let filter = allocator.gpu.kernel(filter)?;
     let probe = |recorder: &mut Recorder| recorder.dispatch(&filter, 1, &buffers);
     let status = block_on(allocator.run("the probe of the matrix units", probe))?;
     let mut passed = vec![false; POINTS * POINTS];
     if kernel.has_own_reaches {
-        let bags = block_on(allocator.fetch(&bags, bag_words as u64))?;
-        let entries = block_on(allocator.fetch(&entries, entry_words.into()))?;
+        let bags = block_on(allocator.fetch(bags, BAG_WORDS as u64))?;
+        let entries = block_on(allocator.fetch(entries, ENTRY_WORDS.into()))?;
         let contents = bytemuck::cast_slice::<_, Entry>(&entries).chunks(POINTS);
         let bags = bytemuck::cast_slice::<_, Bag>(&bags).iter().zip(contents);
         for ((bag, entries), passed) in bags.zip(passed.chunks_mut(POINTS)) {
@@ -198,7 +179,7 @@ fn run(
         }
         return Ok(passed);
     }
-    let words = block_on(allocator.fetch(&survivors, (3 * capacity).into()))?;
+    let words = block_on(allocator.fetch(survivors, (3 * MOST_SURVIVORS).into()))?;
     for entry in bytemuck::cast_slice::<_, Survivors>(&words).iter().take(status.survivors as usize)
     {
         let pairs = passed.iter_mut().skip(entry.query as usize * POINTS + entry.first as usize);

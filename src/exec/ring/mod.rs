@@ -152,8 +152,10 @@ impl<'r> Ring<'r> {
         let seconds = submitted
             .seconds()
             .min(std::mem::replace(&mut self.idle, Stopwatch::start()).seconds());
+        let least = least_seconds.max(waited.seconds());
         self.allocator.meter.update(|stats| {
-            stats.load_of(gpu.number).into_iter().for_each(|load| load.seconds += seconds)
+            let load = stats.load_of(gpu.number);
+            load.into_iter().for_each(|load| load.timing.add(batch.weight, least..=seconds));
         });
         let requeued = match finished.map(|finished| finished.status) {
             None => {
@@ -162,7 +164,6 @@ impl<'r> Ring<'r> {
             }
             Some(status) => {
                 let fill = slot.fill(&status).max(chunk_fill);
-                let least = least_seconds.max(waited.seconds());
                 work.pacer.observe(batch.weight, fill, least..=submitted.seconds());
                 if fill <= 1.0 {
                     let on_device = work.sink.on_device().map(|sink| &*sink);

@@ -3,34 +3,37 @@
 //! One thread serves all devices, and waits for none while another has a batch ready. A device works
 //! through a group of pairs. With none left to take, it takes a pair from another's group, and at last
 //! shares another's pair: both then hold its blocks, and draw batches from one ledger.
+//! The CPU is one more worker, which rests while a device serves, unless it wins a race.
+
+mod laps;
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::blocks::BlockPair;
-use super::candidates::{Sharing, Traits};
-use super::cpu_lane::CpuLane;
-use super::lane::Work;
-use super::ledger::Ledger;
-use super::pacer::Pacer;
-use super::pass::between;
-use super::ring::{Ring, RingRoom, SlotSize};
-use super::roster::Roster;
-use super::schedule::{Group, Schedule};
-use super::sink::Sink;
 use crate::base::error::{Error, Result};
+use crate::base::runtime::Stopwatch;
 use crate::base::stats::{Meter, Stage};
 use crate::base::{headroom, runtime};
+use crate::exec::blocks::BlockPair;
+use crate::exec::candidates::{Sharing, Traits};
+use crate::exec::cpu_lane::CpuLane;
+use crate::exec::lane::Work;
+use crate::exec::ledger::Ledger;
+use crate::exec::pacer::Pacer;
+use crate::exec::pass::between;
+use crate::exec::ring::{Ring, RingRoom, SlotSize};
+use crate::exec::roster::Roster;
+use crate::exec::schedule::{Group, Schedule};
+use crate::exec::sink::Sink;
 use crate::gpu::Gpu;
-use crate::gpu::adapter::AdapterKind;
 use crate::gpu::memory::Allocator;
 
 /// How long the thread rests when no device has a batch ready.
 const REST: Duration = Duration::from_micros(20);
-/// A software adapter takes seconds over a first batch of pairs with more words than this, and nothing
-/// can cancel a batch. So it starts without a sample, from the pacer's least weight.
-const MOST_WORDS_SAMPLED_IN_SOFTWARE: f64 = 32.0;
+/// The words that a first batch compares. Nothing has timed the engine on this work yet, and nothing
+/// can cancel a batch, so even the slowest has to be done with them in a moment.
+const SAMPLED_WORDS: f64 = (1 << 27) as f64;
 /// A ledger has a few spans for each tile of queries, and gathering them on all cores copies them.
 const LEDGER_BYTES_A_QUERY: usize = 4;
 
@@ -44,7 +47,8 @@ enum Lane<'l> {
 #[derive(Default)]
 struct Worker<'s> {
     gpu: Option<&'s Gpu>,
-    has_failed: bool,
+    /// Whether it takes its turns.
+    is_active: bool,
     pacer: Pacer,
     group: Group<'s>,
     lane: Option<Lane<'s>>,
@@ -75,6 +79,9 @@ pub struct Sweep<'s> {
     schedule: &'s Schedule<'s>,
     traits: Traits,
     meter: &'s Meter,
+    /// The stretch of the join's progress that it covers.
+    progress: Range<f64>,
+    /// The devices, and last the CPU.
     workers: Vec<Worker<'s>>,
     /// The numbers of the groups that no device has taken.
     untaken: Range<usize>,
@@ -86,6 +93,8 @@ pub struct Sweep<'s> {
     finished_queries: f64,
     all_queries: f64,
     matches: u64,
+    /// Its time so far, but for that of a stream's consumer.
+    seconds: f64,
 }
 
 fn queries_of(pair: &BlockPair) -> f64 {
@@ -94,14 +103,21 @@ fn queries_of(pair: &BlockPair) -> f64 {
 
 impl<'s> Sweep<'s> {
     /// With no `gpus`, it runs on the CPU.
-    pub fn new(schedule: &'s Schedule<'s>, gpus: &'s [Arc<Gpu>], meter: &'s Meter) -> Self {
-        let worker = |gpu| Worker { gpu, ..Worker::default() };
-        let devices = gpus.iter().map(|gpu| Some(&**gpu)).chain(gpus.is_empty().then_some(None));
+    pub fn new(
+        schedule: &'s Schedule<'s>,
+        gpus: &'s [Arc<Gpu>],
+        meter: &'s Meter,
+        progress: Range<f64>,
+    ) -> Self {
+        let devices =
+            gpus.iter().map(|gpu| Worker { gpu: Some(gpu), is_active: true, ..Worker::default() });
+        let cpu = Worker { is_active: gpus.is_empty(), ..Worker::default() };
         Self {
             schedule,
             traits: schedule.pass.candidates.traits(),
             meter,
-            workers: devices.map(worker).collect(),
+            progress,
+            workers: devices.chain([cpu]).collect(),
             untaken: 0..schedule.group_count(),
             returned: Vec::new(),
             open: Vec::new(),
@@ -109,35 +125,52 @@ impl<'s> Sweep<'s> {
             finished_queries: 0.0,
             all_queries: schedule.queries() as f64,
             matches: 0,
+            seconds: 0.0,
         }
     }
 
-    /// Gives `sink` every match of the schedule, which is the given stretch of the join's `progress`.
-    pub async fn run<'r: 's>(
-        mut self,
-        roster: &mut Roster<'r>,
-        progress: Range<f64>,
-        sink: &mut dyn Sink,
-    ) -> Result<()> {
+    /// Gives `sink` every match of the schedule.
+    pub async fn run<'r: 's>(mut self, roster: &mut Roster<'r>, sink: &mut dyn Sink) -> Result<()> {
         while !self.is_done() {
-            let mut has_moved = false;
-            for at in 0..self.workers.len() {
-                roster.control.check()?;
-                match self.turn(at, roster, sink).await {
-                    Ok(false) => continue,
-                    Ok(true) => {}
-                    Err(Failure::Sink(error)) => return Err(error),
-                    Err(Failure::Worker(error)) => self.lose(at, roster, error)?,
-                }
-                has_moved = true;
-                roster.report(between(&progress, self.fraction_done()));
-                roster.pause().await;
-            }
-            if !has_moved {
-                self.meter.timed(Stage::Search, runtime::sleep(REST)).await;
-            }
+            self.round(roster, sink).await?;
+            self.race_if_due(roster, sink).await?;
         }
         Ok(())
+    }
+
+    /// Gives each worker a turn, and returns whether any did anything.
+    async fn round<'r: 's>(
+        &mut self,
+        roster: &mut Roster<'r>,
+        sink: &mut dyn Sink,
+    ) -> Result<bool> {
+        let mut has_moved = false;
+        for at in 0..self.workers.len() {
+            roster.control.check()?;
+            // A device that has just been served may be ready again before the CPU's batch would end.
+            let gives_way = has_moved && self.workers[at].gpu.is_none();
+            if !self.workers[at].is_active || gives_way {
+                continue;
+            }
+            let stopwatch = Stopwatch::start();
+            let turn = self.turn(at, roster, sink).await;
+            self.seconds += stopwatch.seconds();
+            match turn {
+                Ok(false) => continue,
+                Ok(true) => {}
+                Err(Failure::Sink(error)) => return Err(error),
+                Err(Failure::Worker(error)) => self.lose(at, roster, error)?,
+            }
+            has_moved = true;
+            roster.report(between(&self.progress, self.fraction_done()));
+            roster.pause().await;
+        }
+        if !has_moved {
+            let stopwatch = Stopwatch::start();
+            self.meter.timed(Stage::Search, runtime::sleep(REST)).await;
+            self.seconds += stopwatch.seconds();
+        }
+        Ok(has_moved)
     }
 
     fn is_done(&self) -> bool {
@@ -160,11 +193,11 @@ impl<'s> Sweep<'s> {
         roster: &Roster<'s>,
         sink: &mut dyn Sink,
     ) -> Result<bool, Failure> {
-        let begins = self.workers[at].lane.is_none() && !self.workers[at].has_failed;
+        let begins = self.workers[at].lane.is_none();
         if begins {
             self.begin(at, roster, sink).await.map_err(Failure::Worker)?;
         }
-        let is_alone = self.workers.iter().filter(|worker| !worker.has_failed).count() == 1;
+        let is_alone = self.workers.iter().filter(|worker| worker.is_active).count() == 1;
         let (done, meter) = (self.fraction_done(), self.meter);
         let Worker { pacer, lane: Some(lane), pair_number: number, .. } = &mut self.workers[at]
         else {
@@ -231,9 +264,8 @@ impl<'s> Sweep<'s> {
             open_lane(self.schedule, pair, gpu, roster, self.meter, sink).await?;
         let worker = &mut self.workers[at];
         if known.is_none() {
-            let is_slow = gpu.is_some_and(|gpu| gpu.adapter.kind() == AdapterKind::Software)
-                && self.traits.compared_words > MOST_WORDS_SAMPLED_IN_SOFTWARE;
-            if worker.pacer.has_measured() || is_slow {
+            ledger.limit_sample((SAMPLED_WORDS / self.traits.compared_words.max(1.0)) as u64);
+            if worker.pacer.has_measured() {
                 ledger.skip_sample();
             }
             worker.group.pop_front();
@@ -262,22 +294,27 @@ impl<'s> Sweep<'s> {
         !self.workers[at].group.is_empty()
     }
 
-    /// Leaves the work of a failed device to the others; or to the CPU, if it was the last.
     fn lose(&mut self, at: usize, roster: &mut Roster, error: Error) -> Result<()> {
-        let worker = &mut self.workers[at];
-        let number = worker.lane.take().map(|_| worker.pair_number);
-        let Some(gpu) = worker.gpu.take() else { return Err(error) };
+        let Some(gpu) = self.workers[at].gpu else { return Err(error) };
         roster.lose(gpu, error)?;
-        (worker.has_failed, worker.pacer) = (!roster.leased_gpus().is_empty(), Pacer::default());
+        self.dismiss(at);
+        Ok(())
+    }
+
+    /// Leaves a worker's work to the others; or to the CPU, if it was the last.
+    fn dismiss(&mut self, at: usize) {
+        let Worker { mut group, lane, pair_number, .. } = std::mem::take(&mut self.workers[at]);
+        let number = lane.map(|_| pair_number);
         if let Some(place) = self.open.iter().position(|open| Some(open.number) == number) {
             self.open[place].ledger.recall(at);
             if self.traits.sharing == Sharing::Queries {
-                worker.group.push_front(self.open.swap_remove(place).pair);
+                group.push_front(self.open.swap_remove(place).pair);
             }
         }
-        self.returned
-            .extend(Some(std::mem::take(&mut worker.group)).filter(|group| !group.is_empty()));
-        Ok(())
+        self.returned.extend(Some(group).filter(|group| !group.is_empty()));
+        if let [devices @ .., cpu] = &mut self.workers[..] {
+            cpu.is_active |= devices.iter().all(|worker| worker.gpu.is_none());
+        }
     }
 }
 
