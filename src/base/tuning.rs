@@ -17,6 +17,9 @@ pub enum Filter {
     Products,
     /// As `Products`, in half precision on a GPU's matrix units.
     Matrices,
+    /// As `Products`, on coordinates rounded to 8 bits. Any device can run it, and it is fast on
+    /// those that have an instruction for such products.
+    Bytes,
 }
 
 /// How a GPU verifies the candidate sets that the CPU has filtered.

@@ -6,11 +6,12 @@ use std::str::FromStr;
 use super::error::Error;
 use super::tuning::{Filter, Tuning, VerifyKernel};
 
-const FILTERS: [(&str, Filter); 4] = [
+const FILTERS: [(&str, Filter); 5] = [
     ("per-query", Filter::PerQuery),
     ("differences", Filter::Differences),
     ("products", Filter::Products),
     ("matrices", Filter::Matrices),
+    ("bytes", Filter::Bytes),
 ];
 
 const INTERSECTIONS: [(&str, VerifyKernel); 3] = [
@@ -60,7 +61,7 @@ value!(bool, "yes or no", |text| ["no", "yes"].contains(&text).then_some(text ==
 });
 value!(
     Filter,
-    "per-query, differences, products or matrices",
+    "per-query, differences, products, matrices or bytes",
     |text| named(&FILTERS, text),
     |own| name_of(&FILTERS, own)
 );

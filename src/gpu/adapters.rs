@@ -4,6 +4,7 @@ use std::panic::catch_unwind;
 use std::path::PathBuf;
 
 use super::adapter::{Adapter, AdapterKind, PowerPreference};
+use super::byte_products;
 use super::device::Gpu;
 use super::guard::unpanicked;
 use super::kernel_cache::{self, KernelCache};
@@ -129,6 +130,7 @@ impl Request {
         queue: wgpu::Queue,
     ) -> Result<Gpu> {
         let mut gpu = Gpu::new(device, queue, self.budget)?;
+        gpu.has_byte_products = byte_products::are_fast(adapter, &gpu.device);
         let adapter = adapter.filter(|_| !self.no_optional_features);
         gpu.matrix_units = adapter.and_then(|adapter| MatrixUnits::of(adapter, &gpu.device));
         gpu.cache =

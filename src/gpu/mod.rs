@@ -4,6 +4,7 @@ pub mod adapter;
 pub mod adapters;
 pub mod bindings;
 mod buffer;
+mod byte_products;
 pub mod compose;
 mod default_budget;
 mod device;

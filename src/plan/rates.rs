@@ -19,6 +19,8 @@ struct Rate {
 pub struct GpuProfile {
     pub threads: usize,
     pub has_matrices: bool,
+    /// Whether four products of bytes take one instruction.
+    pub has_byte_products: bool,
     /// The most that a strategy may have to bind at once.
     pub most_bytes: u64,
 }
@@ -39,6 +41,7 @@ pub struct Rates {
     differences: Rate,
     products: Rate,
     matrices: Option<Rate>,
+    bytes: Rate,
     survivor: Rate,
     /// Of packed records: a signature, a probe of a table, an entry of segments and of prefixes, and a
     /// step of a comparison.
@@ -54,7 +57,7 @@ pub struct Rates {
 }
 
 impl Rates {
-    pub fn gpu(GpuProfile { threads, has_matrices, most_bytes }: GpuProfile) -> Self {
+    pub fn gpu(GpuProfile { threads, has_matrices, has_byte_products, most_bytes }: GpuProfile) -> Self {
         Self {
             host_nanosecond: 1e-9 / threads as f64,
             start: 1e-3,
@@ -67,6 +70,7 @@ impl Rates {
             differences: Rate { each: 0.15e-12, word: 0.083e-12 },
             products: Rate { each: 0.2e-12, word: 0.062e-12 },
             matrices: has_matrices.then_some(Rate { each: 0.25e-12, word: 0.008e-12 }),
+            bytes: Rate { each: 0.15e-12, word: if has_byte_products { 0.021e-12 } else { 0.2e-12 } },
             survivor: Rate { each: 0.3e-9, word: 0.005e-9 },
             signature: Rate { each: 0.25e-12, word: 0.2e-12 },
             probe: 2e-10,
@@ -93,6 +97,7 @@ impl Rates {
             differences: rate(0.1, 0.045),
             products: rate(0.1, 0.035),
             matrices: None,
+            bytes: rate(0.1, 0.036),
             survivor: rate(25.0, 0.5),
             signature: rate(0.1, 0.22),
             probe: 80.0 * unit,
@@ -115,6 +120,7 @@ impl Rates {
             Filter::PerQuery => self.walked,
             Filter::Differences => self.differences,
             Filter::Products => self.products,
+            Filter::Bytes => self.bytes,
             // The CPU reads the sketch that an index has made for matrix units as any other.
             Filter::Matrices => self.matrices.or(strategy.is_built.then_some(self.products))?,
         };

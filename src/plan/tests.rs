@@ -8,7 +8,7 @@ use crate::base::algorithm::Algorithm;
 use crate::base::tuning::{Filter, Overrides};
 use crate::candidates::{Strategy, Workload};
 
-const GPU: GpuProfile = GpuProfile { threads: 16, has_matrices: true, most_bytes: 1 << 30 };
+const GPU: GpuProfile = GpuProfile { threads: 16, has_matrices: true, has_byte_products: true, most_bytes: 1 << 30 };
 
 fn tiles(filter: Filter, candidates: f64) -> Strategy {
     Strategy {

@@ -58,7 +58,7 @@ fn pairs_at_the_radius_in_dimensions_that_are_no_multiple_of_a_tile() {
         // Without a prefix to hide behind, every axis goes through the filter's own arithmetic.
         let case = Case::new(&points, None, 0.3);
         for setup in &SETUPS[..2] {
-            for filter in [Filter::Differences, Filter::Products, Filter::Matrices] {
+            for filter in [Filter::Differences, Filter::Products, Filter::Bytes, Filter::Matrices] {
                 if filter != Filter::Matrices || setup.has_matrices() {
                     let whole =
                         Tuning::new().filter(filter).short_circuit(false).rotate_axes(false);

@@ -162,8 +162,8 @@ impl<'c> Case<'c> {
             (Algorithm::Directory, Filter::Differences, false),
             (Algorithm::Grid, Filter::Differences, false),
         ];
-        for filter in [Filter::Products, Filter::Matrices] {
-            if has_products && (filter == Filter::Products || setup.has_matrices()) {
+        for filter in [Filter::Products, Filter::Bytes, Filter::Matrices] {
+            if has_products && (filter != Filter::Matrices || setup.has_matrices()) {
                 ways.push((Algorithm::Grid, filter, false));
                 ways.extend((self.left.dimensions <= 4096).then_some((
                     Algorithm::Directory,

@@ -1,10 +1,13 @@
 // Makes a block's sketch from its records, a point for each thread. `candidates/vectors/sketch.rs`
 // derives the coefficients, and docs/exactness.md proves the terms.
 //
-// The sketch is for a filter by PRODUCTS or else by differences. It may be ROTATED, and in HALVES.
+// The sketch is for a filter by PRODUCTS or else by differences. It may be ROTATED, and in HALVES or BYTES.
 
 #include gpu/dispatch.wgsl
 #include measures/norms.wgsl
+#if BYTES
+#include candidates/vectors/bytes.wgsl
+#endif
 
 const PANEL = 32u;
 const LARGEST_HALF = 32768.0;
@@ -114,9 +117,16 @@ fn write_axes(point: u32, panel_start: u32, column: u32) -> Sizes {
             sketch[at] = words.x;
             sketch[at + 1u] = words.y;
             #else
+            #if BYTES
+            let quantised = quantised_from(values_$q);
+            values_$q = vec4f(quantised.bytes);
+            sizes.residual = add_all(sizes.residual, quantised.residuals);
+            sketch[panel_start + (first / 4u + $qu + 1u) * PANEL + column] = packed_bytes(quantised.bytes);
+            #else
             #for a 4
             sketch[panel_start + (first + 4u * $qu + $au + 1u) * PANEL + column] = bitcast<u32>(values_$q[$a]);
             #endfor
+            #endif
             #endif
             sizes.stored = add_all(sizes.stored, values_$q);
         }
@@ -154,9 +164,14 @@ fn main(invocation: Invocation) {
     // The last panel is filled up with copies of the last point.
     if place / PANEL <= (sketching.len - 1u) / PANEL {
         let point = min(place, sketching.len - 1u);
-        let panel_start = place / PANEL * (PANEL + PANEL * sketching.width / (1u + HALVES));
+        let panel_start = place / PANEL * (PANEL + PANEL * sketching.width / (1u + HALVES + 3u * BYTES));
         let sizes = write_axes(point, panel_start, place % PANEL);
-        sketch[panel_start + place % PANEL] = bitcast<u32>(term_of(sizes) + own_reach(point));
+        let term = term_of(sizes) + own_reach(point);
+        #if BYTES
+        sketch[panel_start + place % PANEL] = bitcast<u32>(whole(vec4f(term)).x);
+        #else
+        sketch[panel_start + place % PANEL] = bitcast<u32>(term);
+        #endif
     }
     sign_off(invocation);
 }

@@ -104,6 +104,7 @@ impl fmt::Display for Arrangement {
         let Some(TileShape { filter, width, rotated }) = self.tiles else { return Ok(()) };
         let arithmetic = match filter {
             Filter::Matrices => "f16 matrices",
+            Filter::Bytes => "8-bit products",
             Filter::Products => "f32 products",
             _ => "f32 differences",
         };

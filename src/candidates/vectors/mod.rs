@@ -7,6 +7,7 @@
 pub mod arrangement;
 mod blocks;
 mod cells;
+pub mod bytes;
 pub mod curve;
 pub mod device;
 pub mod frames;

@@ -21,7 +21,7 @@ impl TileShape {
     pub fn whole(filter: Filter, axes: usize, rotated: bool) -> Self {
         let unit = match (filter, axes) {
             (Filter::Matrices, 129..) => 32,
-            (Filter::Matrices, _) => 16,
+            (Filter::Matrices | Filter::Bytes, _) => 16,
             _ => 4,
         };
         Self { filter, width: axes.next_multiple_of(unit), rotated }

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::bytes;
 use super::grid::{Grid, MOST_AXES, SORTING_SLICES, TICKS};
 use super::rotation::Rotation;
 use crate::base::error::Result;
@@ -33,6 +34,8 @@ pub struct Profile {
     pub medians: Vec<f64>,
     /// A power of two of which the records' distances from the medians are small multiples.
     pub grain: Option<f64>,
+    /// How far from the medians nearly all record coordinates lie, along the widest axis.
+    pub spread: f64,
     /// Fitted by the first join that is large enough to gain from it.
     pub rotation: OnceLock<Rotation>,
     is_reordered: bool,
@@ -93,6 +96,7 @@ impl Profile {
             .map(|(at, column)| f64::from(frame.place(at, column.median()) as f32))
             .collect();
         let grain = grain(&columns, &frame, &medians);
+        let spread = columns.iter().map(|column| column.spread() * scale).fold(0.0, f64::max);
         columns.truncate(MOST_AXES);
         let window = adjacent / 1.5 * (1.0 + 0.5 / f64::from(SORTING_SLICES));
         let sliced_share = |column: &Column| {
@@ -113,6 +117,7 @@ impl Profile {
             sliced_shares: columns.iter().map(sliced_share).collect(),
             medians,
             grain,
+            spread,
             rotation: OnceLock::new(),
             is_reordered: reorder,
             points,
@@ -208,6 +213,10 @@ impl<'c> Column<'c> {
 
     fn median(&self) -> f64 {
         self.sorted[self.sorted.len() / 2]
+    }
+
+    fn spread(&self) -> f64 {
+        bytes::spread_of(self.values.iter().map(|value| value - self.median()))
     }
 
     fn variance(&self) -> f64 {

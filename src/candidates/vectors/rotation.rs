@@ -3,10 +3,13 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
+use super::bytes;
 use super::panel::{PANEL, Row};
 
 /// Rounds of orthogonal iteration. Axes that are only roughly principal cost a little speed.
 const ROUNDS: usize = 4;
+/// The widest axis is about the first, so it is sought among these.
+const LEADING_AXES: usize = 4;
 
 /// The rows that each is multiplied with, to tell whether axes are correlated.
 const PARTNERS: usize = 8;
@@ -19,6 +22,8 @@ pub struct Rotation {
     rows: Vec<f32>,
     /// No vector gets longer by more than this factor.
     pub stretch: f64,
+    /// How far from zero nearly all coordinates lie, along the widest of the leading axes.
+    pub spread: f64,
 }
 
 impl Rotation {
@@ -73,7 +78,10 @@ impl Rotation {
         };
         let row_sum = |a| rows.chunks(dimensions).map(|b| wide_dot(a, b).abs()).sum::<f64>();
         let eigenvalue = rows.par_chunks(dimensions).map(row_sum).reduce(|| 1.0, f64::max);
-        Self { dimensions, stretch: eigenvalue.sqrt() * (1.0 + 1e-9), rows }
+        let spread_along =
+            |row| bytes::spread_of(sample.chunks(dimensions).map(|point| dot(row, point).into()));
+        let spread = rows.chunks(dimensions).take(LEADING_AXES).map(spread_along).fold(0.0, f64::max);
+        Self { dimensions, stretch: eigenvalue.sqrt() * (1.0 + 1e-9), spread, rows }
     }
 
     pub fn axes(&self) -> usize {

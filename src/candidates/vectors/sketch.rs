@@ -12,6 +12,7 @@ use std::sync::Arc;
 use bytemuck::Zeroable;
 use fearless_simd::{Level, dispatch};
 
+use super::bytes::{self, Quantised, WORD_AXES};
 use super::panel::{PANEL, Row, TileShape};
 use super::profile::{EXACT_SQUARE, Profile};
 use super::rotation::Rotation;
@@ -67,6 +68,8 @@ pub struct Sketcher {
     pub shape: TileShape,
     /// Whether each query has a radius of its own, of which the terms can know nothing.
     any_radius: bool,
+    /// What centred records are multiplied by. An f32 holds it.
+    shrink: f64,
 }
 
 impl Sketcher {
@@ -74,7 +77,16 @@ impl Sketcher {
     pub const MOST_WIDTH: usize = 4096;
 
     pub fn new(profile: Arc<Profile>, norm: Norm, shape: TileShape, any_radius: bool) -> Self {
-        Self { profile, norm, shape, any_radius }
+        let shrink = match (shape.filter, profile.rotation.get().filter(|_| shape.rotated)) {
+            (Filter::Bytes, Some(rotation)) => bytes::steps_a_unit(&profile, rotation.spread, None),
+            (Filter::Bytes, None) => bytes::steps_a_unit(&profile, profile.spread, profile.grain),
+            // A frame for any radius has no far records, and its margin is more sensitive to the
+            // small values that halves flush to zero.
+            _ if any_radius => 1.0,
+            // This brings every centred record within the range of a half.
+            _ => 1.0 / 16.0,
+        };
+        Self { profile, norm, shape, any_radius, shrink }
     }
 
     pub fn rotation(&self) -> Option<&Rotation> {
@@ -91,13 +103,13 @@ impl Sketcher {
         if self.shape.filter == Filter::Differences {
             return self.margin(radii).outer;
         }
-        ((self.shrink() * self.stretched(radii.outer)).powi(2) / 2.0 * SPARE) as f32
+        ((self.shrink * self.stretched(radii.outer)).powi(2) / 2.0 * SPARE) as f32
     }
 
     /// For a filter by products with `any_radius`: its reach, for each unit of the radius's square
     /// in the frame.
     pub fn product_scale(&self) -> f64 {
-        (self.shrink() * SPARE).powi(2) * (1.0 + RADIUS_SHARE) * self.for_exact_partners() / 2.0
+        (self.shrink * SPARE).powi(2) * (1.0 + RADIUS_SHARE) * self.for_exact_partners() / 2.0
             * SPARE
     }
 
@@ -115,15 +127,17 @@ impl Sketcher {
         }
         // A record's own rounding is relative to its distance from the frame's centre, not the median.
         let recording = if precision == Precision::Rounded { HOST_ROUNDING } else { 0.0 };
-        let off_centre = Norm::Euclidean.of(self.profile.medians.iter().copied()) * self.shrink();
+        let off_centre = Norm::Euclidean.of(self.profile.medians.iter().copied()) * self.shrink;
+        // A compiler may scale a record and the median before it subtracts them, which rounds for bytes.
+        let scaling = if self.shape.filter == Filter::Bytes { 2.0 * DEVICE_ROUNDING } else { 0.0 };
         let [linear, quadratic] = self.error_weights();
         let shares = if self.grain().is_some() { 5.0 } else { 3.0 };
         let growth = Norm::error_factor(frame.axes.len());
         let squaring = (width + 4) as f64 * DEVICE_ROUNDING;
         let grain = self.grain().filter(|_| precision == Precision::Lattice).unwrap_or(0.0);
         SketchingUniform {
-            shrink: self.shrink() as f32,
-            error_base: (self.placing_error() + recording * off_centre * self.stretch()) as f32,
+            shrink: self.shrink as f32,
+            error_base: (self.placing_error() + (recording + scaling) * off_centre * self.stretch()) as f32,
             error_slope: (self.relative_error(DEVICE_ROUNDING) + recording * self.stretch()) as f32,
             growth: growth as f32,
             linear: linear as f32,
@@ -131,7 +145,7 @@ impl Sketcher {
             rounding_share: (shares * product_error(self.shape.filter, width) + squaring) as f32,
             grains_a_unit: if grain > 0.0 { grain.recip() as f32 } else { 0.0 },
             exact_square: (EXACT_SQUARE * grain * grain) as f32,
-            reach_scale: ((self.shrink() * self.stretch() * SPARE).powi(2) / 2.0 * SPARE) as f32,
+            reach_scale: ((self.shrink * self.stretch() * SPARE).powi(2) / 2.0 * SPARE) as f32,
             ..uniform
         }
     }
@@ -155,7 +169,12 @@ impl Sketcher {
 
     /// The words of a panel on a device.
     pub fn panel_words(shape: TileShape) -> usize {
-        PANEL + PANEL * shape.width / if shape.filter == Filter::Matrices { 2 } else { 1 }
+        let axes_a_word = match shape.filter {
+            Filter::Bytes => WORD_AXES,
+            Filter::Matrices => 2,
+            _ => 1,
+        };
+        PANEL + PANEL * shape.width / axes_a_word
     }
 
     /// About how much a point adds to the square of the radius at which pairs survive. `square` is
@@ -165,9 +184,15 @@ impl Sketcher {
             return 0.0;
         }
         let rounding = if self.shape.filter == Filter::Matrices { 0.0002 } else { 0.0 };
-        let square = f64::from(square) * self.shrink().powi(2);
+        let square = f64::from(square) * self.shrink.powi(2);
         let error = (self.relative_error(HOST_ROUNDING) + rounding) * square.sqrt();
-        (2.0 * self.slack(square, error) / self.shrink().powi(2)) as f32
+        (2.0 * self.slack(square, error + self.usual_residual()) / self.shrink.powi(2)) as f32
+    }
+
+    /// A centred coordinate as a sketch in bytes holds it, but still in the frame's scale.
+    #[inline(always)]
+    pub fn quantised(&self, value: f32) -> f32 {
+        f32::from(Quantised::of(value * self.shrink as f32).byte) / self.shrink as f32
     }
 
     /// Fills the rows of a `panel` for up to 32 `ids`.
@@ -181,9 +206,24 @@ impl Sketcher {
 
     /// Writes a `panel` as its kernel reads it.
     pub fn store(filter: Filter, panel: &[Row], words: &mut [u32]) {
-        if filter != Filter::Matrices {
-            return words.copy_from_slice(bytemuck::cast_slice(panel));
+        match filter {
+            Filter::Bytes => Self::store_bytes(panel, words),
+            Filter::Matrices => Self::store_halves(panel, words),
+            _ => words.copy_from_slice(bytemuck::cast_slice(panel)),
         }
+    }
+
+    fn store_bytes(panel: &[Row], words: &mut [u32]) {
+        let (terms, rows) = words.as_chunks_mut().0.split_first_mut().expect("a panel has its terms");
+        *terms = panel[0].map(|term| bytes::whole(term) as u32);
+        for (row, axes) in rows.iter_mut().zip(panel[1..].as_chunks::<WORD_AXES>().0) {
+            *row = std::array::from_fn(|at| {
+                u32::from_le_bytes(axes.each_ref().map(|axis| axis[at] as i8 as u8))
+            });
+        }
+    }
+
+    fn store_halves(panel: &[Row], words: &mut [u32]) {
         let (terms, halves) = words.split_at_mut(PANEL);
         terms.copy_from_slice(bytemuck::cast_slice(&panel[0]));
         let points = bytemuck::cast_slice_mut::<_, [Half; HALF_AXES]>(halves);
@@ -218,7 +258,7 @@ impl Sketcher {
         axes: &mut [Row],
         scratch: &mut Vec<Row>,
     ) {
-        let centred = |at: usize, value: f64| (value - self.profile.medians[at]) * self.shrink();
+        let centred = |at: usize, value: f64| (value - self.profile.medians[at]) * self.shrink;
         let unrotated_squares = if let Some(rotation) = self.rotation() {
             scratch.resize(table.dimensions, [0.0; PANEL]);
             self.place(table, ids, scratch, centred);
@@ -229,14 +269,21 @@ impl Sketcher {
             squares(axes)
         };
         let mut residuals = [0.0; PANEL];
-        if self.shape.filter == Filter::Matrices {
-            for row in axes.iter_mut() {
-                for (value, residual) in row.iter_mut().zip(&mut residuals) {
+        for row in axes.iter_mut() {
+            let values = row.iter_mut().zip(&mut residuals);
+            match self.shape.filter {
+                Filter::Bytes => values.for_each(|(value, residual)| {
+                    let quantised = Quantised::of(*value);
+                    *value = quantised.byte.into();
+                    *residual += f64::from(quantised.residual).powi(2);
+                }),
+                Filter::Matrices => values.for_each(|(value, residual)| {
                     // Clamping lengthens no distance, so it needs no margin.
                     let clamped = value.clamp(-half::LARGEST, half::LARGEST);
                     *value = Half::near(clamped).to_f32();
                     *residual += f64::from(clamped - *value).powi(2);
-                }
+                }),
+                _ => break,
             }
         }
         let placing = self.placing_error();
@@ -265,6 +312,13 @@ impl Sketcher {
         }
     }
 
+    /// About how far rounding to bytes moves a point, in steps.
+    fn usual_residual(&self) -> f64 {
+        let is_exact = self.profile.grain == Some(self.shrink.recip()) && !self.shape.rotated;
+        let axes = self.shape.width.min(self.profile.frame.axes.len());
+        if self.shape.filter == Filter::Bytes && !is_exact { (axes as f64 / 12.0).sqrt() } else { 0.0 }
+    }
+
     /// What a term gives away, for a sketch that lies within `error` of the true point.
     fn slack(&self, square: f64, error: f64) -> f64 {
         let [linear, quadratic] = self.error_weights();
@@ -276,14 +330,14 @@ impl Sketcher {
     fn error_weights(&self) -> [f64; 2] {
         match self.any_radius {
             true => [0.0, 1.0 + 1.0 / RADIUS_SHARE],
-            false => [self.shrink() * self.stretched(self.profile.reach), 1.0],
+            false => [self.shrink * self.stretched(self.profile.reach), 1.0],
         }
     }
 
     /// If most points are small multiples of one power of two, a device's products of them are exact.
     /// Their terms then need no margin, so that near ties do not crowd a search for the nearest.
     fn grain(&self) -> Option<f64> {
-        self.profile.grain.filter(|_| self.any_radius && self.shape.filter != Filter::Differences)
+        self.profile.grain.filter(|_| self.any_radius && matches!(self.shape.filter, Filter::Products | Filter::Matrices))
     }
 
     /// An exact point's term pays for no rounding, so its partners' terms and the reach pay more.
@@ -294,20 +348,16 @@ impl Sketcher {
 
     fn placing_error(&self) -> f64 {
         let dimensions = self.profile.frame.axes.len() as f64;
-        2.0 * PLACING_ERROR * dimensions.sqrt() * self.shrink() * self.stretch()
+        2.0 * PLACING_ERROR * dimensions.sqrt() * self.shrink * self.stretch()
     }
 
     /// How far f32 arithmetic with this `rounding` moves a point, relative to its length.
     fn relative_error(&self, rounding: f64) -> f64 {
         let dimensions = self.profile.frame.axes.len() as f64;
         let rotating = (self.shape.width as f64).sqrt() * (dimensions + 2.0);
-        rounding * self.stretch() * if self.shape.rotated { 1.0 + rotating } else { 1.0 }
-    }
-
-    /// Brings every centred record within the range of a half. A frame for any radius has no far
-    /// ones, and its margin is more sensitive to the small values that halves flush to zero.
-    fn shrink(&self) -> f64 {
-        if self.any_radius { 1.0 } else { 1.0 / 16.0 }
+        // Only for bytes is the scale no power of two, so that multiplying by it rounds too.
+        let placing = if self.shape.filter == Filter::Bytes { 2.0 } else { 1.0 };
+        rounding * self.stretch() * (placing + if self.shape.rotated { rotating } else { 0.0 })
     }
 
     fn stretch(&self) -> f64 {

@@ -196,11 +196,15 @@ impl Options<'_> {
             ));
         }
 
-        let shapes = self.shapes(rotation);
-        let sketcher = |&shape| Sketcher::new(self.profile.clone(), study.norm, shape, false);
-        let surviving = study.surviving_shares(&shapes.iter().map(sketcher).collect::<Vec<_>>());
+        let in_floats = [Filter::Differences, Filter::Products, Filter::Matrices];
+        let shapes = [&in_floats[..], &[Filter::Bytes]].map(|filters| self.shapes(filters, rotation));
+        let sketcher = |shape| Sketcher::new(self.profile.clone(), study.norm, shape, false);
+        let surviving_of = |shapes: &Vec<TileShape>| {
+            study.surviving_shares(&shapes.iter().copied().map(sketcher).collect::<Vec<_>>())
+        };
+        let surviving: Vec<f64> = shapes.iter().flat_map(surviving_of).collect();
         let widest = self.dimensions().min(rotation.map_or(Sketcher::MOST_WIDTH, Rotation::axes));
-        for (&shape, &surviving) in shapes.iter().zip(&surviving) {
+        for (&shape, &surviving) in shapes.iter().flatten().zip(&surviving) {
             if self.allows(shape.filter)
                 && tuning.rotate.is_none_or(|on| on == shape.rotated)
                 && (tuning.short_circuit != Some(false) || shape.width >= widest)
@@ -215,10 +219,10 @@ impl Options<'_> {
     }
 
     /// In the order of their widths.
-    fn shapes(&self, rotation: Option<&Rotation>) -> Vec<TileShape> {
+    fn shapes(&self, filters: &[Filter], rotation: Option<&Rotation>) -> Vec<TileShape> {
         let axes = self.dimensions().min(rotation.map_or(Sketcher::MOST_WIDTH, Rotation::axes));
         let (mut shapes, rotated) = (Vec::new(), rotation.is_some());
-        for filter in [Filter::Differences, Filter::Products, Filter::Matrices] {
+        for &filter in filters {
             let is_possible = match filter {
                 Filter::Differences => !rotated,
                 _ => self.criterion.norm() == Norm::Euclidean,
@@ -226,7 +230,7 @@ impl Options<'_> {
             // Each step is a kernel's unit, and at least a fifth of the width.
             let unit = |width: usize| match (filter, width) {
                 (_, 128..) => 1 << (width.ilog2() - 2),
-                (Filter::Matrices, _) | (_, 32..) => 16,
+                (Filter::Matrices | Filter::Bytes, _) | (_, 32..) => 16,
                 _ => 4,
             };
             let mut width = 0;

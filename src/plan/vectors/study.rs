@@ -55,6 +55,17 @@ impl PanelSample {
         Self { panels, axes, len: self.len }
     }
 
+    /// As the sketch in bytes of `sketcher` holds it.
+    fn quantised(&self, sketcher: &Sketcher) -> Self {
+        let mut panels = self.panels.clone();
+        panels.par_chunks_mut(1024).for_each(|rows| {
+            dispatch!(Level::new(), _ => for value in rows.as_flattened_mut() {
+                *value = sketcher.quantised(*value);
+            });
+        });
+        Self { panels, ..*self }
+    }
+
     fn panel(&self, number: usize) -> &[Row] {
         &self.panels[number * self.axes..][..self.axes]
     }
@@ -106,7 +117,21 @@ struct PanelPairs {
 
 impl Study<'_> {
     /// The share of all pairs that each of `sketchers`, in the order of their widths, lets through.
+    /// Either all of them are in bytes, or none.
     pub fn surviving_shares(&self, sketchers: &[Sketcher]) -> Vec<f64> {
+        match sketchers.first() {
+            None => Vec::new(),
+            // Every width has the same steps.
+            Some(first) if first.shape.filter == Filter::Bytes => {
+                let left = self.left.map(|left| left.quantised(first));
+                let right = self.right.quantised(first);
+                Study { left: left.as_ref(), right: &right, ..*self }.within_slack(sketchers)
+            }
+            Some(_) => self.within_slack(sketchers),
+        }
+    }
+
+    fn within_slack(&self, sketchers: &[Sketcher]) -> Vec<f64> {
         let right_slacks = self.right.slacks(sketchers);
         let left_slacks = self.left.map(|left| left.slacks(sketchers));
         let slacks = [left_slacks.as_ref().unwrap_or(&right_slacks), &right_slacks];

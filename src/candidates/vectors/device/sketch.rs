@@ -19,6 +19,7 @@ pub fn variant(norm: Norm, shape: TileShape) -> Variant {
     with_norm(Variant::of("candidates/vectors/sketch.wgsl"), norm)
         .with("PRODUCTS", shape.filter != Filter::Differences)
         .with("HALVES", shape.filter == Filter::Matrices)
+        .with("BYTES", shape.filter == Filter::Bytes)
         .with("ROTATED", shape.rotated)
 }
 

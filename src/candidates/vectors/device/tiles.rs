@@ -1,7 +1,8 @@
 //! The tile filters' kernels: which variant runs, on which buffers, in how large items.
 
 use crate::base::tuning::Filter;
-use crate::candidates::vectors::panel::TileShape;
+use crate::candidates::vectors::panel::{PANEL, TileShape};
+use crate::candidates::vectors::sketch::Sketcher;
 use crate::data::vectors::norm::Norm;
 use crate::gpu::compose::Variant;
 use crate::gpu::matrices::MatrixUnits;
@@ -29,6 +30,22 @@ pub fn with_norm(variant: Variant, norm: Norm) -> Variant {
 pub fn f32_variant(norm: Norm, filter: Filter) -> Variant {
     with_norm(Variant::of("candidates/vectors/tile_f32.wgsl"), norm)
         .with("PRODUCTS", filter == Filter::Products)
+}
+
+pub fn bytes_variant(width: usize) -> Variant {
+    let words = width as u32 / 4;
+    let text = std::env::var("BYTES").unwrap_or("s,16,4,0".into());
+    let parts: Vec<&str> = text.split(',').collect();
+    let number = |at: usize| parts[at].parse::<u32>().unwrap();
+    let variant = with_norm(Variant::of("candidates/vectors/tile_bytes.wgsl"), Norm::Euclidean);
+    if parts[0] == "s" || words > 48 {
+        let (rows, unroll, stages) = if parts[0] == "s" { (number(1), number(2), number(3)) } else { (16, 4, 0) };
+        return variant.with("ONE_STAGE", false).with("WORDS", 0u32).with("HELD", 0u32).with("PANELS", 2u32).with("QUADS", 4u32)
+            .with("ROWS", rows).with("FETCHES", rows / 8).with("UNROLL", unroll).with("STAGES_QUERIES", stages);
+    }
+    let (quads, panels) = (number(1), number(2));
+    variant.with("ONE_STAGE", true).with("WORDS", words).with("HELD", if parts[0] == "h" { words } else { 0 }).with("PANELS", panels).with("QUADS", quads)
+        .with("ROWS", words).with("FETCHES", words.div_ceil(16 / panels)).with("PREFETCHES", number(3)).with("STAGES_QUERIES", false)
 }
 
 pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {
@@ -66,6 +83,7 @@ pub fn variant(gpu: &Gpu, norm: Norm, shape: TileShape) -> Variant {
     match (shape.filter, &gpu.matrix_units) {
         (Filter::Matrices, Some(units)) => matrices_variant(units, shape.width),
         (Filter::Matrices, None) => unreachable!("the planner knows the device"),
+        (Filter::Bytes, _) => bytes_variant(shape.width),
         (filter, _) => f32_variant(norm, filter),
     }
 }
@@ -75,7 +93,8 @@ pub fn window(shape: TileShape) -> u32 {
     if shape.filter == Filter::Matrices {
         return MOST_WINDOW;
     }
-    (64 * (WALK_STEPS / (shape.width as u32 / 3 + 2)).max(1)).min(MOST_WINDOW)
+    let words = (Sketcher::panel_words(shape) / PANEL - 1) as u32;
+    (64 * (WALK_STEPS / (words / 3 + 2)).max(1)).min(MOST_WINDOW)
 }
 
 pub fn buffers([left, right]: [&Buffer; 2]) -> [(&'static str, &Buffer); 4] {

@@ -1,0 +1,77 @@
+//! Sketches in signed bytes: the size of a step, and how a coordinate becomes a byte.
+//!
+//! A coordinate is rounded to whole steps, and then folded into a byte's range like a paper fan. Folding
+//! lengthens no distance, so the step need not cover the data: points far apart land at random places,
+//! which in many dimensions are still far apart. `docs/exactness.md` has the margin.
+
+use super::profile::Profile;
+
+/// The axes in a word.
+pub const WORD_AXES: usize = 4;
+/// Coordinates are clamped to this many steps before they become integers.
+const MOST_STEPS: f32 = (1 << 30) as f32;
+/// A term or a reach of this size lets every pair through, and two of them add up within an `i32`.
+const MOST_TERM: f32 = (1 << 28) as f32;
+/// The least steps in the reach, for each root of the axes. Rounding then widens a radius by about 3%.
+/// Finer steps would lose more than they gain, by folding near points onto each other.
+const LEAST_STEPS_A_ROOT: f64 = 20.0;
+/// A filter seldom needs more axes than this for data that has to be folded.
+const USUAL_AXES: usize = 64;
+/// Keeps the reach's square well below `MOST_TERM`.
+const MOST_STEPS_A_REACH: f64 = 4096.0;
+
+/// The steps in a unit of the frame, for coordinates that are nearly all within `spread` of zero.
+pub fn steps_a_unit(profile: &Profile, spread: f64, grain: Option<f64>) -> f64 {
+    let reach = profile.reach * profile.frame.scale;
+    let least = LEAST_STEPS_A_ROOT * (profile.frame.axes.len().min(USUAL_AXES) as f64).sqrt();
+    let steps = (f64::from(i8::MAX) / spread).clamp(least / reach, MOST_STEPS_A_REACH / reach);
+    let steps = steps * std::env::var("STEPS").map_or(1.0, |it| it.parse().unwrap());
+    // Steps of one grain round nothing, which is worth some more folding.
+    let exact = grain.map(f64::recip).filter(|&exact| exact <= 2.0 * steps);
+    f64::from(exact.unwrap_or(steps) as f32)
+}
+
+/// How far from zero all but a hundredth of an axis's `values` lie.
+pub fn spread_of(values: impl Iterator<Item = f64>) -> f64 {
+    let mut sizes: Vec<f64> = values.map(f64::abs).collect();
+    let rank = sizes.len() * 99 / 100;
+    if sizes.is_empty() { 0.0 } else { *sizes.select_nth_unstable_by(rank, f64::total_cmp).1 }
+}
+
+/// A coordinate as a sketch holds it.
+pub struct Quantised {
+    pub byte: i8,
+    /// What rounding lost, in steps. Clamping and folding lengthen no distance, so they need no margin.
+    pub residual: f32,
+}
+
+impl Quantised {
+    #[inline(always)]
+    pub fn of(steps: f32) -> Self {
+        let clamped = steps.clamp(-MOST_STEPS, MOST_STEPS);
+        let rounded = clamped.round_ties_even();
+        // Every other stretch of 256 steps runs backwards.
+        let whole = rounded as i32;
+        let byte = if (whole + 128) & 256 == 0 { whole } else { !whole } as i8;
+        Self { byte, residual: clamped - rounded }
+    }
+}
+
+/// A term or a reach as the kernels add it: rounded up, which only lets more through.
+#[inline(always)]
+pub fn whole(term: f32) -> i32 {
+    term.clamp(-4.0 * MOST_TERM, MOST_TERM).ceil() as i32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Quantised;
+
+    #[test]
+    fn folding_keeps_a_byte_and_lengthens_no_step() {
+        let byte = |steps: i32| i32::from(Quantised::of(steps as f32).byte);
+        assert!((-128..128).all(|steps| byte(steps) == steps));
+        assert!((-2000..2000).all(|steps| (byte(steps + 1) - byte(steps)).abs() <= 1));
+        assert_eq!([128, 383, 384, -129].map(byte), [127, -128, -128, -128]);
+    }
+}
