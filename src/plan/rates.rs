@@ -2,6 +2,7 @@
 
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
+use crate::candidates::vectors::host::byte_filter::Instruction;
 use crate::candidates::{Strategy, Workload};
 
 /// From so many entries on, a GPU builds tables of segments sooner than the host does.
@@ -97,7 +98,11 @@ impl Rates {
             differences: rate(0.1, 0.045),
             products: rate(0.1, 0.035),
             matrices: None,
-            bytes: rate(0.1, 0.036),
+            bytes: match Instruction::best() {
+                Instruction::Quads => rate(0.06, 0.01),
+                Instruction::Pairs if cfg!(target_arch = "x86_64") => rate(0.06, 0.022),
+                Instruction::Pairs => rate(0.1, 0.06),
+            },
             survivor: rate(25.0, 0.5),
             signature: rate(0.1, 0.22),
             probe: 80.0 * unit,

@@ -150,12 +150,12 @@ impl<'c> Case<'c> {
     pub fn check_filters(&self, setup: &Setup) -> Vec<Stats> {
         let has_products = ![Metric::Manhattan, Metric::Chebyshev].contains(&self.metric.unboxed());
         if self.k.is_some() {
-            let filters = [Filter::Differences, Filter::Products, Filter::Matrices];
+            let filters = [Filter::Differences, Filter::Products, Filter::Bytes, Filter::Matrices];
             let join = self.join(&setup.engine).algorithm(Algorithm::NestedLoop);
             let check = |&filter| {
                 self.check_pairs(setup, join.clone().tuning(Tuning::new().filter(filter)))
             };
-            let len = if has_products { 2 + usize::from(setup.has_matrices()) } else { 1 };
+            let len = if has_products { 3 + usize::from(setup.has_matrices()) } else { 1 };
             return filters[..len].iter().map(check).collect();
         }
         let mut ways = vec![

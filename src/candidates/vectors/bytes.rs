@@ -4,9 +4,11 @@
 //! lengthens no distance, so the step need not cover the data: points far apart land at random places,
 //! which in many dimensions are still far apart. `docs/exactness.md` has the margin.
 
+use super::panel::{PANEL, Row};
 use super::profile::Profile;
+use super::rotation::Rotation;
 
-/// The axes in a word.
+/// The axes in a word on a device.
 pub const WORD_AXES: usize = 4;
 /// Coordinates are clamped to this many steps before they become integers.
 const MOST_STEPS: f32 = (1 << 30) as f32;
@@ -20,10 +22,14 @@ const USUAL_AXES: usize = 64;
 /// Keeps the reach's square well below `MOST_TERM`.
 const MOST_STEPS_A_REACH: f64 = 4096.0;
 
-/// The steps in a unit of the frame, for coordinates that are nearly all within `spread` of zero.
-pub fn steps_a_unit(profile: &Profile, spread: f64, grain: Option<f64>) -> f64 {
+/// The steps in a unit of the frame. With `any_radius` they cover nearly all coordinates, because a
+/// search for the nearest starts with radii that folded points would all be within.
+pub fn steps_a_unit(profile: &Profile, rotation: Option<&Rotation>, any_radius: bool) -> f64 {
+    let spread = rotation.map_or(profile.spread, |rotation| rotation.spread);
+    let grain = profile.grain.filter(|_| rotation.is_none());
     let reach = profile.reach * profile.frame.scale;
     let least = LEAST_STEPS_A_ROOT * (profile.frame.axes.len().min(USUAL_AXES) as f64).sqrt();
+    let least = if any_radius { 0.0 } else { least };
     let steps = (f64::from(i8::MAX) / spread).clamp(least / reach, MOST_STEPS_A_REACH / reach);
     let steps = steps * std::env::var("STEPS").map_or(1.0, |it| it.parse().unwrap());
     // Steps of one grain round nothing, which is worth some more folding.
@@ -61,6 +67,21 @@ impl Quantised {
 #[inline(always)]
 pub fn whole(term: f32) -> i32 {
     term.clamp(-4.0 * MOST_TERM, MOST_TERM).ceil() as i32
+}
+
+/// Writes a `panel` of whole numbers as a row of terms, and then a row for every `word_axes` axes.
+pub fn store(panel: &[Row], word_axes: usize, words: &mut [u32]) {
+    let (terms, rows) = words.as_chunks_mut().0.split_first_mut().expect("a panel has its terms");
+    *terms = panel[0].map(|term| whole(term) as u32);
+    let bits = u32::BITS / word_axes as u32;
+    for (row, axes) in rows.iter_mut().zip(panel[1..].chunks(word_axes)) {
+        *row = [0; PANEL];
+        for axis in axes {
+            for (word, &value) in row.iter_mut().zip(axis) {
+                *word = *word >> bits | (value as i32 as u32) << (u32::BITS - bits);
+            }
+        }
+    }
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ pub mod curve;
 pub mod device;
 pub mod frames;
 pub mod grid;
-mod host;
+pub mod host;
 pub mod kd_order;
 pub mod layout;
 pub mod metric_space;

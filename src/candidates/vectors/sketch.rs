@@ -28,8 +28,8 @@ use crate::measures::common::margin::{Margin, PLACING_ERROR};
 const SPARE: f64 = 1.0 + 1.0 / (1 << 20) as f64;
 /// The error of one f32 operation on the host, which rounds to nearest; and a hundredth more.
 const HOST_ROUNDING: f64 = 1.01 * f32::EPSILON as f64 / 2.0;
-/// With any radius, the share of its square that pays for its products with the errors.
-const RADIUS_SHARE: f64 = 1.0 / 512.0;
+/// The least of [`Sketcher::radius_share`].
+const LEAST_RADIUS_SHARE: f64 = 1.0 / 512.0;
 /// That of one on a device, which may round either way.
 const DEVICE_ROUNDING: f64 = 2.0 * HOST_ROUNDING;
 /// The axes that follow one another for each point, in a panel of halves.
@@ -78,8 +78,7 @@ impl Sketcher {
 
     pub fn new(profile: Arc<Profile>, norm: Norm, shape: TileShape, any_radius: bool) -> Self {
         let shrink = match (shape.filter, profile.rotation.get().filter(|_| shape.rotated)) {
-            (Filter::Bytes, Some(rotation)) => bytes::steps_a_unit(&profile, rotation.spread, None),
-            (Filter::Bytes, None) => bytes::steps_a_unit(&profile, profile.spread, profile.grain),
+            (Filter::Bytes, rotation) => bytes::steps_a_unit(&profile, rotation, any_radius),
             // A frame for any radius has no far records, and its margin is more sensitive to the
             // small values that halves flush to zero.
             _ if any_radius => 1.0,
@@ -109,7 +108,7 @@ impl Sketcher {
     /// For a filter by products with `any_radius`: its reach, for each unit of the radius's square
     /// in the frame.
     pub fn product_scale(&self) -> f64 {
-        (self.shrink * SPARE).powi(2) * (1.0 + RADIUS_SHARE) * self.for_exact_partners() / 2.0
+        (self.shrink * SPARE).powi(2) * (1.0 + self.radius_share()) * self.for_exact_partners() / 2.0
             * SPARE
     }
 
@@ -189,6 +188,11 @@ impl Sketcher {
         (2.0 * self.slack(square, error + self.usual_residual()) / self.shrink.powi(2)) as f32
     }
 
+    /// About how much rounding to bytes adds to the radius at which pairs survive, in the frame's scale.
+    pub fn usual_widening(&self) -> f32 {
+        (2.0 * self.usual_residual() / self.shrink) as f32
+    }
+
     /// A centred coordinate as a sketch in bytes holds it, but still in the frame's scale.
     #[inline(always)]
     pub fn quantised(&self, value: f32) -> f32 {
@@ -207,19 +211,9 @@ impl Sketcher {
     /// Writes a `panel` as its kernel reads it.
     pub fn store(filter: Filter, panel: &[Row], words: &mut [u32]) {
         match filter {
-            Filter::Bytes => Self::store_bytes(panel, words),
+            Filter::Bytes => bytes::store(panel, WORD_AXES, words),
             Filter::Matrices => Self::store_halves(panel, words),
             _ => words.copy_from_slice(bytemuck::cast_slice(panel)),
-        }
-    }
-
-    fn store_bytes(panel: &[Row], words: &mut [u32]) {
-        let (terms, rows) = words.as_chunks_mut().0.split_first_mut().expect("a panel has its terms");
-        *terms = panel[0].map(|term| bytes::whole(term) as u32);
-        for (row, axes) in rows.iter_mut().zip(panel[1..].as_chunks::<WORD_AXES>().0) {
-            *row = std::array::from_fn(|at| {
-                u32::from_le_bytes(axes.each_ref().map(|axis| axis[at] as i8 as u8))
-            });
         }
     }
 
@@ -329,9 +323,16 @@ impl Sketcher {
     /// What a term gives away for each unit of a sketch's error, and of that error's square.
     fn error_weights(&self) -> [f64; 2] {
         match self.any_radius {
-            true => [0.0, 1.0 + 1.0 / RADIUS_SHARE],
+            true => [0.0, 1.0 + 1.0 / self.radius_share()],
             false => [self.shrink * self.stretched(self.profile.reach), 1.0],
         }
+    }
+
+    /// With any radius, the share of its square that pays for its products with the errors. Any share
+    /// is sound. The margin is narrowest at two errors over the usual radius, which is half of the reach.
+    fn radius_share(&self) -> f64 {
+        let usual_radius = self.shrink * self.profile.reach * self.profile.frame.scale / 2.0;
+        (2.0 * self.usual_residual() / usual_radius).clamp(LEAST_RADIUS_SHARE, 1.0)
     }
 
     /// If most points are small multiples of one power of two, a device's products of them are exact.

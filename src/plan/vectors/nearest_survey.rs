@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::estimate;
 use super::inputs::{Inputs, Planning};
-use super::study::{PanelSample, Study};
+use super::study::{PanelSample, Study, should_try_bytes};
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::control::Control;
@@ -31,6 +31,10 @@ use crate::data::vectors::norm::Norm;
 use crate::data::vectors::table::Table;
 use crate::exec::Rows;
 use crate::plan::choice::{least_retried_queries, most_scanned_queries};
+
+/// A filter that lets more through for each point that it has to would overflow a GPU's bags. It is
+/// low, because the join's bounds lie farther out in the distances' tail than a sample's.
+const MOST_CROWDING: f64 = 4.0;
 
 struct NearestSurvey<'s, 'a> {
     inputs: Inputs<'s, 'a>,
@@ -170,13 +174,11 @@ pub fn survey<'s>(
     {
         let improvements = k as f64 * 2.0 * (len / k.max(1) as f64).max(1.0).ln();
         let radius = distance.min(criterion.radii(dimensions).outer);
-        for (shape, surviving) in
-            tile_shapes(&profile, norm, left_rows.as_deref(), &right_rows, radius)
-        {
+        for Trial { shape, by_margin, crowding } in try_filters(&profile, norm, left_rows.as_deref(), &right_rows, radius, tuning.filter) {
             strategies.push(strategy(
                 Arrangement { order: Order::Shuffled, tiles: Some(shape) },
                 len,
-                improvements + len * surviving,
+                improvements * crowding + len * by_margin,
             ));
         }
     }
@@ -268,16 +270,26 @@ fn method_of(strategy: &Strategy) -> Arrangement {
     *(&*strategy.parameters as &dyn Any).downcast_ref().expect("the strategy is this survey's")
 }
 
-/// Each filter on all axes, and the share of all pairs that only its margin lets through at `radius`.
-/// The pairs within that radius say nothing, since a query among many has a shorter one. A prefix of the
-/// axes would let nearly all through until a query has found its own cluster.
-fn tile_shapes(
+/// What a filter lets through of a sample, beyond what it has to.
+struct Trial {
+    shape: TileShape,
+    /// The share of all pairs that only its margin lets through.
+    by_margin: f64,
+    /// See [`Study::crowding`].
+    crowding: f64,
+}
+
+/// Tries each filter on all axes at `radius`. The pairs within that radius say nothing, since a query among
+/// many has a shorter one. A prefix of the axes would let nearly all through until a query has found its
+/// own cluster.
+fn try_filters(
     profile: &Arc<Profile>,
     norm: Norm,
     left: Option<&[f64]>,
     right: &[f64],
     radius: f64,
-) -> Vec<(TileShape, f64)> {
+    wanted: Option<Filter>,
+) -> Vec<Trial> {
     let dimensions = profile.frame.axes.len();
     let axes = dimensions.min(Sketcher::MOST_WIDTH);
     let filters = [Filter::Differences, Filter::Products, Filter::Matrices];
@@ -303,8 +315,20 @@ fn tile_shapes(
         radius: (radius * profile.frame.scale) as f32,
     };
     let shares = study.surviving_shares(&sketchers);
-    let by_margin = shares.iter().map(|share| share - shares[0]);
-    sketchers.iter().map(|sketcher| sketcher.shape).zip(by_margin).collect()
+    let trial = |(sketcher, share): (&Sketcher, &f64)| Trial {
+        shape: sketcher.shape,
+        by_margin: share - shares[0],
+        crowding: 1.0,
+    };
+    let mut trials: Vec<Trial> = sketchers.iter().zip(&shares).map(trial).collect();
+    if norm == Norm::Euclidean && should_try_bytes(dimensions, wanted) {
+        let shape = TileShape::whole(Filter::Bytes, axes, false);
+        let crowding = study.crowding(&Sketcher::new(profile.clone(), norm, shape, true));
+        if crowding <= MOST_CROWDING || wanted.is_some() {
+            trials.push(Trial { shape, by_margin: 0.0, crowding });
+        }
+    }
+    trials
 }
 
 impl Survey for NearestSurvey<'_, '_> {

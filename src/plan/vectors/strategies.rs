@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::study::{PanelSample, Study};
+use super::study::{PanelSample, Study, should_try_bytes};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -225,6 +225,7 @@ impl Options<'_> {
         for &filter in filters {
             let is_possible = match filter {
                 Filter::Differences => !rotated,
+                Filter::Bytes if !should_try_bytes(self.dimensions(), self.overrides.tuning.filter) => false,
                 _ => self.criterion.norm() == Norm::Euclidean,
             };
             // Each step is a kernel's unit, and at least a fifth of the width.

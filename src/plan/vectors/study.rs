@@ -13,6 +13,12 @@ use crate::candidates::vectors::sketch::Sketcher;
 use crate::data::vectors::norm::Norm;
 use crate::gpu::GROUP_SIZE;
 
+/// Whether a sample should be tried in bytes, given any `wanted` filter. A sketch in bytes has at least 16
+/// axes, which take as long as 8 in f32.
+pub fn should_try_bytes(dimensions: usize, wanted: Option<Filter>) -> bool {
+    wanted.map_or(dimensions > 8, |filter| filter == Filter::Bytes)
+}
+
 /// Centred record coordinates, in panels that each have a row for each axis.
 pub struct PanelSample {
     panels: Vec<Row>,
@@ -64,6 +70,22 @@ impl PanelSample {
             });
         });
         Self { panels, ..*self }
+    }
+
+    /// The squared distance of each point from one of `queries`.
+    #[inline(always)]
+    fn squares_from(&self, queries: &Self, query: usize) -> Vec<f32> {
+        let mut squares = Vec::with_capacity(self.len + PANEL);
+        for panel in self.panels.chunks(self.axes) {
+            let mut sums = [0.0; PANEL];
+            for (row, own) in panel.iter().zip(queries.panel(query / PANEL)) {
+                let own = own[query % PANEL];
+                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += (value - own) * (value - own));
+            }
+            squares.extend(sums);
+        }
+        squares.truncate(self.len);
+        squares
     }
 
     fn panel(&self, number: usize) -> &[Row] {
@@ -176,6 +198,35 @@ impl Study<'_> {
                 .map(|(sum, slack)| u32::from(*sum <= limit + slack));
             counts[at] += u64::from(survive.sum::<u32>());
         }
+    }
+
+    /// About how many points a `sketcher` in bytes lets through for each that is within a query's bound.
+    ///
+    /// Each query's bound here is its nearest point in the sample. The join's bounds are about the
+    /// study's radius, which is shorter, so the margin is widened to the same share.
+    pub fn crowding(&self, sketcher: &Sketcher) -> f64 {
+        let queries = self.left.unwrap_or(self.right);
+        let squares_from = |queries: &PanelSample, points: &PanelSample, query: usize| {
+            let mut squares = dispatch!(Level::new(), _ => points.squares_from(queries, query));
+            if self.left.is_none() {
+                squares.swap_remove(query);
+            }
+            squares
+        };
+        let each_query = || (0..queries.len).into_par_iter().with_min_len(32);
+        let nearest_to = |query| {
+            squares_from(queries, self.right, query).into_iter().fold(f32::MAX, f32::min).sqrt()
+        };
+        let bounds: Vec<f32> = each_query().map(nearest_to).collect();
+        let (rounded_queries, rounded_points) =
+            (queries.quantised(sketcher), self.right.quantised(sketcher));
+        let passing = |query: usize| {
+            let stretch = (bounds[query] / self.radius).max(1.0);
+            let limit = (bounds[query] + stretch * sketcher.usual_widening()).powi(2) * 1.0001;
+            let squares = squares_from(&rounded_queries, &rounded_points, query);
+            squares.into_iter().filter(|&square| square <= limit).count()
+        };
+        (each_query().map(passing).sum::<usize>() as f64 / queries.len.max(1) as f64).max(1.0)
     }
 
     /// The share of all pairs that a directory over `lengths` left and right points leaves.

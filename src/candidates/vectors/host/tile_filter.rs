@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
+use super::byte_filter;
 use super::tiles::HostTiles;
 use crate::candidates::vectors::panel::PANEL;
 use crate::data::vectors::norm::Norm;
@@ -22,6 +23,20 @@ pub struct TilePair<'t> {
     pub reaches: &'t [f32; TILE],
 }
 
+impl TilePair<'_> {
+    /// Adds those of the candidates from `first` on that have `passed` for the queries from
+    /// `first_query` on, and that belong to this pair.
+    #[inline(always)]
+    pub fn keep(&self, first_query: usize, first: usize, passed: &[u64], survivors: &mut [Vec<(usize, u64)>]) {
+        let Range { start, end } = self.candidates;
+        for (query, bits) in (first_query..self.queries.end).zip(passed).filter(|(_, bits)| **bits != 0) {
+            let start = start.max(if self.later_only { query + 1 } else { 0 });
+            let below = |bound: usize| (1u64 << bound.saturating_sub(first).min(32)) - 1;
+            survivors[query % TILE].push((first, bits & below(end) & !below(start)));
+        }
+    }
+}
+
 /// Adds to the `survivors` of each query of the tile.
 #[inline(always)]
 pub fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
@@ -29,6 +44,9 @@ pub fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
     pair: TilePair,
     survivors: &mut [Vec<(usize, u64)>],
 ) {
+    if PRODUCTS && pair.right.is_in_bytes {
+        return byte_filter::filter(pair, survivors);
+    }
     // Sixteen lanes come with 32 registers, and fewer mostly with 16.
     let (norm, lanes) = (Norm::ALL[NORM], S::f32s::LEN);
     let queries = if lanes == 16 { MOST_QUERIES } else { MOST_QUERIES / 2 };
@@ -36,7 +54,7 @@ pub fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
     let Range { start, end } = pair.candidates;
 
     for first in (start / (2 * lanes) * (2 * lanes)..end).step_by(2 * lanes) {
-        let (terms, candidate_axes) = pair.right.panel(first);
+        let (terms, candidate_axes) = pair.right.panel::<f32>(first);
         let column = first % PANEL / (2 * lanes) * (2 * lanes);
         let load = |row: &[f32; PANEL], half: usize| {
             S::f32s::from_slice(simd, &row[column + half * lanes..][..lanes])
@@ -45,7 +63,7 @@ pub fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
         let opening = if PRODUCTS { [load(terms, 0), load(terms, 1)] } else { [zero; 2] };
 
         for first_query in tile.clone().step_by(queries) {
-            let (own_terms, query_axes) = pair.left.panel(first_query);
+            let (own_terms, query_axes) = pair.left.panel::<f32>(first_query);
             let own = first_query % PANEL / queries * queries;
             let mut sums = [opening; MOST_QUERIES];
             for (query_row, candidate_row) in query_axes.iter().zip(candidate_axes) {
@@ -73,13 +91,7 @@ pub fn filter<S: Simd, const NORM: usize, const PRODUCTS: bool>(
                 }
             }
             if passed != [0; MOST_QUERIES] {
-                for (query, bits) in
-                    (first_query..tile.end).zip(passed).filter(|(_, bits)| *bits != 0)
-                {
-                    let start = start.max(if pair.later_only { query + 1 } else { 0 });
-                    let below = |bound: usize| (1u64 << bound.saturating_sub(first).min(32)) - 1;
-                    survivors[query % TILE].push((first, bits & below(end) & !below(start)));
-                }
+                pair.keep(first_query, first, &passed, survivors);
             }
         }
     }
