@@ -31,6 +31,7 @@ WAYS = {
     ("exponential-1000000-16", 0.04): [
         f"{LOOP} filter=differences",
         f"{LOOP} filter=products",
+        f"{LOOP} filter=bytes",
         f"{LOOP} filter=matrices",
         "--algorithm directory",
     ],

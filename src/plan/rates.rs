@@ -58,7 +58,9 @@ pub struct Rates {
 }
 
 impl Rates {
-    pub fn gpu(GpuProfile { threads, has_matrices, has_byte_products, most_bytes }: GpuProfile) -> Self {
+    pub fn gpu(
+        GpuProfile { threads, has_matrices, has_byte_products, most_bytes }: GpuProfile,
+    ) -> Self {
         Self {
             host_nanosecond: 1e-9 / threads as f64,
             start: 1e-3,
@@ -71,7 +73,10 @@ impl Rates {
             differences: Rate { each: 0.15e-12, word: 0.083e-12 },
             products: Rate { each: 0.2e-12, word: 0.062e-12 },
             matrices: has_matrices.then_some(Rate { each: 0.25e-12, word: 0.008e-12 }),
-            bytes: Rate { each: 0.15e-12, word: if has_byte_products { 0.021e-12 } else { 0.2e-12 } },
+            bytes: Rate {
+                each: 0.15e-12,
+                word: if has_byte_products { 0.021e-12 } else { 0.2e-12 },
+            },
             survivor: Rate { each: 0.3e-9, word: 0.005e-9 },
             signature: Rate { each: 0.25e-12, word: 0.2e-12 },
             probe: 2e-10,

@@ -8,7 +8,8 @@ use crate::base::algorithm::Algorithm;
 use crate::base::tuning::{Filter, Overrides};
 use crate::candidates::{Strategy, Workload};
 
-const GPU: GpuProfile = GpuProfile { threads: 16, has_matrices: true, has_byte_products: true, most_bytes: 1 << 30 };
+const GPU: GpuProfile =
+    GpuProfile { threads: 16, has_matrices: true, has_byte_products: true, most_bytes: 1 << 30 };
 
 fn tiles(filter: Filter, candidates: f64) -> Strategy {
     Strategy {
@@ -54,6 +55,20 @@ fn matrix_units_need_a_device_that_has_them_and_a_join_that_repays_their_kernel(
     assert_eq!(filter_on(GPU, &both(1e6)), Some(Filter::Products));
     assert_eq!(filter_on(without, &both(1e12)), Some(Filter::Products));
     assert_eq!(filter_on(without, &both(1e12)[1..]), None);
+}
+
+#[test]
+fn bytes_need_their_instruction_and_few_survivors_unless_nothing_else_is_offered() {
+    let both = |survivors| {
+        let mut both = [Filter::Products, Filter::Bytes].map(|it| tiles(it, 1e12));
+        both[1].work.survivors = survivors;
+        both
+    };
+    let without = GpuProfile { has_byte_products: false, ..GPU };
+    assert_eq!(filter_on(GPU, &both(1e8)), Some(Filter::Bytes));
+    assert_eq!(filter_on(GPU, &both(1e10)), Some(Filter::Products));
+    assert_eq!(filter_on(without, &both(0.0)), Some(Filter::Products));
+    assert_eq!(filter_on(without, &both(0.0)[1..]), Some(Filter::Bytes));
 }
 
 #[test]

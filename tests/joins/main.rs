@@ -4,6 +4,7 @@ mod any_measure;
 mod api;
 mod bad_input;
 mod boundaries;
+mod bytes;
 mod cancellation;
 mod clustering;
 mod devices;

@@ -4,11 +4,11 @@ use fastrand::Rng;
 use simjoin::{Algorithm, Filter, Stats, Tuning};
 
 use crate::oracle::{Metric, Points};
-use crate::setups::{SETUPS, table_setups};
+use crate::setups::{SETUPS, Setup, table_setups};
 use crate::table::Case;
 
 /// Each centre, and a point in a random direction from it that is as near to `radius` as f64 allows.
-fn with_partners(centres: Points, metric: Metric, radius: f64) -> Points {
+pub fn with_partners(centres: Points, metric: Metric, radius: f64) -> Points {
     let mut random = Rng::with_seed(centres.len() as u64);
     let origin = vec![0.0; centres.dimensions];
     let partner = |centre: &[f64]| {
@@ -58,7 +58,7 @@ fn pairs_at_the_radius_in_dimensions_that_are_no_multiple_of_a_tile() {
         // Without a prefix to hide behind, every axis goes through the filter's own arithmetic.
         let case = Case::new(&points, None, 0.3);
         for setup in &SETUPS[..2] {
-            for filter in [Filter::Differences, Filter::Products, Filter::Bytes, Filter::Matrices] {
+            for filter in [Filter::Differences, Filter::Products, Filter::Matrices] {
                 if filter != Filter::Matrices || setup.has_matrices() {
                     let whole =
                         Tuning::new().filter(filter).short_circuit(false).rotate_axes(false);
@@ -166,17 +166,20 @@ fn boxes_that_are_a_radius_apart() {
 fn the_planner_leaves_a_filter_that_the_data_defeats() {
     let cluster =
         |seed: u64| Points::cloud(seed, 10_000, 32).map(|value| value + seed as f64 * 3e3);
-    let plan_for = |points: Points| {
-        let join = SETUPS[1].engine.self_join(&points.vectors(), simjoin::Euclidean.within(1.2));
+    let plan_on = |setup: &Setup, points: &Points| {
+        let join = setup.engine.self_join(&points.vectors(), simjoin::Euclidean.within(1.2));
         join.algorithm(Algorithm::NestedLoop).plan().unwrap().to_string()
     };
-    let (friendly, hostile) = (
-        plan_for(Points::cloud(1, 80_000, 32)),
-        plan_for((0..8).map(cluster).reduce(Points::and).unwrap()),
-    );
+    let (friendly, hostile) =
+        (Points::cloud(1, 80_000, 32), (0..8).map(cluster).reduce(Points::and).unwrap());
+    // Where a device has fast products of bytes, they take the place of both filters in f32.
+    let has_bytes = plan_on(&SETUPS[3], &friendly).contains("8-bit products");
+    let [by_products, by_differences] =
+        if has_bytes { ["8-bit products"; 2] } else { ["f32 products", "f32 differences"] };
+    let [friendly, hostile] = [friendly, hostile].map(|points| plan_on(&SETUPS[1], &points));
     assert!(
-        friendly.contains(if SETUPS[1].has_matrices() { "f16 matrices" } else { "f32 products" }),
+        friendly.contains(if SETUPS[1].has_matrices() { "f16 matrices" } else { by_products }),
         "{friendly}"
     );
-    assert!(hostile.contains("f32 differences"), "{hostile}");
+    assert!(hostile.contains(by_differences), "{hostile}");
 }

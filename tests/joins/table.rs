@@ -150,20 +150,24 @@ impl<'c> Case<'c> {
     pub fn check_filters(&self, setup: &Setup) -> Vec<Stats> {
         let has_products = ![Metric::Manhattan, Metric::Chebyshev].contains(&self.metric.unboxed());
         if self.k.is_some() {
-            let filters = [Filter::Differences, Filter::Products, Filter::Bytes, Filter::Matrices];
+            let filters = [Filter::Differences, Filter::Products, Filter::Matrices];
             let join = self.join(&setup.engine).algorithm(Algorithm::NestedLoop);
             let check = |&filter| {
                 self.check_pairs(setup, join.clone().tuning(Tuning::new().filter(filter)))
             };
-            let len = if has_products { 3 + usize::from(setup.has_matrices()) } else { 1 };
+            // The wide margin of bytes may send rows to later passes, so only their pairs are checked.
+            if has_products && self.left.dimensions > 8 {
+                check(&Filter::Bytes);
+            }
+            let len = if has_products { 2 + usize::from(setup.has_matrices()) } else { 1 };
             return filters[..len].iter().map(check).collect();
         }
         let mut ways = vec![
             (Algorithm::Directory, Filter::Differences, false),
             (Algorithm::Grid, Filter::Differences, false),
         ];
-        for filter in [Filter::Products, Filter::Bytes, Filter::Matrices] {
-            if has_products && (filter != Filter::Matrices || setup.has_matrices()) {
+        for filter in [Filter::Products, Filter::Matrices] {
+            if has_products && (filter == Filter::Products || setup.has_matrices()) {
                 ways.push((Algorithm::Grid, filter, false));
                 ways.extend((self.left.dimensions <= 4096).then_some((
                     Algorithm::Directory,
@@ -172,6 +176,13 @@ impl<'c> Case<'c> {
                 )));
             }
         }
+        // Bytes share the orders and the rotation with products, so each case tries one way.
+        ways.extend(has_products.then_some(match self.left.dimensions {
+            ..=64 if self.left.dimensions.is_multiple_of(2) => {
+                (Algorithm::Directory, Filter::Bytes, true)
+            }
+            _ => (Algorithm::Grid, Filter::Bytes, false),
+        }));
         let check = |(algorithm, filter, rotate)| {
             let tuning = Tuning::new().filter(filter).rotate_axes(rotate);
             self.check_pairs(setup, self.join(&setup.engine).algorithm(algorithm).tuning(tuning))

@@ -32,7 +32,12 @@ impl Shared {
     ) -> Result<Decision> {
         let threads = rayon::current_num_threads();
         let on_cpu = plan::choose(strategies, overrides, Rates::cpu(threads));
-        let any_gpu = GpuProfile { threads, has_matrices: false, has_byte_products: false, most_bytes: u64::MAX };
+        let any_gpu = GpuProfile {
+            threads,
+            has_matrices: false,
+            has_byte_products: false,
+            most_bytes: u64::MAX,
+        };
         let on_any_gpu = plan::choose_on_gpu(strategies, overrides, any_gpu);
         let saving = match (&on_cpu, &on_any_gpu) {
             (Some(cpu), Some(gpu)) => cpu.seconds - gpu.seconds,
@@ -103,7 +108,12 @@ fn choose_on(
         gpus.iter().map(|gpu| (gpu.budget.limit() / 16).min(gpu.binding_limit)).min()?;
     let has_matrices = gpus.iter().all(|gpu| gpu.matrix_units.is_some());
     let has_byte_products = gpus.iter().all(|gpu| gpu.has_byte_products);
-    let profile = GpuProfile { threads: rayon::current_num_threads(), has_matrices, has_byte_products, most_bytes };
+    let profile = GpuProfile {
+        threads: rayon::current_num_threads(),
+        has_matrices,
+        has_byte_products,
+        most_bytes,
+    };
     let choice = plan::choose_on_gpu(strategies, overrides, profile)?;
     let is_sound = |kernel| gpus.iter().all(|gpu| has_sound_matrices(gpu, kernel, control));
     if choice.strategy.matrix_kernel.is_none_or(is_sound) {

@@ -48,7 +48,7 @@ const NEAREST: Check = Check {
     ..CLOUD
 };
 
-pub const CHECKS: [Check; 14] = [
+pub const CHECKS: [Check; 15] = [
     CLOUD,
     Check {
         name: "ties on a lattice",
@@ -74,6 +74,7 @@ pub const CHECKS: [Check; 14] = [
     Check { name: "a periodic box", shape: (4000, 3), period: 0.7, ..CLOUD },
     TILES,
     Check { name: "tiles of differences", filter: Filter::Differences, ..TILES },
+    Check { name: "tiles of bytes", filter: Filter::Bytes, ..TILES },
     Check { name: "matrix units", filter: Filter::Matrices, ..TILES },
     Check { name: "several blocks", small_budget: true, ..CLOUD },
     Check {

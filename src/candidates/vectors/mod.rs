@@ -6,8 +6,8 @@
 
 pub mod arrangement;
 mod blocks;
-mod cells;
 pub mod bytes;
+mod cells;
 pub mod curve;
 pub mod device;
 pub mod frames;

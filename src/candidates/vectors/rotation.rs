@@ -80,7 +80,8 @@ impl Rotation {
         let eigenvalue = rows.par_chunks(dimensions).map(row_sum).reduce(|| 1.0, f64::max);
         let spread_along =
             |row| bytes::spread_of(sample.chunks(dimensions).map(|point| dot(row, point).into()));
-        let spread = rows.chunks(dimensions).take(LEADING_AXES).map(spread_along).fold(0.0, f64::max);
+        let spread =
+            rows.chunks(dimensions).take(LEADING_AXES).map(spread_along).fold(0.0, f64::max);
         Self { dimensions, stretch: eigenvalue.sqrt() * (1.0 + 1e-9), spread, rows }
     }
 

@@ -108,7 +108,8 @@ impl Sketcher {
     /// For a filter by products with `any_radius`: its reach, for each unit of the radius's square
     /// in the frame.
     pub fn product_scale(&self) -> f64 {
-        (self.shrink * SPARE).powi(2) * (1.0 + self.radius_share()) * self.for_exact_partners() / 2.0
+        (self.shrink * SPARE).powi(2) * (1.0 + self.radius_share()) * self.for_exact_partners()
+            / 2.0
             * SPARE
     }
 
@@ -136,7 +137,8 @@ impl Sketcher {
         let grain = self.grain().filter(|_| precision == Precision::Lattice).unwrap_or(0.0);
         SketchingUniform {
             shrink: self.shrink as f32,
-            error_base: (self.placing_error() + (recording + scaling) * off_centre * self.stretch()) as f32,
+            error_base: (self.placing_error() + (recording + scaling) * off_centre * self.stretch())
+                as f32,
             error_slope: (self.relative_error(DEVICE_ROUNDING) + recording * self.stretch()) as f32,
             growth: growth as f32,
             linear: linear as f32,
@@ -310,7 +312,11 @@ impl Sketcher {
     fn usual_residual(&self) -> f64 {
         let is_exact = self.profile.grain == Some(self.shrink.recip()) && !self.shape.rotated;
         let axes = self.shape.width.min(self.profile.frame.axes.len());
-        if self.shape.filter == Filter::Bytes && !is_exact { (axes as f64 / 12.0).sqrt() } else { 0.0 }
+        if self.shape.filter == Filter::Bytes && !is_exact {
+            (axes as f64 / 12.0).sqrt()
+        } else {
+            0.0
+        }
     }
 
     /// What a term gives away, for a sketch that lies within `error` of the true point.
@@ -338,7 +344,9 @@ impl Sketcher {
     /// If most points are small multiples of one power of two, a device's products of them are exact.
     /// Their terms then need no margin, so that near ties do not crowd a search for the nearest.
     fn grain(&self) -> Option<f64> {
-        self.profile.grain.filter(|_| self.any_radius && matches!(self.shape.filter, Filter::Products | Filter::Matrices))
+        self.profile.grain.filter(|_| {
+            self.any_radius && matches!(self.shape.filter, Filter::Products | Filter::Matrices)
+        })
     }
 
     /// An exact point's term pays for no rounding, so its partners' terms and the reach pay more.

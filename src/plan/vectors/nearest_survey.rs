@@ -174,7 +174,9 @@ pub fn survey<'s>(
     {
         let improvements = k as f64 * 2.0 * (len / k.max(1) as f64).max(1.0).ln();
         let radius = distance.min(criterion.radii(dimensions).outer);
-        for Trial { shape, by_margin, crowding } in try_filters(&profile, norm, left_rows.as_deref(), &right_rows, radius, tuning.filter) {
+        for Trial { shape, by_margin, crowding } in
+            try_filters(&profile, norm, left_rows.as_deref(), &right_rows, radius, tuning.filter)
+        {
             strategies.push(strategy(
                 Arrangement { order: Order::Shuffled, tiles: Some(shape) },
                 len,

@@ -197,7 +197,8 @@ impl Options<'_> {
         }
 
         let in_floats = [Filter::Differences, Filter::Products, Filter::Matrices];
-        let shapes = [&in_floats[..], &[Filter::Bytes]].map(|filters| self.shapes(filters, rotation));
+        let shapes =
+            [&in_floats[..], &[Filter::Bytes]].map(|filters| self.shapes(filters, rotation));
         let sketcher = |shape| Sketcher::new(self.profile.clone(), study.norm, shape, false);
         let surviving_of = |shapes: &Vec<TileShape>| {
             study.surviving_shares(&shapes.iter().copied().map(sketcher).collect::<Vec<_>>())
@@ -225,7 +226,11 @@ impl Options<'_> {
         for &filter in filters {
             let is_possible = match filter {
                 Filter::Differences => !rotated,
-                Filter::Bytes if !should_try_bytes(self.dimensions(), self.overrides.tuning.filter) => false,
+                Filter::Bytes
+                    if !should_try_bytes(self.dimensions(), self.overrides.tuning.filter) =>
+                {
+                    false
+                }
                 _ => self.criterion.norm() == Norm::Euclidean,
             };
             // Each step is a kernel's unit, and at least a fifth of the width.

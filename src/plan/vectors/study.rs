@@ -80,7 +80,9 @@ impl PanelSample {
             let mut sums = [0.0; PANEL];
             for (row, own) in panel.iter().zip(queries.panel(query / PANEL)) {
                 let own = own[query % PANEL];
-                sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += (value - own) * (value - own));
+                sums.iter_mut()
+                    .zip(row)
+                    .for_each(|(sum, value)| *sum += (value - own) * (value - own));
             }
             squares.extend(sums);
         }

@@ -39,13 +39,30 @@ pub fn bytes_variant(width: usize) -> Variant {
     let number = |at: usize| parts[at].parse::<u32>().unwrap();
     let variant = with_norm(Variant::of("candidates/vectors/tile_bytes.wgsl"), Norm::Euclidean);
     if parts[0] == "s" || words > 48 {
-        let (rows, unroll, stages) = if parts[0] == "s" { (number(1), number(2), number(3)) } else { (16, 4, 0) };
-        return variant.with("ONE_STAGE", false).with("WORDS", 0u32).with("HELD", 0u32).with("PANELS", 2u32).with("QUADS", 4u32)
-            .with("ROWS", rows).with("FETCHES", rows / 8).with("UNROLL", unroll).with("STAGES_QUERIES", stages);
+        let (rows, unroll, stages) =
+            if parts[0] == "s" { (number(1), number(2), number(3)) } else { (16, 4, 0) };
+        return variant
+            .with("ONE_STAGE", false)
+            .with("WORDS", 0u32)
+            .with("HELD", 0u32)
+            .with("PANELS", 2u32)
+            .with("QUADS", 4u32)
+            .with("ROWS", rows)
+            .with("FETCHES", rows / 8)
+            .with("UNROLL", unroll)
+            .with("STAGES_QUERIES", stages);
     }
     let (quads, panels) = (number(1), number(2));
-    variant.with("ONE_STAGE", true).with("WORDS", words).with("HELD", if parts[0] == "h" { words } else { 0 }).with("PANELS", panels).with("QUADS", quads)
-        .with("ROWS", words).with("FETCHES", words.div_ceil(16 / panels)).with("PREFETCHES", number(3)).with("STAGES_QUERIES", false)
+    variant
+        .with("ONE_STAGE", true)
+        .with("WORDS", words)
+        .with("HELD", if parts[0] == "h" { words } else { 0 })
+        .with("PANELS", panels)
+        .with("QUADS", quads)
+        .with("ROWS", words)
+        .with("FETCHES", words.div_ceil(16 / panels))
+        .with("PREFETCHES", number(3))
+        .with("STAGES_QUERIES", false)
 }
 
 pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {

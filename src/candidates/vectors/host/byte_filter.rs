@@ -177,7 +177,9 @@ mod quads {
     );
 
     /// It has all the features of the token, so that the token's operations are inlined.
-    #[target_feature(enable = "avxvnni,avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
+    #[target_feature(
+        enable = "avxvnni,avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave"
+    )]
     fn on_256_bits(simd: Avx2, pair: TilePair, survivors: &mut [Vec<(usize, u64)>]) {
         blocked::<_, 2, 4>(simd, pair, survivors, |sums, candidates, query| {
             _mm256_dpbusd_avx_epi32(sums.into(), (candidates ^ SIGNS).into(), query.into())

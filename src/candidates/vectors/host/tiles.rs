@@ -76,7 +76,16 @@ impl HostTiles {
                 let record = &records[at * words..][..table.dimensions];
                 Extent::of(sketcher.norm, bytemuck::cast_slice(record))
             })?;
-            Ok(Self { tiling, panels, panel_len, is_in_bytes, records, record_words: words, extents, precision })
+            Ok(Self {
+                tiling,
+                panels,
+                panel_len,
+                is_in_bytes,
+                records,
+                record_words: words,
+                extents,
+                precision,
+            })
         })
     }
 
