@@ -4,6 +4,7 @@ use std::panic::catch_unwind;
 use std::path::PathBuf;
 
 use super::adapter::{Adapter, AdapterKind, PowerPreference};
+use super::byte_products;
 use super::device::Gpu;
 use super::guard::unpanicked;
 use super::hardware::Compiler;
@@ -133,6 +134,7 @@ impl Request {
         if let Some(adapter) = adapter {
             gpu.compiler = Compiler::of(adapter.get_info().backend, adapter.features());
         }
+        gpu.has_byte_products = byte_products::are_fast(adapter, &gpu.device);
         let adapter = adapter.filter(|_| !self.no_optional_features);
         gpu.matrix_units = adapter.and_then(|adapter| MatrixUnits::of(adapter, &gpu.device));
         gpu.cache =

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::adapter::Adapter;
 use super::compose::GROUP_SIZE;
 use super::guard::{self, unpanicked};
-use super::hardware::{Compiler, Hardware, default_budget};
+use super::hardware::{Compiler, Hardware, Vendor, default_budget, memory_of};
 use super::kernel_cache::KernelCache;
 use super::matrices::MatrixUnits;
 use super::pipeline::Kernels;
@@ -42,6 +42,8 @@ pub struct Gpu {
     pub budget: Arc<Budget>,
     pub(super) compiler: Compiler,
     pub matrix_units: Option<MatrixUnits>,
+    /// Whether `dot4I8Packed` is one instruction.
+    pub has_byte_products: bool,
     /// The largest buffer that a kernel can bind.
     pub binding_limit: u64,
     /// What the offset of a storage binding has to be a multiple of.
@@ -104,6 +106,7 @@ impl Gpu {
             number: 0,
             budget: Budget::new(budget),
             matrix_units: None,
+            has_byte_products: false,
             binding_limit: limits
                 .max_storage_buffer_binding_size
                 .min(limits.max_buffer_size)
@@ -117,7 +120,15 @@ impl Gpu {
     }
 
     pub fn hardware(&self) -> Hardware<'_> {
-        Hardware::of(&self.adapter, &self.device, self.compiler, self.matrix_units.is_some())
+        Hardware {
+            name: self.adapter.name(),
+            kind: self.adapter.kind(),
+            vendor: Vendor::of(&self.device.adapter_info()),
+            memory_bytes: memory_of(&self.device),
+            compiler: self.compiler,
+            has_matrices: self.matrix_units.is_some(),
+            has_byte_products: self.has_byte_products,
+        }
     }
 
     pub fn numbered(self, number: usize) -> Self {

@@ -1,6 +1,6 @@
 //! What a device says of itself, from which its speed is guessed and its default budget follows.
 
-use super::adapter::{Adapter, AdapterKind};
+use super::adapter::AdapterKind;
 use crate::base::host_limit::available_memory;
 
 const NVIDIA: u32 = 0x10de;
@@ -15,6 +15,17 @@ pub enum Vendor {
     Nvidia,
     Apple,
     Other,
+}
+
+impl Vendor {
+    pub fn of(info: &wgpu::AdapterInfo) -> Self {
+        match info.vendor {
+            NVIDIA => Self::Nvidia,
+            // Metal reports no vendor.
+            _ if info.name.starts_with("Apple") => Self::Apple,
+            _ => Self::Other,
+        }
+    }
 }
 
 /// What turns a shader into the driver's input.
@@ -47,30 +58,7 @@ pub struct Hardware<'h> {
     pub memory_bytes: Option<u64>,
     pub compiler: Compiler,
     pub has_matrices: bool,
-}
-
-impl<'h> Hardware<'h> {
-    pub fn of(
-        adapter: &'h Adapter,
-        device: &wgpu::Device,
-        compiler: Compiler,
-        has_matrices: bool,
-    ) -> Self {
-        let name = adapter.name();
-        Self {
-            name,
-            kind: adapter.kind(),
-            vendor: match device.adapter_info().vendor {
-                NVIDIA => Vendor::Nvidia,
-                // Metal reports no vendor.
-                _ if name.starts_with("Apple") => Vendor::Apple,
-                _ => Vendor::Other,
-            },
-            memory_bytes: memory_of(device),
-            compiler,
-            has_matrices,
-        }
-    }
+    pub has_byte_products: bool,
 }
 
 /// The device budget of an engine that was given none.
@@ -91,7 +79,7 @@ fn budget_within(kind: AdapterKind, device_memory: Option<u64>, host_memory: Opt
 
 /// wgpu does not tell how much memory a device has, but Vulkan does.
 #[cfg(any(target_os = "linux", windows))]
-fn memory_of(device: &wgpu::Device) -> Option<u64> {
+pub fn memory_of(device: &wgpu::Device) -> Option<u64> {
     const DEVICE_LOCAL: u32 = 1;
     // SAFETY: the handles are only read, while the guard keeps the device and its instance alive.
     let memory = unsafe {
@@ -105,7 +93,7 @@ fn memory_of(device: &wgpu::Device) -> Option<u64> {
 }
 
 #[cfg(not(any(target_os = "linux", windows)))]
-fn memory_of(_: &wgpu::Device) -> Option<u64> {
+pub fn memory_of(_: &wgpu::Device) -> Option<u64> {
     None
 }
 

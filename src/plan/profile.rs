@@ -67,6 +67,8 @@ pub struct GpuProfile {
     pub slowdown: Slowdown,
     /// `None` without matrix units.
     pub matrix_slowdown: Option<Slowdown>,
+    /// Whether four products of bytes take one instruction.
+    pub has_byte_products: bool,
     /// What compiling a usual kernel takes.
     pub seconds_a_kernel: f64,
     /// The most that a strategy may have to bind at once.
@@ -80,6 +82,7 @@ impl GpuProfile {
         Self {
             slowdown: Slowdown::new(1.0),
             matrix_slowdown: has_matrices.then(|| Slowdown::new(1.0)),
+            has_byte_products: true,
             seconds_a_kernel: 0.04,
             most_bytes: u64::MAX,
             compiled: HashSet::new(),
@@ -101,6 +104,7 @@ impl GpuProfile {
             matrix_slowdown: hardware
                 .has_matrices
                 .then(|| Slowdown::new(slowdown * matrix_handicap)),
+            has_byte_products: hardware.has_byte_products,
             seconds_a_kernel: match hardware.compiler {
                 Compiler::Driver => reference.seconds_a_kernel,
                 Compiler::Metal => 0.1,
@@ -115,6 +119,7 @@ impl GpuProfile {
     pub fn together(self, other: Self) -> Self {
         Self {
             matrix_slowdown: other.matrix_slowdown.and(self.matrix_slowdown),
+            has_byte_products: self.has_byte_products && other.has_byte_products,
             most_bytes: self.most_bytes.min(other.most_bytes),
             ..self
         }

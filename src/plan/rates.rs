@@ -3,6 +3,7 @@
 use super::profile::{GpuProfile, Slowdown};
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
+use crate::candidates::vectors::host::byte_filter::Instruction;
 use crate::candidates::{Strategy, Workload};
 use crate::exec::Price;
 
@@ -56,6 +57,7 @@ pub struct Rates<'r> {
     differences: Rate,
     products: Rate,
     matrices: Option<Rate>,
+    bytes: Rate,
     survivor: Rate,
     /// Of packed records: a signature, a probe of a table, an entry of segments and of prefixes, and a
     /// step of a comparison.
@@ -88,6 +90,7 @@ impl<'r> Rates<'r> {
             differences: rate(0.15, 0.083),
             products: rate(0.2, 0.062),
             matrices: gpu.matrix_slowdown.as_ref().map(Slowdown::factor).map(on_matrices),
+            bytes: rate(0.15, if gpu.has_byte_products { 0.021 } else { 0.2 }),
             survivor: rate(300.0, 5.0),
             signature: rate(0.25, 0.2),
             probe: 200.0 * picosecond,
@@ -115,6 +118,11 @@ impl<'r> Rates<'r> {
             differences: rate(0.1, 0.045),
             products: rate(0.1, 0.035),
             matrices: None,
+            bytes: match Instruction::best() {
+                Instruction::Quads => rate(0.06, 0.01),
+                Instruction::Pairs if cfg!(target_arch = "x86_64") => rate(0.06, 0.022),
+                Instruction::Pairs => rate(0.1, 0.06),
+            },
             survivor: rate(25.0, 0.5),
             signature: rate(0.1, 0.22),
             probe: 80.0 * unit,
@@ -145,6 +153,7 @@ impl<'r> Rates<'r> {
             Filter::PerQuery => self.walked,
             Filter::Differences => self.differences,
             Filter::Products => self.products,
+            Filter::Bytes => self.bytes,
             // The CPU reads the sketch that an index has made for matrix units as any other.
             Filter::Matrices => self.matrices.or(strategy.is_built.then_some(self.products))?,
         };

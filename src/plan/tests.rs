@@ -20,6 +20,7 @@ const H100: Hardware = Hardware {
     memory_bytes: Some(80 << 30),
     compiler: Compiler::Driver,
     has_matrices: true,
+    has_byte_products: true,
 };
 const WEAK: Hardware = Hardware {
     name: "Intel(R) UHD Graphics 620",
@@ -28,6 +29,7 @@ const WEAK: Hardware = Hardware {
     memory_bytes: None,
     compiler: Compiler::Driver,
     has_matrices: false,
+    has_byte_products: false,
 };
 const APPLE: Hardware = Hardware {
     name: "Apple M2",
@@ -173,6 +175,20 @@ fn neither_a_rough_price_nor_one_odd_join_changes_a_belief() {
     }
     (0..2).for_each(|_| slowdown.correct(100.0..=100.0));
     assert_eq!(slowdown.factor(), 400.0);
+}
+
+#[test]
+fn bytes_need_their_instruction_and_few_survivors_unless_nothing_else_is_offered() {
+    let both = |survivors| {
+        let mut both = [Filter::Products, Filter::Bytes].map(|it| tiles(it, 1e12));
+        both[1].work.survivors = survivors;
+        both
+    };
+    let [with, without] = [H100, APPLE].map(|hardware| GpuProfile::guess(&hardware));
+    assert_eq!(filter_on(&with, &both(1e8), WARM), Some(Filter::Bytes));
+    assert_eq!(filter_on(&with, &both(1e10), WARM), Some(Filter::Products));
+    assert_eq!(filter_on(&without, &both(0.0), WARM), Some(Filter::Products));
+    assert_eq!(filter_on(&without, &both(0.0)[1..], WARM), Some(Filter::Bytes));
 }
 
 #[test]

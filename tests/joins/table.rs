@@ -155,6 +155,10 @@ impl<'c> Case<'c> {
             let check = |&filter| {
                 self.check_pairs(setup, join.clone().tuning(Tuning::new().filter(filter)))
             };
+            // The wide margin of bytes may send rows to later passes, so only their pairs are checked.
+            if has_products && self.left.dimensions > 8 {
+                check(&Filter::Bytes);
+            }
             let len = if has_products { 2 + usize::from(setup.has_matrices()) } else { 1 };
             return filters[..len].iter().map(check).collect();
         }
@@ -172,6 +176,13 @@ impl<'c> Case<'c> {
                 )));
             }
         }
+        // Bytes share the orders and the rotation with products, so each case tries one way.
+        ways.extend(has_products.then_some(match self.left.dimensions {
+            ..=64 if self.left.dimensions.is_multiple_of(2) => {
+                (Algorithm::Directory, Filter::Bytes, true)
+            }
+            _ => (Algorithm::Grid, Filter::Bytes, false),
+        }));
         let check = |(algorithm, filter, rotate)| {
             let tuning = Tuning::new().filter(filter).rotate_axes(rotate);
             self.check_pairs(setup, self.join(&setup.engine).algorithm(algorithm).tuning(tuning))

@@ -51,6 +51,7 @@ impl KnownGpu {
             true => GpuProfile::reference(hardware.has_matrices),
             false => GpuProfile::guess(&hardware),
         };
+        profile.has_byte_products = hardware.has_byte_products;
         // A stream has half of the budget, and its ring, two blocks and their staging share that.
         profile.most_bytes = (gpu.budget.limit() / 16).min(gpu.binding_limit);
         // A discrete GPU hardly ever loses to the CPU, and a software adapter always does.
