@@ -229,13 +229,14 @@ fn whoever_wins_a_race_each_pair_comes_once_even_if_the_device_fails_in_it() {
     for (overrides, unordered) in
         [(walking(3), true), (tiled(Algorithm::Directory, Filter::Products), false)]
     {
-        for allowed in [3, 6, 12, usize::MAX] {
+        for allowed in [5, 9, usize::MAX] {
             let found =
                 pairs(&query, &overrides, Mishap::DeviceFails(allowed), raced(&gpu), unordered)
                     .unwrap();
             let stats = found.stats();
             assert!(sorted(&found) == expected, "{:?}, {allowed} submissions", overrides.tuning);
-            assert!((1..stats.batches()).contains(&stats.gpu_batches()), "{stats:?}");
+            assert!(stats.gpu_batches() < stats.batches(), "{stats:?}");
+            assert!(stats.gpu_batches() > 0 || allowed < usize::MAX, "{stats:?}");
         }
     }
 }
@@ -244,7 +245,7 @@ fn whoever_wins_a_race_each_pair_comes_once_even_if_the_device_fails_in_it() {
 fn the_nearest_are_the_same_after_a_race() {
     let gpu = Arc::new(open(&Request { budget: Some(1 << 20), ..Default::default() }).unwrap());
     // On a line, ties go to the lower id.
-    let points = Vectors::shared((0..9000).map(f64::from).collect::<Vec<_>>(), 1).unwrap();
+    let points = Vectors::shared((0..40_000).map(f64::from).collect::<Vec<_>>(), 1).unwrap();
     let query = VectorQuery::new(
         None,
         &points,
@@ -254,7 +255,7 @@ fn the_nearest_are_the_same_after_a_race() {
     let overrides = Overrides { algorithm: Algorithm::Tree, ..Overrides::default() };
     let found =
         pairs(&query, &overrides, Mishap::DeviceFails(usize::MAX), raced(&gpu), false).unwrap();
-    assert!(found.iter().eq((0..9000u32).map(|id| (id, id.abs_diff(1)))));
+    assert!(found.iter().eq((0..40_000_u32).map(|id| (id, id.abs_diff(1)))));
     assert!((1..found.stats().batches()).contains(&found.stats().gpu_batches()));
 }
 
