@@ -138,7 +138,7 @@ fn kernels() -> Vec<Variant> {
         let lists =
             [(0, false), (1, false), (1, true), (10, false), (on_gpu::MOST_HELD_K as u32, true)];
         all.extend(lists.map(|(held_k, placed)| {
-            on_gpu::tree_variant(comparison, held_k, held_k != 10 && quads <= 2, placed)
+            on_gpu::tree_variant(comparison, held_k, held_k != 10, placed)
         }));
         for scan in [1, 100].map(bags::ScanShape::for_queries) {
             all.extend(bags::BagKernels::variants(norm, scan.variant(norm)));

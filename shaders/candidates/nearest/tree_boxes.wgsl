@@ -52,7 +52,7 @@ fn main(invocation: Invocation) {
             }
             if has_id && !is_empty && level.curve.key_words > 0u {
                 let first = number * LEAF * quads;
-                nodes[4u * level.leaves * quads + number] = key_on(level.curve, records[first], records[first + quad]);
+                nodes[4u * level.leaves * quads + number] = key_on(level.curve, records[first], records[first + min(1u, quad)]);
             }
         } else {
             for (var child = 2u * node; child < 2u * node + 2u; child++) {

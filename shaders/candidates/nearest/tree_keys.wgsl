@@ -36,7 +36,7 @@ fn main(invocation: Invocation) {
             order[at] = at;
         }
         let first = order[at] * quads;
-        keys[at] = key_on(keying.curve, records[first], records[first + quads - 1u])[keying.word];
+        keys[at] = key_on(keying.curve, records[first], records[first + min(1u, quads - 1u)])[keying.word];
         #endif
     }
     sign_off(invocation);

@@ -59,7 +59,7 @@ var<private> own_leaf: u32;
 
 // Boxes along a curve overlap, so only the key leads straight to a leaf beside the query.
 fn find_own_leaf() {
-    let key = key_on(nearest.curve, bitcast<vec4u>(query[0]), bitcast<vec4u>(query[QUADS - 1u]));
+    let key = key_on(nearest.curve, left[query_at * quads()], left[query_at * quads() + min(1u, quads() - 1u)]);
     let last = (blocks.right_len - 1u) / LEAF;
     for (var stride = leaf_count() / 2u; stride > 0u; stride /= 2u) {
         let leaf = min(own_leaf + stride, last);

@@ -5,6 +5,8 @@ use crate::gpu::shader_struct;
 
 /// Each axis makes the boxes along a curve overlap more, and these fill two quads of a record.
 pub const MOST_CURVE_AXES: usize = 7;
+/// Most pairs are closer along such an axis than the k-th is to its query, so a split there prunes little.
+const MOST_LEFT_OUT_DEVIATION: f64 = 0.5;
 /// A key fills at most a quad, and each of its words takes a sort.
 const MOST_KEY_WORDS: u32 = 4;
 
@@ -31,9 +33,19 @@ shader_struct! {
 impl Curve {
     /// The curve with the shortest keys that tell the distinct points of a `sample` apart, if any do.
     /// Where they do not, a clump would stay unsorted, and a search in it would take quadratic time.
-    pub fn fit(profile: &Profile, sample: &[f64]) -> Option<Self> {
-        let extents = profile.extents();
-        if profile.frame.axes.len() > MOST_CURVE_AXES {
+    ///
+    /// It runs through the leading axes alone. So any others have to be too short to prune at the usual
+    /// `distance` of a query's k-th.
+    pub fn fit(profile: &Profile, sample: &[f64], distance: f64) -> Option<Self> {
+        let (extents, axes) = (profile.extents(), &profile.frame.axes);
+        let is_short = |&(axis, _): &(usize, f64)| {
+            let values = sample.iter().skip(axis).step_by(axes.len());
+            let len = values.len() as f64;
+            let mean = values.clone().sum::<f64>() / len;
+            (values.map(|value| (value - mean).powi(2)).sum::<f64>() / len).sqrt()
+                <= MOST_LEFT_OUT_DEVIATION * distance
+        };
+        if !axes.iter().skip(MOST_CURVE_AXES).all(is_short) {
             return None;
         }
         // A sample's range leaves out a thousandth of the points at each end.
@@ -93,7 +105,7 @@ mod tests {
             |at| if at < 500 * dimensions { random.f64() } else { 0.3 + side * random.f64() };
         let sample: Vec<f64> = (0..1000 * dimensions).map(value).collect();
         let profile = Profile::new(&sample, dimensions, 1000, [0.01, f64::INFINITY], true);
-        Curve::fit(&profile, &sample).map(|curve| curve.key_words)
+        Curve::fit(&profile, &sample, 0.1).map(|curve| curve.key_words)
     }
 
     #[test]

@@ -162,7 +162,7 @@ pub fn survey<'s>(
     let built_tree =
         built.as_ref().map(|layout| layout.method).filter(|method| method.tiles.is_none());
     let tree = built_tree.unwrap_or_else(|| Arrangement {
-        order: Order::Tree { curve: Curve::fit(&profile, &all_rows) },
+        order: Order::Tree { curve: Curve::fit(&profile, &all_rows, distance) },
         tiles: None,
     });
     let visits = estimate::visits(sides, norm, k, control)?;
