@@ -8,9 +8,8 @@ fn main(invocation: Invocation) {
     select_query(thread_number(invocation));
     locate_query();
     var candidates = 0u;
-    for (var row = first_row(); row < ROWS; row++) {
-        let range = row_range(row);
-        candidates += range.y - range.x;
+    for (var number = first_triple(); number < TRIPLES; number++) {
+        candidates += dot(triple_of_rows(number).lens, vec3u(1u));
     }
     record_cost(invocation, candidates, has_query);
     sign_off(invocation);

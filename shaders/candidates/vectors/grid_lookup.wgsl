@@ -41,11 +41,14 @@ fn row_key(centre: array<u32, AXES>, row: u32) -> u32 {
 
 // The start and end of the points in that row.
 fn row_points(centre: array<u32, AXES>, row: u32) -> vec2u {
-    let key = row_key(centre, row);
+    return points_around(centre[LEADING_AXES], row_key(centre, row));
+}
+
+// The same, given the row's first `key`, and the centre's `cell` along it.
+fn points_around(cell: u32, key: u32) -> vec2u {
     if key == OFF_THE_GRID {
         return vec2u();
     }
-    let cell = centre[LEADING_AXES];
     let end = min(cell + grid.slices + 1u, grid.axes[LEADING_AXES].cells);
     return vec2u(first_point(key + max(cell, grid.slices) - grid.slices), first_point(key + end));
 }

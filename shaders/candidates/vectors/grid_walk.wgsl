@@ -15,24 +15,29 @@ fn begin_query(invocation: Invocation) -> u32 {
     return measure_query();
 }
 
+// The candidates of three rows are walked as one stretch, which evens out the threads' turns.
 fn walk() {
     var to_skip = item.skip;
     var to_take = item.take;
-    for (var row = first_row(); row < ROWS && to_take > 0u; row++) {
-        let range = row_range(row);
-        let skipped = min(to_skip, range.y - range.x);
-        let start = range.x + skipped;
-        let end = start + min(to_take, range.y - start);
-        to_skip -= skipped;
+    for (var number = first_triple(); number < TRIPLES && to_take > 0u; number++) {
+        let rows = triple_of_rows(number);
+        let ends = vec3u(rows.lens.x, rows.lens.x + rows.lens.y, dot(rows.lens, vec3u(1u)));
+        // What turns a step of the stretch into a place in the block, for each of its rows.
+        let shifts = rows.starts + rows.lens - ends;
+        let start = min(to_skip, ends.z);
+        let end = start + min(to_take, ends.z - start);
+        to_skip -= start;
         to_take -= end - start;
         // Two at a time, so that the latencies of their loads overlap.
-        for (var at = start; at < end; at += 2u) {
+        for (var taken = start; taken < end; taken += 2u) {
             #for i 2
-            let sum_$i = sum_to(min(at + $iu, end - 1u));
+            let step_$i = min(taken + $iu, end - 1u);
+            let at_$i = step_$i + select(select(shifts.z, shifts.y, step_$i < ends.y), shifts.x, step_$i < ends.x);
+            let sum_$i = sum_to(at_$i);
             #endfor
             #for i 2
-            if (sum_$i <= thresholds.possible) & (at + $iu < end) {
-                meet(at + $iu, sum_$i);
+            if (sum_$i <= thresholds.possible) & (taken + $iu < end) {
+                meet(at_$i, sum_$i);
             }
             #endfor
         }

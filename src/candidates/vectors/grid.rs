@@ -97,7 +97,9 @@ impl Grid {
     }
 
     pub fn directory(&self, block_len: u32) -> Directory {
-        let fits = |shift: &u32| self.cells() >> shift <= block_len.max(1);
+        // A query looks up hundreds of rows in so many axes, which repays an entry for every cell.
+        let is_direct = self.axes.len() >= 5 && self.cells() / 4 <= block_len;
+        let fits = |shift: &u32| is_direct || self.cells() >> shift <= block_len.max(1);
         let bucket_shift = (0..31).find(fits).unwrap_or(31);
         Directory { bucket_shift, len: (self.cells() >> bucket_shift) + 2 }
     }
