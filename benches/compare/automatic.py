@@ -1,6 +1,6 @@
 """Times the automatic engine against the CPU engine, for each family, as whole commands.
 
-It is meant for a GPU that is slower than the CPU: `scripts/mock-gpu integrated python3 automatic.py`.
+For a GPU that is slower than the CPU, run `scripts/mock-gpu integrated python3 automatic.py`.
 Exits with 1 if two results differ in size.
 """
 

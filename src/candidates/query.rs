@@ -64,6 +64,8 @@ pub struct Workload {
     pub steps: f64,
     /// The share of the queries that a GPU would leave to the CPU.
     pub unsettled_share: f64,
+    /// Whether the search may do far less, because it tightens its thresholds as it goes.
+    pub is_ceiling: bool,
     /// `None` unless they were sampled.
     pub matches: Option<f64>,
 }

@@ -73,9 +73,12 @@ pub struct Choice {
     pub price: Price,
 }
 
-/// The cheapest of `strategies` that the CPU can run.
+/// The cheapest of `strategies` that the CPU can run. Slower cores are slower at all of them, so what
+/// has been measured changes the price and never the choice.
 pub fn choose_on_cpu(strategies: &[Strategy], host: Host) -> Option<Choice> {
-    cheapest(strategies, Rates::cpu(host), |_| 0.0)
+    let as_priced = Host { slowdown: 1.0, ..host };
+    let Choice { strategy, .. } = cheapest(strategies, Rates::cpu(as_priced), |_| 0.0)?;
+    Some(Choice { price: Rates::cpu(host).price(&strategy)?, strategy })
 }
 
 /// The same on a GPU. Compiling counts only beyond a `credit` of seconds.

@@ -18,7 +18,7 @@ struct Rate {
 }
 
 /// A thread's turn in the [trial](crate::gpu::trial) of a GPU.
-pub const TRIAL_TURN: f64 = 5e-12;
+pub const TRIAL_TURN: f64 = 5.6e-12;
 /// A pair on matrix units.
 const MATRICES: Rate = Rate { each: 0.25e-12, word: 0.008e-12 };
 
@@ -35,14 +35,14 @@ pub fn matrix_pair_seconds(width: usize) -> f64 {
 
 /// The cores that a join may use.
 #[derive(Clone, Copy)]
-pub struct Host<'h> {
+pub struct Host {
     pub threads: usize,
-    /// Of a search on them.
-    pub slowdown: &'h Slowdown,
+    /// How many times as long as its price a search takes on them.
+    pub slowdown: f64,
 }
 
 #[derive(Clone, Copy)]
-pub struct Rates<'r> {
+pub struct Rates {
     /// Seconds for a nanosecond of one of the host's threads.
     host_nanosecond: f64,
     start: f64,
@@ -69,11 +69,11 @@ pub struct Rates<'r> {
     /// The most that a strategy may have to bind at once.
     most_bytes: u64,
     /// Of the CPU that redoes what a GPU leaves; `None` for the CPU itself.
-    helper: Option<Host<'r>>,
+    helper: Option<Host>,
 }
 
-impl<'r> Rates<'r> {
-    pub fn gpu(gpu: &GpuProfile, host: Host<'r>) -> Self {
+impl Rates {
+    pub fn gpu(gpu: &GpuProfile, host: Host) -> Self {
         let picosecond = 1e-12 * gpu.slowdown.factor();
         let rate = |each: f64, word: f64| Rate { each: each * picosecond, word: word * picosecond };
         let on_matrices =
@@ -104,7 +104,7 @@ impl<'r> Rates<'r> {
 
     pub fn cpu(host: Host) -> Self {
         let host_nanosecond = 1e-9 / host.threads as f64;
-        let unit = host_nanosecond * host.slowdown.factor();
+        let unit = host_nanosecond * host.slowdown;
         let rate = |each: f64, word: f64| Rate { each: each * unit, word: word * unit };
         Self {
             host_nanosecond,

@@ -1,6 +1,6 @@
 //! The planner's choices, on strategies whose work is given.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::choice::{Choice, most_merged_queries};
 use super::{
@@ -43,9 +43,8 @@ const APPLE: Hardware = Hardware {
 const WARM: f64 = f64::INFINITY;
 const COLD: f64 = 0.0;
 
-fn host(threads: usize) -> Host<'static> {
-    static AS_PRICED: LazyLock<Slowdown> = LazyLock::new(|| Slowdown::new(1.0));
-    Host { threads, slowdown: &AS_PRICED }
+fn host(threads: usize) -> Host {
+    Host { threads, slowdown: 1.0 }
 }
 
 fn tiles(filter: Filter, candidates: f64) -> Strategy {
@@ -163,7 +162,7 @@ fn measured_batches_move_a_join_to_the_engine_that_proves_faster() {
     assert!(!gpu_wins(&gpu, host(4), 1e11, WARM));
     let mut cpu = Slowdown::new(1.0);
     cpu.correct(50.0..=50.0);
-    assert!(gpu_wins(&gpu, Host { threads: 4, slowdown: &cpu }, 1e11, WARM));
+    assert!(gpu_wins(&gpu, Host { threads: 4, slowdown: cpu.factor() }, 1e11, WARM));
 }
 
 #[test]

@@ -50,7 +50,7 @@ impl Verdict {
 struct Weighing<'w> {
     engine: &'w Shared,
     strategies: &'w [Strategy],
-    host: Host<'w>,
+    host: Host,
     control: &'w Control<'w>,
 }
 
@@ -61,11 +61,11 @@ impl Shared {
         overrides: &Overrides,
         control: &Control,
     ) -> Result<Decision> {
-        let (cpu, credit) = {
+        let (slowdown, credit) = {
             let experience = lock(&self.experience);
-            (experience.cpu.clone(), experience.credit)
+            (experience.cpu.factor(), experience.credit)
         };
-        let host = Host { threads: rayon::current_num_threads(), slowdown: &cpu };
+        let host = Host { threads: rayon::current_num_threads(), slowdown };
         let weighing = Weighing { engine: self, strategies, host, control };
         let Verdict { placement, reason, choice, saving } = match (&self.device, overrides.devices)
         {

@@ -16,7 +16,7 @@ use crate::plan::{self, Choice, GpuProfile, Slowdown};
 /// Shorter batches are mostly round trips, and say little of an engine's speed.
 const LEAST_TELLING_SECONDS: f64 = 0.02;
 /// A trial that comes this close to a guess confirms it.
-const TRIAL_TOLERANCE: f64 = 1.5;
+const TRIAL_TOLERANCE: f64 = 2.0;
 
 pub struct Experience {
     pub cpu: Slowdown,
@@ -113,7 +113,12 @@ impl Experience {
             let expected = seconds * timing.candidates / priced;
             tracing::debug!(expected, ?timing, "timed a join");
             if expected.is_normal() && timing.least_seconds.max(expected) >= LEAST_TELLING_SECONDS {
-                belief.correct(timing.least_seconds / expected..=timing.most_seconds / expected);
+                let most_seconds = if choice.strategy.work.is_ceiling {
+                    f64::INFINITY
+                } else {
+                    timing.most_seconds
+                };
+                belief.correct(timing.least_seconds / expected..=most_seconds / expected);
             }
         };
         correct(&mut self.cpu, stats.on_cpu, cpu_seconds);

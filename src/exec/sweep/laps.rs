@@ -96,20 +96,23 @@ impl<'s> Sweep<'s> {
         self.enlist(engines);
         let mut turns_to_settle = if engines == Engines::Gpu { 0 } else { SETTLING_TURNS };
         let (mut started, mut done_before) = (self.seconds, self.fraction_done());
-        loop {
+        while !self.is_done() && self.workers[GPU].gpu.is_some() {
             let has_moved = self.round(roster, sink).await?;
-            let is_out_of_work = self.is_done() || (engines == Engines::Cpu && !has_moved);
-            if is_out_of_work || self.workers[GPU].gpu.is_none() {
-                return Ok(None);
-            }
             let (spent, done) = (self.seconds - started, self.fraction_done() - done_before);
-            if turns_to_settle > 0 {
+            if engines == Engines::Cpu && !has_moved {
+                // Only the GPU can open the next pair, and what it does meanwhile does not count.
+                self.enlist(Engines::Gpu);
+                self.round(roster, sink).await?;
+                self.enlist(Engines::Cpu);
+                (started, done_before) = (self.seconds - spent, self.fraction_done() - done);
+            } else if turns_to_settle > 0 {
                 turns_to_settle -= usize::from(has_moved);
                 (started, done_before) = (self.seconds, self.fraction_done());
-            } else if spent >= seconds && done > 0.0 {
+            } else if spent >= seconds && done > 0.0 && self.workers[GPU].gpu.is_some() {
                 return Ok(Some(done / spent));
             }
         }
+        Ok(None)
     }
 
     /// The CPU's lap where it cannot share the GPU's ledger, and so begins the GPU's pair anew. Its pace
@@ -126,6 +129,7 @@ impl<'s> Sweep<'s> {
         else {
             unreachable!("no GPU was given");
         };
+        ledger.limit_sample(self.sample_weight());
         let share = open.pair.left.rows.len() as f64 / self.all_queries;
         let mut work = Work {
             ledger: &mut ledger,
@@ -138,8 +142,11 @@ impl<'s> Sweep<'s> {
             sink_failed: false,
         };
         let stopwatch = Stopwatch::start();
-        while stopwatch.seconds() < seconds && !work.ledger.is_done() {
+        loop {
             lane.step(&mut work)?;
+            if stopwatch.seconds() >= seconds || work.ledger.is_done() {
+                break;
+            }
         }
         let (left, repeated) = (1.0 - self.fraction_done(), share * open.ledger.fraction_done());
         Ok(share * ledger.fraction_done() / stopwatch.seconds() * left / (left + repeated))

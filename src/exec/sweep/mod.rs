@@ -173,6 +173,10 @@ impl<'s> Sweep<'s> {
         Ok(has_moved)
     }
 
+    fn sample_weight(&self) -> u64 {
+        (SAMPLED_WORDS / self.traits.compared_words.max(1.0)) as u64
+    }
+
     fn is_done(&self) -> bool {
         self.untaken.is_empty()
             && self.returned.is_empty()
@@ -252,7 +256,10 @@ impl<'s> Sweep<'s> {
         let is_served = |open: &&OpenPair| self.workers.iter().any(|it| it.is_on(open.number));
         let mut known =
             self.open.iter().find(|open| !is_served(open)).map(|open| (open.pair, open.number));
-        if known.is_none() && !self.take_work(at) {
+        // The CPU's work items may be too long for a kernel, so beside a device it only shares ledgers.
+        let is_guest =
+            self.workers[at].gpu.is_none() && self.workers.iter().any(|it| it.gpu.is_some());
+        if known.is_none() && (is_guest || !self.take_work(at)) {
             let may_share = !self.schedule.is_pinned() && self.traits.sharing != Sharing::Queries;
             let shared = self.open.iter().find(|open| may_share && open.ledger.has_more());
             let Some(open) = shared else { return Ok(()) };
@@ -262,9 +269,9 @@ impl<'s> Sweep<'s> {
         let gpu = self.workers[at].gpu;
         let (lane, mut ledger) =
             open_lane(self.schedule, pair, gpu, roster, self.meter, sink).await?;
+        ledger.limit_sample(self.sample_weight());
         let worker = &mut self.workers[at];
         if known.is_none() {
-            ledger.limit_sample((SAMPLED_WORDS / self.traits.compared_words.max(1.0)) as u64);
             if worker.pacer.has_measured() {
                 ledger.skip_sample();
             }

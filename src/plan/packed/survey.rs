@@ -111,7 +111,7 @@ impl<'s> PackedSurvey<'s> {
         shortcuts: Shortcuts<'s, S>,
         k: usize,
     ) {
-        self.list(&stages);
+        self.list(&stages).work.is_ceiling = true;
         let layouts = self.layouts.clone();
         self.starters.push(Box::new(move |control| {
             let rounds = RoundPlan::new(
@@ -126,7 +126,7 @@ impl<'s> PackedSurvey<'s> {
     }
 
     /// A strategy is priced by its last stage, which the others are chosen to be small beside.
-    fn list<S: Space>(&mut self, stages: &[ThresholdStage<S>]) {
+    fn list<S: Space>(&mut self, stages: &[ThresholdStage<S>]) -> &mut Strategy {
         let ThresholdStage { space, method, mut work } = stages[stages.len() - 1].clone();
         let is_built = self.layouts.has(&method.to_string());
         if is_built {
@@ -134,7 +134,7 @@ impl<'s> PackedSurvey<'s> {
             work.sorted_items = 0.0;
         }
         let texts: Vec<_> = stages.iter().map(|stage| stage.method.to_string()).collect();
-        self.strategies.push(Strategy {
+        self.strategies.push_mut(Strategy {
             algorithm: method.algorithm(),
             filter: Filter::PerQuery,
             matrix_kernel: None,
@@ -146,7 +146,7 @@ impl<'s> PackedSurvey<'s> {
             is_built,
             least_bytes: 0,
             work,
-        });
+        })
     }
 }
 
