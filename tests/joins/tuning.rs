@@ -74,15 +74,18 @@ fn short_circuiting_changes_no_result() {
         }
     }
     let (engine, points) = (&SETUPS[0].engine, Points::cloud(4, 5000, 300));
-    let plan = |on| {
-        let join = engine.self_join(&points.vectors(), simjoin::Euclidean.within(1.0));
-        join.algorithm(Algorithm::NestedLoop)
-            .tuning(Tuning::new().short_circuit(on))
-            .plan()
-            .unwrap()
-            .to_string()
-    };
-    assert!(plan(false).contains("on 300 axes") && !plan(true).contains("on 300 axes"));
+    // A sketch in bytes is padded to a multiple of 16 axes.
+    for (filter, all_axes) in [(Filter::Products, "on 300 axes"), (Filter::Bytes, "on 304 axes")] {
+        let plan = |on| {
+            let join = engine.self_join(&points.vectors(), simjoin::Euclidean.within(1.0));
+            join.algorithm(Algorithm::NestedLoop)
+                .tuning(Tuning::new().filter(filter).short_circuit(on))
+                .plan()
+                .unwrap()
+                .to_string()
+        };
+        assert!(plan(false).contains(all_axes) && !plan(true).contains(all_axes));
+    }
 }
 
 #[test]
