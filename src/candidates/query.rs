@@ -64,6 +64,8 @@ pub struct Workload {
     pub steps: f64,
     /// The share of the queries that a GPU would leave to the CPU.
     pub unsettled_share: f64,
+    /// Whether a GPU could take far longer than a sample can tell, so that only the CPU should try.
+    pub is_for_cpu: bool,
     /// `None` unless they were sampled.
     pub matches: Option<f64>,
 }
@@ -80,6 +82,7 @@ impl Workload {
             compared_words: self.compared_words,
             item_words: self.item_words,
             unsettled_share: self.unsettled_share,
+            is_for_cpu: self.is_for_cpu,
             ..Self::default()
         }
     }

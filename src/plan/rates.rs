@@ -90,7 +90,7 @@ impl<'r> Rates<'r> {
             differences: rate(0.15, 0.083),
             products: rate(0.2, 0.062),
             matrices: gpu.matrix_slowdown.as_ref().map(Slowdown::factor).map(on_matrices),
-            bytes: rate(0.15, if gpu.has_byte_products { 0.021 } else { 0.2 }),
+            bytes: rate(0.1, if gpu.has_byte_products { 0.02 } else { 0.2 }),
             survivor: rate(300.0, 5.0),
             signature: rate(0.25, 0.2),
             probe: 200.0 * picosecond,
@@ -177,7 +177,8 @@ impl<'r> Rates<'r> {
             + comparing.max(work.scanned_words * self.scanned_word)
             + work.survivors * self.survivor.at(work.item_words);
         let price = Price { fixed: self.start + preparing + redoing, searching };
-        (strategy.least_bytes <= self.most_bytes).then_some(price)
+        let suits = self.helper.is_none() || !work.is_for_cpu;
+        (suits && strategy.least_bytes <= self.most_bytes).then_some(price)
     }
 
     /// The host packs the records and fills the lists of prefixes, whichever engine searches.

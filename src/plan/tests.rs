@@ -189,6 +189,9 @@ fn bytes_need_their_instruction_and_few_survivors_unless_nothing_else_is_offered
     assert_eq!(filter_on(&with, &both(1e10), WARM), Some(Filter::Products));
     assert_eq!(filter_on(&without, &both(0.0), WARM), Some(Filter::Products));
     assert_eq!(filter_on(&without, &both(0.0)[1..], WARM), Some(Filter::Bytes));
+    let mut for_cpu = both(0.0);
+    for_cpu[1].work.is_for_cpu = true;
+    assert_eq!(filter_on(&with, &for_cpu, WARM), Some(Filter::Products));
 }
 
 #[test]

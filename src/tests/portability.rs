@@ -155,7 +155,7 @@ fn kernels() -> Vec<Variant> {
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
     all.extend(for_both_joins(tiles::f32_variant(Norm::Euclidean, Filter::Products)));
-    all.extend(for_both_joins(tiles::bytes_variant(64)));
+    all.extend([16, 80].into_iter().map(tiles::bytes_variant).flat_map(for_both_joins));
     for filter in [Filter::Products, Filter::Matrices, Filter::Bytes] {
         let shapes = [false, true].map(|rotated| TileShape::whole(filter, 16, rotated));
         all.extend(shapes.map(|shape| sketch::variant(Norm::Euclidean, shape)));

@@ -68,7 +68,7 @@ fn rows_of_very_different_lengths_and_outliers() {
     check(&Case::nearest(Metric::Euclidean, &points, None, 3, f64::INFINITY), false);
 }
 
-/// Steps of any other size would let the pairs at 60 through.
+/// Rounded steps, or steps as coarse as the flags, would let pairs just beyond the radius through.
 #[test]
 fn whole_numbers_are_not_rounded() {
     let mut random = Rng::with_seed(3);
@@ -80,6 +80,11 @@ fn whole_numbers_are_not_rounded() {
         for stats in check(&Case::new(&points, None, radius), false) {
             assert_eq!(stats.refinements(), pairs, "{stats:?}");
         }
+    }
+    let flags = Points::new((0..200 * 16).map(|_| f64::from(random.u8(..2))), 16);
+    let case = Case::new(&flags, None, 2.0);
+    for stats in check(&case, false) {
+        assert_eq!(stats.refinements(), case.pairs.len() as u64, "{stats:?}");
     }
 }
 
@@ -103,6 +108,17 @@ fn the_nearest_from_one_end_of_each_pair_and_from_both() {
         assert_eq!((on_gpu.block_pairs(), on_gpu.redone_queries()), (1, 0), "{on_gpu:?}");
         assert!(on_gpu.candidates() < 500 * 500 * 7 / 10, "{on_gpu:?}");
     }
+}
+
+#[test]
+fn the_planner_takes_bytes_for_the_nearest_only_on_the_cpu() {
+    let points = Points::cloud(8, 50_000, 32).vectors();
+    let [on_cpu, on_gpu] = [&SETUPS[0], &SETUPS[3]].map(|setup| {
+        let join = setup.engine.self_join(&points, Euclidean.nearest(3));
+        join.algorithm(Algorithm::NestedLoop).plan().unwrap().to_string()
+    });
+    assert!(on_cpu.contains("8-bit products") || !cfg!(target_arch = "x86_64"), "{on_cpu}");
+    assert!(on_gpu.contains("tiles of f32"), "{on_gpu}");
 }
 
 #[test]

@@ -1,19 +1,29 @@
 // The tile filter by products of signed bytes, four to an instruction.
+//
+// A workgroup stages 64 candidates, 16 words of each at a time, and fetches the next stage while it multiplies.
+// Each thread holds the sums of 4 queries by 16 candidates, which start at the candidates' terms. It reads its
+// queries from the sketch, since the cache holds them. After its terms, a panel has a row of 32 words for every
+// four axes. WORDS gives the number of those rows where one stage holds them, and is 0 otherwise.
 
 #include candidates/vectors/bytes.wgsl
 #include candidates/vectors/tile.wgsl
 
-const STEP = PANELS * PANEL;
-const GROUPS = 8u * PANELS / QUADS;
-const ROWS_A_FETCH = 16u / PANELS;
+const STAGED_WORDS = 16u;
+const STEP = 2u * PANEL;
 
 var<storage> left_sketch: array<vec4u>;
 var<storage> right_sketch: array<vec4u>;
 
-var<workgroup> candidates: array<array<array<vec4u, QUADS>, ROWS + 1u>, GROUPS>;
-#if STAGES_QUERIES
-var<workgroup> queries: array<vec4u, ROWS * 32u>;
-#endif
+// For each quarter of the threads: its candidates' rows of words, and then their terms. The arrays are
+// nested so that the unrolled indexes are constants, which need no bounds checks.
+var<workgroup> candidates: array<array<array<vec4u, 4>, STAGED_WORDS + 1u>, 4>;
+
+// A thread's share of a stage: the terms of four candidates, and two rows of their words.
+struct Share {
+    terms: vec4u,
+    low: vec4u,
+    high: vec4u,
+}
 
 fn words() -> u32 {
     return select(sketches.width / 4u, WORDS, WORDS != 0u);
@@ -24,170 +34,120 @@ fn quad_of(point: u32, len: u32) -> u32 {
     return min(point / PANEL, last_panel(len)) * 8u * (words() + 1u) + point % PANEL / 4u;
 }
 
-fn row_of(word: u32) -> u32 {
-    return 8u * min(word + 1u, words());
+// Of the candidates from `first` on, after `done` of their words.
+fn fetch(lane: u32, first: u32, done: u32) -> Share {
+    let quad = quad_of(first + 4u * (lane % 16u), sketches.right_len);
+    let rows = min(done + lane / 16u + vec2u(1u, 9u), vec2u(words()));
+    return Share(right_sketch[quad], right_sketch[quad + 8u * rows.x], right_sketch[quad + 8u * rows.y]);
+}
+
+fn stage(lane: u32, share: Share) {
+    let quarter = lane % 16u / 4u;
+    if lane < 16u {
+        candidates[quarter][STAGED_WORDS][lane % 4u] = share.terms;
+    }
+    candidates[quarter][lane / 16u][lane % 4u] = share.low;
+    if words() > 8u {
+        candidates[quarter][lane / 16u + 8u][lane % 4u] = share.high;
+    }
 }
 
 fn products(queries: vec4u, candidate: u32) -> vec4i {
-    return vec4i(dot4I8Packed(queries.x, candidate), dot4I8Packed(queries.y, candidate), dot4I8Packed(queries.z, candidate), dot4I8Packed(queries.w, candidate));
+    return vec4i(
+        dot4I8Packed(queries.x, candidate),
+        dot4I8Packed(queries.y, candidate),
+        dot4I8Packed(queries.z, candidate),
+        dot4I8Packed(queries.w, candidate),
+    );
 }
 
+// A bit for each of one query's `sums` that reaches its limit. They are those of the candidates' `quad`.
+fn bits_from(sums: vec4i, limits: vec4i, quad: u32) -> u32 {
+    let bits = select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * quad), sums >= limits);
+    return bits.x | bits.y | bits.z | bits.w;
+}
+
+// The barriers depend on the item. Tint takes that for uniform only if no struct that holds the lane goes into it.
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group_id: vec3u) {
     let item = work_of(Invocation(0u, group_id));
-    let column = lane % 32u;
     let quarter = lane / 32u;
-    let first_query = item.tile * GROUP_SIZE + 4u * column;
+    let first_query = item.tile * GROUP_SIZE + 4u * (lane % 32u);
     let own_queries = quad_of(first_query, sketches.left_len);
-    let own_terms = bitcast<vec4i>(left_sketch[own_queries]);
-    let limits = -own_terms - whole(vec4f(reach_of(first_query), reach_of(first_query + 1u), reach_of(first_query + 2u), reach_of(first_query + 3u)));
-    #for w HELD
-    let query_$w = left_sketch[own_queries + row_of($wu)];
-    #endfor
+    let bare_limits = -bitcast<vec4i>(left_sketch[own_queries]);
+    let limits = bare_limits - whole(vec4f(reach_of(first_query), reach_of(first_query + 1u), reach_of(first_query + 2u), reach_of(first_query + 3u)));
 
     let start = item.skip / PANEL * PANEL;
     let end = select(start, item.skip + item.take, item.take > 0u);
-    let staged_quad = lane % (8u * PANELS);
-    let staged_row = lane / (8u * PANELS);
-    var staged = quad_of(start + 4u * staged_quad, sketches.right_len);
-    var fetched_terms = right_sketch[staged];
-    #for i FETCHES
-    var fetched_$i = right_sketch[staged + row_of(staged_row + ROWS_A_FETCH * $iu)];
-    #endfor
+    var share = fetch(lane, start, 0u);
     for (var first = start; first < end; first += STEP) {
-        #if ONE_STAGE
-        #if !PREFETCHES
-        staged = quad_of(first + 4u * staged_quad, sketches.right_len);
-        fetched_terms = right_sketch[staged];
-        #for i FETCHES
-        fetched_$i = right_sketch[staged + row_of(staged_row + ROWS_A_FETCH * $iu)];
+        #for c 4
+        #for e 4
+        var sums_$c_$e = vec4i();
         #endfor
-        #endif
-        workgroupBarrier();
-        if staged_row == 0u {
-            candidates[staged_quad / QUADS][ROWS][staged_quad % QUADS] = fetched_terms;
-        }
-        #for i FETCHES
-        if staged_row + ROWS_A_FETCH * $iu < ROWS {
-            candidates[staged_quad / QUADS][staged_row + ROWS_A_FETCH * $iu][staged_quad % QUADS] = fetched_$i;
-        }
         #endfor
-        workgroupBarrier();
-        #if PREFETCHES
-        staged = quad_of(first + STEP + 4u * staged_quad, sketches.right_len);
-        fetched_terms = right_sketch[staged];
-        #for i FETCHES
-        fetched_$i = right_sketch[staged + row_of(staged_row + ROWS_A_FETCH * $iu)];
-        #endfor
-        #endif
-        for (var group = quarter; group < GROUPS; group += 4u) {
-            #for c QUADS
-            let terms_$c = bitcast<vec4i>(candidates[group][ROWS][$c]);
-            #for e 4
-            var sums_$c_$e = vec4i(terms_$c[$e]);
-            #endfor
-            #endfor
-            #for w WORDS
-            #if !HELD
-            let query_$w = left_sketch[own_queries + row_of($wu)];
-            #endif
-            #for c QUADS
-            let candidates_$w_$c = candidates[group][$w][$c];
-            #for e 4
-            sums_$c_$e += products(query_$w, candidates_$w_$c[$e]);
-            #endfor
-            #endfor
-            #endfor
-        #else
-        {
-            let group = quarter;
-            #for c QUADS
-            #for e 4
-            var sums_$c_$e: vec4i;
-            #endfor
-            #endfor
-            for (var done = 0u; done < words(); done += ROWS) {
-                workgroupBarrier();
-                if staged_row == 0u {
-                    candidates[staged_quad / QUADS][ROWS][staged_quad % QUADS] = fetched_terms;
-                }
-                #for i FETCHES
-                candidates[staged_quad / QUADS][staged_row + ROWS_A_FETCH * $iu][staged_quad % QUADS] = fetched_$i;
+        for (var done = 0u; done < words(); done += STAGED_WORDS) {
+            workgroupBarrier();
+            stage(lane, share);
+            workgroupBarrier();
+            let is_last = done + STAGED_WORDS >= words();
+            share = fetch(lane, select(first, first + STEP, is_last), select(done + STAGED_WORDS, 0u, is_last));
+            if done == 0u {
+                #for c 4
+                let terms_$c = bitcast<vec4i>(candidates[quarter][STAGED_WORDS][$c]);
+                #for e 4
+                sums_$c_$e = vec4i(terms_$c[$e]);
                 #endfor
-                #if STAGES_QUERIES
-                if first == start || words() > ROWS {
-                    #for i 4
-                    queries[lane + GROUP_SIZE * $iu] = left_sketch[own_queries + row_of(done + quarter + 4u * $iu)];
-                    #endfor
-                }
-                #endif
-                workgroupBarrier();
-                let is_last = done + ROWS >= words();
-                staged = quad_of(first + select(0u, STEP, is_last) + 4u * staged_quad, sketches.right_len);
-                fetched_terms = right_sketch[staged];
-                #for i FETCHES
-                fetched_$i = right_sketch[staged + row_of(select(done + ROWS, 0u, is_last) + staged_row + ROWS_A_FETCH * $iu)];
                 #endfor
-                if done == 0u {
-                    #for c QUADS
-                    let terms_$c = bitcast<vec4i>(candidates[group][ROWS][$c]);
-                    #for e 4
-                    sums_$c_$e = vec4i(terms_$c[$e]);
-                    #endfor
-                    #endfor
-                }
-                for (var word = 0u; word < min(ROWS, words() - done); word += UNROLL) {
-                    let row = min(word, ROWS - UNROLL);
-                    #for w UNROLL
-                    #if STAGES_QUERIES
-                    let query_$w = queries[(row + $wu) * 32u + column];
-                    #else
-                    let query_$w = left_sketch[own_queries + 8u * (done + row + $wu + 1u)];
-                    #endif
-                    #for c QUADS
-                    let candidates_$w_$c = candidates[group][row + $wu][$c];
-                    #for e 4
-                    sums_$c_$e += products(query_$w, candidates_$w_$c[$e]);
-                    #endfor
-                    #endfor
-                    #endfor
-                }
             }
-        #endif
+            for (var word = 0u; word < min(STAGED_WORDS, words() - done); word += UNROLLED_WORDS) {
+                // This bound tells the compiler that no row lies outside the stage.
+                let row = min(word, STAGED_WORDS - UNROLLED_WORDS);
+                #for w UNROLLED_WORDS
+                let queries_$w = left_sketch[own_queries + 8u * (done + row + $wu + 1u)];
+                #for c 4
+                let candidates_$w_$c = candidates[quarter][row + $wu][$c];
+                #for e 4
+                sums_$c_$e += products(queries_$w, candidates_$w_$c[$e]);
+                #endfor
+                #endfor
+                #endfor
+            }
+        }
 
-            let own_first = first + 4u * QUADS * group;
-            var most = sums_0_0;
-            #for c QUADS
-            most = max(max(max(max(most, sums_$c_0), sums_$c_1), sums_$c_2), sums_$c_3);
-            #endfor
-            var least = limits;
-            #if NEAREST
-            if rung.is_mutual != 0u {
-                least = min(least, -own_terms - whole(reaches_of_candidates(own_first)).x);
-            }
-            #endif
-            if any(most >= least) {
-                #for q 4
-                if most[$q] >= least[$q] {
-                    var bits = vec4u();
-                    var wanting = vec4u();
-                    #for c QUADS
-                    let sums_$c = vec4i(sums_$c_0[$q], sums_$c_1[$q], sums_$c_2[$q], sums_$c_3[$q]);
-                    bits |= select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * $cu), sums_$c >= vec4i(limits[$q]));
-                    #if NEAREST
-                    if rung.is_mutual != 0u {
-                        wanting |= select(vec4u(), vec4u(1u, 2u, 4u, 8u) << vec4u(4u * $cu), sums_$c >= -own_terms[$q] - whole(reaches_of_candidates(own_first + 4u * $cu)));
-                    }
-                    #endif
-                    #endfor
-                    #if NEAREST
-                    survive_both(item, first_query + $qu, own_first, bits.x | bits.y | bits.z | bits.w, wanting.x | wanting.y | wanting.z | wanting.w);
-                    #else
-                    survive(item, first_query + $qu, own_first, bits.x | bits.y | bits.z | bits.w);
-                    #endif
-                }
+        let own_first = first + 16u * quarter;
+        var most = sums_0_0;
+        #for c 4
+        most = max(max(max(max(most, sums_$c_0), sums_$c_1), sums_$c_2), sums_$c_3);
+        #endfor
+        var least = limits;
+        #if NEAREST
+        if rung.is_mutual != 0u {
+            // The first of these candidates has the greatest reach.
+            least = min(least, bare_limits - whole(reaches_of_candidates(own_first)).x);
+        }
+        #endif
+        if any(most >= least) {
+            #for q 4
+            if most[$q] >= least[$q] {
+                var wanted = 0u;
+                #for c 4
+                let sums_$c = vec4i(sums_$c_0[$q], sums_$c_1[$q], sums_$c_2[$q], sums_$c_3[$q]);
+                wanted |= bits_from(sums_$c, vec4i(limits[$q]), $cu);
                 #endfor
+                #if NEAREST
+                var wanting = 0u;
+                if rung.is_mutual != 0u {
+                    #for c 4
+                    wanting |= bits_from(sums_$c, bare_limits[$q] - whole(reaches_of_candidates(own_first + 4u * $cu)), $cu);
+                    #endfor
+                }
+                survive_both(item, first_query + $qu, own_first, wanted, wanting);
+                #else
+                survive(item, first_query + $qu, own_first, wanted);
+                #endif
             }
+            #endfor
         }
     }
     sign_off(Invocation(lane, group_id));

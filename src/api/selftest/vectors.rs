@@ -74,7 +74,13 @@ pub const CHECKS: [Check; 15] = [
     Check { name: "a periodic box", shape: (4000, 3), period: 0.7, ..CLOUD },
     TILES,
     Check { name: "tiles of differences", filter: Filter::Differences, ..TILES },
-    Check { name: "tiles of bytes", filter: Filter::Bytes, ..TILES },
+    Check {
+        name: "tiles of bytes",
+        filter: Filter::Bytes,
+        shape: (1500, 15),
+        radius: 1.0,
+        ..TILES
+    },
     Check { name: "matrix units", filter: Filter::Matrices, ..TILES },
     Check { name: "several blocks", small_budget: true, ..CLOUD },
     Check {

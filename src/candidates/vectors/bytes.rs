@@ -19,25 +19,40 @@ const MOST_TERM: f32 = (1 << 28) as f32;
 const LEAST_STEPS_A_ROOT: f64 = 20.0;
 /// A filter seldom needs more axes than this for data that has to be folded.
 const USUAL_AXES: usize = 64;
+/// Even with exponential tails, few points in ten thousand lie this much beyond a sample's spread.
+const HEADROOM: f64 = 1.4;
 /// Keeps the reach's square well below `MOST_TERM`.
 const MOST_STEPS_A_REACH: f64 = 4096.0;
 
-/// The steps in a unit of the frame. With `any_radius` they cover nearly all coordinates, because a
-/// search for the nearest starts with radii that folded points would all be within.
-pub fn steps_a_unit(profile: &Profile, rotation: Option<&Rotation>, any_radius: bool) -> f64 {
+/// The steps in a unit of the frame, for a join under a radius.
+pub fn steps_for_radius(profile: &Profile, rotation: Option<&Rotation>) -> f64 {
     let spread = rotation.map_or(profile.spread, |rotation| rotation.spread);
-    let grain = profile.grain.filter(|_| rotation.is_none());
-    let reach = profile.reach * profile.frame.scale;
-    let least = LEAST_STEPS_A_ROOT * (profile.frame.axes.len().min(USUAL_AXES) as f64).sqrt();
-    let least = if any_radius { 0.0 } else { least };
-    let steps = (f64::from(i8::MAX) / spread).clamp(least / reach, MOST_STEPS_A_REACH / reach);
-    let steps = steps * std::env::var("STEPS").map_or(1.0, |it| it.parse().unwrap());
-    // Steps of one grain round nothing, which is worth some more folding.
-    let exact = grain.map(f64::recip).filter(|&exact| exact <= 2.0 * steps);
+    let in_reach = LEAST_STEPS_A_ROOT * (profile.frame.axes.len().min(USUAL_AXES) as f64).sqrt();
+    let steps = covering(profile, spread).max(in_reach / (profile.reach * profile.frame.scale));
+    // Steps that round nothing are worth some more folding.
+    let exact = exact_steps(profile, steps).filter(|&it| it <= 2.0 * steps && rotation.is_none());
     f64::from(exact.unwrap_or(steps) as f32)
 }
 
-/// How far from zero all but a hundredth of an axis's `values` lie.
+/// The same for the nearest, where hardly any point may be folded. A point far out has a long radius
+/// of its own, and folding would put it among the crowd.
+pub fn steps_for_any_radius(profile: &Profile) -> f64 {
+    let steps = covering(profile, HEADROOM * profile.row_spread);
+    f64::from(exact_steps(profile, steps).filter(|&exact| exact <= steps).unwrap_or(steps) as f32)
+}
+
+/// The steps that divide the data's grain and are next coarser than `steps`, or else the grain itself.
+/// Much coarser ones would round nothing either, but a term's rounding up would let whole grains through.
+fn exact_steps(profile: &Profile, steps: f64) -> Option<f64> {
+    profile.grain.map(|grain| grain.recip().max(libm::scalbn(1.0, libm::ilogb(steps))))
+}
+
+/// The finest steps that fold nothing within `spread` of zero.
+fn covering(profile: &Profile, spread: f64) -> f64 {
+    (f64::from(i8::MAX) / spread).min(MOST_STEPS_A_REACH / (profile.reach * profile.frame.scale))
+}
+
+/// How far from zero all but a hundredth of `values` lie.
 pub fn spread_of(values: impl Iterator<Item = f64>) -> f64 {
     let mut sizes: Vec<f64> = values.map(f64::abs).collect();
     let rank = sizes.len() * 99 / 100;

@@ -36,6 +36,8 @@ pub struct Profile {
     pub grain: Option<f64>,
     /// How far from the medians nearly all record coordinates lie, along the widest axis.
     pub spread: f64,
+    /// How far from them nearly all records lie, each along its own farthest axis.
+    pub row_spread: f64,
     /// Fitted by the first join that is large enough to gain from it.
     pub rotation: OnceLock<Rotation>,
     is_reordered: bool,
@@ -97,6 +99,7 @@ impl Profile {
             .collect();
         let grain = grain(&columns, &frame, &medians);
         let spread = columns.iter().map(|column| column.spread() * scale).fold(0.0, f64::max);
+        let row_spread = row_spread(&columns) * scale;
         columns.truncate(MOST_AXES);
         let window = adjacent / 1.5 * (1.0 + 0.5 / f64::from(SORTING_SLICES));
         let sliced_share = |column: &Column| {
@@ -118,6 +121,7 @@ impl Profile {
             medians,
             grain,
             spread,
+            row_spread,
             rotation: OnceLock::new(),
             is_reordered: reorder,
             points,
@@ -154,6 +158,16 @@ pub fn check_room(values: usize, dimensions: usize) -> Result<()> {
 /// The rows that a profile wants, of all inputs together.
 pub fn sample_len(dimensions: usize) -> usize {
     ((1 << 17) / dimensions).clamp(64, 1024)
+}
+
+fn row_spread(columns: &[Column]) -> f64 {
+    let mut farthest = vec![0.0; columns[0].values.len()];
+    for column in columns {
+        for (farthest, value) in farthest.iter_mut().zip(column.values) {
+            *farthest = (value - column.median()).abs().max(*farthest);
+        }
+    }
+    bytes::spread_of(farthest.into_iter())
 }
 
 fn grain(columns: &[Column], frame: &Frame, medians: &[f64]) -> Option<f64> {

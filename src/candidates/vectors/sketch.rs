@@ -78,7 +78,8 @@ impl Sketcher {
 
     pub fn new(profile: Arc<Profile>, norm: Norm, shape: TileShape, any_radius: bool) -> Self {
         let shrink = match (shape.filter, profile.rotation.get().filter(|_| shape.rotated)) {
-            (Filter::Bytes, rotation) => bytes::steps_a_unit(&profile, rotation, any_radius),
+            (Filter::Bytes, _) if any_radius => bytes::steps_for_any_radius(&profile),
+            (Filter::Bytes, rotation) => bytes::steps_for_radius(&profile, rotation),
             // A frame for any radius has no far records, and its margin is more sensitive to the
             // small values that halves flush to zero.
             _ if any_radius => 1.0,
@@ -310,7 +311,8 @@ impl Sketcher {
 
     /// About how far rounding to bytes moves a point, in steps.
     fn usual_residual(&self) -> f64 {
-        let is_exact = self.profile.grain == Some(self.shrink.recip()) && !self.shape.rotated;
+        let is_exact = !self.shape.rotated
+            && self.profile.grain.is_some_and(|grain| (grain * self.shrink).fract() == 0.0);
         let axes = self.shape.width.min(self.profile.frame.axes.len());
         if self.shape.filter == Filter::Bytes && !is_exact {
             (axes as f64 / 12.0).sqrt()

@@ -110,11 +110,14 @@ impl<'s, 'a> Inputs<'s, 'a> {
             scanned_words: method.tiles.map_or(0.0, |_| one.candidates * one.compared_words),
             ..one.of_search(queries)
         };
-        // Matrix units may yet fail their probe on another of the engine's devices.
-        let spare = method.tiles.filter(|shape| shape.filter == Filter::Matrices).map(|shape| {
+        // Matrix units may yet fail their probe on another of the engine's devices, and a plan for the
+        // CPU may meet a join whose result has to stay on a GPU.
+        let needs_spare = |shape: &TileShape| shape.filter == Filter::Matrices || work.is_for_cpu;
+        let spare = method.tiles.filter(needs_spare).map(|shape| {
             let tiles = Some(TileShape { filter: Filter::Products, ..shape });
             let copied_items = queries + self.right.len() as f64;
-            Arrangement { tiles, ..method }.strategy(false, Workload { copied_items, ..work })
+            Arrangement { tiles, ..method }
+                .strategy(false, Workload { copied_items, is_for_cpu: false, ..work })
         });
         Some([method.strategy(true, work)].into_iter().chain(spare).collect())
     }

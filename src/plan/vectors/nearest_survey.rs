@@ -32,10 +32,6 @@ use crate::data::vectors::table::Table;
 use crate::exec::Rows;
 use crate::plan::choice::{least_retried_queries, most_scanned_queries};
 
-/// A filter that lets more through for each point that it has to would overflow a GPU's bags. It is
-/// low, because the join's bounds lie farther out in the distances' tail than a sample's.
-const MOST_CROWDING: f64 = 4.0;
-
 struct NearestSurvey<'s, 'a> {
     inputs: Inputs<'s, 'a>,
     k: usize,
@@ -177,11 +173,12 @@ pub fn survey<'s>(
         for Trial { shape, by_margin, crowding } in
             try_filters(&profile, norm, left_rows.as_deref(), &right_rows, radius, tuning.filter)
         {
-            strategies.push(strategy(
-                Arrangement { order: Order::Shuffled, tiles: Some(shape) },
-                len,
-                improvements * crowding + len * by_margin,
-            ));
+            let method = Arrangement { order: Order::Shuffled, tiles: Some(shape) };
+            let mut tiled = strategy(method, len, improvements * crowding + len * by_margin);
+            // Clusters that are tighter than the margin of bytes overflow a GPU's bags, and a sample
+            // misses small ones. Those rows' later passes cost far more than bytes can save.
+            tiled.work.is_for_cpu = shape.filter == Filter::Bytes && tuning.filter.is_none();
+            strategies.push(tiled);
         }
     }
     let hybrid = hybrid.map(|hybrid| {
@@ -326,9 +323,7 @@ fn try_filters(
     if norm == Norm::Euclidean && should_try_bytes(dimensions, wanted) {
         let shape = TileShape::whole(Filter::Bytes, axes, false);
         let crowding = study.crowding(&Sketcher::new(profile.clone(), norm, shape, true));
-        if crowding <= MOST_CROWDING || wanted.is_some() {
-            trials.push(Trial { shape, by_margin: 0.0, crowding });
-        }
+        trials.push(Trial { shape, by_margin: 0.0, crowding });
     }
     trials
 }

@@ -1,6 +1,7 @@
 //! The tile filters' kernels: which variant runs, on which buffers, in how large items.
 
 use crate::base::tuning::Filter;
+use crate::candidates::vectors::bytes::WORD_AXES;
 use crate::candidates::vectors::panel::{PANEL, TileShape};
 use crate::candidates::vectors::sketch::Sketcher;
 use crate::data::vectors::norm::Norm;
@@ -11,6 +12,8 @@ use crate::gpu::{Gpu, shader_struct};
 
 /// Candidates of a work item, at most. It keeps a batch's count of survivors within 32 bits.
 const MOST_WINDOW: u32 = 8192;
+/// The words of each candidate that the filter by bytes stages at a time.
+const STAGED_WORDS: u32 = 16;
 
 shader_struct! {
     pub struct SketchesUniform as "Sketches" {
@@ -32,37 +35,12 @@ pub fn f32_variant(norm: Norm, filter: Filter) -> Variant {
         .with("PRODUCTS", filter == Filter::Products)
 }
 
+/// A kernel for one width is a sixth faster on a narrow sketch, and gains nothing on a wide one.
 pub fn bytes_variant(width: usize) -> Variant {
-    let words = width as u32 / 4;
-    let text = std::env::var("BYTES").unwrap_or("s,16,4,0".into());
-    let parts: Vec<&str> = text.split(',').collect();
-    let number = |at: usize| parts[at].parse::<u32>().unwrap();
-    let variant = with_norm(Variant::of("candidates/vectors/tile_bytes.wgsl"), Norm::Euclidean);
-    if parts[0] == "s" || words > 48 {
-        let (rows, unroll, stages) =
-            if parts[0] == "s" { (number(1), number(2), number(3)) } else { (16, 4, 0) };
-        return variant
-            .with("ONE_STAGE", false)
-            .with("WORDS", 0u32)
-            .with("HELD", 0u32)
-            .with("PANELS", 2u32)
-            .with("QUADS", 4u32)
-            .with("ROWS", rows)
-            .with("FETCHES", rows / 8)
-            .with("UNROLL", unroll)
-            .with("STAGES_QUERIES", stages);
-    }
-    let (quads, panels) = (number(1), number(2));
-    variant
-        .with("ONE_STAGE", true)
-        .with("WORDS", words)
-        .with("HELD", if parts[0] == "h" { words } else { 0 })
-        .with("PANELS", panels)
-        .with("QUADS", quads)
-        .with("ROWS", words)
-        .with("FETCHES", words.div_ceil(16 / panels))
-        .with("PREFETCHES", number(3))
-        .with("STAGES_QUERIES", false)
+    let words = Some((width / WORD_AXES) as u32).filter(|&words| words <= STAGED_WORDS);
+    with_norm(Variant::of("candidates/vectors/tile_bytes.wgsl"), Norm::Euclidean)
+        .with("WORDS", words.unwrap_or(0))
+        .with("UNROLLED_WORDS", words.unwrap_or(2))
 }
 
 pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {
