@@ -66,6 +66,8 @@ pub struct Workload {
     pub unsettled_share: f64,
     /// Whether the search may do far less, because it tightens its thresholds as it goes.
     pub is_ceiling: bool,
+    /// Whether a GPU could take far longer than a sample can tell, so that only the CPU should try.
+    pub is_for_cpu: bool,
     /// `None` unless they were sampled.
     pub matches: Option<f64>,
 }
@@ -82,6 +84,7 @@ impl Workload {
             compared_words: self.compared_words,
             item_words: self.item_words,
             unsettled_share: self.unsettled_share,
+            is_for_cpu: self.is_for_cpu,
             ..Self::default()
         }
     }
