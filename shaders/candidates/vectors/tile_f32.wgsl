@@ -45,10 +45,10 @@ fn limits_at(terms: vec4f, reaches: vec4f) -> vec4f {
     return select(add_each(vec4f(), terms + reaches), -(terms + reaches), PRODUCTS != 0u);
 }
 
+// The barriers depend on the item. Tint takes that for uniform only if no struct that holds the lane goes into it.
 @compute @workgroup_size(GROUP_SIZE)
-fn main(invocation: Invocation) {
-    let item = work_of(invocation);
-    let lane = invocation.lane;
+fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group_id: vec3u) {
+    let item = work_of(Invocation(0u, group_id));
     let column = lane % 32u;
     let quarter = lane / 32u;
     let first_query = item.tile * GROUP_SIZE + 4u * column;
@@ -140,5 +140,5 @@ fn main(invocation: Invocation) {
         }
         #endif
     }
-    sign_off(invocation);
+    sign_off(Invocation(lane, group_id));
 }
