@@ -77,7 +77,7 @@ fn walk() -> bool {
         }
         for (; entries.x < entries.y && queue_has_room(); entries.x += 4u) {
             var bits = 0u;
-            #for i 4
+            #loop i 4
             bits |= u32(survives(right[packed.table + entries.x + $iu])) << $iu;
             #endfor
             bits &= bits_between(entries.x, entries.x, entries.y);

@@ -24,7 +24,7 @@ fn walk() -> bool {
     let signature = signature_of(first_query + owner);
     var least = vec2u(NONE);
     for (var at = window.skip / 8u * 4u; 2u * at < window.skip + window.take; at += 4u) {
-        #for q 4
+        #loop q 4
         {
             let places = 2u * (at + $qu) - window.skip + vec2u(0u, 1u);
             let keys = plus_differing(vec2u(), signature, two_signatures(at + $qu)) * PLACES + places;

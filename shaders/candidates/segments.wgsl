@@ -44,7 +44,7 @@ fn open_probe() {
 fn survivors_from(first: u32) -> u32 {
     let least_place = select(0u, first_query + owner + 1u, packed.later_only != 0u);
     var bits = 0u;
-    #for q 4
+    #loop q 4
     let two_$q = right[packed.table + packed.counts.x + first / 2u + $qu];
     let passes_$q = vec2u(vec2i(countOneBits(two_$q.yw ^ vec2u(signature))) <= vec2i(most_differing))
         & vec2u(two_$q.xz >= vec2u(least_place));

@@ -56,7 +56,7 @@ fn survivors_from(first: u32) -> array<u32, HELD> {
         #if BOTH_ENDS
         let bounds = array(pairing[right_bounds + at / 2u], pairing[right_bounds + at / 2u + 1u]);
         #endif
-        #for q 4
+        #loop q 4
         {
             let two = two_signatures(at + $qu);
             #for h HELD

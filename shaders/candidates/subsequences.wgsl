@@ -77,7 +77,7 @@ fn common_$n(candidate: u32, len: u32) -> u32 {
     for (var first = 0u; first < len; first += 32u) {
         let words = codes_of(narrowed(chunk_1(candidate, first / 32u)));
         for (var shift = 0u; shift < min(len - first, 32u); shift += 8u) {
-            #for j 8
+            #loop j 8
             {
                 let code = (words[$j / 4][$j % 4] >> shift) % CODES;
                 var carry = 0u;

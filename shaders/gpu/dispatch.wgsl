@@ -32,6 +32,15 @@ fn thread_number(invocation: Invocation) -> u32 {
     return group_number(invocation) * GROUP_SIZE + invocation.lane;
 }
 
+// Zero. FXC plays through every loop whose start it knows, to unroll it, and can take minutes over that.
+fn loop_start() -> u32 {
+    #if FXC
+    return status.zero;
+    #else
+    return 0u;
+    #endif
+}
+
 // Once a driver's loop allowance is spent, each loop runs only once.
 fn loops_ran_out() -> bool {
     let steps = status.zero + 3u;

@@ -1,5 +1,7 @@
 // A prefix sum across one workgroup, with three barriers and no subgroup operations.
 
+#include gpu/dispatch.wgsl
+
 const SCAN_TEAM = 8u;
 const SCAN_TEAMS = 16u;
 const_assert SCAN_TEAM * SCAN_TEAMS == GROUP_SIZE;
@@ -18,7 +20,7 @@ fn group_scan(lane: u32, value: u32) -> Scanned {
     workgroupBarrier();
     if lane < SCAN_TEAMS {
         var sum = 0u;
-        #for i 8
+        #loop i 8
         {
             let member = scan_values[lane * SCAN_TEAM + $iu];
             scan_values[lane * SCAN_TEAM + $iu] = sum;
@@ -29,7 +31,7 @@ fn group_scan(lane: u32, value: u32) -> Scanned {
     }
     workgroupBarrier();
     var scanned = Scanned(scan_values[lane], 0u);
-    #for i 16
+    #loop i 16
     {
         let team_total = scan_team_totals[$i];
         scanned.before += select(0u, team_total, $iu < lane / SCAN_TEAM);

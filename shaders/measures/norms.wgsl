@@ -15,11 +15,21 @@ fn add_each(sums: vec4f, differences: vec4f) -> vec4f {
 
 // Adds four differences to one sum.
 fn add_all(sum: f32, differences: vec4f) -> f32 {
+    // FXC would work on all four sums below for most of its time, before it dropped three.
+    #if FXC !MANHATTAN !CHEBYSHEV
+    return sum + dot(differences, differences);
+    #else
+    #if FXC
+    let sizes = abs(differences);
+    return select(sum + dot(sizes, vec4f(1.0)), max(sum, max(max(sizes.x, sizes.y), max(sizes.z, sizes.w))), CHEBYSHEV != 0u);
+    #else
     var sums = vec4f(sum);
     #for i 4
     sums = add_each(sums, vec4f(differences[$i]));
     #endfor
     return sums.x;
+    #endif
+    #endif
 }
 
 // The sum for a distance of `length`.

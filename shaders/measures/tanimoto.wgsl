@@ -9,7 +9,7 @@ fn verdict_on(a: u32, b: u32) -> u32 {
     }
     let starts = vec2u(left[a].z, right[b].z);
     var overlaps = vec4u();
-    for (var quad = 0u; quad < ROW_QUADS; quad++) {
+    for (var quad = loop_start(); quad < ROW_QUADS; quad++) {
         overlaps += countOneBits(left[starts.x + quad] & right[starts.y + quad]);
     }
     return verdict_for(a, b, dot(overlaps, vec4u(1u)));

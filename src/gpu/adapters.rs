@@ -57,6 +57,8 @@ pub struct Request {
     pub given: Option<(wgpu::Device, wgpu::Queue)>,
     /// The adapter of that device, if the caller named it.
     pub given_adapter: Option<wgpu::Adapter>,
+    #[cfg(test)]
+    pub poses_as_fxc: bool,
 }
 
 /// Opens the best adapter that meets `request` and works.
@@ -129,6 +131,14 @@ impl Request {
         queue: wgpu::Queue,
     ) -> Result<Gpu> {
         let mut gpu = Gpu::new(device, queue, self.budget)?;
+        // wgpu does not name its compiler, but it offers subgroups only with DXC.
+        let offered = adapter.map_or_else(|| gpu.device.features(), wgpu::Adapter::features);
+        gpu.has_fxc = gpu.device.adapter_info().backend == wgpu::Backend::Dx12
+            && !offered.contains(wgpu::Features::SUBGROUP);
+        #[cfg(test)]
+        {
+            gpu.has_fxc |= self.poses_as_fxc;
+        }
         let adapter = adapter.filter(|_| !self.no_optional_features);
         gpu.matrix_units = adapter.and_then(|adapter| MatrixUnits::of(adapter, &gpu.device));
         gpu.cache =

@@ -3,8 +3,9 @@
 //! | Line | Meaning |
 //! |---|---|
 //! | `#include path` | the file under `shaders/`, once |
-//! | `#if NAME` or `#if !NAME`, `#else`, `#endif` | tests a constant against zero |
+//! | `#if NAME` or `#if !NAME`, `#else`, `#endif` | tests a constant against zero; of several, all have to hold |
 //! | `#for i N`, `#endfor` | repeats the body with `$i` from 0 to N − 1; N is a number or a constant |
+//! | `#loop i N`, `#endfor` | the same, but under `FXC` a real loop if N is above 2; the body uses `$i` only as a number |
 //! | `enable extension;` | moves to the top |
 //! | `var<storage…> name` or `var<uniform> name` | takes the next binding of group 0 |
 
@@ -39,6 +40,17 @@ impl std::fmt::Debug for Definitions {
     }
 }
 
+/// One line, without the three constants that all variants share.
+#[cfg(test)]
+impl std::fmt::Display for Variant {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.path)?;
+        self.constants[3..].iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
+        self.companion.iter().try_for_each(|path| write!(f, " with {path}"))?;
+        self.definitions.iter().try_for_each(|definitions| write!(f, " {definitions:?}"))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
     Uniform,
@@ -59,12 +71,22 @@ impl Variant {
             path,
             companion: None,
             definitions: Vec::new(),
-            constants: vec![("GROUP_SIZE", GROUP_SIZE), ("ROW_OF_GROUPS", ROW_OF_GROUPS)],
+            constants: vec![
+                ("GROUP_SIZE", GROUP_SIZE),
+                ("ROW_OF_GROUPS", ROW_OF_GROUPS),
+                ("FXC", 0),
+            ],
         }
     }
 
     pub fn with(mut self, name: &'static str, value: impl Into<u32>) -> Self {
         self.constants.push((name, value.into()));
+        self
+    }
+
+    /// The form for FXC, DX12's default compiler, whose time grows much faster than a kernel's length.
+    pub fn for_fxc(mut self) -> Self {
+        self.constants.iter_mut().filter(|(name, _)| *name == "FXC").for_each(|(_, it)| *it = 1);
         self
     }
 
@@ -135,13 +157,23 @@ impl Variant {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 ["#include", path] => self.include(path, composed),
                 ["enable", _] => composed.wgsl.insert_str(0, &format!("{line}\n")),
-                ["#if", condition] => {
+                ["#if", ref conditions @ ..] => {
                     let (then, otherwise) = take_block(&mut lines);
-                    let holds = (self.value(condition.trim_start_matches('!')) != 0)
-                        != condition.starts_with('!');
+                    let holds = conditions.iter().all(|condition| {
+                        (self.value(condition.trim_start_matches('!')) != 0)
+                            != condition.starts_with('!')
+                    });
                     self.expand(if holds { then } else { otherwise }, composed);
                 }
-                ["#for", name, count] => {
+                ["#loop", name, count] if self.value("FXC") != 0 && self.value(count) > 2 => {
+                    let [unsigned, plain] = [format!("${name}u"), format!("${name}")];
+                    let fill = |line: &String| line.replace(&unsigned, name).replace(&plain, name);
+                    let body: Vec<_> = take_block(&mut lines).0.iter().map(fill).collect();
+                    let head =
+                        format!("for (var {name} = loop_start(); {name} < {count}; {name}++) {{");
+                    self.expand(&[&[head], &body[..], &["}".into()]].concat(), composed);
+                }
+                ["#for" | "#loop", name, count] => {
                     let (body, placeholder) = (take_block(&mut lines).0, format!("${name}"));
                     for step in 0..self.value(count) {
                         let fill = |line: &String| line.replace(&placeholder, &step.to_string());
@@ -165,7 +197,7 @@ fn take_block<'l>(lines: &mut &'l [String]) -> (&'l [String], &'l [String]) {
     let (mut depth, mut divider) = (0, None);
     for (at, line) in lines.iter().enumerate() {
         match line.split_whitespace().next() {
-            Some("#if" | "#for") => depth += 1,
+            Some("#if" | "#for" | "#loop") => depth += 1,
             Some("#else") if depth == 0 => divider = Some(at),
             Some("#endif" | "#endfor") if depth > 0 => depth -= 1,
             Some("#endif" | "#endfor") => {

@@ -41,6 +41,8 @@ pub struct Gpu {
     pub number: usize,
     pub budget: Arc<Budget>,
     pub matrix_units: Option<MatrixUnits>,
+    /// Whether its kernels take their [form for FXC](super::compose::Variant::for_fxc).
+    pub has_fxc: bool,
     /// The largest buffer that a kernel can bind.
     pub binding_limit: u64,
     /// What the offset of a storage binding has to be a multiple of.
@@ -102,6 +104,7 @@ impl Gpu {
             number: 0,
             budget: Budget::new(budget),
             matrix_units: None,
+            has_fxc: false,
             binding_limit: limits
                 .max_storage_buffer_binding_size
                 .min(limits.max_buffer_size)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::compose::Variant;
 use super::device::Gpu;
 use super::kernel_cache::KernelCache;
-use super::pipeline::{Kernel, compile};
+use super::pipeline::{Compilation, Kernel, compile};
 use crate::base::error::Result;
 use crate::base::runtime::{self, lock};
 
@@ -43,6 +43,11 @@ impl Gpu {
         self.cache.iter().for_each(|cache| cache.save(&self.device));
     }
 
+    pub fn compilations(&self) -> Vec<Compilation> {
+        let entries: Vec<_> = lock(&self.kernels.0).values().cloned().collect();
+        entries.iter().filter_map(|entry| Some(lock(entry).as_ref()?.compilation)).collect()
+    }
+
     #[cfg(test)]
     pub fn compiled_count(&self) -> usize {
         lock(&self.kernels.0).len()
@@ -55,6 +60,7 @@ impl Gpu {
             return Ok(kernel.clone());
         }
         tracing::debug!(?variant, "compiling");
+        let variant = if self.has_fxc { variant.for_fxc() } else { variant };
         let (composed, cache) =
             (variant.compose(), self.cache.as_ref().map(KernelCache::pipelines));
         let kernel = self.guarded(|| compile(&self.device, variant.path, &composed, cache))?;

@@ -26,7 +26,7 @@ pub mod transfer;
 
 pub use compose::GROUP_SIZE;
 pub use device::Gpu;
-pub use pipeline::Kernel;
+pub use pipeline::{Compilation, Kernel};
 pub use recorder::{Program, Recorder};
 pub(crate) use structs::shader_struct;
 pub use submission::{Download, Pending, Status, StatusBuffers};

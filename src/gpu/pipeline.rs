@@ -5,12 +5,21 @@ use std::sync::{Arc, Mutex};
 
 use super::bindings::Bindings;
 use super::compose::{Composed, Variant};
+use crate::base::runtime::Stopwatch;
 
 pub type Kernel = Arc<CompiledKernel>;
 
 pub struct CompiledKernel {
     pub(super) pipeline: wgpu::ComputePipeline,
     pub(super) bindings: Bindings,
+    pub(super) compilation: Compilation,
+}
+
+/// How long a variant of the shader at `path` took to compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Compilation {
+    pub path: &'static str,
+    pub seconds: f64,
 }
 
 /// Each variant has its own lock, so that threads compile different ones at once and none twice.
@@ -23,6 +32,7 @@ pub fn compile(
     composed: &Composed,
     cache: Option<&wgpu::PipelineCache>,
 ) -> CompiledKernel {
+    let stopwatch = Stopwatch::start();
     let source = wgpu::ShaderSource::Wgsl(composed.wgsl.as_str().into());
     let checks = wgpu::ShaderRuntimeChecks {
         force_loop_bounding: false,
@@ -57,5 +67,6 @@ pub fn compile(
         },
         cache,
     });
-    CompiledKernel { pipeline, bindings }
+    let compilation = Compilation { path: label, seconds: stopwatch.seconds() };
+    CompiledKernel { pipeline, bindings, compilation }
 }

@@ -98,7 +98,7 @@ fn main() {
     while simjoin_next(&visit) { table[visit.id] = visit.distance + visit.offset.x; }
 }";
 
-fn kernels() -> Vec<Variant> {
+pub fn kernels() -> Vec<Variant> {
     let mut all = vec![
         crate::exec::sink::sorting_variant(),
         device_rows::placing_variant(false),
@@ -235,7 +235,7 @@ fn for_both_joins(filter: Variant) -> [Variant; 2] {
 }
 
 /// Those of a device that `stores_quads`, as Vulkan's do, or does not, as Metal's.
-fn matrix_kernels(stores_quads: bool) -> Vec<Variant> {
+pub fn matrix_kernels(stores_quads: bool) -> Vec<Variant> {
     let devices = [(16, [32, 32]), (16, [32, 64]), (8, [8, 8]), (8, [4, 64])];
     let of_device = |(side, subgroup)| {
         let units = MatrixUnits { side, subgroup, stores_quads, is_sound: Default::default() };
@@ -250,7 +250,7 @@ fn accessors() -> Vec<Variant> {
     (1..=3).map(visit_variant).chain([false, true].map(rows_variant)).collect()
 }
 
-fn validated(label: &str, wgsl: &str) -> (Module, ModuleInfo) {
+pub fn validated(label: &str, wgsl: &str) -> (Module, ModuleInfo) {
     let module = naga::front::wgsl::parse_str(wgsl)
         .unwrap_or_else(|error| panic!("{label}: {}", error.emit_to_string(wgsl)));
     let for_matrices = Capabilities::COOPERATIVE_MATRIX
@@ -305,18 +305,25 @@ fn size(module: &Module, ty: Handle<Type>) -> u32 {
     module.types[ty].inner.size(module.to_ctx())
 }
 
+/// The name and WGSL of each shader that needs no optional feature, in the given `form`.
+pub fn portable_shaders(form: fn(Variant) -> Variant) -> Vec<(String, String)> {
+    let of_callers = [(1, false), (2, true), (3, true)].map(|(dimensions, recorded)| {
+        let [visit, rows] = [visit_variant(dimensions), rows_variant(recorded)];
+        let wgsl = visit.compose_for_caller(1) + &rows.compose_for_caller(2) + CALLER;
+        (format!("{visit} and {rows} in a caller's shader"), wgsl)
+    });
+    kernels()
+        .into_iter()
+        .map(form)
+        .map(|it| (it.to_string(), it.compose().wgsl))
+        .chain(of_callers)
+        .collect()
+}
+
 #[test]
 fn every_variant_translates_to_spirv_msl_and_hlsl() {
-    for variant in kernels() {
-        translate(&format!("{variant:?}"), &variant.compose().wgsl);
-    }
-    for (dimensions, recorded) in [(1, false), (2, true), (3, true)] {
-        let wgsl = [
-            visit_variant(dimensions).compose_for_caller(1),
-            rows_variant(recorded).compose_for_caller(2),
-        ]
-        .concat();
-        translate("a caller's shader", &(wgsl + CALLER));
+    for (name, wgsl) in portable_shaders(std::convert::identity) {
+        translate(&name, &wgsl);
     }
 }
 

@@ -128,11 +128,13 @@ fn mistakes_are_one_line() {
 #[test]
 fn selftest_passes_with_an_adapter_and_fails_without() {
     let desk = Desk::new();
-    let ran = desk.run("selftest");
+    let ran = desk.run("selftest --speed");
     assert!(
         ran.status == 0 && ran.out.contains("\npassed in") && !ran.out.contains(": 0 pairs"),
         "{ran:?}"
     );
+    assert_eq!(ran.out.matches(" ms, CPU ").count(), 5, "{ran:?}");
+    assert!(ran.out.contains(", features: ") && ran.out.contains("\ncompiled "), "{ran:?}");
     desk.run("selftest --device cpu").fails(1, "needs a GPU");
     if cfg!(target_os = "linux") {
         let mut command = desk.command("selftest");

@@ -50,11 +50,15 @@ fn main(invocation: Invocation) {
             #endfor
             #endfor
         }
+        var sums: array<vec2f, QUERIES>;
         #for q QUERIES
+        sums[$q] = sums_$q;
+        #endfor
+        #loop q QUERIES
         if is_in_rung(item.tile * QUERIES + $qu) {
-            offer(query_$q, places.x, sums_$q.x);
+            offer(item.tile * QUERIES + $qu, places.x, sums[$q].x);
             if places.y == first + GROUP_SIZE {
-                offer(query_$q, places.y, sums_$q.y);
+                offer(item.tile * QUERIES + $qu, places.y, sums[$q].y);
             }
         }
         #endfor

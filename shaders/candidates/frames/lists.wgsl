@@ -24,7 +24,7 @@ fn walk(own: vec4u, threshold: f32, start: u32, room: u32) -> u32 {
         let shift = shift_of(firstTrailingBit(images));
         let centre = position_of(own) + shift;
         let cell = cell_of(centre);
-        for (var row = 0u; row < ROWS; row++) {
+        for (var row = loop_start(); row < ROWS; row++) {
             let range = row_points(cell, row);
             candidates += range.y - range.x;
             if candidates > sizes.candidate_limit {

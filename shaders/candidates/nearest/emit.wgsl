@@ -38,6 +38,11 @@ fn rival_of(entry: Entry) -> Entry {
 #if PLACED
 fn is_in_certain_order() -> bool {
     var is_certain = true;
+    #if FXC
+    for (var at = 0u; at < nearest.k; at++) {
+        is_certain &= is_before(rival_of(entry_in(slot, at)), entry_in(slot, at + 1u));
+    }
+    #else
     var previous = held_0;
     #for i HELD
     if $iu > 0u && $iu + SPARE <= HELD {
@@ -45,6 +50,7 @@ fn is_in_certain_order() -> bool {
         previous = held_$i;
     }
     #endfor
+    #endif
     return is_certain;
 }
 #endif
@@ -52,7 +58,7 @@ fn is_in_certain_order() -> bool {
 // Counts the entries up to `rival`, and writes them from `first` on if `writes`.
 fn list_entries(rival: Entry, first: u32, writes: bool) -> u32 {
     var count = 0u;
-    #if HELD
+    #if HELD !FXC
     #for i HELD
     if held_$i.id != NOBODY && !is_before(rival, held_$i) {
         if writes {
@@ -92,11 +98,17 @@ fn emit(invocation: Invocation, gave_up: bool) {
     #if PLACED
     if has_query && is_settled && is_in_certain_order() {
         has_run = false;
+        #if FXC
+        for (var at = 0u; at < nearest.k; at++) {
+            row_ids[own_id * nearest.k + at] = entry_in(slot, at).id;
+        }
+        #else
         #for i HELD
         if $iu + SPARE < HELD {
             row_ids[own_id * nearest.k + $iu] = held_$i.id;
         }
         #endfor
+        #endif
     }
     #endif
     count = select(0u, count, is_settled);

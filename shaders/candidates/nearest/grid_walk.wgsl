@@ -18,7 +18,7 @@ fn main(invocation: Invocation) {
     var steps = 0u;
     if has_query {
         start_list(group_number(invocation) * nearest.slots_an_item + invocation.lane, thresholds.possible);
-        for (var row = 0u; row < ROWS; row++) {
+        for (var row = loop_start(); row < ROWS; row++) {
             let range = row_range(row);
             steps += min((range.y - range.x) / team, MOST_STEPS / quads() + 1u) * quads();
             for (var at = range.x + member; at < range.y && steps < MOST_STEPS; at += team) {

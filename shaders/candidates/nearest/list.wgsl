@@ -1,11 +1,12 @@
 // A thread's nearest candidates so far, by (sum, id). With HELD entries it is a sorted list in
 // registers; if that is 0, it is a heap in the thread's slot, with the worst entry on top.
+// FXC takes up to 20 s over so many registers, so there the HELD entries are a heap in a private array.
 
 #include candidates/nearest/sizes.wgsl
 
 var<private> worst: Entry;
 
-#if HELD
+#if HELD !FXC
 #for i HELD
 var<private> held_$i: Entry;
 #endfor
@@ -41,17 +42,25 @@ fn close_list() -> array<Entry, 2> {
     return array(kth, worst);
 }
 #else
+#if HELD
+var<private> heaps: array<vec2u, HELD>;
+#else
 var<storage, read_write> heaps: array<vec2u>;
+#endif
 
 var<private> slot: u32;
 
+fn place_in(any_slot: u32, at: u32) -> u32 {
+    return select(at * nearest.slots + any_slot, at, HELD > 0u);
+}
+
 fn entry_in(any_slot: u32, at: u32) -> Entry {
-    let words = heaps[at * nearest.slots + any_slot];
+    let words = heaps[place_in(any_slot, at)];
     return Entry(bitcast<f32>(words.x), words.y);
 }
 
 fn put(at: u32, entry: Entry) {
-    heaps[at * nearest.slots + slot] = vec2u(bitcast<u32>(entry.sum), entry.id);
+    heaps[place_in(slot, at)] = vec2u(bitcast<u32>(entry.sum), entry.id);
 }
 
 fn start_list(own_slot: u32, limit: f32) {
@@ -86,13 +95,17 @@ fn insert(entry: Entry) {
     sink(entry, nearest.kept);
 }
 
+// It sorts the entries after the k-th; or all, if they are to be PLACED.
 fn close_list() -> array<Entry, 2> {
     let last = worst;
-    for (var len = nearest.kept - 1u; len >= nearest.k; len--) {
+    for (var len = nearest.kept - 1u; len >= select(nearest.k, 1u, PLACED != 0u); len--) {
         let top = worst;
         sink(entry_in(slot, len), len);
         put(len, top);
     }
+    #if PLACED
+    worst = entry_in(slot, nearest.k - 1u);
+    #endif
     return array(worst, last);
 }
 #endif

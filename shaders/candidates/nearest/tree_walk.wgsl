@@ -2,7 +2,8 @@
 // Queries come in the tree's order, so neighbouring threads take much the same way.
 
 #include candidates/nearest/emit.wgsl
-#if !HELD
+// Ties take two more copies of the walk, which FXC has no time for. The host then redoes those rows.
+#if !HELD !FXC
 #include candidates/nearest/tree_ties.wgsl
 #endif
 
@@ -37,15 +38,15 @@ fn best_in(node: u32) -> Entry {
 // a thread first marks the points that may enter its list, and then all insert their own together.
 fn scan_leaf(start: u32) {
     var marks = 0u;
-    for (var point = 0u; point < LEAF; point++) {
+    for (var point = loop_start(); point < LEAF; point++) {
         marks |= u32(sum_to(min(start + point, blocks.right_len - 1u)) <= worst.sum) << point;
     }
     marks &= (1u << min(LEAF, blocks.right_len - start)) - 1u;
     for (; marks != 0u; marks &= marks - 1u) {
-        #if HELD
-        compare(start + firstTrailingBit(marks));
-        #else
+        #if !HELD !FXC
         take(start + firstTrailingBit(marks));
+        #else
+        compare(start + firstTrailingBit(marks));
         #endif
     }
 }
@@ -79,9 +80,9 @@ fn walk() -> bool {
     trail = leaves - 1u;
     #endif
     var is_wanted = true;
-    var steps = 0u;
+    var steps = loop_start();
     while steps < MOST_STEPS {
-        for (var turn = 0u; turn < MOVES && select(trail != 0u, node < leaves, is_wanted); turn++) {
+        for (var turn = loop_start(); turn < MOVES && select(trail != 0u, node < leaves, is_wanted); turn++) {
             // Going down and going over to a sibling are one move, so threads do not wait for each
             // other's kind. A sibling is judged by its children's boxes, or by its own if a leaf.
             steps += 2u * quads();
@@ -103,7 +104,7 @@ fn walk() -> bool {
             steps += LEAF * quads();
             is_wanted = false;
         }
-        #if !HELD
+        #if !HELD !FXC
         if ties > most_ties {
             return false;
         }
@@ -126,9 +127,9 @@ fn main(invocation: Invocation) {
         #endif
         gave_up = !walk();
     }
-    #if HELD
-    emit(invocation, gave_up);
-    #else
+    #if !HELD !FXC
     emit_with_ties(invocation, gave_up);
+    #else
+    emit(invocation, gave_up);
     #endif
 }

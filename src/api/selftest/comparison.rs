@@ -3,15 +3,6 @@
 use crate::api::interop::neighbors_on_device;
 use crate::{Error, Join, Result};
 
-/// Numbers from 0 to 1, the same in every run.
-pub fn random_numbers() -> impl FnMut() -> f64 {
-    let mut state = 1u64;
-    move || {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 11) as f64 / (1u64 << 53) as f64
-    }
-}
-
 pub fn same(output: &str, is_same: bool) -> Result<()> {
     is_same
         .then_some(())

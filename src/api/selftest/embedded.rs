@@ -1,6 +1,7 @@
 //! The checks on points in a caller's buffer.
 
-use super::comparison::{random_numbers, same};
+use super::comparison::same;
+use super::inputs::random_numbers;
 use crate::api::interop::{BufferPoints, FrameReport, FrameSearch, neighbors_on_device};
 use crate::base::runtime::block_on;
 use crate::base::stats::Meter;

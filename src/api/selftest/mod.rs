@@ -2,19 +2,26 @@
 
 mod comparison;
 mod embedded;
+mod inputs;
 mod packed;
+mod speed;
 mod vectors;
 
 use std::fmt;
 
+use crate::base::error::Bytes;
 use crate::base::runtime::Stopwatch;
+use crate::gpu::{Compilation, Gpu};
 use crate::{Adapter, Device, Engine, EngineBuilder, Filter, Result};
 
 /// What [`EngineBuilder::selftest`] found. Displayed, it is a report to paste into a bug tracker.
 #[derive(Clone, Debug)]
 pub struct SelfTest {
     adapter: Adapter,
+    abilities: String,
     checks: Vec<(&'static str, Result<u64>)>,
+    pub(crate) compilations: Vec<Compilation>,
+    timings: speed::Timings,
     seconds: f64,
 }
 
@@ -22,6 +29,7 @@ impl SelfTest {
     /// Whether the GPU gave the CPU's result in every check.
     pub fn passed(&self) -> bool {
         self.checks.iter().all(|(_, outcome)| outcome.is_ok())
+            && self.timings.iter().all(|(_, outcome)| outcome.is_ok())
     }
 
     /// The adapter that was tested.
@@ -32,20 +40,28 @@ impl SelfTest {
 
 impl fmt::Display for SelfTest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (adapter, version, system) =
-            (&self.adapter, env!("CARGO_PKG_VERSION"), std::env::consts::OS);
-        writeln!(
-            f,
-            "simjoin {version} on {system}: {} ({}, {})",
-            adapter.name(),
-            adapter.backend(),
-            adapter.driver()
-        )?;
+        use std::env::consts::{ARCH, OS};
+        let (adapter, version) = (&self.adapter, env!("CARGO_PKG_VERSION"));
+        let (name, backend, driver) = (adapter.name(), adapter.backend(), adapter.driver());
+        writeln!(f, "simjoin {version} on {OS} {ARCH}: {name} ({backend}, {driver})")?;
+        writeln!(f, "{}", self.abilities)?;
         for (name, outcome) in &self.checks {
             match outcome {
                 Ok(pairs) => writeln!(f, "  ok      {name}: {pairs} pairs")?,
                 Err(error) => writeln!(f, "  FAILED  {name}: {error}")?,
             }
+        }
+        for (name, outcome) in &self.timings {
+            match outcome {
+                Ok(timing) => writeln!(f, "  speed   {name}: {timing}")?,
+                Err(error) => writeln!(f, "  FAILED  {name}: {error}")?,
+            }
+        }
+        let kernels = &self.compilations;
+        if let Some(slowest) = kernels.iter().max_by(|a, b| a.seconds.total_cmp(&b.seconds)) {
+            let (count, sum) = (kernels.len(), kernels.iter().map(|it| it.seconds).sum::<f64>());
+            let Compilation { path, seconds } = slowest;
+            writeln!(f, "compiled {count} kernels in {sum:.1} s; {path} took {seconds:.2} s")?;
         }
         write!(f, "{} in {:.1} s", if self.passed() { "passed" } else { "FAILED" }, self.seconds)
     }
@@ -54,8 +70,9 @@ impl fmt::Display for SelfTest {
 impl EngineBuilder {
     /// Runs a few seconds of joins on this builder's GPU, a software one included, and compares
     /// every output with the CPU engine's. A difference or a fault is a failed check in the report.
+    /// The joins use every family of kernels that the GPU can run.
     ///
-    /// ```
+    /// ```no_run
     /// let report = simjoin::Engine::builder().selftest()?;
     /// assert!(report.passed(), "{report}");
     /// # Ok::<(), simjoin::Error>(())
@@ -64,6 +81,19 @@ impl EngineBuilder {
     /// # Errors
     /// If there is no adapter to test, or the builder is set to the CPU.
     pub fn selftest(self) -> Result<SelfTest> {
+        self.check_and_then(|_, _| Vec::new())
+    }
+
+    /// As [`selftest`](Self::selftest), and the report also has the times of a few joins on the GPU
+    /// and on the CPU. Those take some seconds more, and mean little unless the build is optimised.
+    ///
+    /// # Errors
+    /// As [`selftest`](Self::selftest).
+    pub fn selftest_with_speed(self) -> Result<SelfTest> {
+        self.check_and_then(speed::run)
+    }
+
+    fn check_and_then(self, time: fn(&Engine, &Engine) -> speed::Timings) -> Result<SelfTest> {
         let stopwatch = Stopwatch::start();
         let builder = self.forcing_a_gpu();
         let (roomy, reference) =
@@ -85,8 +115,25 @@ impl EngineBuilder {
         let checks = on_vectors.chain([in_a_buffer]).chain(packed::run(&roomy, &reference));
         Ok(SelfTest {
             adapter: gpu.adapter.clone(),
+            abilities: abilities(&gpu),
             checks: checks.collect(),
+            compilations: gpu.compilations(),
+            timings: time(&roomy, &reference),
             seconds: stopwatch.seconds(),
         })
     }
+}
+
+fn abilities(gpu: &Gpu) -> String {
+    let (info, features) = (gpu.device.adapter_info(), gpu.device.features());
+    format!(
+        "{:?} adapter, subgroups of {} to {}, bindings of {}, features: {}{}; {} CPU threads",
+        gpu.adapter.kind(),
+        info.subgroup_min_size,
+        info.subgroup_max_size,
+        Bytes(gpu.binding_limit),
+        if features.is_empty() { "none".to_owned() } else { features.to_string() },
+        if gpu.has_fxc { ", kernels for FXC" } else { "" },
+        rayon::current_num_threads(),
+    )
 }

@@ -1,43 +1,39 @@
 //! The self-test's joins on text, bits and sets.
 
-use super::comparison::{compare, random_numbers};
+use super::comparison::compare;
+use super::inputs::{genes, hashes, typos};
 use crate::Algorithm::{PpJoin, Prefixes, Segments, Signatures};
 use crate::{
-    AnyItems, AnyMeasure, Bits, Engine, Hamming, Indel, Jaccard, Levenshtein, Predicate, Result,
-    Sets, Strings, Tanimoto,
+    AnyItems, AnyMeasure, Engine, Hamming, Indel, Jaccard, Levenshtein, Predicate, Result, Sets,
+    Strings, Tanimoto, Tuning,
 };
 
 const COUNT: usize = 500;
 
 pub fn run(gpu: &Engine, cpu: &Engine) -> Vec<(&'static str, Result<u64>)> {
-    let mut random = random_numbers();
-    let mut below = |end: usize| (random() * end as f64) as usize;
-    // Each differs from one of a few texts in two places, and some are longer than a word of bits.
-    let texts: Vec<Vec<char>> = (0..50)
-        .map(|len| (0..len + 4).map(|_| char::from(b'a' + below(20) as u8)).collect())
-        .collect();
-    let mut typo = |number: usize| {
-        let mut text = texts[number % texts.len()].clone();
-        text.insert(below(text.len()), 'é');
-        text.remove(below(text.len()));
-        String::from_iter(text)
-    };
-    let typos: Vec<_> = (0..COUNT).map(&mut typo).collect();
-    let (grams, words) = (Sets::qgrams(&typos, 3), Strings::shared(typos));
-    let hashes = Bits::shared((0..COUNT).map(|_| below(1 << 20) as u32).collect::<Vec<_>>(), 1);
     let check = |items: Result<AnyItems<'static>>, predicate: Predicate<AnyMeasure>, algorithm| {
         let items = items?;
         let [gpu, cpu] = [gpu, cpu].map(|engine| engine.self_join(&items, predicate.clone()));
         compare(gpu.algorithm(algorithm), cpu)
     };
-    let (texts, bits) = (|| Ok(words.clone()?.into()), || Ok(hashes.clone()?.into()));
-    let sets = || Ok(grams.clone()?.into());
+    let texts = || Ok(Strings::shared(typos(COUNT))?.into());
+    let sets = || Ok(Sets::qgrams(&typos(COUNT), 3)?.into());
+    let bits = |count| Ok(hashes(count, 20)?.into());
+    // A GPU sieves text, scouts for the nearest and builds tables only among so many items.
+    let [to_sieve, to_scout, to_index] = [1200, 1100, 44_000];
+    let genes = genes(to_sieve).map(AnyItems::from);
+    let tables = hashes(to_index, 32).and_then(|items| {
+        let [gpu, cpu] = [gpu, cpu].map(|engine| engine.self_join(&items, Hamming.within(2)));
+        compare(gpu.algorithm(Segments).tuning(Tuning::new().segments_per_key(2)), cpu)
+    });
     vec![
         ("signatures of text", check(texts(), Levenshtein.at_least(0.9).into_any(), Signatures)),
+        ("a sieve of text", check(genes, Levenshtein.within(5).into_any(), Signatures)),
         ("segments of text", check(texts(), Levenshtein.within(2).into_any(), Segments)),
         ("insertions and deletions", check(texts(), Indel.at_least(0.9).into_any(), Signatures)),
-        ("the nearest bit strings", check(bits(), Hamming.nearest(4).into_any(), Signatures)),
-        ("shared bits", check(bits(), Tanimoto.at_least(0.6).into_any(), Signatures)),
+        ("the nearest bits", check(bits(to_scout), Hamming.nearest(2).into_any(), Signatures)),
+        ("tables built by the GPU", tables),
+        ("shared bits", check(bits(COUNT), Tanimoto.at_least(0.6).into_any(), Signatures)),
         ("prefixes of sets", check(sets(), Jaccard.at_least(0.7).into_any(), Prefixes)),
         ("sets from the CPU's filter", check(sets(), Jaccard.at_least(0.7).into_any(), PpJoin)),
     ]

@@ -1,7 +1,8 @@
 //! The self-test's joins on vectors.
 
-use super::comparison::{compare, compare_summaries, random_numbers};
-use crate::{Algorithm, Engine, Euclidean, Filter, Predicate, Result, Tuning, Vectors};
+use super::comparison::{compare, compare_summaries};
+use super::inputs::points;
+use crate::{Algorithm, Engine, Euclidean, Filter, Predicate, Result, Tuning};
 
 pub struct Check {
     pub name: &'static str,
@@ -15,6 +16,10 @@ pub struct Check {
     k: Option<usize>,
     /// Of every axis; 0 in open space.
     period: f64,
+    /// So many of the points are the left side; without this, it is a self-join.
+    queries: Option<usize>,
+    /// Whether clusters and totals at several radii are compared too.
+    summaries: bool,
     pub small_budget: bool,
 }
 
@@ -27,6 +32,8 @@ const CLOUD: Check = Check {
     radius: 0.04,
     k: None,
     period: 0.0,
+    queries: None,
+    summaries: false,
     small_budget: false,
 };
 
@@ -39,6 +46,14 @@ const TILES: Check = Check {
     ..CLOUD
 };
 
+const METRIC: Check = Check {
+    name: "a list of clusters",
+    algorithm: Algorithm::Lc,
+    shape: (600, 3),
+    radius: 0.1,
+    ..CLOUD
+};
+
 const NEAREST: Check = Check {
     name: "the nearest in a tree",
     algorithm: Algorithm::Tree,
@@ -48,7 +63,15 @@ const NEAREST: Check = Check {
     ..CLOUD
 };
 
-pub const CHECKS: [Check; 14] = [
+const NEAREST_IN_TILES: Check = Check {
+    name: "the nearest in tiles",
+    algorithm: Algorithm::NestedLoop,
+    filter: Filter::Products,
+    shape: TILES.shape,
+    ..NEAREST
+};
+
+pub const CHECKS: &[Check] = &[
     CLOUD,
     Check {
         name: "ties on a lattice",
@@ -70,44 +93,34 @@ pub const CHECKS: [Check; 14] = [
         coordinate: |it| it + 1e9 * it.round(),
         ..CLOUD
     },
-    Check { name: "long rows", shape: (1200, 3), radius: 0.7, ..CLOUD },
-    Check { name: "a periodic box", shape: (4000, 3), period: 0.7, ..CLOUD },
+    Check { name: "long rows", shape: (1200, 3), radius: 0.7, summaries: true, ..CLOUD },
+    Check { name: "a periodic box", shape: (4000, 3), period: 0.7, summaries: true, ..CLOUD },
     TILES,
     Check { name: "tiles of differences", filter: Filter::Differences, ..TILES },
     Check { name: "matrix units", filter: Filter::Matrices, ..TILES },
     Check { name: "several blocks", small_budget: true, ..CLOUD },
-    Check {
-        name: "a list of clusters",
-        algorithm: Algorithm::Lc,
-        shape: (600, 3),
-        radius: 0.1,
-        ..CLOUD
-    },
+    METRIC,
+    Check { name: "a table of pivots", algorithm: Algorithm::Sss, ..METRIC },
     NEAREST,
     Check { name: "the nearest in a grid", algorithm: Algorithm::Hybrid, ..NEAREST },
-    Check {
-        name: "the nearest in tiles",
-        algorithm: Algorithm::NestedLoop,
-        filter: Filter::Products,
-        shape: TILES.shape,
-        ..NEAREST
-    },
+    NEAREST_IN_TILES,
+    Check { name: "the nearest to a few queries", queries: Some(3), ..NEAREST_IN_TILES },
 ];
 
 impl Check {
     pub fn run(&self, gpu: &Engine, cpu: &Engine) -> Result<u64> {
-        let mut random = random_numbers();
-        let coordinates: Vec<f64> =
-            (0..self.shape.0 * self.shape.1).map(|_| (self.coordinate)(random())).collect();
-        let (points, within) = (
-            Vectors::shared(coordinates, self.shape.1)?,
-            Euclidean.within(self.radius).periodic(vec![self.period; self.shape.1]),
-        );
-        let join = |engine: &Engine| {
-            engine.self_join(&points, self.k.into_iter().fold(within.clone(), Predicate::nearest))
+        let (count, dimensions) = self.shape;
+        let right = points(count, dimensions, self.coordinate)?;
+        let left =
+            self.queries.map(|count| points(count, dimensions, self.coordinate)).transpose()?;
+        let within = Euclidean.within(self.radius).periodic(vec![self.period; dimensions]);
+        let predicate = self.k.into_iter().fold(within, Predicate::nearest);
+        let join = |engine: &Engine| match &left {
+            Some(left) => engine.join(left, &right, predicate.clone()),
+            None => engine.self_join(&right, predicate.clone()),
         };
         let on_gpu = join(gpu).algorithm(self.algorithm).tuning(Tuning::new().filter(self.filter));
-        if self.period > 0.0 {
+        if self.summaries {
             compare_summaries([on_gpu.clone(), join(cpu)], self.radius)?;
         }
         compare(on_gpu, join(cpu))

@@ -63,7 +63,7 @@ fn run(command: Command) -> Outcome {
         Command::Sets(it) => it.run.while_opening(&it.left, it.right.as_deref(), || sets::run(&it)),
         Command::Dbscan(it) => it.run.while_opening(&it.data, None, || vectors::dbscan(&it)),
         Command::Devices => list_devices(),
-        Command::Selftest { device } => selftest(device),
+        Command::Selftest { device, speed } => selftest(device, speed),
     }
 }
 
@@ -78,8 +78,9 @@ fn list_devices() -> Outcome {
     print(&lines)
 }
 
-fn selftest(device: simjoin::Device) -> Outcome {
-    let report = simjoin::Engine::builder().device(device).selftest()?;
+fn selftest(device: simjoin::Device, with_speed: bool) -> Outcome {
+    let builder = simjoin::Engine::builder().device(device);
+    let report = if with_speed { builder.selftest_with_speed() } else { builder.selftest() }?;
     print(&format!("{report}\n"))?;
     if report.passed() {
         Ok(())

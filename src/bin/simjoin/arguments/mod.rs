@@ -47,6 +47,9 @@ pub enum Command {
         /// gpu, or part of a name that `simjoin devices` lists
         #[arg(long, default_value = "auto", hide_default_value = true)]
         device: Device,
+        /// Also time a few joins on the GPU and on the CPU
+        #[arg(long)]
+        speed: bool,
     },
 }
 

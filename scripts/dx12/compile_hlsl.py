@@ -1,0 +1,108 @@
+"""Compiles the HLSL that the tests have exported with FXC and DXC, and prints each variant's CPU time.
+
+It fails if a compiler rejects a variant or is slow over it. scripts/test-dx12 runs it.
+"""
+
+import argparse
+import hashlib
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+# A join waits for its kernels, and nothing keeps them between processes on DX12.
+MOST_SECONDS = 3.0
+# Some of FXC's passes take minutes where they go wrong.
+STOP_SECONDS = 15.0
+# The planner never picks these kernels, so they only have to compile before they are stopped.
+ONLY_IF_FORCED = "candidates/metric/"
+
+
+@dataclass
+class Shader:
+    path: Path
+    name: str
+    # Of the text without its name.
+    digest: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Shader":
+        comment, _, hlsl = path.read_text().partition("\n")
+        return cls(path, comment.removeprefix("// "), hashlib.sha256(hlsl.encode()).hexdigest())
+
+
+@dataclass
+class Outcome:
+    seconds: float
+    complaint: str = ""
+
+    def passes(self, shader: Shader) -> bool:
+        is_quick = self.seconds <= MOST_SECONDS or shader.name.startswith(ONLY_IF_FORCED)
+        return is_quick and not self.complaint
+
+
+def compiled(tools: Path, compiler: str, paths: list[Path]) -> Iterator[Outcome]:
+    """Compiles the files in turn, in a new process after each that had to be stopped."""
+    wine, program = Path(__file__).with_name("wine"), tools / "compilers" / "hlslc.exe"
+    command = [str(word) for word in (wine, tools, program, compiler, STOP_SECONDS)]
+    waiting = iter(paths)
+    while True:
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
+            assert process.stdin and process.stdout
+            for path in waiting:
+                print(path, file=process.stdin, flush=True)
+                seconds, _, complaint = process.stdout.readline().strip().partition(" ")
+                if not seconds:
+                    sys.exit(f"{compiler} crashed on {path}")
+                yield Outcome(float(seconds), complaint)
+                if complaint == "stopped":
+                    break
+            else:
+                return
+
+
+def check(tools: Path, compiler: str, shaders: list[Shader]) -> bool:
+    """Skips the texts that have passed before, and reports the time that they took then."""
+    passes = tools / "compilers" / f"{compiler}-passes.txt"
+    passes.touch()
+    lines = map(str.split, passes.read_text().splitlines())
+    known = {digest: Outcome(float(seconds)) for digest, seconds in lines}
+    new = {shader.digest: shader.path for shader in shaders if shader.digest not in known}
+    answers = compiled(tools, compiler, list(new.values()))
+    for shader in shaders:
+        if shader.digest not in known:
+            known[shader.digest] = answer = next(answers)
+            if answer.passes(shader):
+                with passes.open("a") as file:
+                    print(shader.digest, answer.seconds, file=file)
+        outcome = known[shader.digest]
+        verdict = "ok" if outcome.passes(shader) else "FAILED"
+        line = f"{compiler} {verdict:6} {outcome.seconds:5.2f} s  {shader.name} {outcome.complaint}"
+        print(line.rstrip(), flush=True)
+
+    failures = sum(not known[shader.digest].passes(shader) for shader in shaders)
+    slowest = max(known[shader.digest].seconds for shader in shaders)
+    print(f"{compiler}: {failures} of {len(shaders)} variants failed; the slowest took {slowest} s")
+    return failures == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tools", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("parts", nargs="*", help="only the variants whose names hold each of these")
+    arguments = parser.parse_args()
+    verdicts = []
+    for compiler in ("fxc", "dxc"):
+        every = map(Shader.read, sorted((arguments.folder / compiler).iterdir()))
+        shaders = [it for it in every if all(part in it.name for part in arguments.parts)]
+        if not shaders:
+            sys.exit("There is no such variant.")
+        verdicts.append(check(arguments.tools, compiler, shaders))
+    sys.exit(not all(verdicts))
+
+
+if __name__ == "__main__":
+    main()
