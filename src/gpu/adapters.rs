@@ -4,8 +4,10 @@ use std::panic::catch_unwind;
 use std::path::PathBuf;
 
 use super::adapter::{Adapter, AdapterKind, PowerPreference};
+use super::byte_products;
 use super::device::Gpu;
 use super::guard::unpanicked;
+use super::hardware::Compiler;
 use super::kernel_cache::{self, KernelCache};
 use super::matrices::{self, MatrixUnits};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -131,14 +133,14 @@ impl Request {
         queue: wgpu::Queue,
     ) -> Result<Gpu> {
         let mut gpu = Gpu::new(device, queue, self.budget)?;
-        // wgpu does not name its compiler, but it offers subgroups only with DXC.
-        let offered = adapter.map_or_else(|| gpu.device.features(), wgpu::Adapter::features);
-        gpu.has_fxc = gpu.device.adapter_info().backend == wgpu::Backend::Dx12
-            && !offered.contains(wgpu::Features::SUBGROUP);
-        #[cfg(test)]
-        {
-            gpu.has_fxc |= self.poses_as_fxc;
+        if let Some(adapter) = adapter {
+            gpu.compiler = Compiler::of(adapter.get_info().backend, adapter.features());
         }
+        #[cfg(test)]
+        if self.poses_as_fxc {
+            gpu.compiler = Compiler::Fxc;
+        }
+        gpu.has_byte_products = byte_products::are_fast(adapter, &gpu.device);
         let adapter = adapter.filter(|_| !self.no_optional_features);
         gpu.matrix_units = adapter.and_then(|adapter| MatrixUnits::of(adapter, &gpu.device));
         gpu.cache =

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::adapter::Adapter;
 use super::compose::GROUP_SIZE;
-use super::default_budget::default_budget;
 use super::guard::{self, unpanicked};
+use super::hardware::{Compiler, Hardware, Vendor, default_budget, memory_of};
 use super::kernel_cache::KernelCache;
 use super::matrices::MatrixUnits;
 use super::pipeline::Kernels;
@@ -40,9 +40,10 @@ pub struct Gpu {
     /// Its place among the engine's devices.
     pub number: usize,
     pub budget: Arc<Budget>,
+    pub(super) compiler: Compiler,
     pub matrix_units: Option<MatrixUnits>,
-    /// Whether its kernels take their [form for FXC](super::compose::Variant::for_fxc).
-    pub has_fxc: bool,
+    /// Whether `dot4I8Packed` is one instruction.
+    pub has_byte_products: bool,
     /// The largest buffer that a kernel can bind.
     pub binding_limit: u64,
     /// What the offset of a storage binding has to be a multiple of.
@@ -92,6 +93,7 @@ impl Gpu {
         let budget = budget.unwrap_or_else(|| default_budget(adapter.kind(), &device));
         let (limits, poll_timeout) = (device.limits(), poll_timeout(device.adapter_info().backend));
         Ok(Self {
+            compiler: Compiler::of(device.adapter_info().backend, device.features()),
             device,
             queue,
             kernels: Kernels::default(),
@@ -104,7 +106,7 @@ impl Gpu {
             number: 0,
             budget: Budget::new(budget),
             matrix_units: None,
-            has_fxc: false,
+            has_byte_products: false,
             binding_limit: limits
                 .max_storage_buffer_binding_size
                 .min(limits.max_buffer_size)
@@ -115,6 +117,18 @@ impl Gpu {
             #[cfg(test)]
             faults: Default::default(),
         })
+    }
+
+    pub fn hardware(&self) -> Hardware<'_> {
+        Hardware {
+            name: self.adapter.name(),
+            kind: self.adapter.kind(),
+            vendor: Vendor::of(&self.device.adapter_info()),
+            memory_bytes: memory_of(&self.device),
+            compiler: self.compiler,
+            has_matrices: self.matrix_units.is_some(),
+            has_byte_products: self.has_byte_products,
+        }
     }
 
     pub fn numbered(self, number: usize) -> Self {

@@ -1,9 +1,10 @@
 //! A device's kernels, compiled on first use.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::compose::Variant;
 use super::device::Gpu;
+use super::hardware::Compiler;
 use super::kernel_cache::KernelCache;
 use super::pipeline::{Compilation, Kernel, compile};
 use crate::base::error::Result;
@@ -38,6 +39,16 @@ impl Gpu {
         runtime::with_chores(chores, work).await
     }
 
+    /// The median time that its kernels took to compile, once there are enough to tell.
+    pub fn seconds_a_kernel(&self) -> Option<f64> {
+        let seconds_of = |entry: &Arc<Mutex<Option<Kernel>>>| {
+            Some(entry.try_lock().ok()?.as_ref()?.compilation.seconds)
+        };
+        let mut seconds: Vec<f64> = lock(&self.kernels.0).values().filter_map(seconds_of).collect();
+        seconds.sort_by(f64::total_cmp);
+        (seconds.len() >= 3).then(|| seconds[seconds.len() / 2])
+    }
+
     /// Writes the kernel cache, if there is one.
     pub fn save_kernels(&self) {
         self.cache.iter().for_each(|cache| cache.save(&self.device));
@@ -60,7 +71,7 @@ impl Gpu {
             return Ok(kernel.clone());
         }
         tracing::debug!(?variant, "compiling");
-        let variant = if self.has_fxc { variant.for_fxc() } else { variant };
+        let variant = if self.compiler == Compiler::Fxc { variant.for_fxc() } else { variant };
         let (composed, cache) =
             (variant.compose(), self.cache.as_ref().map(KernelCache::pipelines));
         let kernel = self.guarded(|| compile(&self.device, variant.path, &composed, cache))?;

@@ -101,6 +101,7 @@ fn main() {
 pub fn kernels() -> Vec<Variant> {
     let mut all = vec![
         crate::exec::sink::sorting_variant(),
+        crate::gpu::trial::variant(),
         device_rows::placing_variant(false),
         device_rows::placing_variant(true),
         full_rows::variant(false),
@@ -137,7 +138,7 @@ pub fn kernels() -> Vec<Variant> {
         let lists =
             [(0, false), (1, false), (1, true), (10, false), (on_gpu::MOST_HELD_K as u32, true)];
         all.extend(lists.map(|(held_k, placed)| {
-            on_gpu::tree_variant(comparison, held_k, held_k != 10 && quads <= 2, placed)
+            on_gpu::tree_variant(comparison, held_k, held_k != 10, placed)
         }));
         for scan in [1, 100].map(bags::ScanShape::for_queries) {
             all.extend(bags::BagKernels::variants(norm, scan.variant(norm)));
@@ -154,7 +155,8 @@ pub fn kernels() -> Vec<Variant> {
         all.extend(for_both_joins(tiles::f32_variant(norm, Filter::Differences)));
     }
     all.extend(for_both_joins(tiles::f32_variant(Norm::Euclidean, Filter::Products)));
-    for filter in [Filter::Products, Filter::Matrices] {
+    all.extend(for_both_joins(tiles::bytes_variant(64)));
+    for filter in [Filter::Products, Filter::Matrices, Filter::Bytes] {
         let shapes = [false, true].map(|rotated| TileShape::whole(filter, 16, rotated));
         all.extend(shapes.map(|shape| sketch::variant(Norm::Euclidean, shape)));
     }

@@ -11,6 +11,7 @@ use std::fmt;
 
 use crate::base::error::Bytes;
 use crate::base::runtime::Stopwatch;
+use crate::gpu::hardware::Hardware;
 use crate::gpu::{Compilation, Gpu};
 use crate::{Adapter, Device, Engine, EngineBuilder, Filter, Result};
 
@@ -126,14 +127,14 @@ impl EngineBuilder {
 
 fn abilities(gpu: &Gpu) -> String {
     let (info, features) = (gpu.device.adapter_info(), gpu.device.features());
+    let Hardware { kind, compiler, has_matrices, has_byte_products, .. } = gpu.hardware();
     format!(
-        "{:?} adapter, subgroups of {} to {}, bindings of {}, features: {}{}; {} CPU threads",
-        gpu.adapter.kind(),
+        "kind: {kind:?}, compiler: {compiler:?}, subgroups: {} to {}, bindings: {}, CPU threads: {}\n\
+         matrix units: {has_matrices}, byte products: {has_byte_products}, features: {}",
         info.subgroup_min_size,
         info.subgroup_max_size,
         Bytes(gpu.binding_limit),
-        if features.is_empty() { "none".to_owned() } else { features.to_string() },
-        if gpu.has_fxc { ", kernels for FXC" } else { "" },
         rayon::current_num_threads(),
+        if features.is_empty() { "none".to_owned() } else { features.to_string() },
     )
 }

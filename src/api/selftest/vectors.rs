@@ -97,6 +97,7 @@ pub const CHECKS: &[Check] = &[
     Check { name: "a periodic box", shape: (4000, 3), period: 0.7, summaries: true, ..CLOUD },
     TILES,
     Check { name: "tiles of differences", filter: Filter::Differences, ..TILES },
+    Check { name: "tiles of bytes", filter: Filter::Bytes, ..TILES },
     Check { name: "matrix units", filter: Filter::Matrices, ..TILES },
     Check { name: "several blocks", small_budget: true, ..CLOUD },
     METRIC,

@@ -6,12 +6,13 @@
 
 pub mod arrangement;
 mod blocks;
+pub mod bytes;
 mod cells;
 pub mod curve;
 pub mod device;
 pub mod frames;
 pub mod grid;
-mod host;
+pub mod host;
 pub mod kd_order;
 pub mod layout;
 pub mod metric_space;
@@ -19,6 +20,7 @@ pub mod nearest;
 pub mod own_radii;
 pub mod panel;
 pub mod probe;
+mod probe_buffers;
 pub mod profile;
 pub mod radius;
 pub mod rotation;
