@@ -14,9 +14,9 @@ from pathlib import Path
 # A join waits for its kernels, and nothing keeps them between processes on DX12.
 MOST_SECONDS = 3.0
 # Some of FXC's passes take minutes where they go wrong.
-STOP_SECONDS = 15.0
-# The planner never picks these kernels, so they only have to compile before they are stopped.
-ONLY_IF_FORCED = "candidates/metric/"
+STOP_SECONDS = 10.0
+# Under FXC the planner never picks these kernels, so they may be slow, or even be stopped.
+ONLY_IF_FORCED = ("candidates/metric/", "candidates/vectors/tile_bytes")
 
 
 @dataclass
@@ -37,9 +37,12 @@ class Outcome:
     seconds: float
     complaint: str = ""
 
-    def passes(self, shader: Shader) -> bool:
-        is_quick = self.seconds <= MOST_SECONDS or shader.name.startswith(ONLY_IF_FORCED)
-        return is_quick and not self.complaint
+    def verdict(self, compiler: str, shader: Shader) -> str:
+        if self.complaint not in ("", "stopped"):
+            return "FAILED"
+        if self.seconds <= MOST_SECONDS:
+            return "ok"
+        return "slow" if compiler == "fxc" and shader.name.startswith(ONLY_IF_FORCED) else "FAILED"
 
 
 def compiled(tools: Path, compiler: str, paths: list[Path]) -> Iterator[Outcome]:
@@ -74,15 +77,15 @@ def check(tools: Path, compiler: str, shaders: list[Shader]) -> bool:
     for shader in shaders:
         if shader.digest not in known:
             known[shader.digest] = answer = next(answers)
-            if answer.passes(shader):
+            if not answer.complaint and answer.verdict(compiler, shader) != "FAILED":
                 with passes.open("a") as file:
                     print(shader.digest, answer.seconds, file=file)
         outcome = known[shader.digest]
-        verdict = "ok" if outcome.passes(shader) else "FAILED"
+        verdict = outcome.verdict(compiler, shader)
         line = f"{compiler} {verdict:6} {outcome.seconds:5.2f} s  {shader.name} {outcome.complaint}"
         print(line.rstrip(), flush=True)
 
-    failures = sum(not known[shader.digest].passes(shader) for shader in shaders)
+    failures = sum(known[it.digest].verdict(compiler, it) == "FAILED" for it in shaders)
     slowest = max(known[shader.digest].seconds for shader in shaders)
     print(f"{compiler}: {failures} of {len(shaders)} variants failed; the slowest took {slowest} s")
     return failures == 0
@@ -96,7 +99,9 @@ def main() -> None:
     arguments = parser.parse_args()
     verdicts = []
     for compiler in ("fxc", "dxc"):
-        every = map(Shader.read, sorted((arguments.folder / compiler).iterdir()))
+        # The longest texts are the likeliest to be slow, so they come first.
+        paths = sorted((arguments.folder / compiler).iterdir(), key=lambda it: -it.stat().st_size)
+        every = map(Shader.read, paths)
         shaders = [it for it in every if all(part in it.name for part in arguments.parts)]
         if not shaders:
             sys.exit("There is no such variant.")

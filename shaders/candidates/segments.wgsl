@@ -88,14 +88,6 @@ fn candidate_id(entry: u32) -> u32 {
     return right[place_of(entry)].x;
 }
 
-fn shares_key(query: u32, candidate: u32, probe: u32) -> bool {
-    var is_shared = true;
-    for (var number = 1u; number <= pairing[probe].w && is_shared; number++) {
-        is_shared = share(query, candidate, pairing[probe + number]);
-    }
-    return is_shared;
-}
-
 // A pair belongs to the first probe whose key it shares.
 fn judge(number: u32, entry: u32, tag: u32) -> u32 {
     let query = first_query + number;
@@ -107,8 +99,12 @@ fn judge(number: u32, entry: u32, tag: u32) -> u32 {
     let start = probes_of(query).x;
     let own = start + tag * PROBE_QUADS;
     var probe = own - pairing[own + 1u].w;
-    while probe <= own && !shares_key(query, candidate, probe) {
-        probe += PROBE_QUADS;
+    // One loop takes the probes and their segments, since nested ones would cost FXC seconds.
+    var segment = 1u;
+    while probe <= own && segment <= pairing[probe].w {
+        let is_shared = share(query, candidate, pairing[probe + segment]);
+        probe += select(PROBE_QUADS, 0u, is_shared);
+        segment = select(1u, segment + 1u, is_shared);
     }
     return select(OUT, verdict, probe == own);
 }

@@ -52,17 +52,20 @@ fn survivors_from(first: u32) -> array<u32, HELD> {
     // A sum that starts at the complement of a bound is negative at the end for a survivor.
     let own_$h = vec2i(~most_differing_bits(query_$h, lens.x, lens.y));
     #endfor
-    for (var at = first / 2u; at < first / 2u + 16u; at += 4u) {
+    // FXC is given a quarter of the body, for four times the turns.
+    for (var at = first / 2u; at < first / 2u + 16u; at += select(4u, 1u, FXC != 0u)) {
         #if BOTH_ENDS
-        let bounds = array(pairing[right_bounds + at / 2u], pairing[right_bounds + at / 2u + 1u]);
+        let bounds = array(pairing[right_bounds + at / 2u], pairing[right_bounds + at / 2u + 1u - FXC]);
         #endif
-        #loop q 4
+        #for q 4
+        #if $q FXC
+        #else
         {
             let two = two_signatures(at + $qu);
             #for h HELD
             {
                 #if BOTH_ENDS
-                let start = min(own_$h, bitcast<vec2i>(select(bounds[$q / 2].xy, bounds[$q / 2].zw, $q % 2 == 1)));
+                let start = min(own_$h, bitcast<vec2i>(select(bounds[$q / 2].xy, bounds[$q / 2].zw, (FXC * at + $qu) % 2u == 1u)));
                 #else
                 let start = own_$h;
                 #endif
@@ -72,6 +75,7 @@ fn survivors_from(first: u32) -> array<u32, HELD> {
             }
             #endfor
         }
+        #endif
         #endfor
     }
     #for h HELD

@@ -67,6 +67,28 @@ fn codes_of(planes: array<vec4u, 2>) -> array<vec4u, 2> {
     return array(vec4u(ones[0].x, ones[1].x, ones[0].z, ones[1].z), vec4u(ones[0].y, ones[1].y, ones[0].w, ones[1].w));
 }
 
+#if FXC
+// As below, in a form that FXC can afford: one loop, for a query of any number of `chunks`.
+fn common_len(candidate: u32, len: u32, chunks: u32) -> u32 {
+    var unused = vec4u(0xffffffffu);
+    var words: array<vec4u, 2>;
+    for (var column = 0u; column < len; column++) {
+        if column % 32u == 0u {
+            words = codes_of(narrowed(chunk_1(candidate, column / 32u)));
+        }
+        let word = select(words[0], words[1], (column & 4u) != 0u)[column % 4u];
+        let code = (word >> (column & 24u)) % CODES;
+        var carry = 0u;
+        #for w QUERY_CHUNKS
+        let matched_$w = unused[$w] & select(0u, rows_with[$wu * CODES + code], $wu < chunks);
+        let sum_$w = unused[$w] + matched_$w + carry;
+        carry = (matched_$w | (unused[$w] & ~sum_$w)) >> 31u;
+        unused[$w] = sum_$w | (unused[$w] ^ matched_$w);
+        #endfor
+    }
+    return dot(countOneBits(~unused), vec4u(1u));
+}
+#else
 #for n QUERY_CHUNKS
 // The length of the subsequence, for a query whose last chunk is number $n. A row's bit is set while
 // the row adds nothing to it.
@@ -77,7 +99,7 @@ fn common_$n(candidate: u32, len: u32) -> u32 {
     for (var first = 0u; first < len; first += 32u) {
         let words = codes_of(narrowed(chunk_1(candidate, first / 32u)));
         for (var shift = 0u; shift < min(len - first, 32u); shift += 8u) {
-            #loop j 8
+            #for j 8
             {
                 let code = (words[$j / 4][$j % 4] >> shift) % CODES;
                 var carry = 0u;
@@ -100,6 +122,7 @@ fn common_$n(candidate: u32, len: u32) -> u32 {
     return used;
 }
 #endfor
+#endif
 
 fn survives(candidate: u32) -> bool {
     let lens = vec2u(left[first_query].y, right[candidate].y);
@@ -112,11 +135,17 @@ fn survives(candidate: u32) -> bool {
     }
     var shared_len = min(lens.x, lens.y);
     let chunks = select(0u, (lens.x + 31u) / 32u, lens.y <= MOST_COLUMNS);
+    #if FXC
+    if chunks > 0u && chunks <= QUERY_CHUNKS {
+        shared_len = common_len(candidate, lens.y, chunks);
+    }
+    #else
     #for n QUERY_CHUNKS
     if chunks == $nu + 1u {
         shared_len = common_$n(candidate, lens.y);
     }
     #endfor
+    #endif
     return i32(lens.x + lens.y - 2u * shared_len) <= most;
 }
 

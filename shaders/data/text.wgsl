@@ -22,7 +22,7 @@ fn planes_$s(at: u32, number: u32, quad: u32) -> vec4u {
 
 fn chunk_$s(at: u32, number: u32) -> Chunk {
     var chunk: Chunk;
-    #loop q QUADS
+    #for q QUADS
     chunk[$q] = planes_$s(at, number, $qu);
     #endfor
     return chunk;
@@ -59,7 +59,7 @@ fn share(a: u32, b: u32, segment: vec4u) -> bool {
 // The places in `rows` of the character at `place` in `columns`.
 fn places_of(rows: Chunk, columns: Chunk, place: u32) -> u32 {
     var differing = vec4u();
-    #loop q QUADS
+    #for q QUADS
     differing |= rows[$q] ^ bitcast<vec4u>(bitcast<vec4i>(columns[$q] << vec4u(31u - place)) >> vec4u(31u));
     #endfor
     return ~(differing.x | differing.y | differing.z | differing.w);

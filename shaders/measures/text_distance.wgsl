@@ -17,9 +17,12 @@ fn distance_between(a: u32, b: u32, most_wanted: f32) -> f32 {
     if gap > most || gap == longer {
         return f32(gap);
     }
+    // The band serves short strings too, and FXC has no time for both.
+    #if !FXC
     if longer <= 32u {
         return f32(short_distance(a, b, lens));
     }
+    #endif
     let band = vec2u(longer - lens.x, longer - lens.y) + (most - gap) / 2u;
     let width = min(band.x + band.y + 32u, lens.x);
     if (lens.y > 32u && width > 32u * (CARRIED - 2u)) || width > MOST_STEPS / ((lens.y + 31u) / 32u) {

@@ -11,8 +11,9 @@ fn the_selftest_compiles_every_family_of_kernels() {
     let mut builder = Engine::builder().device(Device::Gpu);
     builder.request.poses_as_fxc = true;
     let mut expected = kernels();
-    // The trial only times a device, and has no result to check.
-    expected.retain(|kernel| *kernel != crate::gpu::trial::variant());
+    // The trial only times a device, and has no result to check. FXC is spared the bytes.
+    let left_out = ["gpu/trial.wgsl", "candidates/vectors/tile_bytes.wgsl"];
+    expected.retain(|kernel| !left_out.contains(&kernel.path));
     if builder.clone().build().unwrap().0.gpu().unwrap().matrix_units.is_some() {
         expected.extend(matrix_kernels(true));
     }

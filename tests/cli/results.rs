@@ -134,6 +134,7 @@ fn selftest_passes_with_an_adapter_and_fails_without() {
         "{ran:?}"
     );
     assert_eq!(ran.out.matches(" ms, CPU ").count(), 5, "{ran:?}");
+    assert_ne!(ran.out.contains("tiles of bytes"), ran.out.contains("compiler: Fxc"), "{ran:?}");
     assert!(ran.out.contains(", features: ") && ran.out.contains("\ncompiled "), "{ran:?}");
     desk.run("selftest --device cpu").fails(1, "needs a GPU");
     if cfg!(target_os = "linux") {

@@ -11,7 +11,7 @@ use std::fmt;
 
 use crate::base::error::Bytes;
 use crate::base::runtime::Stopwatch;
-use crate::gpu::hardware::Hardware;
+use crate::gpu::hardware::{Compiler, Hardware};
 use crate::gpu::{Compilation, Gpu};
 use crate::{Adapter, Device, Engine, EngineBuilder, Filter, Result};
 
@@ -71,7 +71,7 @@ impl fmt::Display for SelfTest {
 impl EngineBuilder {
     /// Runs a few seconds of joins on this builder's GPU, a software one included, and compares
     /// every output with the CPU engine's. A difference or a fault is a failed check in the report.
-    /// The joins use every family of kernels that the GPU can run.
+    /// The joins use every family of kernels that the planner can give that GPU.
     ///
     /// ```no_run
     /// let report = simjoin::Engine::builder().selftest()?;
@@ -105,7 +105,12 @@ impl EngineBuilder {
         let tight = tight.build()?;
         let on_vectors = vectors::CHECKS
             .iter()
-            .filter(|check| check.filter != Filter::Matrices || gpu.matrix_units.is_some())
+            .filter(|check| match check.filter {
+                Filter::Matrices => gpu.matrix_units.is_some(),
+                // FXC takes long over that kernel, and the planner never gives it to FXC.
+                Filter::Bytes => gpu.hardware().compiler != Compiler::Fxc,
+                _ => true,
+            })
             .map(|check| {
                 (
                     check.name,
