@@ -59,6 +59,8 @@ pub struct Request {
     pub given: Option<(wgpu::Device, wgpu::Queue)>,
     /// The adapter of that device, if the caller named it.
     pub given_adapter: Option<wgpu::Adapter>,
+    #[cfg(test)]
+    pub poses_as_fxc: bool,
 }
 
 /// Opens the best adapter that meets `request` and works.
@@ -133,6 +135,10 @@ impl Request {
         let mut gpu = Gpu::new(device, queue, self.budget)?;
         if let Some(adapter) = adapter {
             gpu.compiler = Compiler::of(adapter.get_info().backend, adapter.features());
+        }
+        #[cfg(test)]
+        if self.poses_as_fxc {
+            gpu.compiler = Compiler::Fxc;
         }
         gpu.has_byte_products = byte_products::are_fast(adapter, &gpu.device);
         let adapter = adapter.filter(|_| !self.no_optional_features);

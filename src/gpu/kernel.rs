@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use super::compose::Variant;
 use super::device::Gpu;
+use super::hardware::Compiler;
 use super::kernel_cache::KernelCache;
-use super::pipeline::{Kernel, compile};
+use super::pipeline::{Compilation, Kernel, compile};
 use crate::base::error::Result;
 use crate::base::runtime::{self, lock};
 
@@ -41,7 +42,7 @@ impl Gpu {
     /// The median time that its kernels took to compile, once there are enough to tell.
     pub fn seconds_a_kernel(&self) -> Option<f64> {
         let seconds_of = |entry: &Arc<Mutex<Option<Kernel>>>| {
-            Some(entry.try_lock().ok()?.as_ref()?.compiling_seconds)
+            Some(entry.try_lock().ok()?.as_ref()?.compilation.seconds)
         };
         let mut seconds: Vec<f64> = lock(&self.kernels.0).values().filter_map(seconds_of).collect();
         seconds.sort_by(f64::total_cmp);
@@ -51,6 +52,11 @@ impl Gpu {
     /// Writes the kernel cache, if there is one.
     pub fn save_kernels(&self) {
         self.cache.iter().for_each(|cache| cache.save(&self.device));
+    }
+
+    pub fn compilations(&self) -> Vec<Compilation> {
+        let entries: Vec<_> = lock(&self.kernels.0).values().cloned().collect();
+        entries.iter().filter_map(|entry| Some(lock(entry).as_ref()?.compilation)).collect()
     }
 
     #[cfg(test)]
@@ -65,6 +71,7 @@ impl Gpu {
             return Ok(kernel.clone());
         }
         tracing::debug!(?variant, "compiling");
+        let variant = if self.compiler == Compiler::Fxc { variant.for_fxc() } else { variant };
         let (composed, cache) =
             (variant.compose(), self.cache.as_ref().map(KernelCache::pipelines));
         let kernel = self.guarded(|| compile(&self.device, variant.path, &composed, cache))?;

@@ -28,7 +28,7 @@ pub mod trial;
 
 pub use compose::GROUP_SIZE;
 pub use device::Gpu;
-pub use pipeline::Kernel;
+pub use pipeline::{Compilation, Kernel};
 pub use recorder::{Program, Recorder};
 pub(crate) use structs::shader_struct;
 pub use submission::{Download, Pending, Status, StatusBuffers};

@@ -12,7 +12,14 @@ pub type Kernel = Arc<CompiledKernel>;
 pub struct CompiledKernel {
     pub(super) pipeline: wgpu::ComputePipeline,
     pub(super) bindings: Bindings,
-    pub(super) compiling_seconds: f64,
+    pub(super) compilation: Compilation,
+}
+
+/// How long a variant of the shader at `path` took to compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Compilation {
+    pub path: &'static str,
+    pub seconds: f64,
 }
 
 /// Each variant has its own lock, so that threads compile different ones at once and none twice.
@@ -60,5 +67,6 @@ pub fn compile(
         },
         cache,
     });
-    CompiledKernel { pipeline, bindings, compiling_seconds: stopwatch.seconds() }
+    let compilation = Compilation { path: label, seconds: stopwatch.seconds() };
+    CompiledKernel { pipeline, bindings, compilation }
 }

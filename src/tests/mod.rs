@@ -4,11 +4,13 @@ mod buffers;
 mod cold_start;
 mod device_tables;
 mod dropped;
+mod exported;
 mod faults;
 mod lost_devices;
 mod mirrored;
 mod mishaps;
 mod portability;
+mod selftest;
 
 use crate::Engine;
 use crate::base::runtime::lock;
