@@ -106,11 +106,11 @@ fn judge(number: u32, entry: u32, tag: u32) -> u32 {
     let place = right[packed.table + entry].x;
     let start = right[place].z;
     // The candidate has the probe's token, so its walk ends there at the latest.
-    var at = vec2u(query.w, right[place].w);
-    while at.x < query.w + tag {
+    var at = vec2u();
+    while at.x < tag {
         let own = left[query.z + at.x / 4u][at.x % 4u];
         let other = right[start + at.y / 4u][at.y % 4u];
-        if own == other || at.y >= right[place].y {
+        if own == other || at.y >= right[place].y - right[place].w {
             return OUT;
         }
         at += vec2u(u32(own < other), u32(other < own));

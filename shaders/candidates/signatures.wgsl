@@ -25,6 +25,12 @@ var<private> waiting: array<u32, HELD>;
 var<private> right_bounds: u32;
 #endif
 
+#if !BOTH_ENDS !FXC
+// How often a glance at one word, and at two, has ruled nothing out; and the turns of this thread.
+var<workgroup> vain_glances: array<atomic<u32>, 2>;
+var<private> turns: u32;
+#endif
+
 fn begin(item: Item, lane: u32) {
     first_query = item.tile * GROUP_SIZE;
     owner = lane % OWNERS;
@@ -41,17 +47,86 @@ fn begin(item: Item, lane: u32) {
     #if BOTH_ENDS
     right_bounds = packed.plan + first_query / packed.counts.x * packed.counts.y;
     #endif
+    #if !BOTH_ENDS !FXC
+    if lane < 2u {
+        atomicStore(&vain_glances[lane], 0u);
+    }
+    #endif
 }
+
+// FXC would take seconds over the glances, which only save time.
+#if !BOTH_ENDS !FXC
+#for w 2
+// Whether any of 32 candidates may be within a query's `most` bits. It merges the differing bits into
+// $w + 1 words by OR, which can only lower their count.
+fn glance_$w(first: u32, most: array<i32, HELD>) -> bool {
+    var least: array<u32, HELD>;
+    #for h HELD
+    least[$h] = 64u;
+    #endfor
+    for (var at = first / 2u; at < first / 2u + 16u; at += 8u) {
+        #for q 8
+        {
+            let two = two_signatures(at + $qu);
+            #for h HELD
+            {
+                var merged = vec4u();
+                #for c SIGNATURE_COLUMNS
+                merged |= two[$c] ^ signatures[$h][$c].xyxy;
+                #endfor
+                #if $w
+                let counts = countOneBits(merged.xz) + countOneBits(merged.yw);
+                #else
+                let counts = countOneBits(merged.xz | merged.yw);
+                #endif
+                least[$h] = min(least[$h], min(counts.x, counts.y));
+            }
+            #endfor
+        }
+        #endfor
+    }
+    var is_near = false;
+    #for h HELD
+    is_near |= i32(least[$h]) <= most[$h];
+    #endfor
+    if is_near {
+        atomicAdd(&vain_glances[$w], 1u);
+    }
+    return is_near;
+}
+#endfor
+
+// Under a tight bound, a glance rules most turns out with a fraction of the population counts. Threads
+// run in step, so the whole workgroup gives a glance up while it fails more than once a turn.
+fn may_have_survivors(first: u32, most: array<i32, HELD>) -> bool {
+    turns++;
+    // A word of unrelated signatures has nearly this many bits set, so a looser bound needs no try.
+    if most[0] < 28 && atomicLoad(&vain_glances[0]) <= turns {
+        return glance_0(first, most);
+    }
+    if SIGNATURE_COLUMNS > 1u && most[0] < 56 && atomicLoad(&vain_glances[1]) <= turns {
+        return glance_1(first, most);
+    }
+    return true;
+}
+#endif
 
 // For each query, a bit for each of 32 candidates that differs in few enough bits.
 fn survivors_from(first: u32) -> array<u32, HELD> {
     let lens = vec2u(right[first].y, right[min(first + 32u, packed.right_len) - 1u].y);
     var bits: array<u32, HELD>;
+    var most: array<i32, HELD>;
     #for h HELD
     let query_$h = min(first_query + owner + $hu * OWNERS, packed.left_len - 1u);
+    most[$h] = most_differing_bits(query_$h, lens.x, lens.y);
     // A sum that starts at the complement of a bound is negative at the end for a survivor.
-    let own_$h = vec2i(~most_differing_bits(query_$h, lens.x, lens.y));
+    let own_$h = vec2i(~most[$h]);
     #endfor
+    #if !BOTH_ENDS !FXC
+    if !may_have_survivors(first, most) {
+        return bits;
+    }
+    #endif
     // FXC is given a quarter of the body, for four times the turns.
     for (var at = first / 2u; at < first / 2u + 16u; at += select(4u, 1u, FXC != 0u)) {
         #if BOTH_ENDS

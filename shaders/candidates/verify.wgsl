@@ -29,6 +29,11 @@ var<private> team: u32;
 var<private> member: u32;
 var<private> candidates: vec2u;
 
+// A head whose size counts only the tokens of its tail.
+fn without_lacking(head: vec4u) -> vec4u {
+    return vec4u(head.x, head.y - head.w, head.z, 0u);
+}
+
 fn query_quad(start: u32, number: u32) -> vec4u {
     #if HOLDS
     if number < HELD_QUADS {
@@ -85,12 +90,12 @@ fn verify(query: u32, lane: u32) {
         rounds = atomicLoad(&most_candidates);
     }
     let count = workgroupUniformLoad(&rounds);
-    let own = left[query];
+    let own = without_lacking(left[query]);
     for (var round = 0u; round < count; round++) {
         let at = candidates.x + round;
         let word = select(0xffffffffu, chunk[min(at, candidates.y - 1u)], at < candidates.y);
         let is_open = word >> VERDICT_SHIFT == OUT;
-        let other = select(vec4u(), right[select(0u, word, is_open)], is_open);
+        let other = select(vec4u(), without_lacking(right[select(0u, word, is_open)]), is_open);
         for (var quad = member; 4u * quad < other.y && quad < HELD_QUADS; quad += TEAM) {
             held_candidates[team * HELD_QUADS + quad] = right[other.z + quad];
         }
@@ -131,7 +136,7 @@ fn begin_query(invocation: Invocation) -> u32 {
         atomicStore(&status.evaluations[0], chunk[2u * chunk[0]] - candidates.x);
     }
     #if HOLDS
-    let own = left[query];
+    let own = without_lacking(left[query]);
     for (var quad = member; 4u * quad < own.y && quad < HELD_QUADS; quad += TEAM) {
         held_queries[team * HELD_QUADS + quad] = left[own.z + quad];
     }

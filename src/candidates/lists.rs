@@ -131,6 +131,11 @@ fn listed(records: &Records, place: u32, len: u32) -> &[u32] {
     &tokens_of(records, place)[..len.saturating_sub(records.head(place)[3]) as usize]
 }
 
+/// Where each of a block's lists starts among its entries, and where the last ends.
+pub fn list_starts(block: &Packed) -> &[u32] {
+    &block.host_tables[ListNumbers::TABLES]
+}
+
 /// What a query looks up.
 pub struct PrefixProbe<'p> {
     /// The query's prefix, without the lacking tokens.
@@ -195,7 +200,7 @@ pub struct ListCursors<'c, const WORDS: usize> {
 impl<'c, const WORDS: usize> ListCursors<'c, WORDS> {
     pub fn new(block: &'c Packed, entries: &'c [[u32; WORDS]]) -> Self {
         let (tables, per_place) = (&block.host_tables, 1.0 / block.len as f32);
-        let (numbers, starts) = (ListNumbers::new(tables), &tables[ListNumbers::TABLES]);
+        let (numbers, starts) = (ListNumbers::new(tables), list_starts(block));
         let hints = vec![[u32::MAX; 2]; starts.len().next_power_of_two().min(MOST_HINTS)];
         Self { numbers, starts, entries, hints, per_place }
     }

@@ -5,6 +5,7 @@ pub mod lists;
 pub mod metric;
 pub mod packed;
 pub mod pipeline;
+mod prefix_plan;
 pub mod prefixes;
 mod query;
 pub mod ranking;

@@ -101,7 +101,7 @@ impl Pipeline {
                 ids.chunk_by_mut(|&a, &b| sets.sizes.of(a) == sets.sizes.of(b)).collect();
             of_sizes
                 .into_par_iter()
-                .for_each(|ids| ids.par_sort_unstable_by_key(|&id| (sets.get(id), id)));
+                .for_each(|ids| ids.par_sort_unstable_by_key(|&id| (sets.content(id), id)));
         }
         let records = space.pack(Side::Right, &ids)?;
         let group_of = |place: u32| (records.head(place)[1], self.listing.prefix(&records, place));

@@ -5,12 +5,12 @@ use std::fmt;
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
-use rayon::prelude::*;
 
-use super::lists::{ListCursors, Listing, Prober};
+use super::lists::Listing;
 use super::packed::{
     BuildContext, Method, MethodBytes, Packed, PackedPair, Search, Space, Tiles, queueing,
 };
+use super::prefix_plan::{MOST_SIZE, PrefixPlan};
 use super::sized_space::OverlapSpace;
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
@@ -19,14 +19,11 @@ use crate::base::runtime::Coroutine;
 use crate::data::records::{Candidate, Quad, retain_prefetched};
 use crate::data::sets::packing::tokens_of;
 use crate::exec::{Side, Span};
-use crate::gpu::GROUP_SIZE;
 use crate::gpu::compose::Variant;
 
 /// The kernel reads four entries at a time.
 const PADDING: usize = 4;
-/// An entry of a larger set says only that it is larger.
-const MOST_SIZE: u32 = 0xffff;
-const FEW_PROBES: u32 = 32;
+const FEW_PROBES: usize = 32;
 
 pub fn variant() -> Variant {
     queueing("candidates/prefixes.wgsl")
@@ -71,7 +68,8 @@ impl<'a> Method<OverlapSpace<'a>> for Prefixes {
             index: 16 * (self.listing.most_entries(space, Side::Right, len) + PADDING as u64),
             plan: 8 * self.listing.most_entries(space, Side::Left, len) + 4 * u64::from(len) + 32,
             building: 0,
-            on_host: 8 * self.listing.most_entries(space, Side::Right, len),
+            // The postings and their sorted copy; later, the lists' starts and the plan.
+            on_host: 24 * self.listing.most_entries(space, Side::Right, len),
         }
     }
 
@@ -89,80 +87,22 @@ impl<'a> Method<OverlapSpace<'a>> for Prefixes {
         space: &'s OverlapSpace<'a>,
         packed_pair: PackedPair,
     ) -> Result<Box<dyn Search + 's>> {
-        Ok(Box::new(PrefixWalk::new(space, packed_pair)?))
+        let plan = PrefixPlan::of(space, &packed_pair)?;
+        Ok(Box::new(PrefixWalk { space, packed_pair, plan, level: Level::new() }))
     }
 }
 
 struct PrefixWalk<'s> {
     space: &'s OverlapSpace<'s>,
     packed_pair: PackedPair,
-    /// As `candidates/prefixes.wgsl` describes it.
-    plan: Vec<Quad>,
-    spans: Vec<Span>,
+    plan: PrefixPlan,
     level: Level,
 }
 
-impl<'s> PrefixWalk<'s> {
-    fn new(space: &'s OverlapSpace<'s>, packed_pair: PackedPair) -> Result<Self> {
-        let (left, right) = (&packed_pair.left, &packed_pair.right);
-        let tiles = left.len.div_ceil(GROUP_SIZE);
-        let share = tiles.div_ceil(4 * rayon::current_num_threads() as u32).max(1);
-        let of_share = |first: u32| {
-            let (mut prober, mut cursors) =
-                (Prober::new(space, &packed_pair), ListCursors::new(right, right.table()));
-            let queries = (share * GROUP_SIZE).min(left.len - first * GROUP_SIZE);
-            let longest = prober.probe(first * GROUP_SIZE + queries - 1).prefix.len();
-            let (mut words, mut ends) = (Vec::new(), Vec::new());
-            column::reserve(&mut ends, queries as usize)?;
-            // Growing would copy the words, and fault their pages in twice.
-            _ = column::reserve(&mut words, 2 * longest * queries as usize);
-            let of_tile = |tile| {
-                let mut span = Span { tile, ..Span::default() };
-                for query in Tiles::ManyQueries.queries_of(tile, left) {
-                    let (probe, mut own) = (prober.probe(query), 0);
-                    column::grow(&mut words, 2 * probe.prefix.len())?;
-                    for &token in probe.prefix {
-                        let part = cursors.part(token, &probe.places);
-                        words.extend([part.start as u32, part.end as u32]);
-                        own += part.len() as u32;
-                    }
-                    ends.push(words.len() as u32);
-                    (span.len, span.candidates) =
-                        (span.len.max(own), span.candidates + u64::from(own));
-                }
-                Ok(span)
-            };
-            let spans =
-                (first..tiles.min(first + share)).map(of_tile).collect::<Result<Vec<_>>>()?;
-            Ok((spans, (words, ends)))
-        };
-        let (spans, parts): (Vec<_>, Vec<_>) = (0..tiles)
-            .into_par_iter()
-            .step_by(share as usize)
-            .map(of_share)
-            .collect::<Result<_>>()?;
-
-        let (starts_len, lens) =
-            (left.len as usize + 1, parts.iter().map(|(words, _)| words.len()));
-        let mut plan: Vec<Quad> =
-            column::zeroed((starts_len + lens.clone().sum::<usize>()).div_ceil(4))?;
-        let (starts, probes) = plan.as_flattened_mut().split_at_mut(starts_len);
-        starts[0] = starts_len as u32;
-        for (first, (_, ends)) in (0..).step_by((share * GROUP_SIZE) as usize).zip(&parts) {
-            let start = starts[first];
-            starts[first + 1..].iter_mut().zip(ends).for_each(|(to, end)| *to = start + end);
-        }
-        column::cut(probes, lens)
-            .into_par_iter()
-            .zip(&parts)
-            .for_each(|(room, (words, _))| room.copy_from_slice(words));
-        Ok(Self { space, packed_pair, plan, spans: spans.concat(), level: Level::new() })
-    }
-
+impl PrefixWalk<'_> {
     /// With many probes, a near copy is found so often that it is cheaper to drop the repeats before comparing.
     fn has_many_probes(&self, query: u32) -> bool {
-        let starts = &self.plan.as_flattened()[query as usize..];
-        starts[1] - starts[0] > 2 * FEW_PROBES
+        self.plan.probes(query).len() > FEW_PROBES
     }
 
     /// A pair belongs to the probe of the first token that it shares.
@@ -177,19 +117,17 @@ impl<'s> PrefixWalk<'s> {
 
     #[inline(always)]
     fn walk(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) {
-        let (words, left, table) = (
-            self.plan.as_flattened(),
-            &self.packed_pair.left.records,
-            self.packed_pair.right.table(),
-        );
-        let probes =
-            words[words[query as usize] as usize..words[query as usize + 1] as usize].as_chunks().0;
+        let (left, table) = (&self.packed_pair.left.records, self.packed_pair.right.table());
+        let probes = self.plan.probes(query);
         let ([id, size, _, lacking], signature) =
             (left.head(query), left.signatures(0)[query as usize]);
         let (limit, known) = (self.space.limit_of(id), size - lacking);
         let (mut to_skip, mut to_take) = (window.start, window.end - window.start);
         let (mut last_size, mut needed) = (0, 0);
         for (tag, &[start, end]) in (0..).zip(probes) {
+            if to_take == 0 {
+                break;
+            }
             let skipped = to_skip.min(end - start);
             let taken = to_take.min(end - start - skipped);
             (to_skip, to_take) = (to_skip - skipped, to_take - taken);
@@ -215,10 +153,14 @@ impl Search for PrefixWalk<'_> {
     }
 
     fn spans(&self) -> Vec<Span> {
-        self.spans.clone()
+        self.plan.spans()
     }
 
     fn find(&self, query: u32, window: Range<u32>, candidates: &mut Vec<Candidate>) -> u64 {
+        // A tile has as many windows as its heaviest query needs.
+        if window.start >= self.plan.totals[query as usize] {
+            return 0;
+        }
         dispatch!(self.level, _ => self.walk(query, window, candidates));
         if self.has_many_probes(query) {
             retain_prefetched(
@@ -242,6 +184,6 @@ impl Search for PrefixWalk<'_> {
     }
 
     fn plan(&self) -> &[Quad] {
-        &self.plan
+        &self.plan.quads
     }
 }

@@ -109,6 +109,9 @@ pub trait RowsSoFar: Sync {
     /// The last entry of a row that is full.
     fn kth(&self, left_id: u32) -> Option<Ranked>;
 
+    /// The entry of a row that has so many `before` it.
+    fn entry(&self, left_id: u32, before: usize) -> Option<Ranked>;
+
     /// If all rows are full: a rank that no row's last entry lies beyond.
     fn worst_kth(&self) -> Option<f64>;
 

@@ -1,5 +1,6 @@
 //! A measure on items that have sizes, with its threshold, as the algorithms on packed records see it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -7,7 +8,6 @@ use rayon::prelude::*;
 use super::metric::{MetricSpace, Slack};
 use super::packed::{PackedPair, Rankable, Signed, Space};
 use super::ranking::Ranked;
-use super::search::RowsSoFar;
 use crate::base::column::{self, prefetch};
 use crate::base::error::Result;
 use crate::data::records::{Candidate, Quad, Records, Shape};
@@ -140,7 +140,10 @@ impl<C: Comparer> Space for SizedSpace<C> {
 
     fn record_bytes(&self, len: u32) -> u64 {
         let packer = self.comparer.packer();
-        let tails = |side| self.most_of(side, len, |size| 16 * packer.tail_quads(size) as u64);
+        let tails = |side| {
+            let by_sizes = self.most_of(side, len, |size| packer.tail_quads(size) as u64);
+            16 * by_sizes.min(packer.most_tail_quads(side))
+        };
         self.shape.bytes(len.into()) + tails(Side::Left).max(tails(Side::Right))
     }
 
@@ -246,14 +249,13 @@ impl<C: Comparer> Rankable for SizedSpace<C> {
 
     fn bounded_by(
         &self,
-        best: &dyn RowsSoFar,
-        takes_part: impl Fn(u32) -> bool + Sync,
+        rows: Range<u32>,
+        bound: impl Fn(u32) -> Option<Ranked> + Sync,
     ) -> Result<Self> {
-        let first_id = best.rows().start;
-        let limits = column::generate(best.rows().len(), |row| {
+        let first_id = rows.start;
+        let limits = column::generate(rows.len(), |row| {
             let id = first_id + row as u32;
-            let kth = takes_part(id).then(|| best.kth(id)).flatten();
-            kth.and_then(|kth| self.limit_before(id, kth)).unwrap_or(self.limit)
+            bound(id).and_then(|entry| self.limit_before(id, entry)).unwrap_or(self.limit)
         })?;
         Ok(Self { own_limits: Some(Arc::new(OwnLimits { first_id, limits })), ..self.clone() })
     }

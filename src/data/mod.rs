@@ -1,5 +1,6 @@
 //! The kinds of items, and the packed form in which both engines read them.
 
+pub mod bit_order;
 pub mod bits;
 pub mod copies;
 pub mod items;

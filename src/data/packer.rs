@@ -26,15 +26,21 @@ pub trait Packer: Send + Sync {
     /// The shape of a record with the widest signature that is of use.
     fn shape(&self) -> Shape;
 
-    /// The quads that an item of this size needs beyond its columns.
+    /// The most quads that an item of this size needs beyond its columns.
     fn tail_quads(&self, size: u32) -> usize;
+
+    /// The same for all items of a side together, if that is less than their sizes tell.
+    fn most_tail_quads(&self, _side: Side) -> u64 {
+        u64::MAX
+    }
 
     fn pack(&self, side: Side, ids: &[u32], shape: Shape) -> Result<Records>;
 
     /// Gives a kernel the WGSL that reads these records.
     fn complete(&self, kernel: Variant) -> Variant;
 
-    /// The bytes of an item, which are equal for two items of one side only if those are equal.
+    /// The bytes of an item, which are equal for two items of one side only if each is as near as the
+    /// other to any third.
     fn content(&self, side: Side, id: u32) -> &[u8];
 }
 

@@ -1,4 +1,4 @@
-//! The Hamming distance. A record's columns are its bits.
+//! The Hamming distance. A record's columns are its bits, perhaps in another order.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use super::common::edits::{EditCounter, EditMeasure, SegmentBound};
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
 use crate::base::error::Result;
+use crate::data::bit_order::BitOrder;
 use crate::data::bits::{Bits, count_ones, pack_row};
 use crate::data::items::ItemKind;
 use crate::data::packer::{Packer, Probe, Segment, SequencePacker, fold, window};
@@ -80,6 +81,7 @@ fn bits_of(records: &Records, at: u32, &Segment { in_query: start, len, .. }: &S
 struct HammingCounter<'a> {
     sides: [Bits<'a>; 2],
     widths: [Sizes; 2],
+    order: Arc<Option<BitOrder>>,
 }
 
 fn counter<'a>(inputs: &JoinInputs<'a>) -> Result<Arc<dyn EditCounter + 'a>> {
@@ -87,7 +89,8 @@ fn counter<'a>(inputs: &JoinInputs<'a>) -> Result<Arc<dyn EditCounter + 'a>> {
     sides[0].check_comparable(&sides[1])?;
     let widths =
         sides.each_ref().map(|bits| Sizes::all_equal(bits.width() as u32, bits.len() as u32));
-    Ok(Arc::new(HammingCounter { sides, widths }))
+    let order = inputs.of_right.get(|| Ok(BitOrder::of(&sides[1])))?;
+    Ok(Arc::new(HammingCounter { sides, widths, order }))
 }
 
 impl Packer for HammingCounter<'_> {
@@ -117,8 +120,13 @@ impl Packer for HammingCounter<'_> {
             let rooms = rows
                 .chunks_mut(1 + shape.columns)
                 .zip(signatures.chunks_mut(shape.signature_columns));
+            let mut arranged = vec![0; if self.order.is_some() { bits.width() / 8 } else { 0 }];
             for (&id, (row, signature)) in ids[places].iter().zip(rooms) {
-                pack_row(bits.row(id), &mut row[1..], signature);
+                let bytes = Option::as_ref(&self.order).map_or(bits.row(id), |order| {
+                    order.arrange(bits.row(id), &mut arranged);
+                    &arranged
+                });
+                pack_row(bytes, &mut row[1..], signature);
                 row[0] = [id, bits.width() as u32, 0, fold(signature)];
             }
             0

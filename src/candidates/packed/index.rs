@@ -18,9 +18,10 @@ use crate::exec::{
     Assignment, Block, BlockBytes, BlockPair, Candidates, CpuSearch, Division, GpuSearch, Ledger,
     Partitions, Queries, Rows, Sharing, Side, Traits,
 };
-use crate::gpu::memory::Allocator;
+use crate::gpu::memory::{Allocator, Buffer};
 
-/// The host holds a block of this size. Of a larger input, it packs each block when it needs it.
+/// The host holds a block of this size, its index included. Of a larger input, it packs each block when
+/// it needs it, and holds one index at a time.
 const HOST_BYTES: u64 = 1280 << 20;
 
 pub struct PackedIndex<'j, S> {
@@ -40,6 +41,12 @@ pub enum LeftBlocks {
     Shared(Arc<Partitions>),
     /// The queries are these rows of a self-join's right side.
     OfLayout(Arc<PackedLayout>),
+}
+
+struct LeftBlock {
+    packed: Arc<Packed>,
+    /// While this is held, the device keeps the copy that has the index.
+    _copy: Option<Arc<Buffer>>,
 }
 
 fn ids_of(block: &Block) -> &[u32] {
@@ -197,9 +204,48 @@ impl<'j, S: Space> PackedIndex<'j, S> {
         Ok(packed)
     }
 
+    /// Drops the index of a left block that is not kept. A device copies it first, since its copy
+    /// also serves when that block is on the right.
+    async fn without_index(
+        &self,
+        block: &Block,
+        device: Option<Allocator<'_>>,
+        meter: &Meter,
+    ) -> Result<LeftBlock> {
+        let packed = match Arc::try_unwrap(self.packed(block, device, meter).await?) {
+            Ok(packed) if !block.is_queries => packed,
+            other => {
+                return Ok(LeftBlock {
+                    packed: other.map_or_else(|kept| kept, Arc::new),
+                    _copy: None,
+                });
+            }
+        };
+        let copy = match device {
+            Some(device) => Some(device::copy_of(&self.stage, block, &packed, device).await?),
+            None => None,
+        };
+        let packed = Packed { len: packed.len, ..Packed::plain(packed.records) };
+        Ok(LeftBlock { packed: Arc::new(packed), _copy: copy })
+    }
+
+    /// `None` if the pair's block meets itself.
+    async fn left_of(
+        &self,
+        pair: BlockPair<'_>,
+        device: Option<Allocator<'_>>,
+        meter: &Meter,
+    ) -> Result<Option<LeftBlock>> {
+        match std::ptr::eq(pair.left, pair.right) {
+            true => Ok(None),
+            false => self.without_index(pair.left, device, meter).await.map(Some),
+        }
+    }
+
     async fn search(
         &self,
         pair: BlockPair<'_>,
+        left: Option<&LeftBlock>,
         device: Option<Allocator<'_>>,
         meter: &Meter,
     ) -> Result<PackedSearchOnCpu<'_, S>> {
@@ -208,9 +254,7 @@ impl<'j, S: Space> PackedIndex<'j, S> {
         if device.is_none() {
             right = meter.time(Stage::Index, || self.with_host_table(pair.right, right))?;
         }
-        let is_alone = std::ptr::eq(pair.left, pair.right);
-        let left =
-            if is_alone { right.clone() } else { self.packed(pair.left, device, meter).await? };
+        let left = left.map_or(&right, |left| &left.packed).clone();
         let (ThresholdStage { space, method, .. }, later_only) = (&self.stage, pair.later_only);
         let packed_pair = PackedPair { left, right, later_only };
         let search = meter.time(Stage::Index, || method.search(space, packed_pair.clone()))?;
@@ -358,7 +402,8 @@ impl<S: Space> Candidates for PackedIndex<'_, S> {
         detail: Detail,
     ) -> Coroutine<'s, Result<(Box<dyn GpuSearch + 's>, Ledger)>> {
         Box::pin(async move {
-            let host = self.search(pair, Some(allocator), allocator.meter).await?;
+            let left = self.left_of(pair, Some(allocator), allocator.meter).await?;
+            let host = self.search(pair, left.as_ref(), Some(allocator), allocator.meter).await?;
             let (on_device, ledger) =
                 device::open(&self.stage, host, pair, allocator, detail).await?;
             Ok((Box::new(on_device) as Box<dyn GpuSearch>, ledger))
@@ -371,7 +416,8 @@ impl<S: Space> Candidates for PackedIndex<'_, S> {
         meter: &'s Meter,
     ) -> Coroutine<'s, Result<Box<dyn CpuSearch + 's>>> {
         Box::pin(async move {
-            Ok(Box::new(self.search(pair, None, meter).await?) as Box<dyn CpuSearch>)
+            let left = self.left_of(pair, None, meter).await?;
+            Ok(Box::new(self.search(pair, left.as_ref(), None, meter).await?) as Box<dyn CpuSearch>)
         })
     }
 }

@@ -5,6 +5,7 @@
 
 pub mod block;
 mod device;
+pub mod guesses;
 pub mod host;
 pub mod index;
 pub mod layouts;

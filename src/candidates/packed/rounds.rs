@@ -1,10 +1,12 @@
 //! The k nearest by rounds of threshold joins, under any method.
 //! `schedule.rs` orders the rounds.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 
+use super::guesses::{self, Guesses};
 use super::index::{LeftBlocks, PackedIndex};
 use super::layouts::{LayoutCache, PackedLayout};
 use super::method::{Method, ThresholdStage};
@@ -42,18 +44,17 @@ pub trait Rankable: Space {
     /// Whether the threshold takes in an entry of this query's row.
     fn covers(&self, left_id: u32, entry: Ranked) -> bool;
 
-    /// The same, where a match also has to come before the k-th of its row. A row needs that
-    /// bound only if it `takes_part`.
+    /// The same, where a match of one of these `rows` also has to come before its `bound`, if it has one.
     fn bounded_by(
         &self,
-        best: &dyn RowsSoFar,
-        takes_part: impl Fn(u32) -> bool + Sync,
+        rows: Range<u32>,
+        bound: impl Fn(u32) -> Option<Ranked> + Sync,
     ) -> Result<Self>;
 
     /// The same, where a pair may come before the k-th of [either end](Space::tests_both_ends).
     fn for_both_ends(self) -> Self;
 
-    /// The bytes of a right item, which are equal only for equal items.
+    /// The bytes of a right item, which are equal only if no query can tell two items apart.
     fn content(&self, id: u32) -> &[u8];
 }
 
@@ -63,6 +64,8 @@ pub struct Shortcuts<'p, S> {
     /// This gives each query a first bound, in place of many small rounds.
     pub scout: Option<Arc<dyn Method<S> + 'p>>,
     pub mirroring: Mirroring,
+    /// The share of the rows that may have to be redone because of a guess. Without it, there are none.
+    pub risk: Option<f64>,
 }
 
 /// When a self-join meets each pair once. Its method has to [test both ends](Space::tests_both_ends).
@@ -86,6 +89,33 @@ struct OpenRows {
     all: QueryList,
     /// If the stage is mirrored: those of them that no slice holds.
     unmirrored: Option<QueryList>,
+    /// From the first round after the sample on.
+    guesses: OnceLock<Guesses>,
+    /// Those whose guesses were too tight, from the first round that redoes them on.
+    redone: OnceLock<QueryList>,
+}
+
+impl OpenRows {
+    fn new(all: QueryList, unmirrored: Option<QueryList>) -> Self {
+        Self { all, unmirrored, guesses: OnceLock::new(), redone: OnceLock::new() }
+    }
+
+    /// What the matches of a row have to come before, until it is redone.
+    fn bound(&self, best: &dyn RowsSoFar, id: u32) -> Option<Ranked> {
+        let kth = best.kth(id);
+        self.guesses.get().and_then(|guesses| guesses.tighter_than(kth, id)).or(kth)
+    }
+
+    fn to_redo(&self, best: &dyn RowsSoFar) -> Result<&QueryList> {
+        if let Some(redone) = self.redone.get() {
+            return Ok(redone);
+        }
+        let ids = match self.guesses.get() {
+            Some(it) => select(&self.all.ids, |id| it.tighter_than(best.kth(id), id).is_some())?,
+            None => Vec::new(),
+        };
+        Ok(self.redone.get_or_init(|| QueryList { ids, ..QueryList::default() }))
+    }
 }
 
 pub struct RoundPlan<'p, S> {
@@ -115,6 +145,7 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
         let of_last = Abilities {
             scouts: shortcuts.scout.is_some(),
             mirrors: (on_gpu || on_cpu) && space.is_self_join() && k <= MOST_INSERTED_K,
+            guesses: shortcuts.risk.is_some(),
         };
         let mut rounds = Vec::new();
         for (number, stage) in stages.iter().enumerate() {
@@ -157,10 +188,7 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
 
     /// The right items that a step draws, under the `method` that searches them.
     fn layout(&self, method: &dyn Method<S>, step: &Step) -> Result<Arc<PackedLayout>> {
-        let (Step::Scout(hashes)
-        | Step::Seed(hashes)
-        | Step::Rest(hashes)
-        | Step::Mirrored { right: hashes, .. }) = step;
+        let hashes = step.right();
         let rows = || {
             let mut ids = select(self.useful_ids()?, |id| is_drawn(hashes, id))?;
             // Similar items often lie together, and each of a scout's windows needs its share of them.
@@ -192,8 +220,9 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
         number: usize,
         best: &dyn RowsSoFar,
         queries: &QueryList,
+        bound: impl Fn(u32) -> Option<Ranked> + Sync,
     ) -> Result<Pass<'_>> {
-        let space = self.stages[self.rounds[number].0].space.bounded_by(best, |_| true)?;
+        let space = self.stages[self.rounds[number].0].space.bounded_by(best.rows(), bound)?;
         let pass = self.pass(number, space, LeftBlocks::Shared(queries.blocks.clone()))?;
         let ids = column::collect(queries.ids.iter().copied())?;
         Ok(Pass { queries: Queries::Rows(Rows::List(ids)), ..pass })
@@ -204,9 +233,11 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
         number: usize,
         best: &dyn RowsSoFar,
         [left, right]: [&Hashes; 2],
+        bound: impl Fn(u32) -> Option<Ranked> + Sync,
     ) -> Result<Pass<'_>> {
         let ThresholdStage { space, method, .. } = &self.stages[self.rounds[number].0];
-        let space = space.bounded_by(best, |id| is_drawn(left, id) || is_drawn(right, id))?;
+        let takes_part = |id| is_drawn(left, id) || is_drawn(right, id);
+        let space = space.bounded_by(best.rows(), |id| takes_part(id).then(|| bound(id))?)?;
         let own = self.layout(&**method, &Step::Rest(left.clone()))?;
         let queries = match left == right {
             true => Queries::RightSide(own.rows.len() as u32),
@@ -232,7 +263,7 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
             && if has_gpu { on_gpu } else { on_cpu }
             && rows == (0..self.space().len(Side::Right));
         if !may_mirror {
-            return Ok(OpenRows { all, unmirrored: None });
+            return Ok(OpenRows::new(all, None));
         }
         let useful = self.useful_ids()?;
         let ids = match useful.len() == rows.len() {
@@ -240,7 +271,30 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
             false => select(&all.ids, |id| useful.binary_search(&id).is_err())?,
         };
         let pays = (all.ids.len() - ids.len()) as f64 >= least_open * useful.len() as f64;
-        Ok(OpenRows { all, unmirrored: pays.then(|| QueryList { ids, ..QueryList::default() }) })
+        Ok(OpenRows::new(all, pays.then(|| QueryList { ids, ..QueryList::default() })))
+    }
+
+    /// Makes the guesses of the last stage, once its sample has been met.
+    fn guess(&self, stage: usize, open: &OpenRows, best: &dyn RowsSoFar) -> Result<()> {
+        let steps = self.rounds.iter().filter(|(of, _)| *of == stage).map(|(_, step)| step);
+        let (Some(first), Some(Step::Redo(_)), Some(risk), None) = (
+            steps.clone().next(),
+            steps.clone().next_back(),
+            self.shortcuts.risk,
+            open.guesses.get(),
+        ) else {
+            return Ok(());
+        };
+        let sampled = guesses::entries_before(self.k, schedule::sampled_share(first), risk);
+        // The entries of earlier stages come from all items, so they tell nothing about the sample.
+        let earlier = |id: u32| {
+            let Some(stage) = self.stages[..stage].last() else { return 0 };
+            let is_covered =
+                |&at: &usize| best.entry(id, at).is_some_and(|it| stage.space.covers(id, it));
+            (0..self.k).take_while(is_covered).count()
+        };
+        _ = open.guesses.set(Guesses::new(best, |id| earlier(id) + sampled.unwrap_or(self.k))?);
+        Ok(())
     }
 
     /// The share of the search that is done after the round of that `number`.
@@ -327,14 +381,22 @@ impl<S: Rankable> BestSearch for RoundPlan<'_, S> {
         }
         let open = lock(&self.open).clone().expect("the rounds come in order");
         let runs = if self.k <= MOST_INSERTED_K { RunsARow::Short } else { RunsARow::Many };
+        if matches!(step, Step::Mirrored { .. } | Step::Rest(_)) {
+            self.guess(*stage, &open, best)?;
+        }
+        let bound = |id| open.bound(best, id);
         let (pass, runs) = match (step, &open.unmirrored) {
             (Step::Mirrored { .. }, None) => return Ok(None),
             (Step::Mirrored { left, right }, Some(_)) => {
-                (self.mirrored_pass(number, best, [left, right])?, RunsARow::Mirrored)
+                (self.mirrored_pass(number, best, [left, right], bound)?, RunsARow::Mirrored)
             }
             (Step::Rest(_), Some(rest)) if rest.ids.is_empty() => return Ok(None),
-            (Step::Rest(_), Some(rest)) => (self.directed_pass(number, best, rest)?, runs),
-            _ => (self.directed_pass(number, best, &open.all)?, runs),
+            (Step::Rest(_), Some(rest)) => (self.directed_pass(number, best, rest, bound)?, runs),
+            (Step::Redo(_), _) => match open.to_redo(best)? {
+                rows if rows.ids.is_empty() => return Ok(None),
+                rows => (self.directed_pass(number, best, rows, |id| best.kth(id))?, runs),
+            },
+            _ => (self.directed_pass(number, best, &open.all, bound)?, runs),
         };
         let is_skipped = |(_, step): &(usize, Step)| {
             matches!(step, Step::Mirrored { .. }) && open.unmirrored.is_none()
@@ -353,7 +415,8 @@ impl<S: Rankable> BestSearch for RoundPlan<'_, S> {
     /// An index is there for other queries, so it keeps no slices ready.
     fn preparation(&self) -> Result<Vec<Pass<'_>>> {
         let directed = self.rounds.iter().enumerate();
-        let directed = directed.filter(|(_, (_, step))| !matches!(step, Step::Mirrored { .. }));
+        let directed = directed
+            .filter(|(_, (_, step))| !matches!(step, Step::Mirrored { .. } | Step::Redo(_)));
         let pass = |(number, (stage, _)): (usize, &(usize, _))| {
             self.pass(number, self.stages[*stage].space.clone(), LeftBlocks::Shared(Arc::default()))
         };

@@ -4,6 +4,9 @@
 //! Each directed round takes three times as many items as all before it, and about 3k of those beat
 //! a query's k-th so far. A self-join can replace the last two, which are nearly all of its work, by
 //! mirrored rounds that meet each pair once.
+//!
+//! The rounds before those two meet a sample, whose k-th is a loose bound. So the later rounds take an
+//! earlier entry as a guess, and the few rows for which that proves too tight are redone.
 
 use std::ops::Range;
 
@@ -28,6 +31,8 @@ pub enum Step {
     Mirrored { left: Hashes, right: Hashes },
     /// The open queries that mirrored steps have not served meet these items.
     Rest(Hashes),
+    /// The queries whose guesses were too tight meet these items again.
+    Redo(Hashes),
 }
 
 /// What a stage can do beyond directed rounds.
@@ -35,6 +40,15 @@ pub enum Step {
 pub struct Abilities {
     pub scouts: bool,
     pub mirrors: bool,
+    pub guesses: bool,
+}
+
+/// The share of the items that the steps before a guess have met.
+pub fn sampled_share(first: &Step) -> f64 {
+    match first {
+        Step::Scout(_) => first.share(),
+        _ => 1.0 / 16.0,
+    }
 }
 
 /// The steps of a stage in which a query has about so many `matches` within the threshold.
@@ -42,34 +56,58 @@ pub fn steps(matches: f64, k: usize, can: Abilities) -> Vec<Step> {
     let splits = (matches / (FIRST_MATCHES * k.max(2) as f64)).max(1.0).log(4.0).ceil() as u32;
     let end = |later: u32| HASHES >> (2 * later);
     let drawn = |later| (if later == splits { 0 } else { end(later + 1) })..end(later);
-    let (mut steps, rest): (Vec<_>, Vec<_>) = match can.scouts && splits > 2 {
-        true => (vec![Step::Scout(0..end(2))], vec![0..end(1), drawn(0)]),
+    let slice = |number: usize, of: usize| {
+        HASHES / of as u64 * number as u64..HASHES / of as u64 * (number as u64 + 1)
+    };
+    let is_scouted = can.scouts && splits > 2;
+    // Where there is a scout, tighter bounds spare no comparisons, and so repay fewer rounds.
+    let slices = if is_scouted { 2 } else { SLICES };
+    let (mut steps, mut rest): (Vec<_>, Vec<_>) = match is_scouted {
+        true => (
+            vec![Step::Scout(0..end(2))],
+            (0..slices).map(|number| slice(number, slices)).collect(),
+        ),
         false => (
             (2..=splits).rev().map(drawn).map(Step::Seed).collect(),
             (0..=splits.min(1)).rev().map(drawn).collect(),
         ),
     };
-    let width = HASHES / SLICES as u64;
-    let slice = |number: usize| number as u64 * width..(number as u64 + 1) * width;
     match splits {
         _ if !can.mirrors => {}
         0 => steps.push(Step::Mirrored { left: 0..HASHES, right: 0..HASHES }),
         // Without a seed, a slice would give a row too many matches.
         1 => {}
-        _ => {
-            steps.extend(MEETINGS.map(|[a, b]| Step::Mirrored { left: slice(a), right: slice(b) }))
-        }
+        _ => steps.extend(
+            MEETINGS
+                .into_iter()
+                .filter(|&[_, b]| b < slices)
+                .map(|[a, b]| Step::Mirrored { left: slice(a, slices), right: slice(b, slices) }),
+        ),
     }
-    steps.extend(rest.into_iter().map(Step::Rest));
+    steps.extend(rest.iter().cloned().map(Step::Rest));
+    if can.guesses && splits >= 2 {
+        steps.extend(rest.into_iter().map(Step::Redo));
+    }
     steps
 }
 
 impl Step {
-    /// The share of all ordered pairs that it compares.
+    /// The right items that it draws.
+    pub fn right(&self) -> &Hashes {
+        let (Self::Scout(hashes)
+        | Self::Seed(hashes)
+        | Self::Rest(hashes)
+        | Self::Redo(hashes)
+        | Self::Mirrored { right: hashes, .. }) = self;
+        hashes
+    }
+
+    /// About the share of all ordered pairs that it compares.
     pub fn share(&self) -> f64 {
         let share = |hashes: &Hashes| (hashes.end - hashes.start) as f64 / HASHES as f64;
         match self {
             Self::Scout(hashes) | Self::Seed(hashes) | Self::Rest(hashes) => share(hashes),
+            Self::Redo(hashes) => share(hashes) / 100.0,
             Self::Mirrored { left, right } if left == right => share(left) * share(right) / 2.0,
             Self::Mirrored { left, right } => share(left) * share(right),
         }

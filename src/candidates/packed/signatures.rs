@@ -34,7 +34,7 @@ const TRIED_WINDOWS: u32 = 4;
 
 pub fn variant(columns: usize, tests_both_ends: bool) -> Variant {
     // With a wide signature, a thread that held one query would spend as long loading as counting.
-    let held: u32 = if columns > 2 { 2 } else { 1 };
+    let held = if columns > 1 { 2u32 } else { 1 };
     (queueing("candidates/signatures.wgsl").with("SIGNATURE_COLUMNS", columns as u32))
         .with("HELD", held)
         .with("BOTH_ENDS", tests_both_ends)

@@ -1,11 +1,14 @@
 //! The index of segments for long texts, whose many edits would take too many tables and probes.
 //!
-//! Every text is cut into pieces of one length, and one table lists them all. A match has all but as
-//! many of its pieces as it has edits somewhere in the query. So the host looks up each substring of
-//! that length, and counts each candidate's pieces. A GPU only verifies those that have enough.
+//! Every text is cut into pieces of one length, and one table lists the rarest of each text, a few
+//! more than it may have edits. A match has all but as many of those as it has edits somewhere in the
+//! query. So the host looks up each substring of that length, and counts each candidate's pieces. A GPU
+//! only verifies those that have enough.
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Zeroable;
 use rayon::prelude::*;
@@ -16,6 +19,7 @@ use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::grouping::fill_buckets;
 use crate::base::runtime::Coroutine;
+use crate::base::sampling::scramble;
 use crate::base::tuning::VerifyKernel;
 use crate::candidates::packed::{
     BuildContext, Feeding, Method, MethodBytes, Packed, PackedPair, Search, Signed, Space, Tiles,
@@ -30,8 +34,14 @@ use crate::measures::common::edit_limit::EditLimit;
 
 /// The threads that share a query's candidates on a GPU.
 const TEAM: u32 = 32;
-/// An entry is a place, and a word with so many bits for the piece's number below some of its key's.
-const NUMBER_BITS: u32 = 20;
+/// An entry is a place, and a word with so many bits for the piece's start below some of its key's.
+const START_BITS: u32 = 20;
+/// A text lists so many more pieces than it may have edits, and one for each so many edits. A text
+/// that shares fewer with a query is not compared.
+const SPARE_PIECES: u32 = 4;
+const EDITS_A_SPARE_PIECE: u32 = 128;
+/// A key is common if a block has more pieces than this with it, or with one that shares its tally.
+const MOST_OF_A_RARE_KEY: u32 = 6;
 /// What a piece takes on the host: its entry and its bucket, and two keyed copies while they are sorted.
 const PIECE_BYTES: u64 = 36;
 
@@ -42,6 +52,9 @@ pub fn variant() -> Variant {
 pub struct Pieces {
     /// From 1 to 32 characters.
     pub len: u32,
+    /// A text has so many bands of equal length. A common key has a bucket for each of them, so that a
+    /// lookup reads only the pieces that lie near its own place.
+    pub bands: u32,
     /// The threshold of the join, which decides what the table lists.
     pub limit: EditLimit,
     /// Counting the candidates gives up once this is cancelled.
@@ -59,28 +72,74 @@ impl Pieces {
     fn listed(&self, space: &EditSpace, len: u32) -> u32 {
         let scale = space.comparer.measure.scale;
         let edits = self.limit.most(scale.of([len, self.limit.partner_lengths(scale, len)[1]]));
-        if len / self.len > edits { len / self.len } else { 0 }
+        if len / self.len > edits {
+            (len / self.len).min(edits + SPARE_PIECES + edits / EDITS_A_SPARE_PIECE)
+        } else {
+            0
+        }
     }
 
-    /// Its host tables are the directory, the entries, and the places of the texts that it does not list.
+    /// The band of the place that lies so many half characters into a text of `len`.
+    fn band_at(&self, halves: u32, len: u32) -> u32 {
+        (halves.min(2 * len) * self.bands / (2 * len).max(1)).min(self.bands - 1)
+    }
+
+    /// The bucket and the entry of the `counts` rarest pieces of each record. The commonest few make
+    /// most of what a query would read.
+    fn rarest(
+        &self,
+        space: &EditSpace,
+        records: &Records,
+        counts: &[u32],
+    ) -> Result<(Vec<[u32; 3]>, CommonKeys)> {
+        let pieces = |place: usize| match counts[place] {
+            0 => 0,
+            _ => (records.heads()[place][1] / self.len) as usize,
+        };
+        let mut all: Vec<[u32; 2]> = column::zeroed((0..records.len).map(pieces).sum())?;
+        let tallies: Vec<AtomicU32> = column::zeroed(all.len().max(1).next_multiple_of(32))?;
+        let tally = |key: u32| &tallies[bucket_of(key, tallies.len() as u32) as usize];
+        let mut of_records = column::cut(&mut all, (0..records.len).map(pieces));
+        of_records.par_iter_mut().enumerate().for_each(|(place, own)| {
+            for (start, piece) in (0..).step_by(self.len as usize).zip(own.iter_mut()) {
+                *piece = [self.key(space, records, place as u32, start), start];
+            }
+            own.iter().for_each(|&[key, _]| _ = tally(key).fetch_add(1, Relaxed));
+        });
+        let is_common = |tally: &AtomicU32| u32::from(tally.load(Relaxed) > MOST_OF_A_RARE_KEY);
+        let common = column::generate(tallies.len() / 32, |word| {
+            tallies[32 * word..][..32].iter().rev().fold(0, |bits, it| bits << 1 | is_common(it))
+        })?;
+        let lens = counts.iter().map(|&count| count as usize);
+        let mut keyed = column::zeroed::<[u32; 3]>(lens.clone().sum())?;
+        let buckets = keyed.len() as u32;
+        let rooms = (column::cut(&mut keyed, lens), of_records).into_par_iter();
+        rooms.enumerate().for_each(|(place, (room, own))| {
+            if room.len() < own.len() {
+                let rarity = |&[key, start]: &[u32; 2]| (tally(key).load(Relaxed), start);
+                own.select_nth_unstable_by_key(room.len(), rarity);
+            }
+            for (keyed, &[key, start]) in room.iter_mut().zip(&*own) {
+                let band = || self.band_at(2 * start, records.heads()[place][1]);
+                let key = if has_key(&common, key) { in_band(key, band()) } else { key };
+                *keyed = [bucket_of(key, buckets), place as u32, key << START_BITS | start];
+            }
+        });
+        Ok((keyed, common))
+    }
+
+    /// Its host tables are the directory, the entries, the places of the texts that it does not list, and
+    /// the common keys.
     pub fn index(&self, space: &EditSpace, ids: &[u32]) -> Result<Packed> {
         let records = space.pack(Side::Right, ids)?;
         let counts = column::generate(ids.len(), |at| self.listed(space, records.heads()[at][1]))?;
-        let total: usize = counts.iter().map(|&count| count as usize).sum();
-        let (mut keyed, buckets) = (column::zeroed::<[u32; 3]>(total)?, total.max(1) as u32);
-        let rooms = column::cut(&mut keyed, counts.iter().map(|&count| count as usize));
-        rooms.into_par_iter().enumerate().for_each(|(place, room)| {
-            for (number, keyed) in (0..).zip(room) {
-                let key = self.key(space, &records, place as u32, number * self.len);
-                *keyed = [bucket_of(key, buckets), place as u32, key << NUMBER_BITS | number];
-            }
-        });
-        let mut directory = column::zeroed(buckets as usize + 1)?;
-        let mut entries: Vec<u32> = column::zeroed(2 * total)?;
+        let (keyed, common) = self.rarest(space, &records, &counts)?;
+        let mut directory = column::zeroed(keyed.len().max(1) + 1)?;
+        let mut entries: Vec<u32> = column::zeroed(2 * keyed.len())?;
         let entry = |[_, place, piece]: [u32; 3]| [place, piece];
         fill_buckets(keyed, &mut directory, 0, entries.as_chunks_mut().0, entry)?;
         let unlisted = (0..).zip(&counts).filter(|(_, count)| **count == 0).map(|(place, _)| place);
-        let host_tables = vec![directory, entries, column::collect(unlisted)?];
+        let host_tables = vec![directory, entries, column::collect(unlisted)?, common];
         Ok(Packed { host_tables, ..Packed::plain(records) })
     }
 
@@ -94,9 +153,26 @@ fn bucket_of(key: u32, buckets: u32) -> u32 {
     ((u64::from(key) * u64::from(buckets)) >> 32) as u32
 }
 
+/// A bit for each tally, which is set if its keys are common.
+type CommonKeys = Vec<u32>;
+
+fn has_key(common: &[u32], key: u32) -> bool {
+    let tally = bucket_of(key, 32 * common.len() as u32);
+    common[tally as usize / 32] >> (tally % 32) & 1 != 0
+}
+
+fn in_band(key: u32, band: u32) -> u32 {
+    scramble(key.wrapping_add(band))
+}
+
+fn start_of(piece: u32) -> u32 {
+    piece % (1 << START_BITS)
+}
+
 impl fmt::Display for Pieces {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "shared pieces of {} characters for {}", self.len, self.limit)
+        let Self { len, bands, limit, .. } = self;
+        write!(f, "shared pieces of {len} characters in {bands} bands for {limit}")
     }
 }
 
@@ -154,24 +230,40 @@ impl Counting<'_> {
     /// query's substrings, near enough to its own start. Returns the entries that it read.
     pub fn each_shared(&self, query: u32, window: Range<u32>, mut each: impl FnMut(u32)) -> u64 {
         let ([left, right], len) = (self.packed_pair.sides(), self.pieces.len);
-        let [directory, entries, _] = &self.packed_pair.right.host_tables[..] else {
+        let [directory, entries, _, common] = &self.packed_pair.right.host_tables[..] else {
             unreachable!("the block is this method's")
         };
         let entries: &[[u32; 2]] = entries.as_chunks().0;
-        let substring = |start: u32| {
+        // A shift takes edits, and so does the rest of the way to the difference of the lengths. These
+        // are the least and greatest start of a piece in a text of `other`, in half characters.
+        let own_len = left.head(query)[1];
+        let lens @ [shortest, longest] = [window.start, window.end - 1].map(|at| right.head(at)[1]);
+        let edits = self.most_edits(query, longest);
+        let earliest = |start: u32, other: u32| (2 * start + other).saturating_sub(own_len + edits);
+        let latest = |start: u32, other: u32| (2 * start + other + edits).saturating_sub(own_len);
+
+        let starts = 0..(own_len + 1).saturating_sub(len);
+        let mut substrings: Vec<u64> = Vec::with_capacity(2 * starts.len());
+        for start in starts {
+            let mut add = |key: u32| {
+                let bucket = u64::from(bucket_of(key, directory.len() as u32 - 1));
+                substrings.push(bucket << 32 | u64::from(key << START_BITS | start));
+            };
             let key = self.pieces.key(self.space, left, query, start);
-            let bucket = u64::from(bucket_of(key, directory.len() as u32 - 1));
-            bucket << 32 | u64::from(key << NUMBER_BITS | start)
-        };
+            if has_key(common, key) {
+                // As shares of a length, both ends only rise or only fall with that length.
+                let [a, b] = lens.map(|other| self.pieces.band_at(earliest(start, other), other));
+                let [c, d] = lens.map(|other| self.pieces.band_at(latest(start, other), other));
+                (a.min(b)..=c.max(d)).for_each(|band| add(in_band(key, band)));
+            } else {
+                add(key);
+            }
+        }
         // A text that repeats itself then reads each entry once, and not for every repeat.
-        let starts = 0..(left.head(query)[1] + 1).saturating_sub(len);
-        let mut substrings: Vec<u64> = starts.map(substring).collect();
         substrings.sort_unstable();
 
-        let shift = self.most_edits(query, right.head(window.end - 1)[1]);
         let (mut done, mut read) = (0, 0);
-        let low_bits = |word: u32| word % (1 << NUMBER_BITS);
-        for alike in substrings.chunk_by(|a, b| a >> NUMBER_BITS == b >> NUMBER_BITS) {
+        for alike in substrings.chunk_by(|a, b| a >> START_BITS == b >> START_BITS) {
             done += alike.len();
             let bucket_after = |steps| substrings.get(done + steps).map(|it| (it >> 32) as usize);
             bucket_after(4 * AHEAD).inspect(|&later| prefetch(&directory[later]));
@@ -181,11 +273,11 @@ impl Counting<'_> {
 
             let (bucket, first, last) =
                 ((alike[0] >> 32) as usize, alike[0] as u32, alike[alike.len() - 1] as u32);
-            let near = low_bits(first).saturating_sub(shift)..=low_bits(last) + shift;
+            let near = earliest(start_of(first), shortest)..=latest(start_of(last), longest);
             let all = &entries[directory[bucket] as usize..directory[bucket + 1] as usize];
             let from = &all[all.partition_point(|&[place, _]| place < window.start)..];
             for &[place, piece] in from.iter().take_while(|&&[place, _]| place < window.end) {
-                if (piece ^ first) >> NUMBER_BITS == 0 && near.contains(&(low_bits(piece) * len)) {
+                if ((piece ^ first) >> START_BITS == 0) & near.contains(&(2 * start_of(piece))) {
                     each(place);
                 }
                 read += 1;
@@ -226,7 +318,7 @@ impl Search for Counting<'_> {
         shared.sort_unstable();
         let has_enough = |pieces: &&[u32]| {
             let len = right.head(pieces[0])[1];
-            pieces.len() as u32 + self.most_edits(query, len) >= len / self.pieces.len
+            pieces.len() as u32 + self.most_edits(query, len) >= self.pieces.listed(self.space, len)
         };
         candidates
             .extend(shared.chunk_by(u32::eq).filter(has_enough).map(|it| Candidate::at(it[0])));

@@ -1,12 +1,15 @@
+use std::sync::Arc;
+
 use fastrand::Rng;
 
 use super::Scheme;
 use super::device_build::DeviceBuild;
+use super::pieces::Pieces;
 use super::tables::{self, TableLayout};
 use crate::base::runtime::block_on;
 use crate::base::stats::Meter;
-use crate::candidates::packed::Space;
-use crate::candidates::sized_space::SizedSpace;
+use crate::candidates::packed::{PackedPair, Space};
+use crate::candidates::sized_space::{EditSpace, SizedSpace};
 use crate::data::bits::Bits;
 use crate::data::items::AnyItems;
 use crate::data::strings::Strings;
@@ -27,6 +30,41 @@ fn texts(random: &mut Rng) -> AnyItems<'static> {
     Strings::shared((0..1500).map(text).collect::<Vec<String>>()).unwrap().into()
 }
 
+fn self_join(
+    definition: &'static Definition,
+    right: AnyItems<'static>,
+    limit: EditLimit,
+) -> EditSpace<'static> {
+    let Comparison::Edits(measure) = &definition.comparison else { unreachable!() };
+    let (of_right, control) = Default::default();
+    let inputs = JoinInputs { left: None, right, of_right, is_indexed: false, control };
+    SizedSpace::new(measure.comparer(&inputs).unwrap(), limit, true)
+}
+
+/// A query has a lookup for each character. While it reads fewer entries than that, the time is linear.
+#[test]
+fn common_words_add_few_entries_to_the_lookups_of_a_long_text() {
+    const LEN: usize = 2000;
+    let mut random = Rng::with_seed(2);
+    let word = |_| (0..random.usize(4..14)).map(|_| random.lowercase()).chain([' ']).collect();
+    let words: Vec<String> = (0..20_000).map(word).collect();
+    let text = |_| {
+        let by_zipf = |_| &*words[(10.0 * 2000f64.powf(random.f64())) as usize - 10];
+        (0..LEN / 5).map(by_zipf).collect::<String>()[..LEN].to_owned()
+    };
+    let texts = Strings::shared((0..1000).map(text).collect::<Vec<_>>()).unwrap();
+    let space = self_join(&levenshtein::DEFINITION, texts.into(), EditLimit::relative(1, 10));
+    let pieces = Pieces { len: 8, bands: 9, limit: space.limit, control: Default::default() };
+    let [few, many] = [100, 1000].map(|len| {
+        let right = Arc::new(pieces.index(&space, &Vec::from_iter(0..len)).unwrap());
+        let packed_pair = PackedPair { left: right.clone(), right, later_only: false };
+        let search = pieces.counting(&space, packed_pair);
+        (0..10).map(|query| search.each_shared(query, 0..len, |_| {})).sum::<u64>() / 10
+    });
+    assert!(few < 2 * LEN as u64 && many < few + LEN as u64 / 2, "{few}, and then {many}");
+    println!("PIECES {few} {many}");
+}
+
 #[test]
 fn a_device_builds_the_hosts_tables_in_chunks_of_any_size() {
     let (gpu, meter, mut random) =
@@ -38,16 +76,8 @@ fn a_device_builds_the_hosts_tables_in_chunks_of_any_size() {
         (&hamming::DEFINITION, Bits::shared(hashes, 1).unwrap().into()),
     ];
     for (definition, right) in cases {
-        let Comparison::Edits(measure) = &definition.comparison else { unreachable!() };
-        let (of_right, control) = Default::default();
-        let comparer = measure.comparer(&JoinInputs {
-            left: None,
-            right,
-            of_right,
-            is_indexed: false,
-            control,
-        });
-        let space = SizedSpace::new(comparer.unwrap(), EditLimit::absolute(2), true);
+        let space = self_join(definition, right, EditLimit::absolute(2));
+        let measure = space.comparer.measure;
         let scheme = Scheme {
             key_segments: 2,
             limit: space.limit,

@@ -10,7 +10,7 @@ pub const NO_TOKEN: u32 = u32::MAX;
 /// From this ratio of sizes on, the larger set is searched and not walked.
 const LOPSIDED: usize = 32;
 
-/// The definition of the overlap. `a` may start with several zeros, which `b` lacks.
+/// The definition of the overlap.
 pub fn overlap(a: &[u32], b: &[u32]) -> u32 {
     let (a, b) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     if a.len() * LOPSIDED < b.len() {

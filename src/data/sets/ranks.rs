@@ -208,16 +208,24 @@ impl Ranks {
     /// Ranks the sets that were counted, for joins with no other. A token that occurs once among them
     /// is then in no overlap.
     pub fn apply_for_self_join(&self, sets: &Sets) -> Result<RankedSets> {
-        let mut ranked = self.apply(sets)?;
-        ranked.last_lacking = self.given.last_unique;
-        Ok(ranked)
+        self.apply_to_own_tokens(sets, self.given.last_unique)
+    }
+
+    fn apply_to_own_tokens(&self, sets: &Sets, last_lacking: u32) -> Result<RankedSets> {
+        let shareable = last_lacking + 1..self.given.last + 1;
+        match self.numbering {
+            Numbering::Direct(_) => RankedSets::new(sets, shareable, |token| {
+                self.ranks.get(token as usize).copied().unwrap_or(0)
+            }),
+            Numbering::Sorted { .. } => RankedSets::new(sets, shareable, |it| self.rank(it)),
+        }
     }
 
     pub fn apply(&self, sets: &Sets) -> Result<RankedSets> {
         match (sets.vocabulary(), &self.vocabulary) {
             (Some(own), Some(right)) if !Arc::ptr_eq(own, right) => {
                 let ranks = right.translate(own, |token| self.rank(token))?;
-                RankedSets::new(sets, |token| ranks[token as usize])
+                RankedSets::new(sets, 1..self.given.last + 1, |token| ranks[token as usize])
             }
             (Some(_), None) | (None, Some(_))
                 if self.given.last > 0 && !sets.tokens().is_empty() =>
@@ -227,10 +235,7 @@ impl Ranks {
                     "the tokens of one side are integers, and those of the other strings",
                 ))
             }
-            _ if matches!(self.numbering, Numbering::Direct(_)) => {
-                RankedSets::new(sets, |token| self.ranks.get(token as usize).copied().unwrap_or(0))
-            }
-            _ => RankedSets::new(sets, |token| self.rank(token)),
+            _ => self.apply_to_own_tokens(sets, 0),
         }
     }
 }
@@ -238,6 +243,38 @@ impl Ranks {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The sizes take each way of sorting under the larger vocabulary.
+    #[test]
+    fn sets_of_any_size_hold_their_different_ranks_in_order() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for tokens in [50, 200_000] {
+            let set =
+                |len| (0..len).map(|_| (random.f64().powi(4) * f64::from(tokens)) as u32).collect();
+            let rows: Vec<Vec<u32>> = [0, 1, 9, 160, 161, 300_000, 3000, 20].map(set).into();
+            let sets = Sets::new(&rows).unwrap();
+            let ranks = Ranks::of(&sets).unwrap();
+            for ranked in [ranks.apply(&sets).unwrap(), ranks.apply_for_self_join(&sets).unwrap()] {
+                for (id, row) in (0..).zip(&rows) {
+                    let all: std::collections::BTreeSet<_> =
+                        row.iter().map(|&it| ranks.rank(it)).collect();
+                    assert!(all.range(ranked.last_lacking + 1..).eq(ranked.get(id)));
+                    assert_eq!(ranked.sizes.of(id) as usize, all.len());
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_self_join_only_counts_the_tokens_that_occur_once() {
+        let sets =
+            Sets::new(&[vec![9, 1, 2, 3], vec![], vec![4, 4, 1, 5], vec![6, 7, 8, 1]]).unwrap();
+        let ranked = Ranks::of(&sets).unwrap().apply_for_self_join(&sets).unwrap();
+        let expected: [&[u32]; 4] = [&[3, 9], &[0], &[1, 8, 9], &[3, 9]];
+        assert_eq!([0, 1, 2, 3].map(|id| ranked.content(id)), expected);
+        assert_eq!([0, 1, 2, 3].map(|id| ranked.sizes.of(id)), [4, 0, 3, 4]);
+        assert_eq!(ranked.shareable, 4);
+    }
 
     #[test]
     fn ranks_follow_the_counts_and_then_the_numbers() {

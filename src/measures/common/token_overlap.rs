@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::data::records::{Candidate, Records, retain_prefetched};
 use crate::data::sets::Sets;
 use crate::data::sets::intersect::{overlap, overlap_of_quads};
-use crate::data::sets::packing::{SetPacker, shareable_quads};
+use crate::data::sets::packing::{SetPacker, least_unshared, shareable_quads};
 use crate::data::sets::ranking::RankedSets;
 use crate::data::sets::ranks::Ranks;
 
@@ -55,7 +55,7 @@ impl OverlapCounter for SetPacker {
     }
 
     fn most_steps(&self, size: u32) -> u32 {
-        size + self.sides[1].mean_size() / 4
+        size + self.sides[1].mean_shareable() / 4
     }
 
     fn retain_matches(
@@ -72,6 +72,9 @@ impl OverlapCounter for SetPacker {
             let sizes = [head[1], other[1]];
             let needed = limit.least_overlap(sizes);
             let (theirs, their_len) = shareable_quads(right, other);
+            if least_unshared([left, right], [head, other]) + 2 * needed > own_len + their_len {
+                return false;
+            }
             let overlap = overlap_of_quads(simd, [own, theirs], [own_len, their_len], needed);
             // Nearly every pair that has this overlap is a match, so only matches call the formula.
             overlap >= needed && formula.allows(limit, overlap, sizes, other[0])

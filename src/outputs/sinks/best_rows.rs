@@ -246,27 +246,25 @@ impl RowsSoFar for BestRows<'_> {
     }
 
     fn kth(&self, left_id: u32) -> Option<Ranked> {
+        self.entry(left_id, self.k.checked_sub(1)?)
+    }
+
+    fn entry(&self, left_id: u32, before: usize) -> Option<Ranked> {
         let row = (left_id - self.first_row) as usize;
-        // Only a full row is claimed here, and only another reader can have it meanwhile.
-        let full = u32::try_from(self.k).ok().filter(|&k| k > 0)?;
-        loop {
-            match self.lens[row].compare_exchange(
-                full,
-                CLAIMED,
-                Ordering::Acquire,
-                Ordering::Relaxed,
-            ) {
-                Ok(_) => break,
+        // Only a row that is long enough is claimed here, and only another reader can have it meanwhile.
+        let claim = |len| (len != CLAIMED && len as usize > before).then_some(CLAIMED);
+        let len = loop {
+            match self.lens[row].fetch_update(Ordering::Acquire, Ordering::Relaxed, claim) {
+                Ok(len) => break len,
                 Err(CLAIMED) => std::hint::spin_loop(),
                 Err(_) => return None,
             }
-        }
-        let last = (row + 1) * self.k - 1;
-        // SAFETY: this thread has claimed the row, all k entries of which have been written.
-        let (id, value) = unsafe {
-            (self.ids.read(last, 1)[0], self.values.as_ref().map(|it| it.read(last, 1)[0]))
         };
-        self.lens[row].store(full, Ordering::Release);
+        let at = row * self.k + before;
+        // SAFETY: this thread has claimed the row, which has been written past that entry.
+        let (id, value) =
+            unsafe { (self.ids.read(at, 1)[0], self.values.as_ref().map(|it| it.read(at, 1)[0])) };
+        self.lens[row].store(len, Ordering::Release);
         let stored = value.map(|value| value * self.ranking.sign());
         Some((stored.unwrap_or_else(|| self.ranking.rank_of(left_id, id)), id))
     }

@@ -100,6 +100,7 @@ fn shortcuts<'s>(
     Shortcuts {
         scout: windows.map(|windows| Arc::new(Scout { windows }) as _),
         mirroring: Mirroring { on_cpu: mirroring.on_cpu && is_exact, ..mirroring },
+        risk: prices::risk_of_guesses(k),
     }
 }
 
@@ -239,7 +240,12 @@ impl EditSample {
         else {
             return Ok(None);
         };
-        let method = Pieces { len, limit, control: self.control.clone() };
+        let method = Pieces {
+            len,
+            bands: prices::piece_bands(usual_len, edits),
+            limit,
+            control: self.control.clone(),
+        };
         let right = Arc::new(method.index(space, &sample.ids[1])?);
         let (packed_pair, end) =
             (PackedPair { right, ..self.packed_pair.clone() }, sample.ids[1].len() as u32);

@@ -59,7 +59,11 @@ pub fn add_ways<'s>(
             Some(k) => {
                 let mirroring = prices::mirroring(&stage.work, stage.method.algorithm(), overrides);
                 let mirroring = Mirroring { on_cpu: false, ..mirroring };
-                survey.add_nearest(vec![stage], Shortcuts { scout: None, mirroring }, k)
+                survey.add_nearest(
+                    vec![stage],
+                    Shortcuts { scout: None, mirroring, risk: prices::risk_of_guesses(k) },
+                    k,
+                )
             }
             None => survey.add(stage),
         }

@@ -59,10 +59,16 @@ pub fn mirroring(work: &Workload, algorithm: Algorithm, overrides: &Overrides) -
     Mirroring { on_gpu: repays(4e11), on_cpu: repays(4e9), least_open: 0.6 }
 }
 
+/// The share of the rows that a search for the k best may have to redo, so that it can guess tighter
+/// bounds. A sample's first two entries are too few to guess from.
+pub fn risk_of_guesses(k: usize) -> Option<f64> {
+    (k > 2).then_some(0.02)
+}
+
 /// The windows of a scout for the k best among so many items, if each window would have enough of
-/// them. The k-th of 2k windows' best is about the 1.4k-th of all that the windows hold.
+/// them. They fill a row even if one window's best is the query itself.
 pub fn scout_windows(k: usize, items: u32) -> Option<u32> {
-    let windows = 2 * k.clamp(2, 1 << 20) as u32;
+    let windows = k.clamp(3, 1 << 20) as u32 + 1;
     (items / windows >= 256).then_some(windows)
 }
 
@@ -100,6 +106,12 @@ pub fn prunes_enough(scan: &Workload, candidates: f64) -> bool {
 pub fn piece_len(len: u32, edits: u32) -> Option<u32> {
     let pieces = edits.saturating_add(edits / 10 + 2);
     Some((len / pieces).min(32)).filter(|&piece| piece >= 4 && len >= 256)
+}
+
+/// The bands of a text of `len`. A piece can move over about as many places as there are `edits`, which
+/// then touch two bands.
+pub fn piece_bands(len: u32, edits: u32) -> u32 {
+    (len / edits.max(1)).clamp(1, 32)
 }
 
 /// What a sample shows of an index of segments, scaled to the whole join.

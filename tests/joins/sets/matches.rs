@@ -141,6 +141,23 @@ fn signatures_of_the_other_widths() {
     }
 }
 
+/// Sets of these sizes crowd a narrow signature, and lie on both sides of the least that has a wide one.
+#[test]
+fn wide_signatures_lose_no_pair() {
+    let all = baskets(9, 60, &[110, 125, 300], 3000);
+    for case in [
+        Case::new(&all, None, Jaccard(1, 2), None),
+        Case::new(&all[..20], Some(&all[10..]), Cosine(1, 10), Some(3)),
+    ] {
+        assert!(case.expected.pairs.len() > 20);
+        for (setup, &way) in
+            SETUPS[..2].iter().flat_map(|it| WAYS[..3].iter().map(move |way| (it, way)))
+        {
+            case.expected.check_pairs(setup, case.join(&setup.engine, way));
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 12,

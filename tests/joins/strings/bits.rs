@@ -1,10 +1,10 @@
 //! The Hamming distance.
 
 use fastrand::Rng;
-use simjoin::{Bits, Hamming};
+use simjoin::{Algorithm, Bits, Hamming};
 
 use super::table::Case;
-use crate::setups::engines;
+use crate::setups::{SETUPS, engines};
 
 /// Every third is random, and the others differ from the one before in up to `flips` bits.
 pub fn hashes(seed: u64, count: usize, width: usize, flips: usize) -> Vec<u8> {
@@ -37,6 +37,19 @@ fn widths_that_fill_no_word_and_widths_beyond_the_signature() {
             .check_pairs_everywhere()
             .matches();
         assert!(found.len() > 30);
+    }
+}
+
+/// A scan's glances at one word rule most turns out at the first radius, and those at two at the second.
+/// At the third they fail, and are given up.
+#[test]
+fn glances_lose_no_pair() {
+    for (radius, flips) in [(12, 20), (30, 45), (46, 70)] {
+        let all = hashes(8, 700, 16, flips);
+        let case = Case::of_bits(&all[..140 * 16], Some(&all), 16, radius, None);
+        assert!(case.matches().len() > 200);
+        let join = case.join(&SETUPS[1].engine).algorithm(Algorithm::Signatures);
+        case.expected.check_pairs(&SETUPS[1], join);
     }
 }
 

@@ -55,6 +55,38 @@ fn padding_is_in_no_key_of_its_own() {
     assert!(segments(&case, &[0, 1]).iter().all(|stats| stats.candidates() < 30 * 100));
 }
 
+/// Each bit of a hash has a nibble to itself, whose other bits are constant or seldom set.
+#[test]
+fn constant_bits_among_the_others_add_no_work_at_any_size() {
+    let mut random = Rng::with_seed(6);
+    let plain = hashes(5, 12_000, 8, 4);
+    let mut spread = |byte: u8| {
+        let seldom = u8::from(random.u8(..100) == 0) << 3;
+        [0, 2, 4, 6].map(|bit| byte >> bit & 1 | (byte >> bit & 2) << 3 | 0x44 | seldom >> bit & 8)
+    };
+    let all: Vec<u8> = plain.iter().flat_map(|&byte| spread(byte)).collect();
+    for len in [1200, 12_000] {
+        let candidates = |bytes: &[u8], width| {
+            let bits = Bits::new(&bytes[..len * width], width).unwrap();
+            let join = cpu().self_join(&bits, Hamming.within(3)).algorithm(Algorithm::Segments);
+            join.count().wait().unwrap().stats().candidates()
+        };
+        let [narrow, wide] = [candidates(&plain, 8), candidates(&all, 32)];
+        assert!(wide < 2 * narrow && wide < 20 * len as u64, "{wide} for {narrow}");
+    }
+
+    let mut queries = all[..32 * 30].to_vec();
+    queries.iter_mut().step_by(29).for_each(|byte| *byte ^= 4);
+    for (radius, k) in [(5, None), (u32::MAX, Some(2))] {
+        let case = Case::of_bits(&queries, Some(&all[..32 * 1100]), 32, radius, k);
+        assert!(case.matches().len() > 40);
+        for setup in &SETUPS[..2] {
+            case.expected.check_pairs(setup, case.join(&setup.engine));
+        }
+        segments(&case, &[0, 1]);
+    }
+}
+
 #[test]
 fn long_texts_meet_only_those_that_share_their_pieces() {
     let all = strings(&words(4, 240, &[1000], 20, LATIN));
@@ -75,6 +107,14 @@ fn shared_pieces_find_every_match() {
         .enumerate()
         .map(|(at, it)| if [6, 13, 19].contains(&(at % 20)) { 'x' } else { it });
     all.push(replaced.collect());
+    // These shift every piece as far as their edits can: one way, the other, and there and back.
+    let base: Vec<char> = all[all.len() - 1].chars().collect();
+    let [cut, filler] = [base[30..].iter().collect(), "y".repeat(30)];
+    all.extend([
+        base[58..].iter().collect(),
+        cut + &filler,
+        filler.repeat(2) + &all[all.len() - 1],
+    ]);
     for (measure, wanted, k) in [
         (LEVENSHTEIN, AtLeast(17, 20), None),
         (LEVENSHTEIN, Within(64), Some(1)),

@@ -30,6 +30,22 @@ fn a_scout_bounds_the_nearest_bits_and_a_self_join_meets_each_pair_once() {
     }
 }
 
+/// Rounds that redo rows are the only ones beyond the sample's, the three mirrored ones and the last two.
+#[test]
+fn rows_whose_guesses_were_too_tight_are_redone() {
+    let (len, k) = (1300, 4);
+    let all = hashes(7, len, 8, 20);
+    let alone = Case::of_bits(&all, None, 8, u32::MAX, Some(k));
+    let texts = words(8, 700, &[5, 6, 7], 2, "abcdef");
+    let queried = Case::of_text(&texts[..400], Some(&texts), Wanted::ANY_SIMILARITY, Some(k));
+    for setup in &SETUPS[..2] {
+        let stats = scan(&alone, setup);
+        assert_eq!(stats.block_pairs(), 1 + 3 + 2);
+        assert!(stats.distance_evaluations().unwrap() < 35 * len as u64, "{stats:?}");
+        assert_eq!(scan(&queried, setup).block_pairs(), 1 + 2 + 2);
+    }
+}
+
 #[test]
 fn both_ends_count_at_every_width_and_among_masses_of_copies_and_ties() {
     for (width, k) in [(1, 3), (48, 1), (64, 4), (100, 3)] {
