@@ -62,7 +62,7 @@ pub fn steps(matches: f64, k: usize, can: Abilities) -> Vec<Step> {
     let is_scouted = can.scouts && splits > 2;
     // Where there is a scout, tighter bounds spare no comparisons, and so repay fewer rounds.
     let slices = if is_scouted { 2 } else { SLICES };
-    let (mut steps, mut rest): (Vec<_>, Vec<_>) = match is_scouted {
+    let (mut steps, rest): (Vec<_>, Vec<_>) = match is_scouted {
         true => (
             vec![Step::Scout(0..end(2))],
             (0..slices).map(|number| slice(number, slices)).collect(),
