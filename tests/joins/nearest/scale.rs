@@ -100,6 +100,18 @@ fn a_clump_is_sorted_by_long_keys() {
     }
 }
 
+/// The curve leaves the short axes out, but they still count towards each distance.
+#[test]
+fn points_with_few_long_axes_are_sorted_along_a_curve() {
+    for dimensions in [8, 12] {
+        let cloud = Points::cloud(1, 5000, dimensions).values.into_iter().enumerate();
+        let values = cloud.map(|(at, it)| if at % dimensions % 4 == 3 { it } else { it / 200.0 });
+        let points = Points::new(values, dimensions).into_f32();
+        let stats = check_first_rows(Metric::Euclidean, &points, 200, 5);
+        assert!(stats.plan().contains("-bit keys") && stats.gpu_batches() > 0, "{stats:?}");
+    }
+}
+
 #[test]
 fn ties_in_the_core_of_a_clump_are_settled_on_the_gpu() {
     // Nearly 100 copies at each corner of a cube that is one step of f32 wide, and a few points beside it.
