@@ -4,8 +4,8 @@ use std::process::Command;
 
 use crate::{Desk, Ran};
 
-/// Enough for one thread to need a GPU, going by the planner's prices.
-const POINTS: usize = 26_000;
+/// Enough for one thread to need a GPU, going by the planner's prices for the fastest kind of CPU.
+const POINTS: usize = 44_000;
 
 /// Rows 2i and 2i + 1 are 1 apart. Any other two are about 32 apart, and none comes within 12.
 fn twins() -> String {

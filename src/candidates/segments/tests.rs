@@ -54,15 +54,17 @@ fn common_words_add_few_entries_to_the_lookups_of_a_long_text() {
     };
     let texts = Strings::shared((0..1000).map(text).collect::<Vec<_>>()).unwrap();
     let space = self_join(&levenshtein::DEFINITION, texts.into(), EditLimit::relative(1, 10));
-    let pieces = Pieces { len: 8, bands: 9, limit: space.limit, control: Default::default() };
-    let [few, many] = [100, 1000].map(|len| {
+    let entries_a_query = |bands: u32, len: u32| {
+        let pieces = Pieces { len: 8, bands, limit: space.limit, control: Default::default() };
         let right = Arc::new(pieces.index(&space, &Vec::from_iter(0..len)).unwrap());
         let packed_pair = PackedPair { left: right.clone(), right, later_only: false };
         let search = pieces.counting(&space, packed_pair);
         (0..10).map(|query| search.each_shared(query, 0..len, |_| {})).sum::<u64>() / 10
-    });
-    assert!(few < 2 * LEN as u64 && many < few + LEN as u64 / 2, "{few}, and then {many}");
-    println!("PIECES {few} {many}");
+    };
+    let [few, many] = [100, 1000].map(|len| entries_a_query(9, len));
+    assert!(few < 2 * LEN as u64 && many < 2 * few, "{few}, and then {many}");
+    let added_in_one_band = entries_a_query(1, 1000) - entries_a_query(1, 100);
+    assert!(2 * (many - few) < added_in_one_band, "{few}, {many} and {added_in_one_band}");
 }
 
 #[test]
