@@ -40,6 +40,8 @@ struct State {
     leased: u64,
     /// Holders that will give their lease back unprompted: all but suspended streams.
     running: usize,
+    /// Kernels that are being compiled. A holder that waits for one is slow, and not stuck.
+    compiling: usize,
     activity: u64,
 }
 
@@ -84,7 +86,7 @@ impl Budget {
         loop {
             {
                 let mut state = lock(&self.state);
-                if seen.replace(state.activity) != Some(state.activity) {
+                if seen.replace(state.activity) != Some(state.activity) || state.compiling > 0 {
                     quiet = Stopwatch::start();
                 }
                 if quiet.seconds() >= self.patience(&state, worth_starting) {
@@ -94,6 +96,14 @@ impl Budget {
             control.check()?;
             runtime::sleep(Duration::from_millis(1)).await;
         }
+    }
+
+    /// Runs `compile`, which must not unwind. No waiting join gives up meanwhile.
+    pub fn while_compiling<T>(&self, compile: impl FnOnce() -> T) -> T {
+        lock(&self.state).compiling += 1;
+        let compiled = compile();
+        lock(&self.state).compiling -= 1;
+        compiled
     }
 
     /// The seconds for which the holders may do nothing before a waiting join makes do with what is free.
@@ -152,5 +162,28 @@ impl Drop for Lease {
     fn drop(&mut self) {
         lock(&self.budget.state).leased -= self.bytes;
         self.set_running(false);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::runtime::block_on;
+
+    #[test]
+    fn a_join_waits_for_as_long_as_a_kernel_compiles() {
+        let (budget, control) = (Budget::new(LEAST_BUDGET), Control::default());
+        let lease = || block_on(budget.lease(LEAST_BUDGET, Tenure::Brief, &control));
+        let mut held = lease().unwrap();
+        held.set_running(false);
+        let give_back = move || {
+            block_on(runtime::sleep(Duration::from_secs_f64(SUSPENDED_SECONDS + 0.3)));
+            drop(held);
+        };
+        let granted = budget.while_compiling(|| {
+            runtime::spawn(give_back).unwrap();
+            lease()
+        });
+        assert_eq!(granted.unwrap().bytes(), LEAST_BUDGET);
     }
 }

@@ -74,7 +74,8 @@ impl Gpu {
         let variant = if self.compiler == Compiler::Fxc { variant.for_fxc() } else { variant };
         let (composed, cache) =
             (variant.compose(), self.cache.as_ref().map(KernelCache::pipelines));
-        let kernel = self.guarded(|| compile(&self.device, variant.path, &composed, cache))?;
+        let compile = || self.guarded(|| compile(&self.device, variant.path, &composed, cache));
+        let kernel = self.budget.while_compiling(compile)?;
         Ok(entry.insert(Arc::new(kernel)).clone())
     }
 }

@@ -96,10 +96,15 @@ impl Grid {
         3u32.pow(axes.saturating_sub(1) as u32)
     }
 
+    /// No directory of a block has more buckets. The bound never shrinks as `block_len` grows.
+    pub fn most_buckets(&self, block_len: u32) -> u32 {
+        // A query looks up hundreds of rows in five axes or more, which repays smaller buckets.
+        let for_each_point = if self.axes.len() >= 5 { 4 } else { 1 };
+        block_len.max(1).saturating_mul(for_each_point).min(self.cells())
+    }
+
     pub fn directory(&self, block_len: u32) -> Directory {
-        // A query looks up hundreds of rows in so many axes, which repays an entry for every cell.
-        let is_direct = self.axes.len() >= 5 && self.cells() / 4 <= block_len;
-        let fits = |shift: &u32| is_direct || self.cells() >> shift <= block_len.max(1);
+        let fits = |shift: &u32| self.cells() >> shift <= self.most_buckets(block_len);
         let bucket_shift = (0..31).find(fits).unwrap_or(31);
         Directory { bucket_shift, len: (self.cells() >> bucket_shift) + 2 }
     }

@@ -64,7 +64,7 @@ impl DeviceCells {
     pub fn table_words(grid: &Grid, len: u32) -> u64 {
         let most_cells = u64::from(len.min(grid.cells() + 1));
         // The directory is bounded, rather than measured, so that this never shrinks as `len` grows.
-        (most_cells + 3) + 2 * (most_cells + 1)
+        (u64::from(grid.most_buckets(len)) + 2) + 2 * (most_cells + 1)
     }
 }
 
@@ -146,5 +146,25 @@ impl GridBuild {
         self.scan.record(recorder, cell_numbers);
         recorder.dispatch(cells, groups(self.len + 1), &buffers);
         recorder.dispatch(directory, groups(self.directory.len), &buffers);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_has_room_for_its_directory_and_for_a_cell_of_each_point() {
+        for axes in 1..=MOST_AXES {
+            let grid = Grid::covering(&vec![[0.0, 3.5]; axes], 1.0, 1, 5000);
+            for len in 0..5000 {
+                let cells = len.min(grid.cells() + 1);
+                let needed = grid.directory(len).len + 2 * (cells + 1);
+                assert!(
+                    DeviceCells::table_words(&grid, len) >= needed.into(),
+                    "{axes} axes, {len}"
+                );
+            }
+        }
     }
 }
