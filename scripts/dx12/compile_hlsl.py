@@ -1,4 +1,4 @@
-"""Compiles the HLSL that the tests have exported with FXC and DXC, and prints each variant's CPU time.
+"""Compiles the HLSL that the tests have exported with FXC and DXC, and prints each CPU time.
 
 It fails if a compiler rejects a variant or is slow over it. scripts/test-dx12 runs it.
 """

@@ -12,6 +12,13 @@ pub fn sampled_ids(rows: u32, len: usize) -> Vec<u32> {
     (0..len).map(id).collect()
 }
 
+/// How far from zero all but a hundredth of `values` lie.
+pub fn spread_of(values: impl Iterator<Item = f64>) -> f64 {
+    let mut sizes: Vec<f64> = values.map(f64::abs).collect();
+    let rank = sizes.len() * 99 / 100;
+    if sizes.is_empty() { 0.0 } else { *sizes.select_nth_unstable_by(rank, f64::total_cmp).1 }
+}
+
 /// A bijection that spreads every bit of `word` over all the others.
 #[inline(always)]
 pub fn scramble(word: u32) -> u32 {

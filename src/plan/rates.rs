@@ -3,7 +3,7 @@
 use super::profile::{GpuProfile, Slowdown};
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
-use crate::candidates::vectors::host::byte_filter::Instruction;
+use crate::candidates::vectors::host::byte_instruction::Instruction;
 use crate::candidates::{Strategy, Workload};
 use crate::exec::Price;
 

@@ -52,13 +52,6 @@ fn covering(profile: &Profile, spread: f64) -> f64 {
     (f64::from(i8::MAX) / spread).min(MOST_STEPS_A_REACH / (profile.reach * profile.frame.scale))
 }
 
-/// How far from zero all but a hundredth of `values` lie.
-pub fn spread_of(values: impl Iterator<Item = f64>) -> f64 {
-    let mut sizes: Vec<f64> = values.map(f64::abs).collect();
-    let rank = sizes.len() * 99 / 100;
-    if sizes.is_empty() { 0.0 } else { *sizes.select_nth_unstable_by(rank, f64::total_cmp).1 }
-}
-
 /// A coordinate as a sketch holds it.
 pub struct Quantised {
     pub byte: i8,

@@ -7,11 +7,11 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::bytes;
 use super::grid::{Grid, MOST_AXES, SORTING_SLICES, TICKS};
 use super::rotation::Rotation;
 use crate::base::error::Result;
 use crate::base::headroom;
+use crate::base::sampling::spread_of;
 use crate::data::vectors::frame::{Frame, INTERIOR, LATTICE};
 use crate::data::vectors::norm::{EVERYWHERE, LEAST_RADIUS};
 
@@ -167,7 +167,7 @@ fn row_spread(columns: &[Column]) -> f64 {
             *farthest = (value - column.median()).abs().max(*farthest);
         }
     }
-    bytes::spread_of(farthest.into_iter())
+    spread_of(farthest.into_iter())
 }
 
 fn grain(columns: &[Column], frame: &Frame, medians: &[f64]) -> Option<f64> {
@@ -230,7 +230,7 @@ impl<'c> Column<'c> {
     }
 
     fn spread(&self) -> f64 {
-        bytes::spread_of(self.values.iter().map(|value| value - self.median()))
+        spread_of(self.values.iter().map(|value| value - self.median()))
     }
 
     fn variance(&self) -> f64 {

@@ -3,8 +3,8 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::bytes;
 use super::panel::{PANEL, Row};
+use crate::base::sampling::spread_of;
 
 /// Rounds of orthogonal iteration. Axes that are only roughly principal cost a little speed.
 const ROUNDS: usize = 4;
@@ -79,7 +79,7 @@ impl Rotation {
         let row_sum = |a| rows.chunks(dimensions).map(|b| wide_dot(a, b).abs()).sum::<f64>();
         let eigenvalue = rows.par_chunks(dimensions).map(row_sum).reduce(|| 1.0, f64::max);
         let spread_along =
-            |row| bytes::spread_of(sample.chunks(dimensions).map(|point| dot(row, point).into()));
+            |row| spread_of(sample.chunks(dimensions).map(|point| dot(row, point).into()));
         let spread =
             rows.chunks(dimensions).take(LEADING_AXES).map(spread_along).fold(0.0, f64::max);
         Self { dimensions, stretch: eigenvalue.sqrt() * (1.0 + 1e-9), spread, rows }

@@ -5,32 +5,10 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::tile_filter::{TILE, TilePair};
-use crate::candidates::vectors::bytes::{WORD_AXES, whole};
+use super::byte_instruction::Instruction;
+use super::tile_pair::{TILE, TilePair};
+use crate::candidates::vectors::bytes::whole;
 use crate::candidates::vectors::panel::PANEL;
-
-/// How this processor multiplies and adds small integers.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Instruction {
-    /// Two products of 16 bits into each lane, which every processor can do somehow.
-    Pairs,
-    /// Four products of bytes into each lane: VNNI's `vpdpbusd`, or Arm's `sdot`.
-    Quads,
-}
-
-impl Instruction {
-    pub fn best() -> Self {
-        if quads::is_available(Level::new()) { Self::Quads } else { Self::Pairs }
-    }
-
-    /// The axes in each word of a panel that it reads.
-    pub fn word_axes(self) -> usize {
-        match self {
-            Self::Pairs => 2,
-            Self::Quads => WORD_AXES,
-        }
-    }
-}
 
 /// Adds to the `survivors` of each query of the tile. The panels are packed for [`Instruction::best`].
 pub fn filter(pair: TilePair, survivors: &mut [Vec<(usize, u64)>]) {
@@ -149,17 +127,13 @@ mod quads {
     use fearless_simd::{Avx2, Level, kernel};
 
     use super::{TilePair, blocked};
+    use crate::candidates::vectors::host::byte_instruction::has_quads;
 
     /// `vpdpbusd` takes one side unsigned. These bits add 128 to each byte of the candidates.
     const SIGNS: i32 = i32::from_ne_bytes([0x80; 4]);
 
-    pub fn is_available(level: Level) -> bool {
-        level.as_avx512().is_some()
-            || level.as_avx2().is_some() && std::is_x86_feature_detected!("avxvnni")
-    }
-
     pub fn filter(level: Level, pair: TilePair, survivors: &mut [Vec<(usize, u64)>]) {
-        assert!(is_available(level));
+        assert!(has_quads(level));
         match (level.as_avx512(), level.as_avx2()) {
             (Some(simd), _) => on_512_bits(simd, pair, survivors),
             // SAFETY: without AVX-512, the assertion has found AVX-VNNI, and the token proves the rest.
@@ -196,13 +170,10 @@ mod quads {
     use fearless_simd::{Level, Neon};
 
     use super::{TilePair, blocked};
-
-    pub fn is_available(level: Level) -> bool {
-        level.as_neon().is_some() && std::arch::is_aarch64_feature_detected!("dotprod")
-    }
+    use crate::candidates::vectors::host::byte_instruction::has_quads;
 
     pub fn filter(level: Level, pair: TilePair, survivors: &mut [Vec<(usize, u64)>]) {
-        assert!(is_available(level));
+        assert!(has_quads(level));
         // SAFETY: the assertion has found both features.
         unsafe { by_sdot(level.as_neon().expect("it is available"), pair, survivors) }
     }
@@ -235,10 +206,6 @@ mod quads {
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod quads {
     use fearless_simd::Level;
-
-    pub fn is_available(_: Level) -> bool {
-        false
-    }
 
     pub fn filter(_: Level, _: super::TilePair, _: &mut [Vec<(usize, u64)>]) {
         unreachable!("the instruction is not available")

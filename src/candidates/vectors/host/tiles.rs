@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use rayon::prelude::*;
 
-use super::byte_filter::Instruction;
+use super::byte_instruction::Instruction;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
