@@ -41,19 +41,21 @@ const RADIUS: &str =
     "radius twins.csv --radius 12 --algorithm nested-loop --tuning short-circuit=no,rotate-axes=no";
 
 #[test]
-fn an_integrated_gpu_is_timed_first_and_passed_over() {
-    let (out, stats) = run_on("integrated", RADIUS);
-    assert!(out == each_twin_once());
-    assert!(stats["plan"].as_str().unwrap().contains("on cpu: it beats llvmpipe"), "{stats}");
+fn an_integrated_or_small_discrete_gpu_is_timed_first_and_passed_over() {
+    for kind in ["integrated", "discrete"] {
+        let (out, stats) = run_on(kind, RADIUS);
+        assert!(out == each_twin_once(), "{kind}");
+        assert!(stats["plan"].as_str().unwrap().contains("on cpu: it beats llvmpipe"), "{stats}");
+    }
 }
 
 #[test]
-fn a_discrete_gpu_is_trusted_and_then_left() {
+fn a_large_discrete_gpu_is_trusted_and_then_left() {
     let each_to_its_twin = as_csv((0..POINTS).map(|id| (id, id ^ 1)));
     for (arguments, expected) in
         [(RADIUS, each_twin_once()), ("knn twins.csv -k 1", each_to_its_twin)]
     {
-        let (out, stats) = run_on("discrete", arguments);
+        let (out, stats) = run_on("large", arguments);
         assert!(out == expected, "{arguments}");
         assert!(stats["gpu_batches"].as_u64() > Some(0), "{stats}");
         assert_eq!(stats["fallback"], "the GPU proved slower than the CPU", "{stats}");

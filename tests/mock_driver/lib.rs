@@ -1,6 +1,6 @@
 //! A Vulkan driver that forwards to lavapipe, and calls itself a hardware GPU. It stands in for one that
-//! is much slower than the CPU. `MOCK_GPU=discrete` makes it a discrete GPU, and otherwise it is an
-//! integrated one.
+//! is much slower than the CPU. `MOCK_GPU` says which kind: `integrated`, `discrete` with 2 GiB of memory,
+//! or `large`, a discrete GPU with 16 GiB.
 #![cfg(target_os = "linux")]
 #![allow(non_snake_case, reason = "the Vulkan loader looks these names up")]
 
@@ -30,6 +30,16 @@ struct ChainedProperties {
     properties: Properties,
 }
 
+/// `VkPhysicalDeviceMemoryProperties`, up to the size of its first heap.
+#[repr(C)]
+struct Memory {
+    type_count: u32,
+    types: [[u32; 2]; 32],
+    heap_count: u32,
+    first_heap_bytes: u64,
+}
+
+static DESCRIBE_MEMORY: OnceLock<Describe<Memory>> = OnceLock::new();
 static DESCRIBE: OnceLock<Describe<Properties>> = OnceLock::new();
 static DESCRIBE_CHAINED: OnceLock<Describe<ChainedProperties>> = OnceLock::new();
 
@@ -48,9 +58,12 @@ fn of_lavapipe(name: &CStr) -> Handle {
     }
 }
 
+fn poses_as(kind: &str) -> bool {
+    std::env::var("MOCK_GPU").is_ok_and(|it| it == kind)
+}
+
 fn device_type() -> u32 {
-    let is_discrete = std::env::var("MOCK_GPU").is_ok_and(|kind| kind == "discrete");
-    if is_discrete { DISCRETE_GPU } else { INTEGRATED_GPU }
+    if poses_as("integrated") { INTEGRATED_GPU } else { DISCRETE_GPU }
 }
 
 unsafe extern "C" fn describe(device: Handle, out: *mut Properties) {
@@ -69,6 +82,14 @@ unsafe extern "C" fn describe_chained(device: Handle, out: *mut ChainedPropertie
     }
 }
 
+unsafe extern "C" fn describe_memory(device: Handle, out: *mut Memory) {
+    // SAFETY: as in `describe`.
+    unsafe {
+        DESCRIBE_MEMORY.wait()(device, out);
+        (*out).first_heap_bytes = if poses_as("large") { 16 << 30 } else { 2 << 30 };
+    }
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn vk_icdGetInstanceProcAddr(instance: Handle, name: *const c_char) -> Handle {
     // SAFETY: the loader passes a name that ends in a zero, and Vulkan fixes each function's signature.
@@ -84,6 +105,10 @@ unsafe extern "C" fn vk_icdGetInstanceProcAddr(instance: Handle, name: *const c_
             b"vkGetPhysicalDeviceProperties2" | b"vkGetPhysicalDeviceProperties2KHR" => {
                 DESCRIBE_CHAINED.get_or_init(|| transmute::<Handle, Describe<_>>(found));
                 describe_chained as Handle
+            }
+            b"vkGetPhysicalDeviceMemoryProperties" => {
+                DESCRIBE_MEMORY.get_or_init(|| transmute::<Handle, Describe<_>>(found));
+                describe_memory as Handle
             }
             _ => found,
         }

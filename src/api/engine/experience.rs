@@ -17,6 +17,8 @@ use crate::plan::{self, Choice, GpuProfile, Slowdown};
 const LEAST_TELLING_SECONDS: f64 = 0.02;
 /// A trial that comes this close to a guess confirms it.
 const TRIAL_TOLERANCE: f64 = 2.0;
+/// The weak discrete GPUs of laptops and office machines have less memory than this.
+const LEAST_TRUSTED_BYTES: u64 = 7 << 30;
 
 pub struct Experience {
     pub cpu: Slowdown,
@@ -54,8 +56,10 @@ impl KnownGpu {
         profile.has_byte_products = hardware.has_byte_products;
         // A stream has half of the budget, and its ring, two blocks and their staging share that.
         profile.most_bytes = (gpu.budget.limit() / 16).min(gpu.binding_limit);
-        // A discrete GPU hardly ever loses to the CPU, and a software adapter always does.
-        let needs_trial = !is_software && hardware.kind != AdapterKind::Discrete;
+        // A large discrete GPU hardly ever loses to the CPU, and a software adapter always does.
+        let is_trusted = hardware.kind == AdapterKind::Discrete
+            && hardware.memory_bytes >= Some(LEAST_TRUSTED_BYTES);
+        let needs_trial = !is_software && !is_trusted;
         Self { profile, is_stand_in, needs_trial, needs_matrix_trial: !is_software }
     }
 
