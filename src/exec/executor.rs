@@ -43,6 +43,8 @@ impl<'e> Executor<'e> {
     }
 
     /// Gives `sink` every match of `pass`, which is the given stretch of the join's `progress`.
+    ///
+    /// No lease outlasts a pass, so work between passes may lease scratch without waiting for itself.
     pub async fn run(
         &mut self,
         pass: &Pass<'_>,
@@ -75,6 +77,7 @@ impl<'e> Executor<'e> {
             let gpus = self.roster.leased_gpus();
             Sweep::new(&schedule, &gpus, meter, progress).run(&mut self.roster, sink).await?;
         }
+        self.roster.release();
         Ok(())
     }
 
@@ -102,6 +105,7 @@ impl<'e> Executor<'e> {
                     }
                 }
             }
+            self.roster.release();
             return Ok(());
         }
     }
@@ -109,12 +113,13 @@ impl<'e> Executor<'e> {
     /// Whether each side of `pass` is a single block.
     pub async fn takes_whole(&mut self, pass: &Pass<'_>) -> Result<bool> {
         let longest = pass.queries.len().max(pass.candidates.traits().right_len);
-        Ok(self.roster.lease(pass).await? >= longest)
+        let block_len = self.roster.lease(pass).await?;
+        self.roster.release();
+        Ok(block_len >= longest)
     }
 
-    /// Trades the last pass's lease for one of scratch on `gpu`, for work between passes.
-    pub async fn lease_scratch(&mut self, gpu: &Gpu) -> Result<Lease> {
-        self.roster.release();
+    /// Leases scratch on `gpu`, for work between passes.
+    pub async fn lease_scratch(&self, gpu: &Gpu) -> Result<Lease> {
         gpu.budget.lease(Scratch::USEFUL_BYTES, Tenure::Brief, self.control).await
     }
 

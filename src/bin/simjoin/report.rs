@@ -70,6 +70,7 @@ impl Summary {
             "device": stats.device(),
             "algorithm": stats.algorithm().name(),
             "plan": stats.plan(),
+            "fallback": stats.fallback(),
             "results": self.results,
             "seconds": self.seconds,
             "peak_device_bytes": stats.peak_device_bytes(),
