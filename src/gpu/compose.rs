@@ -5,7 +5,7 @@
 //! | `#include path` | the file under `shaders/`, once |
 //! | `#if NAME` or `#if !NAME`, `#else`, `#endif` | tests a constant against zero; of several, all have to hold |
 //! | `#for i N`, `#endfor` | repeats the body with `$i` from 0 to N − 1; N is a number or a constant |
-//! | `#loop i N`, `#endfor` | the same, but under `FXC` a real loop if N is above 2; the body uses `$i` only as a number |
+//! | `#loop i N`, `#endfor` | the same, but under `FXC` a real loop if N is above 2; `$i` is then a variable, so a name made from it is known only inside the body |
 //! | `enable extension;` | moves to the top |
 //! | `var<storage…> name` or `var<uniform> name` | takes the next binding of group 0 |
 

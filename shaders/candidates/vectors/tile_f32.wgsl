@@ -89,15 +89,13 @@ fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group
 
             for (var axis = 0u; axis < min(STAGED_AXES, sketches.width - done); axis += 4u) {
                 #loop a 4
-                {
-                    let query = queries[(axis + $au) * 32u + column];
-                    #for c 4
-                    let candidates_$c = candidates[(axis + $au) * 16u + 4u * quarter + $cu];
-                    #for e 4
-                    sums_$c_$e = step(sums_$c_$e, query, candidates_$c[$e]);
-                    #endfor
-                    #endfor
-                }
+                let query_$a = queries[(axis + $au) * 32u + column];
+                #for c 4
+                let candidates_$a_$c = candidates[(axis + $au) * 16u + 4u * quarter + $cu];
+                #for e 4
+                sums_$c_$e = step(sums_$c_$e, query_$a, candidates_$a_$c[$e]);
+                #endfor
+                #endfor
                 #endfor
             }
         }
