@@ -26,6 +26,8 @@ var<private> right_bounds: u32;
 #endif
 
 #if !BOTH_ENDS !FXC
+// In a shorter window, the first glances would cost more in vain than all could save.
+const LEAST_GLANCED_WINDOW = 1024u;
 // How often a glance at one word, and at two, has ruled nothing out; and the turns of this thread.
 var<workgroup> vain_glances: array<atomic<u32>, 2>;
 var<private> turns: u32;
@@ -49,7 +51,7 @@ fn begin(item: Item, lane: u32) {
     #endif
     #if !BOTH_ENDS !FXC
     if lane < 2u {
-        atomicStore(&vain_glances[lane], 0u);
+        atomicStore(&vain_glances[lane], select(0u, LEAST_GLANCED_WINDOW, item.take < LEAST_GLANCED_WINDOW));
     }
     #endif
 }

@@ -3,25 +3,41 @@
 //! Scratch of a bounded size, a thread's first allocations and other crates' collections cannot be
 //! reserved fallibly. So each large reservation has to leave some memory over, and they live on that.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::error::{Bytes, Error, ErrorKind, Result};
 
 /// Several times the scratch of a survey, or a thread's stack.
 const HEADROOM_BYTES: usize = 32 << 20;
-/// Asking takes a few microseconds, which is little beside filling so much.
+/// Smaller reservations live on the headroom.
 const LEAST_CHECKED_BYTES: usize = 256 << 10;
+/// In a sandbox, asking can take a tenth of a millisecond. So each question is for this much more,
+/// which the next reservations use up without asking.
+const CREDIT_BYTES: usize = 32 << 20;
 
-/// Fails if the headroom itself is gone.
+static CREDIT: AtomicUsize = AtomicUsize::new(0);
+
+/// Fails if the headroom itself is gone. It always asks, so no join relies on an older answer.
 pub fn check() -> Result<()> {
-    if can_allocate(HEADROOM_BYTES) { Ok(()) } else { Err(refusal(HEADROOM_BYTES as u64)) }
+    if ask_for(0) { Ok(()) } else { Err(refusal(HEADROOM_BYTES as u64)) }
 }
 
 /// Fails unless `len` elements can be allocated now, with the headroom to spare.
 pub fn check_for<T>(len: usize) -> Result<()> {
     let bytes = len.saturating_mul(size_of::<T>());
-    if bytes < LEAST_CHECKED_BYTES || can_allocate(bytes.saturating_add(HEADROOM_BYTES)) {
+    let draw = || CREDIT.fetch_update(Relaxed, Relaxed, |credit| credit.checked_sub(bytes)).is_ok();
+    if bytes < LEAST_CHECKED_BYTES || draw() || ask_for(bytes) {
         return Ok(());
     }
     Err(refusal(bytes as u64))
+}
+
+fn ask_for(bytes: usize) -> bool {
+    let needed = bytes.saturating_add(HEADROOM_BYTES);
+    let has_credit = can_allocate(needed.saturating_add(CREDIT_BYTES));
+    CREDIT.store(if has_credit { CREDIT_BYTES } else { 0 }, Relaxed);
+    has_credit || can_allocate(needed)
 }
 
 pub fn refusal(bytes: u64) -> Error {
