@@ -11,7 +11,7 @@
 //! # Ok::<(), simjoin::Error>(())
 //! ```
 //!
-//! Items are [`Vectors`], [`Strings`], [`Bits`] or [`Sets`], and each kind has its measures;
+//! Items are [`Vectors`], [`SparseVectors`], [`Strings`], [`Bits`] or [`Sets`], and each kind has its measures;
 //! [`AnyMeasure`] is one that is chosen at run time.
 //! An [`Engine`] makes a [`Join`], whose output is a [`Task`] to wait for or await, or [`Batches`]
 //! to iterate. An [`Index`] keeps one side ready for many joins, and can be saved. [`interop`] puts all of it inside a wgpu
@@ -56,6 +56,7 @@ pub use api::engine::{Device, Engine, EngineBuilder};
 pub use api::index::Index;
 pub use api::interop;
 pub use api::join::{BatchStream, Batches, Join, Task, TaskFuture};
+pub use api::neighbor_list::{Atoms, Cell, NeighborList, NeighborListParts};
 pub use api::selftest::SelfTest;
 pub use base::algorithm::Algorithm;
 pub use base::control::{Cancellation, Progress};
@@ -67,7 +68,9 @@ pub use base::tuning::{Filter, Tuning, VerifyKernel};
 pub use data::bits::{Bits, Word};
 pub use data::items::{AnyItems, ItemKind};
 pub use data::sets::Sets;
+pub use data::sparse::SparseVectors;
 pub use data::strings::Strings;
+pub use data::text_form::TextForm;
 pub use data::vectors::items::Vectors;
 pub use data::vectors::scalar::Scalar;
 pub use gpu::adapter::{Adapter, AdapterKind, PowerPreference};
@@ -82,11 +85,15 @@ pub use measures::euclidean::Euclidean;
 pub use measures::hamming::Hamming;
 pub use measures::haversine::Haversine;
 pub use measures::indel::Indel;
+pub use measures::inner_product::InnerProduct;
 pub use measures::jaccard::Jaccard;
+pub use measures::jaro_winkler::JaroWinkler;
 pub use measures::levenshtein::Levenshtein;
 pub use measures::manhattan::Manhattan;
+pub use measures::osa::Osa;
 pub use measures::overlap::Overlap;
 pub use measures::set_cosine::SetCosine;
+pub use measures::sparse_cosine::SparseCosine;
 pub use measures::tanimoto::Tanimoto;
 pub use plan::Plan;
 

@@ -13,7 +13,7 @@ from . import _mesa, _native
 from ._engine import Adapter, Engine, adapters
 from ._errors import CancelledError, DeviceError
 from ._index import Index
-from ._items import Bits, Sets, Strings, Vectors
+from ._items import Bits, Sets, SparseVectors, Strings, Vectors
 from ._join import Batches, Join, Progress
 from ._kdtree import KDTree
 from ._measures import (
@@ -25,16 +25,21 @@ from ._measures import (
     Hamming,
     Haversine,
     Indel,
+    InnerProduct,
     Jaccard,
+    JaroWinkler,
     Levenshtein,
     Manhattan,
     Measure,
+    Osa,
     Overlap,
     Predicate,
     SetCosine,
+    SparseCosine,
     Tanimoto,
 )
 from ._native import Cancellation
+from ._neighbor_list import NeighborList, neighbor_list
 from ._results import (
     Clusters,
     Count,
@@ -75,13 +80,17 @@ __all__ = [
     "Haversine",
     "Indel",
     "Index",
+    "InnerProduct",
     "Jaccard",
+    "JaroWinkler",
     "Join",
     "KDTree",
     "Levenshtein",
     "Manhattan",
     "Measure",
+    "NeighborList",
     "Neighbors",
+    "Osa",
     "Overlap",
     "Pairs",
     "Plan",
@@ -89,10 +98,13 @@ __all__ = [
     "Progress",
     "SetCosine",
     "Sets",
+    "SparseCosine",
+    "SparseVectors",
     "Stats",
     "Strings",
     "Tanimoto",
     "Totals",
     "Vectors",
     "adapters",
+    "neighbor_list",
 ]

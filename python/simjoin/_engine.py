@@ -78,7 +78,7 @@ class Engine:
     def self_join(self, items: object, predicate: Predicate) -> Join:
         """Joins `items` with themselves. An item never matches itself; its duplicates do.
 
-        They are the measure's `Vectors`, `Strings`, `Bits` or `Sets`, or what that class takes.
+        They are the measure's kind of items, such as `Vectors`, or what that class takes.
         """
         right = in_terms_of(checked(predicate).measure, items)
         terms = Terms.of(predicate, right._axes)

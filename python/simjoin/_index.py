@@ -57,7 +57,7 @@ class Index:
 
     @property
     def items(self) -> Any:
-        """The indexed `Vectors`, `Strings`, `Bits` or `Sets`."""
+        """The indexed `Vectors`, `SparseVectors`, `Strings`, `Bits` or `Sets`."""
         return self.predicate.measure._items._wrap(self._handle.items())
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -10,7 +10,8 @@ from . import _checks, _native
 from ._axes import Axes
 from ._bits import packed_words
 from ._numbers import Numbers, read
-from ._texts import read_texts
+from ._sparse import read_sparse
+from ._texts import TextOptions, read_texts
 from ._tokens import TokenRows, read_sets, read_tokens
 
 Kind = TypeVar("Kind", bound="Items")
@@ -106,12 +107,21 @@ class Bits(Items):
 class Strings(Items):
     """Strings, from any iterable of `str` or any column of text. Only short `str` are copied.
 
-    They are compared as given: nothing is normalised, and case counts. A missing one, such as
-    None or NaN, keeps its row and matches nothing.
+    Nothing is normalised, and case counts. A missing one, such as None or NaN, keeps its row and
+    matches nothing. The options of a join's right side, or of an index, apply to its queries too.
+
+    Args:
+        strip_punctuation: Whether each run of punctuation, symbols and white space becomes one
+            space, and none at either end.
+        sort_tokens: Whether the words are sorted, with one space between them. Under `Indel`, that
+            gives RapidFuzz's `token_sort_ratio`.
     """
 
-    def __init__(self, values: object, /) -> None:
-        self._handle = _native.Items.strings(read_texts(values))
+    def __init__(
+        self, values: object, /, *, strip_punctuation: bool = False, sort_tokens: bool = False
+    ) -> None:
+        options = TextOptions(strip_punctuation=strip_punctuation, sort_tokens=sort_tokens)
+        self._handle = _native.Items.strings(read_texts(values), options)
 
     def __getitem__(self, row: int) -> str | None:
         """The string of that row, or None if it is missing."""
@@ -142,15 +152,57 @@ class Sets(Items):
         return Sets(TokenRows(read_tokens(tokens), ends))
 
     @staticmethod
-    def words(texts: Iterable[str | None]) -> "Sets":
-        """What lies between white space in each text."""
-        return Sets._wrap(_native.Items.words(read_texts(texts)))
+    def words(texts: Iterable[str | None], *, strip_punctuation: bool = False) -> "Sets":
+        """What lies between white space in each text. The option is as for `Strings`."""
+        options = TextOptions(strip_punctuation=strip_punctuation, sort_tokens=False)
+        return Sets._wrap(_native.Items.words(read_texts(texts), options))
 
     @staticmethod
-    def qgrams(texts: Iterable[str | None], q: int) -> "Sets":
-        """Each run of `q` characters, with no padding. A shorter text is one token."""
-        return Sets._wrap(_native.Items.qgrams(read_texts(texts), _checks.whole(q, "q", least=1)))
+    def qgrams(
+        texts: Iterable[str | None],
+        q: int,
+        *,
+        strip_punctuation: bool = False,
+        sort_tokens: bool = False,
+    ) -> "Sets":
+        """Each run of `q` characters, with no padding. A shorter text is one token.
+
+        The options are as for `Strings`.
+        """
+        options = TextOptions(strip_punctuation=strip_punctuation, sort_tokens=sort_tokens)
+        length = _checks.whole(q, "q", least=1)
+        return Sets._wrap(_native.Items.qgrams(read_texts(texts), length, options))
 
     def tokenize(self, texts: Iterable[str | None]) -> "Sets":
         """Cuts more texts as these sets were cut, by `words` or `qgrams`."""
         return Sets._wrap(self._handle.tokenize(read_texts(texts)))
+
+
+class SparseVectors(Items):
+    """Weighted sparse rows, from any of SciPy's sparse matrices or from a dense one. They are copied.
+
+    A row's columns may be unsorted, and the weights of a repeated one are added up. An empty row
+    matches nothing.
+    """
+
+    def __init__(self, values: object, /) -> None:
+        rows = read_sparse(values)
+        self._handle = _native.Items.sparse(rows.offsets, rows.columns, rows.weights, rows.width)
+
+    @staticmethod
+    def tfidf(sets: object) -> "SparseVectors":
+        """The TF-IDF weights of `Sets`, or of what that takes, with scikit-learn's defaults.
+
+        Repeated tokens count. A join weighs its queries anew by the weights of its right side, and
+        drops their other tokens. An index keeps its vocabulary and weights.
+        """
+        return SparseVectors._wrap(Sets._of(sets)._handle.tfidf())
+
+    def tokenize(self, texts: Iterable[str | None]) -> "SparseVectors":
+        """Cuts and weighs more texts, as was done for the `tfidf` of words or q-grams."""
+        return SparseVectors._wrap(self._handle.tokenize(read_texts(texts)))
+
+    @property
+    def dimensions(self) -> int:
+        """The number of columns."""
+        return self._handle.width()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._checks import floats, real, scalar, whole
-from ._items import Bits, Items, Sets, Strings, Vectors
+from ._items import Bits, Items, Sets, SparseVectors, Strings, Vectors
 from ._numbers import Numbers
 from ._sphere import Coordinate
 from ._units import Unit, is_angle
@@ -186,16 +186,35 @@ class WholeDistance(Measure):
         return Predicate(self, math.inf).nearest(k)
 
 
-class RankedSimilarity(Similarity):
+class Ranked(Measure):
     def most_similar(self, k: int) -> Predicate:
-        """Each query's `k` best by similarity, with no threshold."""
-        return self.at_least(-math.inf).nearest(k)
+        """Each query's `k` best by similarity, with no threshold.
+
+        Of sets, bits and sparse vectors, only those whose similarity is above 0 count.
+        """
+        return Predicate(self, -math.inf, is_similarity=True).nearest(k)
+
+
+class RankedSimilarity(Similarity, Ranked):
+    """A similarity that also has the k best without a threshold."""
 
 
 class EditDistance(WholeDistance, RankedSimilarity):
     """Edits for `within`, and 1 − edits ÷ the most that the lengths allow for `at_least`."""
 
     _items = Strings
+
+
+class TextSimilarity(RankedSimilarity):
+    _items = Strings
+
+
+class VectorSimilarity(RankedSimilarity):
+    _items = Vectors
+
+
+class SparseSimilarity(RankedSimilarity):
+    _items = SparseVectors
 
 
 class BitSimilarity(RankedSimilarity):
@@ -206,11 +225,11 @@ class BitDistance(WholeDistance):
     _items = Bits
 
 
-class SetSimilarity(Similarity):
+class SetSimilarity(RankedSimilarity):
     _items = Sets
 
 
-class SharedTokens(Measure):
+class SharedTokens(Ranked):
     _items = Sets
 
     def at_least(self, tokens: int, /) -> Predicate:
@@ -222,14 +241,18 @@ Euclidean = Norm("euclidean")
 Manhattan = Norm("manhattan")
 Chebyshev = Norm("chebyshev")
 Cosine = VectorCosine("cosine")
+InnerProduct = VectorSimilarity("inner-product")
 Levenshtein = EditDistance("levenshtein")
 Indel = EditDistance("indel")
+Osa = EditDistance("osa")
+JaroWinkler = TextSimilarity("jaro-winkler")
 Hamming = BitDistance("hamming")
 Tanimoto = BitSimilarity("tanimoto")
 Jaccard = SetSimilarity("jaccard")
 Dice = SetSimilarity("dice")
 SetCosine = SetSimilarity("set-cosine")
 Overlap = SharedTokens("overlap")
+SparseCosine = SparseSimilarity("sparse-cosine")
 
 
 def from_native(name: str, sphere: tuple[int, float] | None, **fields: Any) -> Predicate:

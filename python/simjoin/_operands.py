@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from . import _sphere
 from ._axes import Axes, check_same_order
 from ._items import Items, Vectors
-from ._measures import Measure, Norm, Predicate, Spherical
+from ._measures import Measure, Norm, Predicate, Spherical, VectorSimilarity
 from ._numbers import Numbers
 from ._units import Unit, are_same, converted
 from ._warnings import warn
@@ -96,6 +96,8 @@ def vectors_in_terms_of(measure: Measure, vectors: Numbers) -> Numbers:
         return vectors
     if isinstance(measure, Spherical):
         return Numbers(_sphere.in_degrees(vectors, measure._order), Axes(axes.names))
+    if isinstance(measure, VectorSimilarity):
+        raise ValueError(f"the vectors must have no unit under {measure.name}, not {axes.unit}")
     if any(unit is None for unit in axes.units):
         warn(f"only some columns have a unit, so the others are read in {axes.unit}; give them one")
     alike = vectors if len(axes.units) == 1 else vectors.in_unit(axes.unit, "a column")

@@ -1,6 +1,7 @@
 """Reads texts from any container, and keeps the row of each missing one."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,12 @@ import numpy as np
 from ._containers import Frame, is_missing, opened
 from ._native import ArrowColumn, Texts
 from ._warnings import warn
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextOptions:
+    strip_punctuation: bool
+    sort_tokens: bool
 
 
 def read_texts(values: Any) -> Texts:

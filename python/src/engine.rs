@@ -8,11 +8,13 @@ use pyo3::prelude::*;
 use simjoin::{Device, PowerPreference};
 
 use crate::arrays::Held;
+use crate::atoms::Atoms;
 use crate::errors::{OrRaise, no_thread};
 use crate::index::Index;
 use crate::items::Items;
 use crate::join::Join;
 use crate::measures::from_python;
+use crate::outputs::Output;
 use crate::process::{self, Busy, OpenEngine};
 use crate::{memory, watch};
 
@@ -94,6 +96,10 @@ impl Engine {
     fn read_index(&self, file: &Bound<'_, PyAny>) -> PyResult<Index> {
         watch::finish(file.py(), self.0.read_index(Cursor::new(Held::<u8>::new(file)?)))
             .map(|index| Index { index, engine: self.0.clone() })
+    }
+
+    fn neighbor_list(&self, py: Python<'_>, atoms: Atoms, cutoff: f64) -> PyResult<Py<PyAny>> {
+        watch::finish(py, self.0.neighbor_list(&atoms.validate()?, cutoff))?.into_python(py)
     }
 
     fn device_bytes(&self, py: Python<'_>) -> PyResult<u64> {

@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use simjoin::{AnyItems, Bits, Sets, Strings, Vectors};
+use simjoin::{AnyItems, Bits, Sets, SparseVectors, Strings, TextForm, Vectors};
 
 use crate::arrays::Held;
 use crate::errors::OrRaise;
@@ -19,6 +19,21 @@ impl Items {
     ) -> PyResult<Self> {
         memory::check_resources()?;
         py.detach(make).or_raise().map(|items| Self(items.into()))
+    }
+}
+
+/// The fields of the package's `TextOptions`.
+#[derive(FromPyObject)]
+struct TextOptions {
+    strip_punctuation: bool,
+    sort_tokens: bool,
+}
+
+impl TextOptions {
+    fn form(&self) -> TextForm {
+        let form = TextForm::new();
+        let form = if self.strip_punctuation { form.strip_punctuation() } else { form };
+        if self.sort_tokens { form.sort_tokens() } else { form }
     }
 }
 
@@ -52,10 +67,12 @@ impl Items {
     }
 
     #[staticmethod]
-    fn strings(py: Python<'_>, texts: &Texts) -> PyResult<Self> {
+    fn strings(py: Python<'_>, texts: &Texts, options: TextOptions) -> PyResult<Self> {
         // `Strings::shared` has refused more rows than 32 bits can number.
         let missing = texts.missing().iter().map(|&row| row as u32);
-        Self::validate(py, || Strings::shared(texts.clone())?.with_missing(missing))
+        Self::validate(py, || {
+            Strings::shared(texts.clone())?.with_missing(missing)?.in_form(options.form())
+        })
     }
 
     #[staticmethod]
@@ -79,18 +96,49 @@ impl Items {
     }
 
     #[staticmethod]
-    fn words(py: Python<'_>, texts: &Texts) -> PyResult<Self> {
-        Self::validate(py, || Sets::words(texts.as_ref()))
+    fn words(py: Python<'_>, texts: &Texts, options: TextOptions) -> PyResult<Self> {
+        Self::validate(py, || Sets::words_in_form(texts.as_ref(), options.form()))
     }
 
     #[staticmethod]
-    fn qgrams(py: Python<'_>, texts: &Texts, q: usize) -> PyResult<Self> {
-        Self::validate(py, || Sets::qgrams(texts.as_ref(), q))
+    fn qgrams(py: Python<'_>, texts: &Texts, q: usize, options: TextOptions) -> PyResult<Self> {
+        Self::validate(py, || Sets::qgrams_in_form(texts.as_ref(), q, options.form()))
+    }
+
+    #[staticmethod]
+    fn sparse(
+        offsets: &Bound<'_, PyAny>,
+        columns: &Bound<'_, PyAny>,
+        weights: &Bound<'_, PyAny>,
+        dimensions: usize,
+    ) -> PyResult<Self> {
+        let (py, offsets, columns) =
+            (offsets.py(), Held::<u64>::new(offsets)?, Held::<u32>::new(columns)?);
+        let (offsets, columns) = (offsets.as_ref(), columns.as_ref());
+        if let Ok(weights) = Held::<f32>::new(weights) {
+            return Self::validate(py, || {
+                SparseVectors::from_csr(offsets, columns, weights.as_ref(), dimensions)
+            });
+        }
+        let weights = Held::<f64>::new(weights)?;
+        Self::validate(py, || {
+            SparseVectors::from_csr(offsets, columns, weights.as_ref(), dimensions)
+        })
+    }
+
+    fn tfidf(&self, py: Python<'_>) -> PyResult<Self> {
+        let AnyItems::Sets(sets) = &self.0 else { return Err(PyTypeError::new_err("not sets")) };
+        Self::validate(py, || SparseVectors::tfidf(sets))
     }
 
     fn tokenize(&self, py: Python<'_>, texts: &Texts) -> PyResult<Self> {
-        let AnyItems::Sets(sets) = &self.0 else { return Err(PyTypeError::new_err("not sets")) };
-        Self::validate(py, || sets.tokenize(texts.as_ref()))
+        match &self.0 {
+            AnyItems::Sets(sets) => Self::validate(py, || sets.tokenize(texts.as_ref())),
+            AnyItems::SparseVectors(vectors) => {
+                Self::validate(py, || vectors.tokenize(texts.as_ref()))
+            }
+            _ => Err(PyTypeError::new_err("these items have no tokens")),
+        }
     }
 
     fn string(&self, id: u32) -> Option<&str> {
@@ -101,6 +149,7 @@ impl Items {
     fn width(&self) -> usize {
         match &self.0 {
             AnyItems::Vectors(vectors) => vectors.dimensions(),
+            AnyItems::SparseVectors(vectors) => vectors.dimensions(),
             AnyItems::Bits(bits) => bits.width(),
             _ => 0,
         }

@@ -4,6 +4,7 @@
 
 mod arrays;
 mod arrow;
+mod atoms;
 mod engine;
 mod errors;
 mod index;

@@ -4,7 +4,9 @@ use numpy::{Element, PyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
-use simjoin::{Clusters, Count, Counts, Groups, Neighbors, Pairs, Plan, Stats, Totals, Tuning};
+use simjoin::{
+    Clusters, Count, Counts, Groups, NeighborList, Neighbors, Pairs, Plan, Stats, Totals, Tuning,
+};
 
 pub trait Output: Send + 'static {
     fn into_python(self, py: Python<'_>) -> PyResult<Py<PyAny>>;
@@ -57,6 +59,11 @@ outputs! {
     Pairs: |it, py| {
         let parts = it.into_parts();
         (array(py, parts.left), array(py, parts.right), parts.distances.map(|it| array(py, it)))
+    };
+    NeighborList: |it, py| {
+        let parts = it.into_parts();
+        let shifts = array(py, parts.shifts.into_flattened());
+        (array(py, parts.left), array(py, parts.right), shifts, array(py, parts.distances))
     };
     Neighbors: |it, py| {
         let parts = it.into_parts();

@@ -1,6 +1,8 @@
 """Seeded inputs, and the measures as naive NumPy over all pairs."""
 
+from fractions import Fraction
 from operator import and_, or_
+from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +36,12 @@ def baskets(rows, seed=0):
     return [random.integers(0, 25, size).tolist() for size in random.integers(0, 20, rows)]
 
 
+def weights(rows, seed=0):
+    """Mostly zeros, with ties, negative weights and empty rows."""
+    random = np.random.default_rng(seed)
+    return random.integers(-2, 6, (rows, 12)) / 10 * (random.random((rows, 12)) < 0.25)
+
+
 def hashes(rows, seed=0):
     return np.random.default_rng(seed).integers(0, 256, (rows, 2), dtype=np.uint8)
 
@@ -49,10 +57,22 @@ def norm(left, right, p=2, period=None):
     return np.sqrt(total) if p == 2 else total
 
 
-def cosine(left, right):
-    def dot(a, b):
-        return sum(a[..., axis] * b[..., axis] for axis in range(a.shape[-1]))
+def dot(a, b):
+    return sum(a[..., axis] * b[..., axis] for axis in range(a.shape[-1]))
 
+
+def product(left, right):
+    return dot(np.asarray(left, float)[:, None], right)
+
+
+def sparse_cosine(left, right):
+    """NaN, which matches nothing, where the cosine is not above 0."""
+    with np.errstate(invalid="ignore"):
+        values = cosine(left, right)
+    return np.where(values > 0, values, np.nan)
+
+
+def cosine(left, right):
     lengths = np.sqrt(dot(left, left)[:, None] * dot(right, right))
     return np.clip(dot(left[:, None], right) / lengths, -1, 1)
 
@@ -75,6 +95,39 @@ def edits(left, right):
         return row[-1]
 
     return np.array([[distance(a, b) for b in right] for a in left], float)
+
+
+def edits_with_swaps(left, right):
+    def distance(a, b):
+        rows = [list(range(len(b) + 1))]
+        for i, x in enumerate(a):
+            above, row = rows[-1], [i + 1]
+            for j, y in enumerate(b):
+                row.append(min(above[j] + (x != y), above[j + 1] + 1, row[j] + 1))
+                if i and j and (a[i - 1], x) == (y, b[j - 1]):
+                    row[-1] = min(row[-1], rows[-2][j - 1] + 1)
+            rows.append(row)
+        return rows[-1][-1]
+
+    return np.array([[distance(a, b) for b in right] for a in left], float)
+
+
+def jaro_winkler(left, right):
+    def similarity(a, b):
+        reach, taken, matched = max(max(len(a), len(b)) // 2 - 1, 0), set(), []
+        for i, x in enumerate(a):
+            window = range(max(i - reach, 0), min(i + reach + 1, len(b)))
+            if free := [j for j in window if b[j] == x and j not in taken]:
+                taken.add(free[0])
+                matched.append(x)
+        if not (m := len(matched)):
+            return a == b
+        swaps = sum(x != b[j] for x, j in zip(matched, sorted(taken), strict=True)) // 2
+        jaro = (Fraction(m, len(a)) + Fraction(m, len(b)) + Fraction(m - swaps, m)) / 3
+        prefix = len(commonprefix([a[:4], b[:4]])) if jaro > Fraction(7, 10) else 0
+        return jaro + prefix * (1 - jaro) / 10
+
+    return np.array([[float(similarity(a, b)) for b in right] for a in left])
 
 
 def edit_similarity(left, right):
@@ -110,9 +163,11 @@ def differing_bits(left, right):
 
 
 def of_sets(formula):
+    """The measure is NaN, which matches nothing, where no token is shared."""
+
     def similarity(left, right):
         def one(a, b):
-            return formula(len(a & b), len(a), len(b)) if a and b else 0.0
+            return formula(len(a & b), len(a), len(b)) if a & b else np.nan
 
         return np.array([[one(set(a), set(b)) for b in right] for a in left], float)
 

@@ -59,6 +59,7 @@ TOWNS = by(lambda it: it[:, 1], oracle.towns(3000)[::10])
 WORDS = by(len, oracle.words(300, longest=12))
 BASKETS = by(lambda it: len(set(it)), oracle.baskets(300))
 HASHES = by(lambda it: np.bitwise_count(it).sum(axis=1), oracle.hashes(300))
+BANDED = scipy.sparse.diags_array([1.0, -2.0, 3.0], offsets=[0, 1, 2], shape=(300, 302)).tocsr()
 CASES = {
     "radius": (POINTS, Euclidean.within(0.1)),
     "box": (POINTS * 1.2, Manhattan.within(0.2).periodic([1.2, 1, 0])),
@@ -72,6 +73,11 @@ CASES = {
     "similar words": (WORDS, Levenshtein.at_least(0.7).nearest(3)),
     "ratio": (WORDS, simjoin.Indel.at_least(0.8)),
     "best ratios": (WORDS, simjoin.Indel.most_similar(2)),
+    "swaps": (WORDS, simjoin.Osa.within(1)),
+    "jaro-winkler": (WORDS, simjoin.JaroWinkler.at_least(0.95)),
+    "products": (DIRECTIONS, simjoin.InnerProduct.at_least(0.2)),
+    "best products": (DIRECTIONS, simjoin.InnerProduct.at_least(0.1).nearest(3)),
+    "sparse": (BANDED, simjoin.SparseCosine.most_similar(3)),
     "tanimoto": (HASHES, simjoin.Tanimoto.at_least(0.8)),
     "hamming": (HASHES, Hamming.within(2)),
     "jaccard": (BASKETS, Jaccard.at_least(0.6)),
@@ -129,6 +135,15 @@ def test_two_collections_equal_one_process(client, engine, tmp_path, case):
         right = [pa.array(items[:100]), pa.array(items)[100:]]
     result = simjoin.dask.join(left, right, predicate, tmp_path / "out", client=client)
     assert_written(result, engine.join(items[::3], items, predicate).pairs(), predicate.k)
+
+
+def test_texts_get_their_options_on_the_workers(client, engine, tmp_path):
+    texts = [f"{a}, {b}" for a, b in zip(WORDS[:100], WORDS[99::-1], strict=True)]
+    in_form, predicate = partial(simjoin.Strings, strip_punctuation=True, sort_tokens=True), Levenshtein.within(0)
+    parts = [texts[:50], texts[50:]]
+    result = simjoin.dask.self_join(parts, predicate, tmp_path / "o", tokenize=in_form, client=client)
+    assert_written(result, engine.self_join(in_form(texts), predicate).pairs())
+    assert result.count >= 50
 
 
 def test_texts_are_cut_into_sets_on_the_workers(client, engine, tmp_path):

@@ -38,10 +38,12 @@ pub enum Algorithm {
     PpJoin,
     /// As `PpJoin`, with the sets of one size and prefix filtered as one.
     GroupJoin,
+    /// For sparse vectors: add up the inverted lists of a query's rarer columns.
+    Postings,
 }
 
 impl Algorithm {
-    const ALL: [Self; 14] = [
+    const ALL: [Self; 15] = [
         Self::Auto,
         Self::NestedLoop,
         Self::Grid,
@@ -56,6 +58,7 @@ impl Algorithm {
         Self::AllPairs,
         Self::PpJoin,
         Self::GroupJoin,
+        Self::Postings,
     ];
 
     /// The name that [`FromStr`] and the command line accept.
@@ -75,6 +78,7 @@ impl Algorithm {
             Self::AllPairs => "allpairs",
             Self::PpJoin => "ppjoin",
             Self::GroupJoin => "groupjoin",
+            Self::Postings => "postings",
         }
     }
 }

@@ -15,7 +15,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "arrays are stored as they
 
 pub const MAGIC: [u8; 8] = *b"\x89SJX\r\n\x1a\n";
 /// The newest format. A file has the oldest version that can hold it, so that more releases open it.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const HEADER_BYTES: usize = 24;
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -43,6 +43,10 @@ impl<'w> Writer<'w> {
     /// The body holds something that formats before `version` cannot.
     pub fn require_version(&mut self, version: u32) {
         self.version = self.version.max(version);
+    }
+
+    pub fn version(&self) -> u32 {
+        self.version
     }
 
     pub fn number(&mut self, number: u64) {

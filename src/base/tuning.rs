@@ -245,6 +245,16 @@ impl Overrides {
     pub fn allow(&self, algorithm: Algorithm) -> bool {
         [Algorithm::Auto, algorithm].contains(&self.algorithm)
     }
+
+    /// Refuses any other algorithm than the only one that serves a `measure`.
+    pub fn require(&self, only: Algorithm, measure: &str) -> Result<()> {
+        if self.allow(only) {
+            return Ok(());
+        }
+        let message =
+            format!("`{}` cannot serve the measure {measure}; `{only}` does", self.algorithm);
+        Err(Error::invalid_option(message))
+    }
 }
 
 /// Passes on a forced count if it lies in `range`. `subject` and `unit` word the refusal.

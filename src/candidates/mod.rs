@@ -5,6 +5,7 @@ pub mod lists;
 pub mod metric;
 pub mod packed;
 pub mod pipeline;
+pub mod postings;
 mod prefix_plan;
 pub mod prefixes;
 mod query;

@@ -17,11 +17,16 @@ use crate::gpu::compose::Variant;
 use crate::measures::common::comparer::{Comparer, LimitSource};
 use crate::measures::common::edit_limit::{EditLimit, FARTHEST};
 use crate::measures::common::edits::EditComparer;
+use crate::measures::common::jaro::JaroComparer;
+use crate::measures::common::jaro_limit::JaroLimit;
 use crate::measures::common::overlap_limit::OverlapLimit;
 use crate::measures::common::overlaps::OverlapComparer;
+use crate::measures::common::sparse::{CosineLimit, SparseComparer};
 
 pub type EditSpace<'s> = SizedSpace<EditComparer<'s>, EditLimit>;
 pub type OverlapSpace<'s> = SizedSpace<OverlapComparer<'s>, OverlapLimit>;
+pub type JaroSpace<'s> = SizedSpace<JaroComparer<'s>, JaroLimit>;
+pub type SparseSpace = SizedSpace<SparseComparer, CosineLimit>;
 
 /// `L` is always the comparer's limit. As a parameter of its own, it leaves the space covariant in
 /// the lifetime of its items.

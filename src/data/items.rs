@@ -5,6 +5,7 @@ use std::fmt;
 use super::bits::Bits;
 use super::rows::PackedRows;
 use super::sets::Sets;
+use super::sparse::SparseVectors;
 use super::strings::Strings;
 use super::vectors::items::Vectors;
 use crate::base::error::{Error, Result};
@@ -21,6 +22,8 @@ pub enum ItemKind {
     Bits,
     /// [`Sets`].
     Sets,
+    /// [`SparseVectors`].
+    SparseVectors,
 }
 
 /// The items of an [`AnyMeasure`](crate::AnyMeasure). Each kind converts with `into`. Cheap to clone.
@@ -35,6 +38,8 @@ pub enum AnyItems<'a> {
     Bits(Bits<'a>),
     /// Sets of tokens.
     Sets(Sets<'a>),
+    /// Rows of weights in few of many columns.
+    SparseVectors(SparseVectors),
 }
 
 impl<'a> AnyItems<'a> {
@@ -45,6 +50,7 @@ impl<'a> AnyItems<'a> {
             Self::Strings(_) => ItemKind::Strings,
             Self::Bits(_) => ItemKind::Bits,
             Self::Sets(_) => ItemKind::Sets,
+            Self::SparseVectors(_) => ItemKind::SparseVectors,
         }
     }
 
@@ -55,6 +61,7 @@ impl<'a> AnyItems<'a> {
             Self::Strings(strings) => strings.len(),
             Self::Bits(bits) => bits.len(),
             Self::Sets(sets) => sets.len(),
+            Self::SparseVectors(vectors) => vectors.len(),
         }
     }
 
@@ -73,6 +80,19 @@ impl<'a> AnyItems<'a> {
             Self::Strings(strings) => Ok(strings),
             Self::Bits(bits) => Ok(bits),
             Self::Sets(sets) => Ok(sets),
+            Self::SparseVectors(vectors) => Ok(vectors),
+        }
+    }
+
+    /// These queries as the `right` side of a join needs them: in its form of text, or with its weights.
+    pub(crate) fn like(&self, right: &Self) -> Result<Self> {
+        match self {
+            Self::Strings(strings) => {
+                strings.in_form(right.get::<Strings>()?.form()).map(Self::Strings)
+            }
+            Self::SparseVectors(vectors) => vectors.like(right.get()?).map(Self::SparseVectors),
+            Self::Sets(sets) => sets.check_form(right.get()?).map(|()| self.clone()),
+            Self::Vectors(_) | Self::Bits(_) => Ok(self.clone()),
         }
     }
 
@@ -83,6 +103,7 @@ impl<'a> AnyItems<'a> {
             Self::Strings(strings) => strings.only(ids).map(AnyItems::Strings),
             Self::Bits(bits) => bits.only(ids).map(AnyItems::Bits),
             Self::Sets(sets) => sets.only(ids).map(AnyItems::Sets),
+            Self::SparseVectors(vectors) => vectors.only(ids).map(AnyItems::SparseVectors),
         }
     }
 
@@ -93,6 +114,7 @@ impl<'a> AnyItems<'a> {
             Self::Strings(strings) => strings.to_shared().map(AnyItems::Strings),
             Self::Bits(bits) => bits.to_shared().map(AnyItems::Bits),
             Self::Sets(sets) => sets.to_shared().map(AnyItems::Sets),
+            Self::SparseVectors(vectors) => Ok(vectors.clone().into()),
         }
     }
 
@@ -103,7 +125,13 @@ impl<'a> AnyItems<'a> {
 
 impl fmt::Display for ItemKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+        f.pad(match self {
+            Self::Vectors => "vectors",
+            Self::Strings => "strings",
+            Self::Bits => "bits",
+            Self::Sets => "sets",
+            Self::SparseVectors => "sparse vectors",
+        })
     }
 }
 
@@ -119,19 +147,19 @@ impl<'a> Typed<'a> for AnyItems<'a> {
 }
 
 macro_rules! conversions {
-    ($($kind:ident)*) => {$(
-        impl<'a> From<$kind<'a>> for AnyItems<'a> {
-            fn from(items: $kind<'a>) -> Self {
+    ($a:lifetime: $($kind:ident($type:ty))*) => {$(
+        impl<$a> From<$type> for AnyItems<$a> {
+            fn from(items: $type) -> Self {
                 Self::$kind(items)
             }
         }
 
-        impl<'a> Typed<'a> for $kind<'a> {
-            fn narrow<'i>(items: &'i AnyItems<'a>) -> Option<&'i Self> {
+        impl<$a> Typed<$a> for $type {
+            fn narrow<'i>(items: &'i AnyItems<$a>) -> Option<&'i Self> {
                 if let AnyItems::$kind(items) = items { Some(items) } else { None }
             }
         }
     )*};
 }
 
-conversions!(Vectors Strings Bits Sets);
+conversions!('a: Vectors(Vectors<'a>) Strings(Strings<'a>) Bits(Bits<'a>) Sets(Sets<'a>) SparseVectors(SparseVectors));

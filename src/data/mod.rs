@@ -9,5 +9,7 @@ pub mod records;
 pub mod rows;
 pub mod sets;
 pub mod sizes;
+pub mod sparse;
 pub mod strings;
+pub mod text_form;
 pub mod vectors;

@@ -11,7 +11,7 @@ use crate::base::runtime::lock;
 use crate::base::source::checked_rows;
 use crate::gpu::memory::Evictable;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
     Left = 0,
     Right = 1,

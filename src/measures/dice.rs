@@ -41,4 +41,10 @@ impl Dice {
     pub fn at_least(self, similarity: f64) -> Predicate<Self> {
         Predicate::new(&DEFINITION, Threshold::AtLeast(similarity))
     }
+
+    /// Each query's `k` [nearest](Predicate::nearest) by similarity. Only sets that share a token
+    /// with the query count, so a row may stay short.
+    pub fn most_similar(self, k: usize) -> Predicate<Self> {
+        Predicate::new(&DEFINITION, Threshold::AnySimilarity).nearest(k)
+    }
 }

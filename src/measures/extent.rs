@@ -5,8 +5,10 @@ use rayon::prelude::*;
 use super::common::condition::Condition;
 use super::common::definition::Comparison;
 use super::common::geometry::Geometry;
+use super::common::jaro_limit;
 use super::common::typed::{Measure, Predicate, widen};
 use crate::base::error::{Error, Result};
+use crate::data::sparse::SparseVectors;
 use crate::data::vectors::items::Vectors;
 
 /// This is far above the rounding of 10⁸ sums, of an arcsine near 1, and of a threshold to its ratio.
@@ -38,7 +40,11 @@ impl<M: Measure> Predicate<M> {
             Comparison::Geometry(geometry) => {
                 rule.condition(geometry).extent(items.get::<Vectors>()?)
             }
-            Comparison::Edits(_) | Comparison::Overlap(_) => {
+            Comparison::Sparse => {
+                let columns = items.get::<SparseVectors>()?.column_range();
+                Ok(Vec::from_iter(columns.map(|range| range.map(f64::from))))
+            }
+            Comparison::Edits(_) | Comparison::Overlap(_) | Comparison::Jaro => {
                 let (rows, least_size) = (items.packed_rows()?, rule.least_size()?.min(1));
                 let sizes = (0..items.len() as u32).into_par_iter().with_min_len(1 << 10);
                 let sizes = sizes.filter_map(|id| rows.content(id).map(|_| [rows.size(id); 2]));
@@ -78,6 +84,11 @@ impl<M: Measure> Predicate<M> {
             Comparison::Edits(measure) => {
                 1.0 - gap / f64::from(measure.scale.of([smaller, larger]).max(1)) + SLACK
             }
+            Comparison::Jaro => jaro_limit::best_between([smaller, larger]) + SLACK,
+            Comparison::Sparse if left[0][1] < right[0][0] || right[0][1] < left[0][0] => {
+                return Ok(None);
+            }
+            Comparison::Sparse => 1.0,
             Comparison::Overlap(_) if smaller == 0 => return Ok(None),
             Comparison::Overlap(measure) => {
                 measure.formula.value(smaller, [smaller, larger]) + SLACK
@@ -87,7 +98,7 @@ impl<M: Measure> Predicate<M> {
     }
 }
 
-/// The boxes are around coordinates, wrapped into any periodic box; or else around unit vectors.
+/// The boxes are those of [`Condition::extent`].
 fn between_boxes(
     geometry: Geometry,
     condition: &Condition,
@@ -105,6 +116,15 @@ fn between_boxes(
         Geometry::Norm(_) => gap * (1.0 - SLACK),
         Geometry::Directions if criterion.sign() < 0.0 => 1.0 - gap * gap / 2.0 + SLACK,
         Geometry::Directions => gap * gap / 2.0 - SLACK,
+        Geometry::Products => {
+            // Each step of the definition is monotone, so the corners of the boxes need no slack.
+            let greatest = |(a, b): (&[f64; 2], &[f64; 2])| {
+                (a[0] * b[0]).max(a[0] * b[1]).max(a[1] * b[0]).max(a[1] * b[1])
+            };
+            let mut terms = left.iter().zip(right).map(greatest);
+            let by_lengths = terms.next_back().unwrap_or_default() * (1.0 + SLACK);
+            terms.fold(0.0, |sum, term| sum + term).min(by_lengths)
+        }
         Geometry::Sphere { usual, .. } => {
             (2.0 * libm::asin((gap / 2.0).min(1.0)) - SLACK)
                 * criterion.sphere().unwrap_or(usual).radius

@@ -29,7 +29,7 @@ pub static DEFINITION: Definition = Definition {
         wgsl: include_str!("../../shaders/measures/hamming.wgsl"),
         scale: Scale::LongerLength,
         bits_per_edit: 1,
-        segments: Some(SegmentBound { shift_per_edit: 0 }),
+        segments: Some(SegmentBound { shift_per_edit: 0, gap: 0 }),
         is_metric: true,
     }),
 };

@@ -27,7 +27,7 @@ pub static DEFINITION: Definition = Definition {
         scale: Subsequence::SCALE,
         // Each edit adds one feature of a signature or removes one.
         bits_per_edit: 1,
-        segments: Some(SegmentBound { shift_per_edit: 1 }),
+        segments: Some(SegmentBound { shift_per_edit: 1, gap: 0 }),
         is_metric: true,
     }),
 };

@@ -1,29 +1,27 @@
-//! The edit distance, by Myers' bit-parallel algorithm.
-
-use fearless_simd::prelude::*;
+//! The edit distance.
 
 use super::common::definition::{Comparison, Definition, Thresholds};
-use super::common::edit_limit::Scale;
 use super::common::edits::{EditMeasure, SegmentBound};
-use super::common::text_distance::{SymbolRows, TextDistance, text_counter};
+use super::common::myers::Myers;
+use super::common::text_distance::{TextDistance, text_counter};
 use super::common::threshold::Threshold;
 use super::common::typed::{Measure, Predicate, Sealed};
-use crate::base::control::Control;
 use crate::data::items::ItemKind;
 use crate::data::strings::Strings;
-use crate::data::strings::planes::LaneDistance;
+
+type WithoutSwaps = Myers<false>;
 
 pub static DEFINITION: Definition = Definition {
     name: Levenshtein::NAME,
     items: ItemKind::Strings,
     thresholds: Thresholds::ALL,
     comparison: Comparison::Edits(EditMeasure {
-        counter: text_counter::<Myers>,
+        counter: text_counter::<WithoutSwaps>,
         wgsl: include_str!("../../shaders/measures/levenshtein.wgsl"),
-        scale: Myers::SCALE,
+        scale: WithoutSwaps::SCALE,
         // A substitution removes one feature of a signature and adds another.
         bits_per_edit: 2,
-        segments: Some(SegmentBound { shift_per_edit: 1 }),
+        segments: Some(SegmentBound { shift_per_edit: 1, gap: 0 }),
         is_metric: true,
     }),
 };
@@ -85,114 +83,5 @@ impl Levenshtein {
     /// ```
     pub fn most_similar(self, k: usize) -> Predicate<Self> {
         Predicate::new(&DEFINITION, Threshold::AnySimilarity).nearest(k)
-    }
-}
-
-struct Myers;
-
-impl LaneDistance for Myers {
-    #[inline(always)]
-    fn of_lanes<S: Simd>(
-        simd: S,
-        len: u32,
-        rows: S::u32s,
-        equal_at: impl Fn(u32) -> S::u32s,
-    ) -> S::u32s {
-        let (mut rises, mut falls) = (S::u32s::splat(simd, u32::MAX), S::u32s::splat(simd, 0));
-        for place in 0..len {
-            let equal = equal_at(place);
-            let diagonal = (((equal & rises) + rises) ^ rises) | equal;
-            let (rising, falling) = (falls | !(diagonal | rises), rises & diagonal);
-            let (rising, falling) = ((rising + rising) | 1, falling + falling);
-            (rises, falls) = (falling | !(equal | falls | rising), rising & (equal | falls));
-        }
-        (rises & rows).count_ones() + len - (falls & rows).count_ones()
-    }
-}
-
-impl TextDistance for Myers {
-    const SCALE: Scale = Scale::LongerLength;
-
-    #[inline(always)]
-    fn of_block(rows: u32, columns: impl Iterator<Item = u64>) -> u32 {
-        let (mut deltas, mut top_right) = (Deltas::FIRST, 0);
-        for equal in columns {
-            deltas.advance(equal, 1);
-            top_right += 1;
-        }
-        (top_right + deltas.growth(rows as usize)) as u32
-    }
-
-    /// Cells outside the band count as one more than their neighbour, which is never too little.
-    fn banded<T: Copy + Into<u32>>(
-        rows: &[T],
-        columns: &[T],
-        most: usize,
-        control: &Control,
-    ) -> usize {
-        let gap = columns.len() - rows.len();
-        let stray = (most - gap) / 2;
-        // The deltas along the bottom row of the block before.
-        let mut deltas = vec![1i8; if rows.len() > 64 { columns.len() } else { 0 }];
-        let mut corner = 0;
-        for (top, block) in (0usize..).step_by(64).zip(rows.chunks(64)) {
-            let places = SymbolRows::of(block.iter().map(|&symbol| symbol.into()));
-            let bottom = top + block.len();
-            let (start, end) = (top.saturating_sub(stray), columns.len().min(bottom + gap + stray));
-            let (mut deltas_down, mut top_right) = (Deltas::FIRST, corner);
-            for (column, &symbol) in (start..).zip(&columns[start..end]) {
-                let above = deltas.get(column).copied().unwrap_or(1);
-                let below = deltas_down.advance(places.get(symbol.into()), above);
-                if let Some(delta) = deltas.get_mut(column) {
-                    *delta = below;
-                }
-                top_right += isize::from(above);
-            }
-            if bottom == rows.len() {
-                return (top_right + deltas_down.growth(block.len())) as usize;
-            }
-            let at = |column| {
-                corner + 64 + deltas[start..column].iter().map(|&it| isize::from(it)).sum::<isize>()
-            };
-            // Values never fall along a diagonal.
-            if at(bottom + gap) > most as isize || control.check().is_err() {
-                return most + 1;
-            }
-            corner = at(bottom.saturating_sub(stray));
-        }
-        gap
-    }
-}
-
-/// The rows of a block in which a column's values rise by one, and those in which they fall.
-#[derive(Clone, Copy)]
-struct Deltas {
-    rises: u64,
-    falls: u64,
-}
-
-impl Deltas {
-    const FIRST: Self = Self { rises: u64::MAX, falls: 0 };
-
-    /// Moves on to a symbol that the `equal` rows have. Takes the change above the block, and returns
-    /// that in its 64th row.
-    #[inline(always)]
-    fn advance(&mut self, equal: u64, above: i8) -> i8 {
-        let (Self { rises, falls }, [rise_above, fall_above]) =
-            (*self, [above > 0, above < 0].map(u64::from));
-        let diagonal =
-            (((equal | fall_above) & rises).wrapping_add(rises) ^ rises) | equal | fall_above;
-        let (rising, falling) = (falls | !(diagonal | rises), rises & diagonal);
-        let below = (rising >> 63) as i8 - (falling >> 63) as i8;
-        let (rising, falling) = (rising << 1 | rise_above, falling << 1 | fall_above);
-        *self =
-            Self { rises: falling | !(equal | falls | rising), falls: rising & (equal | falls) };
-        below
-    }
-
-    /// The change from above the block down to the last of 1 to 64 `rows`.
-    fn growth(&self, rows: usize) -> isize {
-        let count = |places: u64| (places << (64 - rows)).count_ones() as isize;
-        count(self.rises) - count(self.falls)
     }
 }

@@ -34,4 +34,10 @@ impl Overlap {
     pub fn at_least(self, tokens: u32) -> Predicate<Self> {
         Predicate::new(&DEFINITION, Threshold::AtLeast(tokens.into()))
     }
+
+    /// Each query's `k` [nearest](Predicate::nearest) by similarity. Only sets that share a token
+    /// with the query count, so a row may stay short.
+    pub fn most_similar(self, k: usize) -> Predicate<Self> {
+        Predicate::new(&DEFINITION, Threshold::AnySimilarity).nearest(k)
+    }
 }

@@ -9,6 +9,9 @@ use crate::base::error::Result;
 use crate::base::stored::{Reader, Writer, damaged};
 use crate::data::items::ItemKind;
 
+/// From this version of the index file on, a threshold of 0 on sets stands for none.
+const VERSION_WITH_BEST_SETS: u32 = 3;
+
 impl Rule {
     /// Writes all but the measure's name and k, which come earlier in a file.
     pub fn write<'w>(&'w self, writer: &mut Writer<'w>) {
@@ -18,8 +21,13 @@ impl Rule {
             Threshold::AnySimilarity => (2, 0.0),
         };
         match self.definition.items {
-            ItemKind::Sets => writer.float(value),
-            ItemKind::Strings | ItemKind::Bits => {
+            ItemKind::Sets => {
+                if self.threshold == Threshold::AnySimilarity {
+                    writer.require_version(VERSION_WITH_BEST_SETS);
+                }
+                writer.float(value);
+            }
+            ItemKind::Strings | ItemKind::Bits | ItemKind::SparseVectors => {
                 writer.number(kind);
                 writer.float(value.min(u32::MAX.into()));
             }
@@ -41,9 +49,14 @@ impl Rule {
     pub fn read(reader: &mut Reader, mut measure: AnyMeasure, k: Option<usize>) -> Result<Self> {
         let kind = match measure.item_kind() {
             ItemKind::Sets => 1,
-            ItemKind::Vectors | ItemKind::Strings | ItemKind::Bits => reader.number()?,
+            ItemKind::Vectors | ItemKind::Strings | ItemKind::Bits | ItemKind::SparseVectors => {
+                reader.number()?
+            }
         };
+        let zero_is_none =
+            measure.item_kind() == ItemKind::Sets && reader.version() >= VERSION_WITH_BEST_SETS;
         let threshold = match (kind, reader.float()?) {
+            (1, 0.0) if zero_is_none => Threshold::AnySimilarity,
             (0, distance) => Threshold::Within(distance),
             (1, least) => Threshold::AtLeast(least),
             (2, _) => Threshold::AnySimilarity,

@@ -34,7 +34,7 @@ const SHARE: usize = 1 << 10;
 pub static DEFINITION: Definition = Definition {
     name: Tanimoto::NAME,
     items: ItemKind::Bits,
-    thresholds: Thresholds { within: false, at_least: true, any_similarity: true },
+    thresholds: Thresholds::SIMILARITY,
     comparison: Comparison::Overlap(OverlapMeasure { formula: jaccard::FORMULA, counter }),
 };
 

@@ -193,6 +193,7 @@ impl Rates {
             Algorithm::Prefixes => {
                 (host(150.0 * work.sorted_items), host(200.0), self.posting, 0.0)
             }
+            Algorithm::Postings => (host(10.0 * work.sorted_items), 0.0, self.entry, 0.0),
             Algorithm::AllPairs | Algorithm::PpJoin | Algorithm::GroupJoin => {
                 (host(150.0 * work.sorted_items), host(500.0), host(10.0), host(20.0))
             }

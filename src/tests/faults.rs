@@ -11,7 +11,7 @@ use crate::gpu::faults::Fault;
 use crate::gpu::memory::Allocator;
 use crate::{
     Algorithm, Bits, Device, Engine, ErrorKind, Euclidean, Filter, Hamming, Join, Overlap,
-    Predicate, Result, Sets, Stats, Tuning, Vectors,
+    Predicate, Result, Sets, SparseCosine, SparseVectors, Stats, Tuning, Vectors,
 };
 
 const RADIUS: f64 = 0.2;
@@ -112,6 +112,11 @@ pub(super) enum Output {
     Summaries,
 }
 
+/// A token for each bit, so that two hashes share one for each bit in which they agree.
+fn tokens(hash: u16) -> Vec<u32> {
+    (0..16).map(|bit| 2 * bit + u32::from(hash >> bit & 1)).collect()
+}
+
 fn periodic_distance((a, b): (u32, u32), values: &[f32]) -> f64 {
     let gap = |axis| {
         (f64::from(values[(2 * a + axis) as usize]) - f64::from(values[(2 * b + axis) as usize]))
@@ -174,9 +179,14 @@ pub(super) fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<S
                 engine.self_join(&Bits::shared(hashes(), 1)?, predicate).algorithm(algorithm);
             stream_rows(join.tuning(Tuning::new().lc_bucket_size(60)), found)
         }
+        Output::Sets(Algorithm::Postings) => {
+            let columns: Vec<u32> = hashes().into_iter().flat_map(tokens).collect();
+            let offsets: Vec<u64> = (0..=columns.len() as u64).step_by(16).collect();
+            let rows = SparseVectors::from_csr(&offsets, &columns, &vec![1.0; columns.len()], 32)?;
+            let predicate = SparseCosine.at_least(f64::from(SHARED_TOKENS) / 16.0);
+            stream_rows(engine.self_join(&rows, predicate).algorithm(Algorithm::Postings), found)
+        }
         Output::Sets(algorithm) => {
-            let tokens =
-                |hash: u16| (0..16).map(|bit| 2 * bit + u32::from(hash >> bit & 1)).collect();
             let sets = Sets::new(&hashes().into_iter().map(tokens).collect::<Vec<Vec<_>>>())?;
             let join = engine.self_join(&sets, Overlap.at_least(SHARED_TOKENS));
             stream_rows(join.algorithm(algorithm), found)
@@ -259,6 +269,7 @@ fn sweep(fault: Fault, stride: usize) {
         (Device::Auto, Output::Hashes(Algorithm::Segments, Some(K))),
         (Device::Auto, Output::Sets(Algorithm::Prefixes)),
         (Device::Auto, Output::Sets(Algorithm::GroupJoin)),
+        (Device::Auto, Output::Sets(Algorithm::Postings)),
         (Device::Gpu, Output::Hashes(Algorithm::Segments, None)),
         (Device::Auto, Output::Periodic(None)),
         (Device::Auto, Output::Periodic(Some(K))),

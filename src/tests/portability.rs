@@ -19,7 +19,7 @@ use crate::candidates::vectors::radius::on_gpu::BinsUniform;
 use crate::candidates::vectors::radius::stretches_on_gpu;
 use crate::candidates::vectors::sketch::SketchingUniform;
 use crate::candidates::vectors::{frames, metric_space};
-use crate::candidates::{pipeline, prefixes, segments};
+use crate::candidates::{pipeline, postings, prefixes, segments};
 use crate::data::vectors::device_source;
 use crate::data::vectors::norm::Norm;
 use crate::exec::sink::{BatchUniform, Detail, Run, Survivors};
@@ -35,11 +35,14 @@ use crate::measures::common::comparer::{Comparer, JoinInputs};
 use crate::measures::common::definition::Comparison;
 use crate::measures::common::edit_limit::EditLimit;
 use crate::measures::common::edits::EditUniform;
+use crate::measures::common::jaro::{JaroComparer, JaroUniform};
+use crate::measures::common::jaro_limit::JaroLimit;
 use crate::measures::common::margin::Margin;
 use crate::measures::common::overlap_limit::OverlapLimit;
 use crate::measures::common::overlaps::OverlapUniform;
+use crate::measures::common::sparse::{CosineLimit, CosineUniform, SparseComparer};
 use crate::outputs::sinks::{device_rows, full_rows, row_sort};
-use crate::{AnyItems, Bits, Filter, ItemKind, Sets, Strings, VerifyKernel};
+use crate::{AnyItems, Bits, Filter, ItemKind, Sets, SparseVectors, Strings, VerifyKernel};
 
 const LAYOUTS: &[StructLayout] = &[
     Status::LAYOUT,
@@ -82,6 +85,10 @@ const LAYOUTS: &[StructLayout] = &[
     OverlapUniform::LAYOUT,
     EditLimit::LAYOUT,
     EditUniform::LAYOUT,
+    JaroLimit::LAYOUT,
+    JaroUniform::LAYOUT,
+    CosineLimit::LAYOUT,
+    CosineUniform::LAYOUT,
     metric_space::MeasureUniform::LAYOUT,
 ];
 
@@ -198,6 +205,15 @@ fn packed_kernels() -> Vec<Variant> {
             let inputs = JoinInputs { left: None, right, of_right, is_indexed: false, control };
             match &definition.comparison {
                 Comparison::Geometry(_) => {}
+                Comparison::Jaro => {
+                    let comparer = JaroComparer::new(&inputs).unwrap();
+                    let kernels = [1, 2, 4].map(|it| searching(signatures::variant(it, false)));
+                    all.extend(kernels.concat().into_iter().map(|it| comparer.complete(it)));
+                }
+                Comparison::Sparse => {
+                    let comparer = SparseComparer::new(&inputs).unwrap();
+                    all.extend(searching(postings::variant()).map(|it| comparer.complete(it)));
+                }
                 Comparison::Edits(measure) => {
                     let comparer = measure.comparer(&inputs).unwrap();
                     let own = if definition.items == ItemKind::Bits {
@@ -229,6 +245,9 @@ fn items_of_each_shape(kind: ItemKind) -> Vec<AnyItems<'static>> {
         ItemKind::Strings => [4, 26, 1 << 20].map(alphabet).to_vec(),
         ItemKind::Bits => vec![Bits::new(&[1u64; 4], 4).unwrap().into()],
         ItemKind::Sets => vec![Sets::new(&[[1]]).unwrap().into()],
+        ItemKind::SparseVectors => {
+            vec![SparseVectors::from_csr(&[0, 1], &[0], &[1.0], 1).unwrap().into()]
+        }
     }
 }
 

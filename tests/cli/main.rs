@@ -7,6 +7,7 @@ mod doubts;
 mod formats;
 mod indexes;
 #[cfg(target_os = "linux")]
+mod measures;
 mod memory;
 mod missing;
 mod nearest;

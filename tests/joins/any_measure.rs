@@ -2,7 +2,7 @@
 
 use simjoin::{
     AnyItems, AnyMeasure, Bits, Engine, ErrorKind, Euclidean, Haversine, ItemKind, Join,
-    Levenshtein, Predicate, Sets, Strings, Vectors,
+    Levenshtein, Predicate, Sets, SparseVectors, Strings, Vectors,
 };
 
 use crate::bad_input::assert_error;
@@ -35,6 +35,11 @@ fn block(kind: ItemKind, number: u32) -> AnyItems<'static> {
             Sets::new(&Vec::from_iter(sizes.map(|size| Vec::from_iter(0..size as u32))))
                 .unwrap()
                 .into()
+        }
+        ItemKind::SparseVectors => {
+            let columns = Vec::from_iter((0..24).map(|_| 2 * number + random.u32(..3)));
+            let offsets = Vec::from_iter((0..=24).step_by(2));
+            SparseVectors::from_csr(&offsets, &columns, &[1.0; 24], 20).unwrap().into()
         }
         other => panic!("the tests make no {other}"),
     }

@@ -163,7 +163,7 @@ fn damaged_truncated_newer_and_foreign_files() {
     let changed = |at: usize, bytes: &[u8]| {
         sealed([&whole[..at], bytes, &whole[at + bytes.len()..]].concat())
     };
-    refused(&changed(8, &[3]), "version 3, which is newer");
+    refused(&changed(8, &[4]), "version 4, which is newer");
     refused(&changed(12, &[0xff; 8]), "truncated");
     assert_error(
         Engine::new().read_index::<Hamming>(&whole[..]).wait(),

@@ -16,16 +16,17 @@ from .. import _native
 from .._axes import Axes
 from .._bits import packed_words
 from .._containers import opened
-from .._items import Bits, Sets, Vectors
+from .._items import Bits, Sets, SparseVectors, Strings, Vectors
 from .._measures import Predicate
 from .._native import Texts
 from .._numbers import Numbers, read
 from .._operands import Terms, in_terms_of, vectors_in_terms_of
+from .._sparse import CompressedRows, read_sparse
 from .._texts import read_texts
 from .._tokens import read_sets
 from .._warnings import collecting
 
-Tokenize = Callable[[list[str]], Sets]
+Tokenize = Callable[[list[str]], Sets | Strings]
 #: The library's summary of a block, from which it bounds the pairs between two.
 Extent = Sequence[Sequence[float]]
 
@@ -48,6 +49,10 @@ class Block:
     def read(self, tokenize: Tokenize | None) -> object:
         if self.path.suffix == ".npy":
             return np.load(self.path)
+        if self.path.suffix == ".npz":
+            with np.load(self.path) as parts:
+                width = int(parts["width"])
+                return CompressedRows(parts["offsets"], parts["columns"], parts["weights"], width)
         with pa.OSFile(str(self.path)) as file:
             column = pa.ipc.open_file(file).get_batch(0).column(0)
         if pa.types.is_large_list(column.type):
@@ -95,6 +100,8 @@ def _stage(partition: Any, path: Path, predicate: Predicate, tokenize: Tokenize 
     kind = predicate.measure._items
     if kind is Vectors:
         return _stage_vectors(partition, path, predicate)
+    if kind is SparseVectors:
+        return _stage_sparse(partition, path, predicate)
     if kind is Bits:
         return _stage_bits(partition, path, predicate)
     if kind is Sets and not tokenize:
@@ -125,6 +132,14 @@ def _stage_array(items: Numbers, path: Path, extent: Extent, layout: str) -> Blo
     path = path.with_suffix(".npy")
     _write_array(items.values, path)
     return Block(path, len(items.values), extent, layout, axes=items.axes)
+
+
+def _stage_sparse(partition: Any, path: Path, predicate: Predicate) -> Block:
+    rows, path = read_sparse(partition), path.with_suffix(".npz")
+    extent = _extent(rows, predicate)
+    with replacing(path, path.parent) as draft:
+        np.savez(draft, **vars(rows))
+    return Block(path, len(rows.offsets) - 1, extent, f"{rows.width} dimensions")
 
 
 def _stage_sets(partition: Any, path: Path, predicate: Predicate) -> Block:

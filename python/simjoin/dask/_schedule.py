@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster, Worker
 
 from .. import _native
 from .._axes import Axes, check_same_order
-from .._items import Sets
+from .._items import Sets, Strings
 from .._measures import Predicate, checked
 from .._operands import Terms
 from .._warnings import collecting, warn
@@ -70,11 +70,12 @@ def join(
 
     Args:
         left, right: A Dask array, bag, series or data frame, or a list of partitions, each of
-            which may be delayed or a future.
+            which may be delayed or a future. Sparse vectors come as a list of matrices.
         predicate: Any but one with a radius for each query.
         out: A new folder that all workers can reach. It appears whole or not at all.
         distances: Whether to add the column `distance` or `similarity` to `left` and `right`.
-        tokenize: Cuts a list of texts into sets, as `Sets.words` does.
+        tokenize: Cuts a list of texts into sets, as `Sets.words` does; or makes `Strings` of
+            them, with options.
         client: Unless given, a `LocalCluster` runs for as long as the join.
         device: That of every worker; or several, which are dealt to the workers of each host.
     """
@@ -92,8 +93,9 @@ def _run(
 ) -> Result:
     if checked(predicate).radii is not None:
         raise ValueError("a distributed join cannot have a radius for each query")
-    if tokenize is not None and predicate.measure._items is not Sets:
-        raise ValueError(f"tokenize makes sets, which {predicate.measure.name} does not compare")
+    if tokenize is not None and predicate.measure._items not in (Sets, Strings):
+        name = predicate.measure.name
+        raise ValueError(f"tokenize makes sets or strings, which {name} does not compare")
     devices = [device] if isinstance(device, str) else list(device)
     if not devices:
         raise ValueError("the list of devices is empty")

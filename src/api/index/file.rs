@@ -16,6 +16,7 @@ use crate::candidates::packed::Structures;
 use crate::data::bits::Bits;
 use crate::data::items::{AnyItems, ItemKind};
 use crate::data::sets::items::Sets;
+use crate::data::sparse::SparseVectors;
 use crate::data::strings::items::Strings;
 use crate::measures::any::AnyMeasure;
 use crate::measures::common::definition::Comparison;
@@ -125,9 +126,9 @@ impl<M: Measure> Index<M> {
     }
 }
 
-/// No List of Clusters or SSS serves sets, so their files have no place for those.
+/// No List of Clusters or SSS serves sets or sparse vectors, so their files have no place for those.
 fn has_structures(kind: ItemKind) -> bool {
-    kind != ItemKind::Sets
+    ![ItemKind::Sets, ItemKind::SparseVectors].contains(&kind)
 }
 
 fn read_items(reader: &mut Reader, rule: &Rule) -> Result<Indexed> {
@@ -139,6 +140,7 @@ fn read_items(reader: &mut Reader, rule: &Rule) -> Result<Indexed> {
         ItemKind::Strings => Strings::read(reader)?.into(),
         ItemKind::Bits => Bits::read(reader)?.into(),
         ItemKind::Sets => Sets::read(reader)?.into(),
+        ItemKind::SparseVectors => SparseVectors::read(reader)?.into(),
         ItemKind::Vectors => unreachable!("a measure on vectors has a geometry"),
     };
     let structures = match has_structures(items.kind()) {

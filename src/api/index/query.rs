@@ -43,9 +43,10 @@ impl Indexed {
                     rule,
                 )
             }
-            Comparison::Edits(_) | Comparison::Overlap(_) => {
-                Self::packed(items.to_shared()?, Structures::default(), rule)
-            }
+            Comparison::Edits(_)
+            | Comparison::Overlap(_)
+            | Comparison::Jaro
+            | Comparison::Sparse => Self::packed(items.to_shared()?, Structures::default(), rule),
         })
     }
 
@@ -128,7 +129,7 @@ fn checked_query<'a>(
                 None => VectorQuery::new(left, right.get()?, condition, rule.k),
             })
         }
-        Comparison::Edits(_) | Comparison::Overlap(_) => {
+        Comparison::Edits(_) | Comparison::Overlap(_) | Comparison::Jaro | Comparison::Sparse => {
             Box::new(PackedQuery { left, right, rule: rule.clone(), index: packed })
         }
     })

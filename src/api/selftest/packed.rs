@@ -1,11 +1,11 @@
-//! The self-test's joins on text, bits and sets.
+//! The self-test's joins on text, bits, sets and sparse vectors.
 
 use super::comparison::compare;
 use super::inputs::{genes, hashes, typos};
-use crate::Algorithm::{PpJoin, Prefixes, Segments, Signatures};
+use crate::Algorithm::{Postings, PpJoin, Prefixes, Segments, Signatures};
 use crate::{
-    AnyItems, AnyMeasure, Engine, Hamming, Indel, Jaccard, Levenshtein, Predicate, Result, Sets,
-    Strings, Tanimoto, Tuning,
+    AnyItems, AnyMeasure, Engine, Hamming, Indel, Jaccard, JaroWinkler, Levenshtein, Osa,
+    Predicate, Result, Sets, SparseCosine, SparseVectors, Strings, Tanimoto, Tuning,
 };
 
 const COUNT: usize = 500;
@@ -18,6 +18,7 @@ pub fn run(gpu: &Engine, cpu: &Engine) -> Vec<(&'static str, Result<u64>)> {
     };
     let texts = || Ok(Strings::shared(typos(COUNT))?.into());
     let sets = || Ok(Sets::qgrams(&typos(COUNT), 3)?.into());
+    let weights = || Ok(SparseVectors::tfidf(&Sets::qgrams(&typos(COUNT), 2)?)?.into());
     let bits = |count| Ok(hashes(count, 20)?.into());
     // A GPU sieves text, scouts for the nearest and builds tables only among so many items.
     let [to_sieve, to_scout, to_index] = [1200, 1100, 44_000];
@@ -31,10 +32,13 @@ pub fn run(gpu: &Engine, cpu: &Engine) -> Vec<(&'static str, Result<u64>)> {
         ("a sieve of text", check(genes, Levenshtein.within(5).into_any(), Signatures)),
         ("segments of text", check(texts(), Levenshtein.within(2).into_any(), Segments)),
         ("insertions and deletions", check(texts(), Indel.at_least(0.9).into_any(), Signatures)),
+        ("swaps of neighbours", check(texts(), Osa.within(3).into_any(), Segments)),
+        ("Jaro-Winkler", check(texts(), JaroWinkler.at_least(0.9).into_any(), Signatures)),
         ("the nearest bits", check(bits(to_scout), Hamming.nearest(2).into_any(), Signatures)),
         ("tables built by the GPU", tables),
         ("shared bits", check(bits(COUNT), Tanimoto.at_least(0.6).into_any(), Signatures)),
         ("prefixes of sets", check(sets(), Jaccard.at_least(0.7).into_any(), Prefixes)),
         ("sets from the CPU's filter", check(sets(), Jaccard.at_least(0.7).into_any(), PpJoin)),
+        ("sparse vectors", check(weights(), SparseCosine.at_least(0.6).into_any(), Postings)),
     ]
 }

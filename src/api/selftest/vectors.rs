@@ -2,7 +2,10 @@
 
 use super::comparison::{compare, compare_summaries};
 use super::inputs::points;
-use crate::{Algorithm, Engine, Euclidean, Filter, Predicate, Result, Tuning};
+use crate::{
+    Algorithm, AnyItems, AnyMeasure, Engine, Euclidean, Filter, InnerProduct, Predicate, Result,
+    Tuning,
+};
 
 pub struct Check {
     pub name: &'static str,
@@ -12,6 +15,9 @@ pub struct Check {
     shape: (usize, usize),
     /// Makes a coordinate of a number from 0 to 1.
     coordinate: fn(f64) -> f64,
+    /// The predicate, without any k.
+    threshold: fn(&Self) -> Predicate<AnyMeasure>,
+    /// Or the least similarity.
     radius: f64,
     k: Option<usize>,
     /// Of every axis; 0 in open space.
@@ -29,6 +35,7 @@ const CLOUD: Check = Check {
     filter: Filter::PerQuery,
     shape: (20_000, 3),
     coordinate: |it| it,
+    threshold: |it| Euclidean.within(it.radius).periodic(vec![it.period; it.shape.1]).into_any(),
     radius: 0.04,
     k: None,
     period: 0.0,
@@ -112,16 +119,21 @@ pub const CHECKS: &[Check] = &[
     Check { name: "the nearest in a grid", algorithm: Algorithm::Hybrid, ..NEAREST },
     NEAREST_IN_TILES,
     Check { name: "the nearest to a few queries", queries: Some(3), ..NEAREST_IN_TILES },
+    Check {
+        name: "inner products",
+        coordinate: |it| it.powi(9) - 0.1,
+        threshold: |it| InnerProduct.at_least(it.radius).into_any(),
+        radius: 0.5,
+        ..NEAREST_IN_TILES
+    },
 ];
 
 impl Check {
     pub fn run(&self, gpu: &Engine, cpu: &Engine) -> Result<u64> {
         let (count, dimensions) = self.shape;
-        let right = points(count, dimensions, self.coordinate)?;
-        let left =
-            self.queries.map(|count| points(count, dimensions, self.coordinate)).transpose()?;
-        let within = Euclidean.within(self.radius).periodic(vec![self.period; dimensions]);
-        let predicate = self.k.into_iter().fold(within, Predicate::nearest);
+        let points = |count| points(count, dimensions, self.coordinate).map(AnyItems::from);
+        let (left, right) = (self.queries.map(points).transpose()?, points(count)?);
+        let predicate = self.k.into_iter().fold((self.threshold)(self), Predicate::nearest);
         let join = |engine: &Engine| match &left {
             Some(left) => engine.join(left, &right, predicate.clone()),
             None => engine.self_join(&right, predicate.clone()),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use simjoin::{AnyMeasure, Index};
+use simjoin::{AnyItems, AnyMeasure, Index};
 
 use crate::arguments::{Run, TextForm};
 use crate::failure::{Failure, Outcome};
@@ -11,9 +11,15 @@ use crate::input::source::Source;
 use crate::input::{Input, Rows, Selection};
 
 /// A program's index holds its texts as they were given.
-const AS_GIVEN: TextForm = TextForm { no_normalize: true, ignore_case: false, qgrams: None };
+const AS_GIVEN: TextForm = TextForm {
+    no_normalize: true,
+    ignore_case: false,
+    strip_punctuation: false,
+    sort_tokens: false,
+    qgrams: None,
+};
 
-pub fn notes(rows: &Rows, TextForm { no_normalize, ignore_case, qgrams }: TextForm) -> String {
+pub fn notes(rows: &Rows, TextForm { no_normalize, ignore_case, qgrams, .. }: TextForm) -> String {
     let notes = json!({ "simjoin": {
         "rows": rows.to_json(),
         "no_normalize": no_normalize,
@@ -52,12 +58,25 @@ impl Saved {
             no_normalize: notes["no_normalize"] == true,
             ignore_case: notes["ignore_case"] == true,
             qgrams: notes["qgrams"].as_u64().and_then(|q| q.try_into().ok()),
+            ..AS_GIVEN
         };
         let has_notes = !notes.is_null();
-        let form = if has_notes { noted } else { AS_GIVEN };
+        let of_words = match &items {
+            AnyItems::Strings(strings) => strings.form(),
+            AnyItems::Sets(sets) => sets.form(),
+            AnyItems::SparseVectors(vectors) => vectors.form(),
+            _ => Default::default(),
+        };
+        let form = TextForm {
+            strip_punctuation: of_words.strips_punctuation(),
+            sort_tokens: of_words.sorts_tokens(),
+            ..if has_notes { noted } else { AS_GIVEN }
+        };
         let conflict = first_of([
             (asked.no_normalize && !form.no_normalize, "--no-normalize"),
             (asked.ignore_case && !form.ignore_case, "--ignore-case"),
+            (asked.strip_punctuation && !form.strip_punctuation, "--strip-punctuation"),
+            (asked.sort_tokens && !form.sort_tokens, "--sort-tokens"),
             (asked.qgrams.is_some() && asked.qgrams != form.qgrams, "this --qgrams"),
         ]);
         if let Some(flag) = conflict {
@@ -89,6 +108,8 @@ impl Saved {
         let (own, theirs, are_known) = (self.form, other.form, self.has_notes && other.has_notes);
         let difference = first_of([
             (own.ignore_case != theirs.ignore_case, "--ignore-case"),
+            (own.strip_punctuation != theirs.strip_punctuation, "--strip-punctuation"),
+            (own.sort_tokens != theirs.sort_tokens, "--sort-tokens"),
             (are_known && own.no_normalize != theirs.no_normalize, "--no-normalize"),
             (are_known && own.qgrams != theirs.qgrams, "--qgrams"),
         ]);
@@ -98,6 +119,6 @@ impl Saved {
     }
 }
 
-fn first_of(flags: [(bool, &str); 3]) -> Option<&str> {
+fn first_of(flags: [(bool, &str); 5]) -> Option<&str> {
     flags.into_iter().find_map(|(applies, flag)| applies.then_some(flag))
 }

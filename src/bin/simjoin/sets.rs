@@ -1,5 +1,7 @@
 //! `simjoin sets`.
 
+use simjoin::{AnyMeasure, ItemKind};
+
 use crate::arguments::{SetJoin, TextForm, values};
 use crate::failure::{Failure, Outcome};
 use crate::input::{Selection, texts};
@@ -7,13 +9,15 @@ use crate::joining::{Request, Wanted};
 use crate::operands::{Files, Operands};
 
 pub fn run(arguments: &SetJoin) -> Outcome {
-    let least = threshold(arguments).map_err(|cause| {
-        Failure::Usage(format!(
-            "invalid value '{}' for '--threshold': {cause}",
-            arguments.threshold
-        ))
-    })?;
-    let SetJoin { output, delivery, run, k, measure, .. } = arguments;
+    let SetJoin { output, delivery, run, k, measure, min_similarity, .. } = arguments;
+    let flags = [("--min-similarity", min_similarity), ("--threshold", &arguments.threshold)];
+    let predicate = match flags.into_iter().find_map(|(flag, value)| Some((flag, value.as_ref()?)))
+    {
+        Some((flag, least)) => measure.at_least(threshold(least, *measure).map_err(|cause| {
+            Failure::Usage(format!("invalid value '{least}' for '{flag}': {cause}"))
+        })?),
+        None => measure.most_similar(k.expect("without a threshold, -k is required")),
+    };
     output.check(arguments.right.is_some(), k.is_some())?;
     let files = Files {
         left: &arguments.left,
@@ -24,19 +28,17 @@ pub fn run(arguments: &SetJoin) -> Outcome {
     };
     let request =
         Request { wanted: Wanted::Pairs(output), delivery, run, k: *k, is_similarity: true };
-    request.join(&Operands::read(files, run, &mut texts::sets)?, measure.at_least(least))
+    let is_weighted = measure.item_kind() == ItemKind::SparseVectors;
+    let read = if is_weighted { texts::tfidf } else { texts::sets };
+    request.join(&Operands::read(files, run, &mut { read })?, predicate)
 }
 
-fn threshold(arguments: &SetJoin) -> Result<f64, String> {
+fn threshold(least: &str, measure: AnyMeasure) -> Result<f64, String> {
     // A measure that takes a threshold above 1 is a count, and any other is a share.
-    if arguments.measure.at_least(2.0).check().is_err() {
-        return values::share(&arguments.threshold);
+    if measure.at_least(2.0).check().is_err() {
+        return values::share(least);
     }
-    let count = arguments
-        .threshold
-        .parse()
-        .ok()
-        .filter(|&count: &f64| count >= 1.0 && count.fract() == 0.0);
+    let count = least.parse().ok().filter(|&count: &f64| count >= 1.0 && count.fract() == 0.0);
     count.ok_or(
         "an overlap is a whole number of tokens, 1 or more, since every pair shares at least 0"
             .into(),

@@ -42,7 +42,12 @@ shader_struct! {
 
 /// A shader that includes `exec/queue.wgsl`.
 pub fn queueing(path: &'static str) -> Variant {
-    Variant::of(path).with("NEARLY_FULL", NEARLY_FULL)
+    queueing_up_to(path, NEARLY_FULL)
+}
+
+/// The same with a shorter queue, for a workgroup that takes one query. It holds at least [`GROUP_SIZE`].
+pub fn queueing_up_to(path: &'static str, nearly_full: u32) -> Variant {
+    Variant::of(path).with("NEARLY_FULL", nearly_full)
 }
 
 fn staged_quads(quads: u64) -> u64 {
@@ -188,7 +193,7 @@ fn stages<S: Space>(PackedSearchOnCpu { space, search, .. }: &PackedSearchOnCpu<
     }
     // Each time that the queue is emptied, each query may leave a run.
     let most_runs: fn(u32) -> u32 = match search.tiles() {
-        Tiles::OneQuery => |take| take / NEARLY_FULL + 1,
+        Tiles::OneQuery => |take| take / GROUP_SIZE + 1,
         Tiles::ManyQueries => |take| GROUP_SIZE * (GROUP_SIZE * take / NEARLY_FULL + 1),
     };
     Stages::Queued { search: space.complete(search.kernel()), most_runs }

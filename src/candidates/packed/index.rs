@@ -143,10 +143,11 @@ impl<'j, S: Space> PackedIndex<'j, S> {
             [resident, scratch, largest_buffer, self.host_bytes(space, len)]
         };
         let (space, room) = (&self.stage.space, sizes(&self.stage.space, block_len));
-        sizes(&space.up_to(side, last), len as u32)
-            .into_iter()
-            .zip(room)
-            .all(|(own, room)| own <= room)
+        len <= self.stage.method.most_block_len() as usize
+            && sizes(&space.up_to(side, last), len as u32)
+                .into_iter()
+                .zip(room)
+                .all(|(own, room)| own <= room)
     }
 
     /// Whether the host keeps its copy of a block, table included.
@@ -336,9 +337,10 @@ impl<S: Space> Candidates for PackedIndex<'_, S> {
     }
 
     fn host_block_len(&self) -> u32 {
-        let mut lens = std::iter::successors(Some(self.longest().max(1)), |len| {
-            (*len > 1).then(|| len.div_ceil(2))
-        });
+        let mut lens = std::iter::successors(
+            Some(self.longest().clamp(1, self.stage.method.most_block_len())),
+            |len| (*len > 1).then(|| len.div_ceil(2)),
+        );
         lens.find(|&len| self.host_bytes(&self.stage.space, len) <= HOST_BYTES).unwrap_or(1)
     }
 

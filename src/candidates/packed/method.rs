@@ -42,6 +42,11 @@ pub trait Method<S>: Display + Send + Sync {
     /// For any blocks of up to `len`.
     fn bytes(&self, space: &S, len: u32) -> MethodBytes;
 
+    /// The most items that its index can number.
+    fn most_block_len(&self) -> u32 {
+        u32::MAX
+    }
+
     /// Only if it builds by distances. That is costly, and a device and the host might build
     /// different indexes, so such a one is always kept.
     fn recipe(&self) -> Option<Recipe> {

@@ -19,7 +19,7 @@ pub mod space;
 mod structures;
 
 pub use block::{Packed, PackedPair};
-pub use device::{PackedUniform, queueing, upload};
+pub use device::{PackedUniform, queueing, queueing_up_to, upload};
 pub use layouts::LayoutCache;
 pub use method::{
     BuildContext, Dealer, Feeding, Finder, Method, MethodBytes, Search, TableBuilder,

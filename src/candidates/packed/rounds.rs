@@ -68,6 +68,13 @@ pub struct Shortcuts<'p, S> {
     pub risk: Option<f64>,
 }
 
+impl<S> Shortcuts<'_, S> {
+    /// For a method that has no scout, and tests only the query's end of a pair.
+    pub fn directed(risk: Option<f64>) -> Self {
+        Self { scout: None, mirroring: Mirroring::default(), risk }
+    }
+}
+
 /// When a self-join meets each pair once. Its method has to [test both ends](Space::tests_both_ends).
 #[derive(Clone, Copy, Default)]
 pub struct Mirroring {

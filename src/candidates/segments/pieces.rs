@@ -68,12 +68,18 @@ impl Pieces {
         space.comparer.counter.packer().key(records, at, &probe)
     }
 
+    /// From the start of one piece to that of the next.
+    fn stride(&self, space: &EditSpace) -> u32 {
+        self.len + space.comparer.measure.segments.map_or(0, |bound| bound.gap)
+    }
+
     /// The pieces that the table lists of a text. It lists none if edits could damage them all.
     fn listed(&self, space: &EditSpace, len: u32) -> u32 {
         let scale = space.comparer.measure.scale;
         let edits = self.limit.most(scale.of([len, self.limit.partner_lengths(scale, len)[1]]));
-        if len / self.len > edits {
-            (len / self.len).min(edits + SPARE_PIECES + edits / EDITS_A_SPARE_PIECE)
+        let pieces = len / self.stride(space);
+        if pieces > edits {
+            pieces.min(edits + SPARE_PIECES + edits / EDITS_A_SPARE_PIECE)
         } else {
             0
         }
@@ -94,14 +100,14 @@ impl Pieces {
     ) -> Result<(Vec<[u32; 3]>, CommonKeys)> {
         let pieces = |place: usize| match counts[place] {
             0 => 0,
-            _ => (records.heads()[place][1] / self.len) as usize,
+            _ => (records.heads()[place][1] / self.stride(space)) as usize,
         };
         let mut all: Vec<[u32; 2]> = column::zeroed((0..records.len).map(pieces).sum())?;
         let tallies: Vec<AtomicU32> = column::zeroed(all.len().max(1).next_multiple_of(32))?;
         let tally = |key: u32| &tallies[bucket_of(key, tallies.len() as u32) as usize];
         let mut of_records = column::cut(&mut all, (0..records.len).map(pieces));
         of_records.par_iter_mut().enumerate().for_each(|(place, own)| {
-            for (start, piece) in (0..).step_by(self.len as usize).zip(own.iter_mut()) {
+            for (start, piece) in (0..).step_by(self.stride(space) as usize).zip(own.iter_mut()) {
                 *piece = [self.key(space, records, place as u32, start), start];
             }
             own.iter().for_each(|&[key, _]| _ = tally(key).fetch_add(1, Relaxed));

@@ -40,24 +40,25 @@ struct Cut {
     len: u32,
     segments: u32,
     whole: u32,
+    /// The places at the end of each segment but the last that its key leaves out.
+    gap: u32,
     /// Each segment's first place that tells strings apart. There are none if keys have no segment.
     first_telling: Vec<u32>,
 }
 
 impl Cut {
     /// Gives each segment an equal share of the telling places; or of all, if those are too few.
-    fn new(len: u32, segments: u32, whole: u32, profile: &Profile) -> Self {
-        let telling = profile.telling(len);
+    fn new(len: u32, segments: u32, whole: u32, scheme: &Scheme) -> Self {
+        let (telling, gap) = (scheme.profile.telling(len), scheme.bound.gap);
         let count = |ranges: &[Range<u32>]| ranges.iter().map(|it| it.len() as u64).sum::<u64>();
-        let all = 0..len;
-        let ranges =
-            if count(&telling) < segments.into() { std::slice::from_ref(&all) } else { &telling };
+        let (all, least) = (0..len, u64::from(segments) * u64::from(1 + gap));
+        let ranges = if count(&telling) < least { std::slice::from_ref(&all) } else { &telling };
         let first_telling = |segment: u32| {
             let before = count(ranges) * u64::from(segment) / u64::from(segments);
             ranges.iter().cloned().flatten().nth(before as usize).expect("each segment has a place")
         };
         let keyed = if whole > 0 { segments } else { 0 };
-        Self { len, segments, whole, first_telling: (0..keyed).map(first_telling).collect() }
+        Self { len, segments, whole, gap, first_telling: (0..keyed).map(first_telling).collect() }
     }
 
     fn start(&self, segment: u32) -> u32 {
@@ -80,7 +81,8 @@ impl Cut {
         let (table, segment_count) = (table as u32, choice.len() as u32);
         let mut probe = Probe { table, candidate_len: self.len, segment_count, ..Probe::zeroed() };
         for ((segment, &number), shift) in probe.segments.iter_mut().zip(choice).zip(shifts) {
-            let own = self.start(number)..self.start(number + 1);
+            let gap = if number + 1 < self.segments { self.gap } else { 0 };
+            let own = self.start(number)..self.start(number + 1) - gap;
             let telling = self.first_telling[number as usize];
             let lead = own.end.saturating_sub(MOST_HASHED).max(telling.saturating_sub(MOST_LEAD));
             segment.in_candidate = lead.clamp(own.start, telling);
@@ -99,10 +101,12 @@ impl Scheme {
             (1..=u64::from(whole)).fold(1, |all, at| all * (u64::from(edits) + at) / at)
         };
         let suits = |&whole: &u32| {
-            u64::from(edits) < MOST_TABLES && edits + whole <= len && tables(whole) <= MOST_TABLES
+            u64::from(edits) < MOST_TABLES
+                && (edits + whole) * (1 + self.bound.gap) <= len
+                && tables(whole) <= MOST_TABLES
         };
         let whole = (1..=self.key_segments as u32).rev().find(suits).unwrap_or(0);
-        Cut::new(len, edits + whole, whole, &self.profile)
+        Cut::new(len, edits + whole, whole, self)
     }
 
     /// Whether strings of `len` have few enough edits to be told apart by their segments.

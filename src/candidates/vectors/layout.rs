@@ -1,7 +1,7 @@
 //! How the points of a join are framed, ordered and divided.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::arrangement::{Arrangement, Order};
 use super::blocks;
@@ -29,7 +29,10 @@ pub struct Layout {
     pub sketcher: Option<Sketcher>,
     /// Set if the blocks leave out copies that cannot be among anyone's nearest.
     pub thinned: Option<Thinned>,
+    /// Set if this is one of the parts of another layout.
+    part_rows: Option<Rows>,
     right_blocks: Partitions,
+    parts: OnceLock<Vec<Arc<Self>>>,
 }
 
 /// The right side without the later ones of many equal points.
@@ -51,6 +54,10 @@ impl Layout {
         method: Arrangement,
         thinned: Option<Thinned>,
     ) -> Arc<Self> {
+        Arc::new(Self { thinned, ..Self::of_all(profile, norm, method) })
+    }
+
+    fn of_all(profile: Arc<Profile>, norm: Norm, method: Arrangement) -> Self {
         let grid = match method.order {
             Order::Grid { sorts_cells, .. } => {
                 profile.grid(method.order.axes(profile.frame.axes.len()), sorts_cells)
@@ -60,14 +67,38 @@ impl Layout {
         let sketcher = method.tiles.map(|shape| {
             Sketcher::new(profile.clone(), norm, shape, method.order == Order::Shuffled)
         });
-        Arc::new(Self {
+        let (right_blocks, parts) = Default::default();
+        Self {
             profile,
             method,
             grid,
             sketcher,
-            thinned,
-            right_blocks: Partitions::default(),
-        })
+            thinned: None,
+            part_rows: None,
+            right_blocks,
+            parts,
+        }
+    }
+
+    /// The same layout for each part into which `cut` divides its rows. Later joins find the parts built.
+    pub fn parts(
+        &self,
+        len: u32,
+        norm: Norm,
+        cut: impl FnOnce(&Rows) -> Result<Vec<Rows>>,
+    ) -> Result<&[Arc<Self>]> {
+        if let Some(parts) = self.parts.get() {
+            return Ok(parts);
+        }
+        let part = |rows| {
+            Arc::new(Self {
+                part_rows: Some(rows),
+                ..Self::of_all(self.profile.clone(), norm, self.method)
+            })
+        };
+        // No lock is held meanwhile, because a worker that waits for `cut` may steal another join.
+        let parts = cut(&self.right_rows(len))?.into_iter().map(part).collect();
+        Ok(self.parts.get_or_init(|| parts))
     }
 
     /// The blocks of the `right` side, which later passes and joins find built.
@@ -79,7 +110,8 @@ impl Layout {
 
     /// What those blocks hold of a right side that has `len` rows.
     pub fn right_rows(&self, len: u32) -> Cow<'_, Rows> {
-        self.thinned.as_ref().map_or(Cow::Owned(Rows::Range(0..len)), |it| Cow::Borrowed(&it.kept))
+        let some = self.part_rows.as_ref().or(self.thinned.as_ref().map(|it| &it.kept));
+        some.map_or(Cow::Owned(Rows::Range(0..len)), Cow::Borrowed)
     }
 
     pub fn frame(&self) -> &Frame {

@@ -21,6 +21,7 @@ pub mod own_radii;
 pub mod panel;
 pub mod probe;
 mod probe_buffers;
+pub mod products;
 pub mod profile;
 pub mod radius;
 pub mod rotation;

@@ -25,6 +25,7 @@ const FINE_BITS: u32 = 48;
 /// A radius for each query, under one measure.
 #[derive(Clone, Copy)]
 pub struct OwnRadii<'r> {
+    /// What [`Criterion::for_query`] takes for each query.
     pub radii: &'r [f64],
     pub criterion: Criterion,
     pub frame: &'r Frame,
@@ -32,7 +33,7 @@ pub struct OwnRadii<'r> {
 
 impl OwnRadii<'_> {
     pub fn of(&self, id: u32) -> Radii {
-        self.criterion.at_rank(self.radii[id as usize]).radii(self.frame.axes.len())
+        self.criterion.for_query(self.radii[id as usize]).radii(self.frame.axes.len())
     }
 
     pub fn margin(&self, id: u32, precision: Precision) -> Margin {

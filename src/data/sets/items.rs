@@ -12,6 +12,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::{Source, checked_rows};
 use crate::base::stored::{Reader, Writer, damaged};
 use crate::data::rows::PackedRows;
+use crate::data::text_form::TextForm;
 
 /// The largest set. The sum of two sizes then fits the integers of a shader.
 const MOST_TOKENS: u64 = 1 << 28;
@@ -37,6 +38,8 @@ pub struct Sets<'a> {
     vocabulary: Option<Arc<Vocabulary>>,
     /// What cut them from texts, if this crate did.
     tokeniser: Option<Tokeniser>,
+    /// What had been done to those texts.
+    form: TextForm,
 }
 
 impl<'a> Sets<'a> {
@@ -77,14 +80,17 @@ impl<'a> Sets<'a> {
     /// # Errors
     /// Unless these sets came from [`words`](Sets::words) or [`qgrams`](Sets::qgrams), or as those.
     pub fn tokenize<S: AsRef<str> + Sync>(&self, texts: &[S]) -> Result<Sets<'static>> {
-        match self.tokeniser {
-            Some(Tokeniser::Words) => Sets::words(texts),
-            Some(Tokeniser::Qgrams(q)) => Sets::qgrams(texts, q),
-            None => Err(Error::new(
-                ErrorKind::InvalidInput,
+        let tokeniser = self.tokeniser.ok_or_else(|| {
+            Error::invalid_input(
                 "these sets were given as tokens, so there is no way to cut a text like them",
-            )),
-        }
+            )
+        })?;
+        Sets::of_texts(texts, tokeniser, self.form)
+    }
+
+    /// What was done to the texts before they were cut.
+    pub fn form(&self) -> TextForm {
+        self.form
     }
 
     fn validate(
@@ -111,15 +117,21 @@ impl<'a> Sets<'a> {
             );
             return Err(Error::in_row(row, problem));
         }
-        Ok(Self { tokens, offsets, vocabulary: vocabulary.map(Arc::new), tokeniser: None })
+        Ok(Self {
+            tokens,
+            offsets,
+            vocabulary: vocabulary.map(Arc::new),
+            tokeniser: None,
+            form: TextForm::new(),
+        })
     }
 
-    pub(super) fn offsets(&self) -> &[u64] {
+    pub(crate) fn offsets(&self) -> &[u64] {
         self.offsets.get()
     }
 
     /// The tokens of all sets, end to end.
-    pub(super) fn tokens(&self) -> &[u32] {
+    pub(crate) fn tokens(&self) -> &[u32] {
         &self.tokens.get()[self.offsets()[0] as usize..self.offsets()[self.len()] as usize]
     }
 
@@ -129,10 +141,58 @@ impl<'a> Sets<'a> {
 
     pub(crate) fn to_shared(&self) -> Result<Sets<'static>> {
         let (tokens, offsets) = (self.tokens.to_shared()?, self.offsets.to_shared()?);
-        Ok(Sets { tokens, offsets, vocabulary: self.vocabulary.clone(), tokeniser: self.tokeniser })
+        Ok(Sets {
+            tokens,
+            offsets,
+            vocabulary: self.vocabulary.clone(),
+            tokeniser: self.tokeniser,
+            form: self.form,
+        })
     }
 
-    fn set(&self, id: u32) -> &[u32] {
+    /// No sets, but the vocabulary of these and their way to cut texts.
+    pub(crate) fn without_rows(&self) -> Result<Sets<'static>> {
+        let Self { tokeniser, form, .. } = *self;
+        let none = Sets::shared_offsets([], [0])?;
+        Ok(Sets { vocabulary: self.vocabulary.clone(), tokeniser, form, ..none })
+    }
+
+    /// Whether a token can be one of these sets'.
+    pub(crate) fn knows(&self, token: u32) -> bool {
+        self.vocabulary.as_ref().is_none_or(|all| (token as usize) < all.len())
+    }
+
+    /// What turns a token of `other` into the same token here, if there is one.
+    pub(crate) fn translator(&self, other: &Sets) -> Result<impl Fn(u32) -> Option<u32> + use<>> {
+        let successors = match (&self.vocabulary, &other.vocabulary) {
+            (Some(own), Some(theirs)) if !Arc::ptr_eq(own, theirs) => {
+                Some(own.translate(theirs, |token| token + 1)?)
+            }
+            _ => None,
+        };
+        Ok(move |token: u32| {
+            successors.as_ref().map_or(Some(token), |it| it[token as usize].checked_sub(1))
+        })
+    }
+
+    pub(crate) fn check_same_kind(&self, other: &Sets) -> Result<()> {
+        if self.vocabulary.is_some() == other.vocabulary.is_some() {
+            return Ok(());
+        }
+        Err(mixed_tokens())
+    }
+
+    /// Texts that have been cut cannot be brought into the form of the `right` side any more.
+    pub(crate) fn check_form(&self, right: &Sets) -> Result<()> {
+        if self.tokeniser.is_none() || self.form.and(right.form) == self.form {
+            return Ok(());
+        }
+        let message = "the right side's texts were sorted or stripped of punctuation, and the queries' \
+                       were not; cut those with the right side's `tokenize`";
+        Err(Error::invalid_input(message))
+    }
+
+    pub(crate) fn set(&self, id: u32) -> &[u32] {
         let ends = &self.offsets()[id as usize..];
         &self.tokens.get()[ends[0] as usize..ends[1] as usize]
     }
@@ -157,7 +217,7 @@ impl<'a> Sets<'a> {
             return Err(damaged("a token is not in its vocabulary"));
         }
         let sets = Sets::validate(Source::owning(tokens), Source::owning(offsets), vocabulary)?;
-        Ok(Sets { tokeniser, ..sets })
+        Ok(Sets { tokeniser, form: TextForm::read(reader)?, ..sets })
     }
 }
 
@@ -221,7 +281,15 @@ impl Sets<'static> {
     /// # Errors
     /// As [`from_strings`](Self::from_strings).
     pub fn words<S: AsRef<str> + Sync>(texts: &[S]) -> Result<Self> {
-        Self::of_texts(texts, Tokeniser::Words)
+        Self::words_in_form(texts, TextForm::new())
+    }
+
+    /// As [`words`](Self::words), of each text in that `form`.
+    ///
+    /// # Errors
+    /// As [`from_strings`](Self::from_strings).
+    pub fn words_in_form<S: AsRef<str> + Sync>(texts: &[S], form: TextForm) -> Result<Self> {
+        Self::of_texts(texts, Tokeniser::Words, form)
     }
 
     /// Each run of `q` characters of each text, with no padding. A shorter text is one token, unless
@@ -230,23 +298,50 @@ impl Sets<'static> {
     /// # Errors
     /// If `q` is 0, or as [`from_strings`](Self::from_strings).
     pub fn qgrams<S: AsRef<str> + Sync>(texts: &[S], q: usize) -> Result<Self> {
+        Self::qgrams_in_form(texts, q, TextForm::new())
+    }
+
+    /// As [`qgrams`](Self::qgrams), of each text in that `form`.
+    ///
+    /// # Errors
+    /// As [`qgrams`](Self::qgrams).
+    pub fn qgrams_in_form<S: AsRef<str> + Sync>(
+        texts: &[S],
+        q: usize,
+        form: TextForm,
+    ) -> Result<Self> {
         if q == 0 {
             return Err(Error::new(
                 ErrorKind::InvalidOption,
                 "a q-gram has 1 character or more, not 0",
             ));
         }
-        Self::of_texts(texts, Tokeniser::Qgrams(q))
+        Self::of_texts(texts, Tokeniser::Qgrams(q), form)
     }
 
-    fn of_texts<S: AsRef<str> + Sync>(texts: &[S], tokeniser: Tokeniser) -> Result<Self> {
-        Ok(Self { tokeniser: Some(tokeniser), ..Self::of_corpus(&Texts { texts, tokeniser })? })
+    fn of_texts<S: AsRef<str> + Sync>(
+        texts: &[S],
+        tokeniser: Tokeniser,
+        form: TextForm,
+    ) -> Result<Self> {
+        let sets = if form == TextForm::new() {
+            Self::of_corpus(&Texts { texts, tokeniser })?
+        } else {
+            runtime::check_resources()?;
+            let texts = &form.apply_to_each(texts.len(), |row| texts[row].as_ref())?;
+            Self::of_corpus(&Texts { texts, tokeniser })?
+        };
+        Ok(Self { tokeniser: Some(tokeniser), form, ..sets })
     }
 
     fn of_corpus(corpus: &dyn Corpus) -> Result<Self> {
         let NumberedRows { vocabulary, numbers, offsets } = Vocabulary::number(corpus)?;
         Self::validate(Source::owning(numbers), Source::owning(offsets), Some(vocabulary))
     }
+}
+
+pub(super) fn mixed_tokens() -> Error {
+    Error::invalid_input("the tokens of one side are integers, and those of the other strings")
 }
 
 impl PackedRows for Sets<'_> {
@@ -275,7 +370,9 @@ impl PackedRows for Sets<'_> {
         let first = self.offsets()[0];
         writer.collect(self.offsets().iter().map(|offset| offset - first))?;
         writer.array(self.tokens());
-        self.vocabulary.iter().try_for_each(|vocabulary| vocabulary.write(writer))
+        self.vocabulary.iter().try_for_each(|vocabulary| vocabulary.write(writer))?;
+        self.form.write(writer);
+        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::items::Sets;
+use super::items::{Sets, mixed_tokens};
 use super::ranking::RankedSets;
 use super::vocabulary::Vocabulary;
 use crate::base::column;
@@ -230,10 +230,7 @@ impl Ranks {
             (Some(_), None) | (None, Some(_))
                 if self.given.last > 0 && !sets.tokens().is_empty() =>
             {
-                Err(Error::new(
-                    ErrorKind::InvalidInput,
-                    "the tokens of one side are integers, and those of the other strings",
-                ))
+                Err(mixed_tokens())
             }
             _ => self.apply_to_own_tokens(sets, 0),
         }

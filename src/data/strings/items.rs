@@ -10,6 +10,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::checked_rows;
 use crate::base::stored::{Reader, Writer};
 use crate::data::rows::PackedRows;
+use crate::data::text_form::TextForm;
 
 /// From this version of the index file on, the ids of the missing rows follow the texts.
 const VERSION_WITH_MISSING: u32 = 2;
@@ -75,6 +76,7 @@ pub struct Strings<'a> {
     census: Arc<Census>,
     /// The ids of the rows that hold no string, ascending.
     missing: Arc<Vec<u32>>,
+    form: TextForm,
 }
 
 impl<'a> Strings<'a> {
@@ -112,6 +114,26 @@ impl<'a> Strings<'a> {
         Ok(Self { missing: missing.into(), ..self })
     }
 
+    /// The same strings in that `form`, on top of any that they have. They are copied unless that changes nothing.
+    ///
+    /// # Errors
+    /// If the host runs out of memory.
+    pub fn in_form(&self, form: TextForm) -> Result<Self> {
+        let form = self.form.and(form);
+        if form == self.form {
+            return Ok(self.clone());
+        }
+        let texts = form.apply_to_each(self.len(), |row| self.text(row as u32))?;
+        let texts = Arc::new(Joined::of(texts.iter().map(AsRef::as_ref))?);
+        let plain = Self::validate(TextStorage::Shared(texts), self.len())?;
+        Ok(Self { form, missing: self.missing.clone(), ..plain })
+    }
+
+    /// What has been done to the strings.
+    pub fn form(&self) -> TextForm {
+        self.form
+    }
+
     /// The number of strings, missing ones included.
     pub fn len(&self) -> usize {
         self.len as usize
@@ -132,7 +154,7 @@ impl<'a> Strings<'a> {
         runtime::check_resources()?;
         let len = checked_rows(rows)?;
         let census = Arc::new(Census::take(storage.texts(), len)?);
-        Ok(Self { storage, len, census, missing: Arc::default() })
+        Ok(Self { storage, len, census, missing: Arc::default(), form: TextForm::new() })
     }
 
     #[inline]
@@ -161,8 +183,9 @@ impl<'a> Strings<'a> {
         let rows = starts.len() - 1;
         let missing =
             if reader.version() >= VERSION_WITH_MISSING { reader.array()? } else { Vec::new() };
-        Strings::validate(TextStorage::Shared(Arc::new(Joined { text, starts })), rows)?
-            .with_missing(missing)
+        let strings =
+            Strings::validate(TextStorage::Shared(Arc::new(Joined { text, starts })), rows)?;
+        Strings { form: TextForm::read(reader)?, ..strings }.with_missing(missing)
     }
 
     pub(crate) fn to_shared(&self) -> Result<Strings<'static>> {
@@ -173,7 +196,13 @@ impl<'a> Strings<'a> {
             }
         };
         let (census, missing) = (self.census.clone(), self.missing.clone());
-        Ok(Strings { storage: TextStorage::Shared(texts), len: self.len, census, missing })
+        Ok(Strings {
+            storage: TextStorage::Shared(texts),
+            len: self.len,
+            census,
+            missing,
+            form: self.form,
+        })
     }
 }
 
@@ -220,8 +249,12 @@ impl PackedRows for Strings<'_> {
         writer.texts((0..self.len).map(|id| self.get(id).unwrap_or_default()))?;
         if !self.missing.is_empty() {
             writer.require_version(VERSION_WITH_MISSING);
+        }
+        self.form.announce(writer);
+        if writer.version() >= VERSION_WITH_MISSING {
             writer.array(&self.missing);
         }
+        self.form.write(writer);
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ pub mod frame;
 pub mod half;
 pub mod input;
 pub mod items;
+pub mod lift;
 pub mod norm;
 pub mod periodic;
 pub mod scalar;

@@ -15,6 +15,8 @@ pub struct Table<'t> {
     pub row_scales: Option<&'t [f64]>,
     /// Under cosine, each row's sum of squares, as the definition has it.
     pub row_squares: Option<&'t [f64]>,
+    /// Under the inner product, what each row was divided by as it was [lifted](super::lift).
+    pub row_divisors: Option<&'t [f64]>,
     /// If its rows are images of the input's in a periodic box: the id and the shift of each.
     pub shifts: Option<&'t Shifts>,
     /// Whether these are other values than the definition reads.
@@ -33,6 +35,7 @@ impl<'t> Table<'t> {
             len,
             row_scales: None,
             row_squares: None,
+            row_divisors: None,
             shifts: None,
             is_derived: false,
             given,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::lift::{Lifted, lifted_dimensions};
 use super::norm::Norm;
 use super::periodic::PeriodicBox;
 use super::sphere;
@@ -9,6 +10,7 @@ use super::table::Table;
 use super::values::{Exact, Given, Values, with_slice};
 use crate::base::column;
 use crate::base::error::{Error, Result};
+use crate::exec::Side;
 
 /// If a row's largest value is at least this, the product of two squared lengths cannot underflow.
 const LEAST_COSINE_VALUE: f64 = 1e-60;
@@ -17,11 +19,20 @@ const LEAST_COSINE_VALUE: f64 = 1e-60;
 pub enum Transform {
     Plain,
     UnitLength,
-    Sphere { latitude_axis: usize },
+    /// For the inner product, which lifts its two sides differently.
+    Lifted(Side),
+    Sphere {
+        latitude_axis: usize,
+    },
     Periodic(Arc<PeriodicBox>),
 }
 
 impl Transform {
+    /// What the left side gets where the right gets this.
+    pub fn of_queries(&self) -> Self {
+        if let Self::Lifted(_) = self { Self::Lifted(Side::Left) } else { self.clone() }
+    }
+
     pub fn period(&self) -> Option<&PeriodicBox> {
         if let Self::Periodic(period) = self { Some(period) } else { None }
     }
@@ -35,6 +46,7 @@ pub struct Transformed {
     /// In place of the input's values for the definition, and for the filters.
     wrapped: Option<Vec<f64>>,
     seen: Option<Vec<f64>>,
+    lifted: Option<Lifted>,
 }
 
 impl Transformed {
@@ -45,14 +57,19 @@ impl Transformed {
             row_squares: None,
             wrapped: None,
             seen: None,
+            lifted: None,
         };
+        let squares =
+            || column::generate(plain.len as usize, |id| sum_of_row(&plain, Norm::Euclidean, id));
         match transform {
             Transform::Plain => {}
             Transform::UnitLength => {
-                let square = |id: usize| sum_of_row(&plain, Norm::Euclidean, id);
-                let squares = column::generate(plain.len as usize, square)?;
+                let squares = squares()?;
                 transformed.row_scales = Some(inverse_lengths(&plain, &squares)?);
                 transformed.row_squares = Some(squares);
+            }
+            Transform::Lifted(side) => {
+                transformed.lifted = Some(Lifted::new(&plain, &squares()?, *side)?)
             }
             Transform::Sphere { latitude_axis } => {
                 transformed.seen =
@@ -68,16 +85,21 @@ impl Transformed {
 
     pub fn table<'t>(&'t self, plain: Table<'t>) -> Table<'t> {
         let values = self.wrapped.as_deref().map_or(plain.values, Values::F64);
+        let lifted = self.lifted.as_ref().map(|it| Values::F32(&it.values));
+        let seen = self.seen.as_deref().map(Values::F64).or(lifted);
         Table {
-            values: self.seen.as_deref().map_or(values, Values::F64),
-            dimensions: if matches!(self.transform, Transform::Sphere { .. }) {
-                3
-            } else {
-                plain.dimensions
+            values: seen.unwrap_or(values),
+            dimensions: match self.transform {
+                Transform::Sphere { .. } => 3,
+                Transform::Lifted(_) => lifted_dimensions(plain.dimensions),
+                Transform::Plain | Transform::UnitLength | Transform::Periodic(_) => {
+                    plain.dimensions
+                }
             },
+            row_divisors: self.lifted.as_ref().map(|it| &it.divisors[..]),
             row_scales: self.row_scales.as_deref(),
             row_squares: self.row_squares.as_deref(),
-            is_derived: self.row_scales.is_some() || self.seen.is_some(),
+            is_derived: self.row_scales.is_some() || seen.is_some(),
             given: Given { values, ..plain.given },
             period: self.transform.period(),
             ..plain

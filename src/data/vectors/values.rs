@@ -52,6 +52,12 @@ pub struct Given<'t> {
 }
 
 impl Given<'_> {
+    /// Where a row lies in the values.
+    #[inline(always)]
+    pub fn span(&self, id: u32) -> std::ops::Range<usize> {
+        id as usize * self.dimensions..(id as usize + 1) * self.dimensions
+    }
+
     #[inline(always)]
     pub fn get(&self, id: u32, axis: usize) -> f64 {
         with_slice!(self.values, values => values[id as usize * self.dimensions + axis].wide())

@@ -9,8 +9,10 @@ use super::threshold::Bound;
 use crate::base::control::Control;
 use crate::base::error::{Error, Result};
 use crate::data::vectors::items::Vectors;
+use crate::data::vectors::lift;
 use crate::data::vectors::periodic::PeriodicBox;
 use crate::data::vectors::transform::Transform;
+use crate::exec::Side;
 
 /// The points that one thread takes at a time for their extent.
 const EXTENT_SHARE: u32 = 1 << 12;
@@ -77,6 +79,7 @@ impl Condition {
                 Transform::Sphere { latitude_axis: sphere.latitude_axis }
             }
             (Criterion::CosineWithin(_) | Criterion::CosineAtLeast(_), _) => Transform::UnitLength,
+            (Criterion::Product(..), _) => Transform::Lifted(Side::Right),
             (criterion @ (Criterion::Within(..) | Criterion::Blurred(..)), Some(lengths))
                 if lengths.iter().any(|&length| length > 0.0) =>
             {
@@ -96,10 +99,12 @@ impl Condition {
     }
 
     /// The box around the points: their coordinates, wrapped into any periodic box, or else their
-    /// unit vectors.
+    /// unit vectors. Under a product, one more axis reaches from 0 to the greatest length.
     pub fn extent(&self, vectors: &Vectors) -> Result<Vec<[f64; 2]>> {
         self.check(vectors.dimensions())?;
-        let transform = self.transform(Repeats::Impossible);
+        let is_product = matches!(self.criterion, Criterion::Product(..));
+        let transform =
+            if is_product { Transform::Plain } else { self.transform(Repeats::Impossible) };
         let vectors = vectors.on_host(&Control::default())?.transformed_by(&transform)?;
         let table = vectors.table();
         // Filters see a periodic box folded, which would bring distant blocks together.
@@ -119,7 +124,13 @@ impl Condition {
         };
         let shares = (0..table.len).into_par_iter().step_by(EXTENT_SHARE as usize).map(of_share);
         let merge = |a: Vec<_>, b| a.into_iter().zip(b).map(|(a, b)| widen(a, b)).collect();
-        Ok(shares.reduce_with(merge).unwrap_or_default())
+        let mut ranges: Vec<[f64; 2]> = shares.reduce_with(merge).unwrap_or_default();
+        if is_product {
+            let square = |id| self.criterion.value_of_rows(&table, id, &table, id);
+            let greatest = (0..table.len).into_par_iter().map(square).reduce_with(f64::max);
+            ranges.extend(greatest.map(|square| [0.0, lift::length_at(square)]));
+        }
+        Ok(ranges)
     }
 
     /// The criterion for the search of the points where they lie, as `transform` shows them.

@@ -13,6 +13,8 @@ pub enum Criterion {
     Within(Norm, f64),
     CosineWithin(f64),
     CosineAtLeast(f64),
+    /// A least inner product, for rows that were [lifted](crate::data::vectors::lift) by these lengths.
+    Product(f64, Lengths),
     Arc(Sphere, f64),
     /// As `Within` in a periodic box, where filters see shifted or folded points.
     Blurred(Norm, f64, Blur),
@@ -26,6 +28,22 @@ pub struct Blur {
     pub is_folded: bool,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Lengths {
+    query: f64,
+    band: f64,
+}
+
+impl Lengths {
+    pub const UNIT: Self = Self { query: 1.0, band: 1.0 };
+
+    /// Of a least and a greatest length for each, those under which the `least` product has the widest radius.
+    pub fn loosest(least: f64, queries: [f64; 2], bands: [f64; 2]) -> Self {
+        let end = usize::from(least > 0.0);
+        Self { query: queries[end], band: bands[end] }
+    }
+}
+
 impl Criterion {
     pub fn check(self) -> Result<()> {
         let message = match (self, self.threshold()) {
@@ -33,6 +51,8 @@ impl Criterion {
             (Self::CosineAtLeast(_), least) => {
                 format!("a cosine similarity lies from -1 to 1, and {least} does not")
             }
+            (Self::Product(..), least) if least.is_nan() => "the least product is NaN".into(),
+            (Self::Product(..), _) => return Ok(()),
             (Self::Arc(sphere, _), 0.0..) => return sphere.check(),
             (_, 0.0..) => return Ok(()),
             (_, radius) => format!("the radius must be 0 or more, not {radius}"),
@@ -40,11 +60,13 @@ impl Criterion {
         Err(Error::invalid_option(message))
     }
 
-    /// Cosines and arcs are filtered as the Euclidean distance of rows of length 1.
+    /// Cosines, products and arcs are filtered as the Euclidean distance of rows of length 1.
     pub fn norm(self) -> Norm {
         match self {
             Self::Within(norm, _) | Self::Blurred(norm, ..) => norm,
-            Self::CosineWithin(_) | Self::CosineAtLeast(_) | Self::Arc(..) => Norm::Euclidean,
+            Self::CosineWithin(_) | Self::CosineAtLeast(_) | Self::Product(..) | Self::Arc(..) => {
+                Norm::Euclidean
+            }
         }
     }
 
@@ -52,6 +74,7 @@ impl Criterion {
         let (Self::Within(_, value)
         | Self::CosineWithin(value)
         | Self::CosineAtLeast(value)
+        | Self::Product(value, _)
         | Self::Arc(_, value)
         | Self::Blurred(_, value, _)) = self;
         value
@@ -60,7 +83,7 @@ impl Criterion {
     /// What turns a value into a rank, by which the nearest come first, and back.
     pub fn sign(self) -> f64 {
         match self {
-            Self::CosineAtLeast(_) => -1.0,
+            Self::CosineAtLeast(_) | Self::Product(..) => -1.0,
             Self::Within(..) | Self::CosineWithin(_) | Self::Arc(..) | Self::Blurred(..) => 1.0,
         }
     }
@@ -70,7 +93,7 @@ impl Criterion {
     }
 
     pub fn least_rank(self) -> f64 {
-        self.sign().min(0.0)
+        if let Self::Product(..) = self { f64::NEG_INFINITY } else { self.sign().min(0.0) }
     }
 
     /// The same measure, with the value of `rank` as its threshold.
@@ -79,14 +102,31 @@ impl Criterion {
             Self::Within(norm, _) => Self::Within(norm, rank),
             Self::CosineWithin(_) => Self::CosineWithin(rank),
             Self::CosineAtLeast(_) => Self::CosineAtLeast(-rank),
+            Self::Product(_, lengths) => Self::Product(-rank, lengths),
             Self::Arc(sphere, _) => Self::Arc(sphere, rank),
             Self::Blurred(norm, _, blur) => Self::Blurred(norm, rank, blur),
         }
     }
 
+    /// The same for a query that has a radius of its own. Under a product, its `own` number is its length,
+    /// from which that radius follows.
+    #[inline]
+    pub fn for_query(self, own: f64) -> Self {
+        match self {
+            Self::Product(least, lengths) => {
+                Self::Product(least, Lengths { query: own, ..lengths })
+            }
+            _ => self.at_rank(own),
+        }
+    }
+
     /// By how much a pair that the definition ranks first can be farther, as filters see the rows.
     pub fn rank_blur(self, dimensions: usize) -> f64 {
-        2.0 * self.at_rank(self.least_rank()).radii(dimensions).outer
+        let at_no_distance = match self {
+            Self::Product(..) => Self::Product(1.0, Lengths::UNIT),
+            _ => self.at_rank(self.least_rank()),
+        };
+        2.0 * at_no_distance.radii(dimensions).outer
     }
 
     pub fn accepts_all(self) -> bool {
@@ -94,12 +134,18 @@ impl Criterion {
             Self::Within(_, radius) | Self::Blurred(_, radius, _) => radius >= EVERYWHERE,
             Self::CosineWithin(distance) => distance >= 2.0,
             Self::CosineAtLeast(least) => least <= -1.0,
+            Self::Product(least, _) => least == f64::NEG_INFINITY,
             Self::Arc(sphere, distance) => distance >= sphere.beyond_all(),
         }
     }
 
     pub fn is_cosine(self) -> bool {
         matches!(self, Self::CosineWithin(_) | Self::CosineAtLeast(_))
+    }
+
+    /// Whether the definition sums the products of coordinates.
+    pub fn multiplies(self) -> bool {
+        self.is_cosine() || matches!(self, Self::Product(..))
     }
 
     /// This criterion for a search of points that are shifted or folded in `period`.
@@ -127,13 +173,19 @@ impl Criterion {
             Self::Arc(sphere, distance) => return sphere.chords(distance),
             Self::CosineWithin(distance) => distance.min(3.0),
             Self::CosineAtLeast(least) => 1.0 - least,
+            Self::Product(least, Lengths { query, band }) => {
+                (1.0 - least / (query * band)).clamp(-1.0, 3.0)
+            }
         };
         // Bounds the definition's rounding, and also that of scaling two rows.
         let error = (dimensions + 8) as f64 * 2.0 * f64::EPSILON;
+        // Lifted rows are also rounded to f32.
+        let moved =
+            error + if let Self::Product(..) = self { 2.0 * f64::from(f32::EPSILON) } else { 0.0 };
         let chord = |distance: f64| (2.0 * distance.max(0.0)).sqrt();
         Radii {
-            inner: (chord(distance - error) - error).max(0.0),
-            outer: chord(distance + error) + error,
+            inner: (chord(distance - error) - moved).max(0.0),
+            outer: chord(distance + error) + moved,
         }
     }
 
@@ -145,6 +197,7 @@ impl Criterion {
                 let (product, squares) = product_and_squares(a, b);
                 self.of_product(product, squares)
             }
+            Self::Product(..) => a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a.wide() * b.wide()),
             Self::Within(..) | Self::Arc(..) | Self::Blurred(..) => {
                 self.norm().of(a.iter().zip(b).map(|(a, b)| a.wide() - b.wide()))
             }
@@ -168,6 +221,7 @@ impl Criterion {
             (Self::Arc(sphere, _), _) => sphere.distance(&left.given, a, &right.given, b),
             (_, Some(period)) => period.distance(self.norm(), &left.given, a, &right.given, b),
             _ => {
+                let (left, right) = (left.given, right.given);
                 let (a, b) = (left.span(a), right.span(b));
                 with_slice!(left.values, left => with_slice!(right.values, right => self.value(&left[a], &right[b])))
             }

@@ -25,7 +25,7 @@ impl Definition {
 
     pub const fn set_similarity(name: &'static str, formula: Formula) -> Self {
         let comparison = Comparison::Overlap(OverlapMeasure { formula, counter: token_counter });
-        Self { name, items: ItemKind::Sets, thresholds: Thresholds::LEAST_SIMILARITY, comparison }
+        Self { name, items: ItemKind::Sets, thresholds: Thresholds::SIMILARITY, comparison }
     }
 }
 
@@ -38,8 +38,7 @@ pub struct Thresholds {
 
 impl Thresholds {
     pub const DISTANCE: Self = Self { within: true, at_least: false, any_similarity: false };
-    pub const LEAST_SIMILARITY: Self =
-        Self { within: false, at_least: true, any_similarity: false };
+    pub const SIMILARITY: Self = Self { within: false, at_least: true, any_similarity: true };
     pub const ALL: Self = Self { within: true, at_least: true, any_similarity: true };
 
     pub fn include(&self, threshold: Threshold) -> bool {
@@ -59,6 +58,10 @@ pub enum Comparison {
     Edits(EditMeasure),
     /// It is a formula of what two items share, and of their sizes.
     Overlap(OverlapMeasure),
+    /// It pairs off the equal characters of two strings that lie near each other.
+    Jaro,
+    /// It multiplies the weights in the columns that two sparse rows share.
+    Sparse,
 }
 
 impl std::fmt::Debug for Definition {

@@ -40,6 +40,8 @@ pub struct EditMeasure {
 pub struct SegmentBound {
     /// By how many places an edit can move the segments after it: 0 or 1.
     pub shift_per_edit: u32,
+    /// The characters between two segments that no key reads, so that no edit can damage both.
+    pub gap: u32,
 }
 
 impl EditMeasure {

@@ -1,6 +1,6 @@
 //! What the measures on vectors share. `Criterion` has their arithmetic, and their margins.
 
-use super::criterion::Criterion;
+use super::criterion::{Criterion, Lengths};
 use super::threshold::Threshold;
 use crate::data::vectors::norm::Norm;
 use crate::data::vectors::sphere::Sphere;
@@ -12,6 +12,8 @@ pub enum Geometry {
     Norm(Norm),
     /// Only the direction of a vector counts.
     Directions,
+    /// The longer two vectors are in one direction, the more similar.
+    Products,
     /// A vector is a latitude and a longitude.
     Sphere { usual: Sphere, is_resizable: bool },
 }
@@ -19,7 +21,7 @@ pub enum Geometry {
 impl Geometry {
     pub fn takes_sphere(self, sphere: Sphere) -> bool {
         match self {
-            Self::Norm(_) | Self::Directions => false,
+            Self::Norm(_) | Self::Directions | Self::Products => false,
             Self::Sphere { usual, is_resizable } => {
                 sphere.latitude_axis < 2 && (is_resizable || sphere.radius == usual.radius)
             }
@@ -32,6 +34,7 @@ impl Geometry {
             Self::Norm(norm) => Criterion::Within(norm, value),
             Self::Directions if threshold.sign() < 0.0 => Criterion::CosineAtLeast(value),
             Self::Directions => Criterion::CosineWithin(value),
+            Self::Products => Criterion::Product(value, Lengths::UNIT),
             Self::Sphere { usual, .. } => Criterion::Arc(sphere.unwrap_or(usual), value),
         }
     }

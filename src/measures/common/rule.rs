@@ -6,6 +6,8 @@ use super::condition::Condition;
 use super::definition::{Comparison, Definition};
 use super::edit_limit::EditLimit;
 use super::geometry::Geometry;
+use super::jaro_limit::JaroLimit;
+use super::sparse::CosineLimit;
 use super::threshold::{Bound, Threshold};
 use crate::base::error::{Error, Result};
 use crate::data::items::AnyItems;
@@ -35,6 +37,10 @@ impl Rule {
                     edits.floor()
                 })
             }
+            // A product can be negative, so its lack of a threshold is not one of 0.
+            (Comparison::Geometry(Geometry::Products), Threshold::AnySimilarity) => {
+                Threshold::AtLeast(f64::NEG_INFINITY)
+            }
             _ => threshold,
         };
         Self { definition, sphere: None, threshold, k: None, period: None, own_radii: None }
@@ -48,7 +54,8 @@ impl Rule {
     pub fn bound(&self) -> Bound {
         let sign = self.threshold.sign();
         let is_ratio = match &self.definition.comparison {
-            Comparison::Geometry(_) => false,
+            Comparison::Geometry(_) | Comparison::Sparse => false,
+            Comparison::Jaro => true,
             Comparison::Edits(_) => sign < 0.0,
             Comparison::Overlap(measure) => measure.formula.is_ratio,
         };
@@ -62,6 +69,8 @@ impl Rule {
             Comparison::Geometry(geometry) => self.condition(*geometry).criterion.check(),
             Comparison::Edits(_) => EditLimit::of(self.threshold).map(drop),
             Comparison::Overlap(measure) => measure.formula.limit(self.threshold).map(drop),
+            Comparison::Jaro => JaroLimit::of(self.threshold).map(drop),
+            Comparison::Sparse => CosineLimit::of(self.threshold).map(drop),
         }
     }
 
@@ -69,7 +78,10 @@ impl Rule {
         let Definition { name, thresholds, comparison, .. } = self.definition;
         let geometry = match comparison {
             Comparison::Geometry(geometry) => Some(*geometry),
-            Comparison::Edits(_) | Comparison::Overlap(_) => None,
+            Comparison::Edits(_)
+            | Comparison::Overlap(_)
+            | Comparison::Jaro
+            | Comparison::Sparse => None,
         };
         let takes = |sphere| geometry.is_some_and(|geometry| geometry.takes_sphere(sphere));
         let lacking = if self.k == Some(0) {
@@ -108,7 +120,8 @@ impl Rule {
             Comparison::Overlap(measure) => {
                 measure.formula.limit(self.threshold)?.least_overlap([0; 2])
             }
-            Comparison::Edits(_) | Comparison::Geometry(_) => 0,
+            Comparison::Sparse => 1,
+            Comparison::Edits(_) | Comparison::Jaro | Comparison::Geometry(_) => 0,
         })
     }
 

@@ -235,8 +235,8 @@ impl EditSample {
         let usual_len = space.sizes(Side::Right).median();
         let (limit, scale) = (space.limit, space.comparer.measure.scale);
         let edits = limit.most(scale.of([usual_len, space.lengths_near(usual_len)[1]]));
-        let Some(len) =
-            prices::piece_len(usual_len, edits).filter(|_| space.comparer.measure.shifts())
+        let bound = space.comparer.measure.segments.filter(|bound| bound.shift_per_edit > 0);
+        let Some(len) = bound.and_then(|bound| prices::piece_len(usual_len, edits, bound.gap))
         else {
             return Ok(None);
         };

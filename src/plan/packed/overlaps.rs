@@ -74,9 +74,13 @@ pub fn add_ways<'s>(
 fn check(overrides: &Overrides, rule: &Rule, has_prefixes: bool) -> Result<()> {
     let (algorithm, name) = (overrides.algorithm, rule.definition.name);
     let may_scan = overrides.allow(Algorithm::Signatures);
-    let message = if !may_scan && !has_prefixes {
-        format!("`{algorithm}` cannot serve the measure {name}; `signatures` does")
-    } else if !may_scan && algorithm != Algorithm::Prefixes && !PIPELINES.contains(&algorithm) {
+    if !has_prefixes {
+        overrides.require(Algorithm::Signatures, name)?;
+    }
+    let message = if !may_scan
+        && algorithm != Algorithm::Prefixes
+        && !PIPELINES.contains(&algorithm)
+    {
         format!(
             "`{algorithm}` does not join sets; `signatures`, `prefixes`, `allpairs`, `ppjoin` and `groupjoin` do"
         )

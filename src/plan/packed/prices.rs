@@ -6,6 +6,7 @@ use crate::base::tuning::Overrides;
 use crate::candidates::Workload;
 use crate::candidates::packed::rounds::Mirroring;
 use crate::candidates::packed::signatures::{MOST_SIEVED_LEN, Sieve};
+use crate::candidates::postings::Pruning;
 
 /// What a probe of a table costs, and what each entry that it finds does.
 const PROBE: f64 = 200.0;
@@ -20,6 +21,8 @@ pub const ENTRIES_A_PROBE: usize = 8;
 pub const SEGMENT_ENTRY_WORDS: f64 = 2.0 * ENTRY;
 pub const PREFIX_ENTRY_WORDS: f64 = 16.0;
 
+/// The same for a posting of sparse vectors.
+pub const POSTING_WORDS: f64 = 4.0;
 /// What a subsequence costs beside a distance.
 const SIEVED_SHARE: f64 = 0.2;
 /// A sieve tests nearly every pair once it tests some, and a query needs a workgroup of its own.
@@ -86,6 +89,22 @@ pub fn overlap_steps(looping: f64) -> f64 {
     16.0 + looping
 }
 
+pub fn jaro_steps(looping: u32) -> f64 {
+    16.0 + f64::from(looping)
+}
+
+/// The steps of comparing so many sparse vectors of a usual size. A search for the k best soon has
+/// thresholds that spare nearly all of those.
+pub fn sparse_steps(survivors: f64, usual_size: f64, tightens: bool) -> f64 {
+    survivors * (16.0 + usual_size) * if tightens { 1e-3 } else { 1.0 }
+}
+
+/// Skipping more would leave fewer postings to read, but let far more candidates through.
+pub fn pruning() -> Pruning {
+    let skipped_share = std::env::var("SKIP").ok().and_then(|it| it.parse().ok()).unwrap_or(0.5);
+    Pruning { skipped_share, comparisons_a_sweep: 20.0 }
+}
+
 /// Whether a `scan` costs enough to repay listing the probes for so many pairs of lengths.
 pub fn repays_listing_probes(scan: &Workload, length_pairs: usize) -> bool {
     length_pairs <= ((search_cost(scan, Algorithm::Signatures) / 1e6) as usize).min(1 << 15)
@@ -103,9 +122,9 @@ pub fn prunes_enough(scan: &Workload, candidates: f64) -> bool {
 
 /// The length of the pieces into which texts of `len` are cut, if they are long enough for that to
 /// tell them apart. A match within so many `edits` then shares about a tenth of its pieces.
-pub fn piece_len(len: u32, edits: u32) -> Option<u32> {
+pub fn piece_len(len: u32, edits: u32, gap: u32) -> Option<u32> {
     let pieces = edits.saturating_add(edits / 10 + 2);
-    Some((len / pieces).min(32)).filter(|&piece| piece >= 4 && len >= 256)
+    Some((len / pieces).saturating_sub(gap).min(32)).filter(|&piece| piece >= 4 && len >= 256)
 }
 
 /// The bands of a text of `len`. A piece can move over about as many places as there are `edits`, which

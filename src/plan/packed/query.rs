@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::survey::PackedSurvey;
-use super::{edits, overlaps};
+use super::{edits, jaro, overlaps, sparse};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::{Filter, Overrides};
@@ -16,7 +16,10 @@ use crate::gpu::Gpu;
 use crate::measures::common::comparer::{Derived, JoinInputs};
 use crate::measures::common::definition::Comparison;
 use crate::measures::common::edit_limit::EditLimit;
+use crate::measures::common::jaro::JaroComparer;
+use crate::measures::common::jaro_limit::JaroLimit;
 use crate::measures::common::rule::Rule;
+use crate::measures::common::sparse::{CosineLimit, SparseComparer};
 
 /// What the joins on one right side share.
 #[derive(Clone, Default)]
@@ -63,7 +66,7 @@ impl Query for PackedQuery<'_> {
         let (IndexedItems { derived, layouts }, rule) =
             (self.index.clone().unwrap_or_default(), &self.rule);
         let inputs = JoinInputs {
-            left: self.left.clone(),
+            left: self.left.as_ref().map(|left| left.like(&self.right)).transpose()?,
             right: self.right.clone(),
             of_right: derived,
             is_indexed: self.index.is_some(),
@@ -80,6 +83,16 @@ impl Query for PackedQuery<'_> {
                 let limit = measure.formula.limit(rule.threshold)?;
                 let space = SizedSpace::new(measure.comparer(&inputs)?, limit, is_self_join);
                 overlaps::add_ways(&mut survey, &space, rule, overrides)?;
+            }
+            Comparison::Jaro => {
+                let limit = JaroLimit::of(rule.threshold)?;
+                let space = SizedSpace::new(JaroComparer::new(&inputs)?, limit, is_self_join);
+                jaro::add_ways(&mut survey, &space, rule, overrides)?;
+            }
+            Comparison::Sparse => {
+                let limit = CosineLimit::of(rule.threshold)?;
+                let space = SizedSpace::new(SparseComparer::new(&inputs)?, limit, is_self_join);
+                sparse::add_ways(&mut survey, &space, rule, overrides)?;
             }
             Comparison::Geometry(_) => unreachable!("vectors have a query of their own"),
         }

@@ -49,8 +49,8 @@ fn read<'a>(
     device: Option<&Arc<Gpu>>,
     control: &Control,
 ) -> Result<Pair<'a>> {
-    let read = |vectors| Input::read(vectors, transform, device, control);
-    Ok((left.map(read).transpose()?, read(right)?))
+    let left = left.map(|left| Input::read(left, &transform.of_queries(), device, control));
+    Ok((left.transpose()?, Input::read(right, transform, device, control)?))
 }
 
 impl<'s, 'a> Inputs<'s, 'a> {

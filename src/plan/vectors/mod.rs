@@ -5,6 +5,7 @@ pub mod index;
 mod inputs;
 mod metric_survey;
 mod nearest_survey;
+mod product_survey;
 pub mod query;
 mod radius_survey;
 mod stored;

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::index::VectorIndex;
 use super::inputs::Inputs;
-use super::{metric_survey, nearest_survey, radius_survey};
+use super::nearest_survey::NearestSurvey;
+use super::radius_survey::RadiusSurvey;
+use super::{metric_survey, product_survey};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Overrides;
@@ -13,6 +15,7 @@ use crate::candidates::{Copies, Outline, Query, Survey};
 use crate::data::vectors::items::Vectors;
 use crate::gpu::Gpu;
 use crate::measures::common::condition::{Condition, Repeats};
+use crate::measures::common::criterion::Criterion;
 
 pub struct VectorQuery<'a> {
     /// `None` in a self-join.
@@ -44,6 +47,10 @@ impl<'a> VectorQuery<'a> {
         Self { index: Some(index.clone()), ..Self::new(left, &index.vectors, condition, k) }
     }
 
+    fn is_product(&self) -> bool {
+        matches!(self.condition.criterion, Criterion::Product(..))
+    }
+
     fn check(&self) -> Result<()> {
         if self.k == Some(0) {
             return Err(Error::new(ErrorKind::InvalidOption, "k must be 1 or more, not 0"));
@@ -67,7 +74,7 @@ impl Query for VectorQuery<'_> {
             is_directed,
             bound: self.condition.bound(),
             is_packed: false,
-            fits_a_grid: self.right.dimensions() <= MOST_INDEXED_AXES,
+            fits_a_grid: self.right.dimensions() <= MOST_INDEXED_AXES && !self.is_product(),
         }
     }
 
@@ -79,6 +86,10 @@ impl Query for VectorQuery<'_> {
     ) -> Result<Box<dyn Survey + '_>> {
         self.check()?;
         let (left, kept) = (self.left.as_ref(), self.index.as_ref().map(|index| &*index.kept));
+        let is_product = self.is_product();
+        if is_product {
+            product_survey::check_algorithm(overrides)?;
+        }
         if self.k.is_none() && metric_survey::is_forced(overrides) {
             return metric_survey::survey(
                 left,
@@ -98,11 +109,17 @@ impl Query for VectorQuery<'_> {
             Some(index) => index.vectors_under(&transform)?,
             None => self.right.clone(),
         };
-        let inputs = Inputs::new(left, right, &self.condition, kept, transform, device, control)?;
-        match self.k {
-            Some(k) => nearest_survey::survey(inputs, k, overrides, control),
-            None => radius_survey::survey(inputs, overrides, control),
-        }
+        // A product lifts its queries otherwise than its items, even in a self-join.
+        let queries = left.or(is_product.then_some(&self.right));
+        let inputs =
+            Inputs::new(queries, right, &self.condition, kept, transform, device, control)?;
+        Ok(match self.k {
+            k if is_product => {
+                product_survey::survey(inputs, left.is_none(), k, overrides, control)?
+            }
+            Some(k) => Box::new(NearestSurvey::new(inputs, k, overrides, control)?),
+            None => Box::new(RadiusSurvey::new(inputs, None, overrides, control)?),
+        })
     }
 
     fn copies(&self, control: &Control) -> Result<Box<dyn Copies + '_>> {
@@ -120,7 +137,13 @@ impl Copies for VectorCopies<'_> {
 
     fn content(&self, id: u32) -> Option<&[u8]> {
         let bytes = self.0.plain_table().values.bytes();
-        bytes.chunks_exact(bytes.len() / self.0.len()).nth(id as usize)
+        let (criterion, table) = (self.1.criterion, self.0.plain_table());
+        // Under a product, copies need not match each other.
+        let is_product = matches!(criterion, Criterion::Product(..));
+        let content = bytes.chunks_exact(bytes.len() / self.0.len()).nth(id as usize);
+        content.filter(|_| {
+            !is_product || criterion.accepts(criterion.value_of_rows(&table, id, &table, id))
+        })
     }
 
     fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>> {

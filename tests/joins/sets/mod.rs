@@ -1,5 +1,6 @@
 //! Joins on sets.
 
+mod best;
 mod input;
 mod matches;
 mod oracle;

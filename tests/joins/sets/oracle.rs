@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use crate::expected::Expected;
 
-/// Each ratio is a numerator and a denominator.
+/// Each ratio is a numerator and a denominator. With a k, 0 stands for no threshold.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wanted {
     Jaccard(u32, u32),
@@ -36,7 +36,7 @@ impl Wanted {
             ),
             Self::Overlap(tokens) => (o >= tokens.into(), o as f64),
         };
-        (is_enough && a > 0 && b > 0).then_some(value)
+        (is_enough && o > 0).then_some(value)
     }
 }
 

@@ -30,8 +30,11 @@ pub fn join(
         Wanted::Cosine(p, q) => ("set-cosine", ratio(p, q)),
         Wanted::Overlap(tokens) => ("overlap", tokens.into()),
     };
-    let predicate =
-        k.into_iter().fold(name.parse::<AnyMeasure>().unwrap().at_least(least), Predicate::nearest);
+    let measure: AnyMeasure = name.parse().unwrap();
+    let predicate = match k {
+        Some(k) if least == 0.0 => measure.most_similar(k),
+        _ => k.into_iter().fold(measure.at_least(least), Predicate::nearest),
+    };
     let (left, right) = (&sides.0.clone().into(), sides.1.cloned().map(AnyItems::from));
     let right = right.as_ref();
     let index =

@@ -1,16 +1,22 @@
 //! The flags that name a measure. Their values come from the library's registry.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use simjoin::{AnyMeasure, ItemKind, Predicate};
+use simjoin::{AnyMeasure, ItemKind, Measure, Predicate, SparseCosine};
 
 use crate::failure::{Failure, Outcome};
 
 /// The kinds of items that `--metric` chooses among.
 pub const OF_METRICS: &[ItemKind] = &[ItemKind::Vectors, ItemKind::Bits];
 
-/// Under `sets`, the prefix of `set-cosine` would say nothing.
+/// The kinds of items that `sets` makes of tokens.
+pub const OF_TOKENS: &[ItemKind] = &[ItemKind::Sets, ItemKind::SparseVectors];
+
+/// Under `sets`, the prefix of `set-cosine` would say nothing, and sparse vectors are TF-IDF weights.
 fn flag_value(measure: AnyMeasure) -> &'static str {
-    measure.name().trim_start_matches("set-")
+    match measure.name() {
+        SparseCosine::NAME => "tfidf",
+        name => name.trim_start_matches("set-"),
+    }
 }
 
 fn measures_of(kinds: &'static [ItemKind]) -> impl Iterator<Item = AnyMeasure> {

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use clap::builder::Resettable;
 use clap::{Arg, ArgGroup, Args, Parser, Subcommand};
-use measures::{OF_METRICS, measure_of};
+use measures::{OF_METRICS, OF_TOKENS, measure_of};
 pub use shared::{Decimal, Delimiter, Delivery, Header, OutFormat, Output, Run, Tables, TextForm};
 use simjoin::{AnyMeasure, Device, ItemKind};
-use values::{count, edits, least_count, period, radius, share, similarity};
+use values::{count, edits, least_count, period, radius, ratio, share};
 
 use crate::failure::{Failure, Outcome};
 
@@ -30,11 +30,12 @@ pub enum Command {
     Radius(Box<VectorJoin>),
     /// Print each vector's K nearest, as CSV
     Knn(Box<Knn>),
-    /// Print the pairs of lines that few edits turn into each other, as CSV
+    /// Print the pairs of lines that are spelt alike, as CSV
     #[command(group = ArgGroup::new("wanted").args(["max_distance", "min_similarity", "k"]).required(true).multiple(true))]
     #[command(mut_args = without_numbers)]
     Strings(Box<StringJoin>),
     /// Print the pairs of lines that share enough tokens, as CSV
+    #[command(group = ArgGroup::new("wanted").args(["min_similarity", "threshold", "k"]).required(true).multiple(true))]
     #[command(mut_args = without_numbers)]
     Sets(Box<SetJoin>),
     /// Print each vector's cluster by DBSCAN, as CSV; -1 is noise
@@ -88,7 +89,7 @@ pub struct VectorJoin {
     #[arg(long, group = "reach", value_name = "A", conflicts_with = "save_index")]
     pub radius_column: Option<String>,
     /// The least similarity that matches: a cosine from -1 to 1, or that of another --metric
-    #[arg(long, group = "reach", value_name = "S", value_parser = similarity, allow_hyphen_values = true)]
+    #[arg(long, group = "reach", value_name = "S", value_parser = ratio, allow_hyphen_values = true)]
     pub min_similarity: Option<f64>,
     #[command(flatten)]
     pub space: Space,
@@ -161,10 +162,10 @@ pub struct StringJoin {
     /// The least similarity that matches, as a number or a ratio such as 2/3
     #[arg(long, value_name = "S", value_parser = share, allow_hyphen_values = true)]
     pub min_similarity: Option<f64>,
-    /// Only each query's K best; by distance, unless there is a --min-similarity
+    /// Only each query's K best; by distance, unless there is a --min-similarity or the measure has none
     #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
     pub k: Option<usize>,
-    /// Which edits count, and how they become a similarity
+    /// How strings are compared
     #[arg(long, default_value = "levenshtein", value_parser = measure_of(&[ItemKind::Strings]))]
     pub measure: AnyMeasure,
     #[command(flatten)]
@@ -186,13 +187,16 @@ pub struct SetJoin {
     /// The sets to search; without it, LEFT is joined with itself
     pub right: Option<PathBuf>,
     /// The least similarity that matches, as a number or a ratio such as 2/3; for overlap, a count
-    #[arg(long, value_name = "T", allow_hyphen_values = true)]
-    pub threshold: String,
-    /// Only each query's K best
+    #[arg(long, value_name = "S", allow_hyphen_values = true)]
+    pub min_similarity: Option<String>,
+    /// Another name for --min-similarity
+    #[arg(long, value_name = "T", allow_hyphen_values = true, conflicts_with = "min_similarity")]
+    pub threshold: Option<String>,
+    /// Only each query's K best, of those that share a token with it
     #[arg(short, value_name = "K", value_parser = count, allow_hyphen_values = true)]
     pub k: Option<usize>,
     /// How similarity is measured
-    #[arg(long, default_value = "jaccard", value_parser = measure_of(&[ItemKind::Sets]))]
+    #[arg(long, default_value = "jaccard", value_parser = measure_of(OF_TOKENS))]
     pub measure: AnyMeasure,
     /// A line's tokens are its runs of Q characters, spaces included
     #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u32).range(1..))]

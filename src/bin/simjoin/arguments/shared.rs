@@ -94,8 +94,23 @@ pub struct TextForm {
     /// Compare texts with their case folded
     #[arg(long)]
     pub ignore_case: bool,
+    /// Compare texts with a space for each run of punctuation, symbols and white space
+    #[arg(long)]
+    pub strip_punctuation: bool,
+    /// Compare texts with their words sorted
+    #[arg(long)]
+    pub sort_tokens: bool,
     #[arg(skip)]
     pub qgrams: Option<u32>,
+}
+
+impl TextForm {
+    /// The part that the library applies, and keeps in an index.
+    pub fn of_words(self) -> simjoin::TextForm {
+        let form = simjoin::TextForm::new();
+        let form = if self.strip_punctuation { form.strip_punctuation() } else { form };
+        if self.sort_tokens { form.sort_tokens() } else { form }
+    }
 }
 
 #[derive(Args)]

@@ -24,11 +24,6 @@ pub fn count(text: &str) -> Result<usize, String> {
     text.parse().ok().filter(|&k| k > 0).ok_or("k must be a whole number, 1 or more".into())
 }
 
-pub fn similarity(text: &str) -> Result<f64, String> {
-    let similarity = Some(ratio(text)?).filter(|similarity| (-1.0..=1.0).contains(similarity));
-    similarity.ok_or("a similarity lies from -1 to 1".into())
-}
-
 pub fn edits(text: &str) -> Result<u32, String> {
     let edits =
         text.parse::<u128>().map_err(|_| "a number of edits is a whole number, 0 or more")?;

@@ -43,6 +43,14 @@ pub struct Input {
     pub rows: Rows,
 }
 
+impl Input {
+    /// Of items that the library has made already, or has refused to.
+    fn of(items: simjoin::Result<impl Into<Items>>, rows: Rows) -> crate::failure::Outcome<Self> {
+        let items = items.map_err(|error| rows.refusal(&error))?.into();
+        Ok(Self { items: Box::new(move |_| Ok(items.clone())), is_shapeless: false, rows })
+    }
+}
+
 /// Enough of a cell for a message.
 fn excerpt(text: &str) -> String {
     match text.char_indices().nth(40) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rayon::prelude::*;
-use simjoin::{AnyItems, Sets, Strings};
+use simjoin::{AnyItems, Sets, SparseVectors, Strings};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use super::document::{Document, Wanted};
@@ -30,7 +30,7 @@ pub fn strings(mut source: Source, selection: Selection, form: TextForm) -> Outc
     source.sign(&mut rows);
     let texts: &[Text] = texts.leak();
     Ok(Input {
-        items: Box::new(move |_| Ok(Strings::new(texts)?.into())),
+        items: Box::new(move |_| Ok(Strings::new(texts)?.in_form(form.of_words())?.into())),
         is_shapeless: false,
         rows,
     })
@@ -46,8 +46,30 @@ pub fn sets(
     let (sets, mut rows) =
         read_sets(&mut source, selection, form, indexed).map_err(|cause| source.failure(cause))?;
     source.sign(&mut rows);
-    let sets = sets.map_err(|error| rows.refusal(&error))?;
-    Ok(Input { items: Box::new(move |_| Ok(sets.clone().into())), is_shapeless: false, rows })
+    Input::of(sets, rows)
+}
+
+/// As [`sets`], with TF-IDF weights. A join gives the queries those of the right side.
+pub fn tfidf(
+    mut source: Source,
+    selection: Selection,
+    (form, indexed): (TextForm, Option<AnyItems<'static>>),
+) -> Outcome<Input> {
+    // A program's index has no notes, so only it can tell how its texts were cut.
+    if let (Some(AnyItems::SparseVectors(indexed)), None) = (indexed, form.qgrams)
+        && indexed.tokenize::<&str>(&[]).is_ok()
+    {
+        let mut read = || {
+            items(Document::open(&mut source, selection, Wanted::Texts)?, selection.missing, form)
+        };
+        let (texts, mut rows) = read().map_err(|cause| source.failure(cause))?;
+        source.sign(&mut rows);
+        return Input::of(indexed.tokenize(&texts), rows);
+    }
+    let (sets, mut rows) =
+        read_sets(&mut source, selection, form, None).map_err(|cause| source.failure(cause))?;
+    source.sign(&mut rows);
+    Input::of(sets.and_then(|sets| SparseVectors::tfidf(&sets)), rows)
 }
 
 /// The inner result is the library's, whose errors `Rows` can place in the file.
@@ -62,6 +84,11 @@ fn read_sets(
         Document::Typed(table) if table.has_lists() => {
             if form.qgrams.is_some() {
                 return Err("a column holds lists of tokens, and --qgrams cuts texts".into());
+            }
+            if form.strip_punctuation {
+                return Err(
+                    "a column holds lists of tokens, and --strip-punctuation is for texts".into()
+                );
             }
             let in_forms = |tokens: Vec<String>| {
                 tokens.into_iter().map(|token| in_form(token.into(), form)).collect()
@@ -81,7 +108,7 @@ fn read_sets(
     if let Some(q) = form.qgrams {
         let (texts, mut rows) = characters(document, selection.missing, form)?;
         rows.warnings.extend(doubt_about_lines);
-        return Ok((Sets::qgrams(&texts, q as usize), rows));
+        return Ok((Sets::qgrams_in_form(&texts, q as usize, form.of_words()), rows));
     }
     let (texts, mut rows) = items(document, selection.missing, form)?;
     let cells = texts.iter().map(|text| {
@@ -92,7 +119,7 @@ fn read_sets(
         .or_else(|| doubts::lists_as_words(texts.iter().map(AsRef::as_ref)));
     rows.warnings.extend(doubt);
     let like_the_index = indexed.and_then(|indexed| indexed.tokenize(&texts).ok());
-    Ok((like_the_index.map_or_else(|| Sets::words(&texts), Ok), rows))
+    Ok((like_the_index.map_or_else(|| Sets::words_in_form(&texts, form.of_words()), Ok), rows))
 }
 
 /// As `items`, for a measure under which every character counts.
@@ -117,7 +144,7 @@ fn items(
     form: TextForm,
 ) -> Result<(Vec<Text>, Rows), Problem> {
     let (mut texts, mut rows) = of_rows(document, missing)?;
-    rows.leave_out(&mut texts, |text| text.is_empty())?;
+    rows.leave_out(&mut texts, |text| form.of_words().apply(text).is_empty())?;
     texts
         .par_iter_mut()
         .with_min_len(1024)

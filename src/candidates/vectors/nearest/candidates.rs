@@ -103,9 +103,7 @@ impl Candidates for NearestIndex<'_> {
         let table = &table.of_queries(queries);
         let router = Router { table, norm: self.criterion.norm(), left, right };
         let Routing::Beyond { own_block } = routing else { return Some(router.homes()) };
-        let reach = |row| {
-            self.criterion.at_rank(self.farthest(table.id_of(row))).radii(table.dimensions).outer
-        };
+        let reach = |row| self.criterion_of(table.id_of(row)).radii(table.dimensions).outer;
         Some(router.within(reach, !own_block))
     }
 

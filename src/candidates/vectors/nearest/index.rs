@@ -50,6 +50,7 @@ pub struct NearestIndex<'j> {
     pub teams: Teams,
     pub uses_kiddo: bool,
     pub short_circuit: bool,
+    /// What [`Criterion::for_query`] takes for each query.
     pub own_radii: Option<&'j [f64]>,
     /// What the queries have found, which rules blocks out.
     pub so_far: Option<&'j dyn RowsSoFar>,
@@ -67,8 +68,8 @@ pub fn query_spans(queries: u32, candidates_a_query: u64) -> Vec<Span> {
     (0..queries.div_ceil(GROUP_SIZE)).map(span).collect()
 }
 
-impl NearestIndex<'_> {
-    pub fn points(&self) -> [Points<'_>; 2] {
+impl<'j> NearestIndex<'j> {
+    pub fn points(&self) -> [Points<'j>; 2] {
         let (left, right) = self.sides.points();
         [left.unwrap_or(right), right]
     }
@@ -93,11 +94,19 @@ impl NearestIndex<'_> {
         }
     }
 
+    /// What a point has to meet to enter a query's row.
+    pub fn criterion_of(&self, id: u32) -> Criterion {
+        let of_all = self.criterion.sign() * self.criterion.threshold();
+        self.own_criterion(id).at_rank(self.farthest(id).min(of_all))
+    }
+
+    fn own_criterion(&self, id: u32) -> Criterion {
+        self.own_radii.map_or(self.criterion, |own| self.criterion.for_query(own[id as usize]))
+    }
+
     /// The greatest rank that can still enter a query's row.
     pub fn farthest(&self, id: u32) -> f64 {
-        let threshold = self
-            .own_radii
-            .map_or(self.criterion.sign() * self.criterion.threshold(), |radii| radii[id as usize]);
+        let threshold = self.criterion.sign() * self.own_criterion(id).threshold();
         self.so_far.and_then(|so_far| so_far.kth(id)).map_or(threshold, |(rank, _)| rank)
     }
 }

@@ -63,6 +63,12 @@ impl NearestList {
         entries.sort_unstable();
         ids.extend(entries.drain(..).map(|(_, id)| id));
         self.heap = entries.into();
+        self.start_under(self.criterion);
+    }
+
+    /// Gives an empty list the criterion of its next query.
+    pub fn start_under(&mut self, criterion: Criterion) {
+        self.criterion = criterion;
         self.worst = (self.criterion.sign() * self.criterion.threshold(), u32::MAX);
         self.reach = self.criterion.radii(self.dimensions).outer;
     }

@@ -129,6 +129,12 @@ impl<'s> NearestSearchOnCpu<'s> {
         NearestList::new(self.join.criterion, self.tables[0].dimensions, self.join.k)
     }
 
+    fn start(&self, best: &mut NearestList, query_id: u32) {
+        if self.join.own_radii.is_some() {
+            best.start_under(self.join.criterion_of(query_id));
+        }
+    }
+
     fn rank(&self, query_id: u32, id: u32) -> f64 {
         let criterion = self.join.criterion;
         criterion.sign() * criterion.value_of_rows(&self.tables[0], query_id, &self.tables[1], id)
@@ -170,6 +176,7 @@ impl<'s> NearestSearchOnCpu<'s> {
         let (mut best, mut point) = (self.new_best(), vec![0.0; table.dimensions]);
         for at in queries.take_while(|_| !join.control.is_cancelled()) {
             let query_id = self.query_id(at);
+            self.start(&mut best, query_id);
             table.read(self.query_row(at), &mut point);
             match &self.index {
                 HostIndex::Tree(tree) => {
@@ -217,6 +224,7 @@ impl<'s> NearestSearchOnCpu<'s> {
                 as f32
         };
         let mut bests: Vec<NearestList> = queries.clone().map(|_| self.new_best()).collect();
+        queries.clone().zip(&mut bests).for_each(|(at, best)| self.start(best, self.query_id(at)));
         let (mut survivors, mut reaches, mut start) = (vec![Vec::new(); TILE], [0.0; TILE], 0);
         while start < len && !self.join.control.is_cancelled() {
             let candidates =

@@ -20,10 +20,11 @@ impl Ranking for ByDefinition<'_> {
         let ([left, right], start) = (&self.sides, ranked.len());
         let criterion = self
             .own_radii
-            .map_or(self.criterion, |it| self.criterion.at_rank(it[left_id as usize]));
+            .map_or(self.criterion, |it| self.criterion.for_query(it[left_id as usize]));
         if side_by_side::suits(criterion, left) {
             side_by_side::rank(criterion, &self.sides, left_id, ids, ranked);
         } else if criterion.is_in_open_space(left) {
+            let [left, right] = [left, right].map(|table| table.given);
             with_slice!(left.values, queries => with_slice!(right.values, points => {
                 let (query, point) = (&queries[left.span(left_id)], |id| &points[right.span(id)]);
                 // Without a branch between them, the points' cache misses overlap.
@@ -38,8 +39,7 @@ impl Ranking for ByDefinition<'_> {
         } else if let Some(period) = left.period {
             let (norm, [left, right]) = (criterion.norm(), [left, right].map(|table| table.given));
             with_slice!(left.values, queries => with_slice!(right.values, points => {
-                let span = |id: u32| id as usize * left.dimensions..(id as usize + 1) * left.dimensions;
-                let distance = |id| period.between(norm, &queries[span(left_id)], &points[span(id)]);
+                let distance = |id| period.between(norm, &queries[left.span(left_id)], &points[right.span(id)]);
                 ranked.extend(ids.iter().map(|&id| (distance(id), id)));
             }));
         } else {

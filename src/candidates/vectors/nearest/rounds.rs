@@ -94,50 +94,10 @@ impl<'s> NearestSearch<'s> {
         self.unshifted(Rows::Range(0..self.index.points()[0].len()))
     }
 
-    /// The images that may hold something nearer for some of `rows`. `index` is narrowed to them.
-    fn images(period: &PeriodicBox, index: &mut NearestIndex, rows: &Rows) -> Result<Queries> {
-        let (left, criterion) = (*index.points()[0].table(), index.criterion.blurred_in(period));
-        let reach_at = |rank| criterion.at_rank(rank).radii(left.dimensions).outer;
-        let worst = index.so_far.and_then(RowsSoFar::worst_kth).unwrap_or(criterion.threshold());
-        let reach_of = |id| reach_at(index.farthest(id));
-        let segments = period.images(&left.given, rows, false, reach_at(worst), reach_of)?;
-        let farthest = segments.par_iter().flat_map(|segment| {
-            (0..segment.rows.len()).into_par_iter().map(|at| index.farthest(segment.rows.id(at)))
-        });
-        index.criterion = criterion.at_rank(farthest.reduce(|| 0.0, f64::max));
-        Queries::of_segments(&segments)
-    }
-}
-
-impl BestSearch for NearestSearch<'_> {
-    fn k(&self) -> usize {
-        self.index.k
-    }
-
-    fn rows_are_full(&self) -> bool {
-        self.index.criterion.accepts_all() && self.index.own_radii.is_none() && !self.is_trial()
-    }
-
-    fn keeps_ranks(&self) -> bool {
-        false
-    }
-
-    fn ranking(&self, control: &Control) -> Result<Box<dyn Ranking + '_>> {
-        let NearestIndex { sides, criterion, own_radii, .. } = self.index;
-        sides.bring_to_host(control)?;
-        Ok(Box::new(ByDefinition {
-            sides: self.index.points().map(|it| *it.table()),
-            criterion,
-            own_radii,
-        }))
-    }
-
-    fn round_count(&self) -> usize {
-        ATTEMPTS.len() * (1 + usize::from(self.imaged_box().is_some()))
-    }
-
-    fn round<'r>(
+    /// As [`BestSearch::round`], where only the `first_rows` are searched.
+    pub fn round_on<'r>(
         &'r self,
+        first_rows: impl FnOnce() -> Result<Rows>,
         number: usize,
         so_far: &'r dyn RowsSoFar,
         has_gpu: bool,
@@ -149,7 +109,7 @@ impl BestSearch for NearestSearch<'_> {
         let index: NearestIndex<'r> = self.index.clone();
         let mut index = NearestIndex { so_far: Some(so_far), ..index };
         let rows = match attempt {
-            Attempt::First => Rows::Range(so_far.rows()),
+            Attempt::First => first_rows()?,
             Attempt::Copies => {
                 let shares_blocks = period.is_none()
                     && matches!(self.unshifted(Rows::Range(so_far.rows())), Queries::RightSide(_));
@@ -207,6 +167,57 @@ impl BestSearch for NearestSearch<'_> {
             redone_queries,
             done: 1.0 - LATER_ROUNDS / (number + 1) as f64,
         }))
+    }
+
+    /// The images that may hold something nearer for some of `rows`. `index` is narrowed to them.
+    fn images(period: &PeriodicBox, index: &mut NearestIndex, rows: &Rows) -> Result<Queries> {
+        let (left, criterion) = (*index.points()[0].table(), index.criterion.blurred_in(period));
+        let reach_at = |rank| criterion.at_rank(rank).radii(left.dimensions).outer;
+        let worst = index.so_far.and_then(RowsSoFar::worst_kth).unwrap_or(criterion.threshold());
+        let reach_of = |id| reach_at(index.farthest(id));
+        let segments = period.images(&left.given, rows, false, reach_at(worst), reach_of)?;
+        let farthest = segments.par_iter().flat_map(|segment| {
+            (0..segment.rows.len()).into_par_iter().map(|at| index.farthest(segment.rows.id(at)))
+        });
+        index.criterion = criterion.at_rank(farthest.reduce(|| 0.0, f64::max));
+        Queries::of_segments(&segments)
+    }
+}
+
+impl BestSearch for NearestSearch<'_> {
+    fn k(&self) -> usize {
+        self.index.k
+    }
+
+    fn rows_are_full(&self) -> bool {
+        self.index.criterion.accepts_all() && self.index.own_radii.is_none() && !self.is_trial()
+    }
+
+    fn keeps_ranks(&self) -> bool {
+        false
+    }
+
+    fn ranking(&self, control: &Control) -> Result<Box<dyn Ranking + '_>> {
+        let NearestIndex { sides, criterion, own_radii, .. } = self.index;
+        sides.bring_to_host(control)?;
+        Ok(Box::new(ByDefinition {
+            sides: self.index.points().map(|it| *it.table()),
+            criterion,
+            own_radii,
+        }))
+    }
+
+    fn round_count(&self) -> usize {
+        ATTEMPTS.len() * (1 + usize::from(self.imaged_box().is_some()))
+    }
+
+    fn round<'r>(
+        &'r self,
+        number: usize,
+        so_far: &'r dyn RowsSoFar,
+        has_gpu: bool,
+    ) -> Result<Option<Round<'r>>> {
+        self.round_on(|| Ok(Rows::Range(so_far.rows())), number, so_far, has_gpu)
     }
 
     fn preparation(&self) -> Result<Vec<Pass<'_>>> {

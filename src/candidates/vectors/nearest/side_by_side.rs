@@ -31,7 +31,7 @@ enum Term {
 
 pub fn suits(criterion: Criterion, table: &Table) -> bool {
     let is_a_sum = criterion.is_in_open_space(table) && criterion.norm() != Norm::Chebyshev;
-    is_a_sum && table.dimensions >= LEAST_DIMENSIONS
+    is_a_sum && table.given.dimensions >= LEAST_DIMENSIONS
 }
 
 /// Adds the rank of each of `ids`, under a criterion that this [`suits`].
@@ -42,10 +42,10 @@ pub fn rank(
     ids: &[u32],
     ranked: &mut Vec<Ranked>,
 ) {
-    let query: Vec<f64> = with_slice!(left.values, values => values[left.span(left_id)].iter().map(|it| it.wide()).collect());
+    let query: Vec<f64> = with_slice!(left.given.values, values => values[left.given.span(left_id)].iter().map(|it| it.wide()).collect());
     let start = ranked.len();
-    with_slice!(right.values, points => dispatch!(Level::new(), simd => match criterion.norm() {
-        _ if criterion.is_cosine() => add_sums(simd, Term::Product, &query, points, ids, ranked),
+    with_slice!(right.given.values, points => dispatch!(Level::new(), simd => match criterion.norm() {
+        _ if criterion.multiplies() => add_sums(simd, Term::Product, &query, points, ids, ranked),
         Norm::Euclidean => add_sums(simd, Term::Square, &query, points, ids, ranked),
         _ => add_sums(simd, Term::Magnitude, &query, points, ids, ranked),
     }));
@@ -55,6 +55,7 @@ pub fn rank(
                 let squares = [left[left_id as usize], right[*id as usize]];
                 criterion.sign() * criterion.of_product(*sum, squares)
             }
+            None if criterion.multiplies() => -*sum,
             None => criterion.norm().length_at(*sum),
         };
     }

@@ -26,6 +26,7 @@ pub struct RadiusIndex<'j> {
     pub right: Points<'j>,
     /// With the greatest of any own radii.
     pub criterion: Criterion,
+    /// What [`Criterion::for_query`] takes for each query.
     pub own_radii: Option<&'j [f64]>,
     pub short_circuit: bool,
     pub work: Workload,
@@ -57,7 +58,7 @@ impl RadiusIndex<'_> {
     pub fn matches(&self, left_id: u32, right_id: u32) -> bool {
         let value = self.value(left_id, right_id);
         match self.own_radii {
-            Some(radii) => value <= radii[left_id as usize],
+            Some(radii) => self.criterion.for_query(radii[left_id as usize]).accepts(value),
             None => self.criterion.accepts(value),
         }
     }
