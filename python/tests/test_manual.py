@@ -10,7 +10,7 @@ import simjoin
 from oracle import ROOT
 
 
-@pytest.mark.parametrize("page", ["python.md", "dask.md"])
+@pytest.mark.parametrize("page", ["python.md", "dask.md", "recipes.md"])
 def test_the_examples_run(page, tmp_path):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
