@@ -61,8 +61,8 @@ fn short_distance(a: u32, b: u32, lens: vec2u) -> u32 {
 // Takes 32 rows at a time across the columns that a path of `most` edits can reach. Cells outside
 // count as one more than their neighbour, which is never too little.
 fn banded_distance(a: u32, b: u32, lens: vec2u, reach: vec2u, most: u32) -> u32 {
-    // A swap on the band's leftmost diagonal reads the column before.
-    let band = reach + vec2u(u32(SWAPS), 0u);
+    // A swap is found from the cells on the two diagonals beside its own.
+    let band = reach + u32(SWAPS);
     var carried: array<vec2u, CARRIED>;
     var carried_swaps: array<u32, CARRIED>;
     var reached = 0u;

@@ -24,8 +24,9 @@ fn sorted_tokens_and_stripped_punctuation_stay_with_an_index() {
         "sets {} --qgrams 3 --min-similarity 1",
         "sets {} --measure tfidf --qgrams 3 --min-similarity 1",
     ] {
-        let run =
-            |files: &str, flags: &str| desk.run(&format!("{} {flags}", join.replace("{}", files)));
+        let run = |files: &str, flags: &str| {
+            desk.run(format!("{} {flags}", join.replace("{}", files)).trim())
+        };
         run("typed people", both).prints(found);
         run("typed people", "--sort-tokens").prints("left,right\n");
         run("people", &format!("{both} --save-index both.sjx")).prints("");

@@ -54,6 +54,7 @@ fn every_predicate() -> Vec<Predicate<AnyMeasure>> {
             within,
             boxed,
             at_least,
+            measure.at_least(0.9),
             measure.at_least(4.0),
             measure.nearest(30),
             measure.most_similar(30),

@@ -156,13 +156,13 @@ fn a_cell_that_is_far_from_reduced() {
 
 #[test]
 fn many_systems_in_any_order_with_cells_of_their_own() {
-    let (mut random, mut positions) = (Rng::with_seed(5), scattered(5, 150, 5.0));
+    let (mut random, mut positions) = (Rng::with_seed(5), scattered(5, 240, 5.0));
     positions[3] = [1e7, 0.0, 0.0];
     let system = |number: usize| System {
         vectors: TRICLINIC.map(|vector| vector.map(|it| it * (1.0 + number as f64 / 9.0))),
         periodic: from_fn(|axis| (number >> axis) & 1 == 1),
     };
-    let mut batch: Vec<u32> = (0..150).map(|_| random.u32(..39)).collect();
+    let mut batch: Vec<u32> = (0..240).map(|_| random.u32(..39)).collect();
     batch[3] = 0;
     assert!(check(&positions, &batch, &Vec::from_iter((0..40).map(system)), 4.0, 7).len() > 500);
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use simjoin::{AnyItems, AnyMeasure, Index};
+use simjoin::{AnyItems, AnyMeasure, Index, Sets};
 
 use crate::arguments::{Run, TextForm};
 use crate::failure::{Failure, Outcome};
@@ -64,7 +64,9 @@ impl Saved {
         let of_words = match &items {
             AnyItems::Strings(strings) => strings.form(),
             AnyItems::Sets(sets) => sets.form(),
-            AnyItems::SparseVectors(vectors) => vectors.form(),
+            AnyItems::SparseVectors(vectors) => {
+                vectors.tokenizer().map(Sets::form).unwrap_or_default()
+            }
             _ => Default::default(),
         };
         let form = TextForm {

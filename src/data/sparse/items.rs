@@ -12,7 +12,6 @@ use crate::base::stored::{Reader, Writer};
 use crate::base::{column, runtime};
 use crate::data::rows::PackedRows;
 use crate::data::sets::Sets;
-use crate::data::text_form::TextForm;
 
 /// Vectors of which only the entries that are not zero are stored. A vector's id is its row number.
 /// They hold a copy of their input, and are cheap to clone.
@@ -93,9 +92,10 @@ impl SparseVectors {
         Ok(Self::weighted(weighting.weigh(&weighting.pattern.tokenize(texts)?)?, weighting))
     }
 
-    /// What was done to the texts before they were cut, if these vectors weigh any.
-    pub fn form(&self) -> TextForm {
-        self.weighting.as_ref().map_or_else(TextForm::new, |it| it.pattern.form())
+    /// For [`tfidf`](Self::tfidf) vectors: sets without rows, whose [`tokenize`](Sets::tokenize) cuts texts
+    /// as these were cut, and does not weigh them.
+    pub fn tokenizer(&self) -> Option<&Sets<'static>> {
+        self.weighting.as_ref().map(|it| &it.pattern)
     }
 
     /// The number of vectors.

@@ -59,7 +59,7 @@ impl<const SWAPS: bool> TextDistance for Myers<SWAPS> {
         control: &Control,
     ) -> usize {
         let gap = columns.len() - rows.len();
-        // A swap on the band's leftmost diagonal reads the column before.
+        // A swap is found from the cells on the two diagonals beside its own.
         let stray = (most - gap) / 2 + usize::from(SWAPS);
         // These lie along the bottom row of the block before.
         let mut carries = vec![Carry::OUTSIDE; if rows.len() > 64 { columns.len() } else { 0 }];

@@ -105,11 +105,11 @@ fn swaps_between_the_pieces_of_long_texts() {
     // Whatever the length of a piece, one of these has every swap across the border of two.
     let with_swaps_every = |step: usize| {
         let mut chars: Vec<char> = text.chars().collect();
-        (step..600).step_by(2 * step).take(8).for_each(|at| chars.swap(at - 1, at));
+        (step..600).step_by(2 * step).for_each(|at| chars.swap(at - 1, at));
         String::from_iter(chars)
     };
-    let all: Vec<String> = (25..40).map(with_swaps_every).collect();
-    let case = case(&all, Some(std::slice::from_ref(&text)), Within(8), None);
+    let all: Vec<String> = (10..18).map(with_swaps_every).collect();
+    let case = case(&all, Some(std::slice::from_ref(&text)), Within(40), None);
     assert_eq!(case.matches().len(), all.len());
     for (setup, engine) in SETUPS.iter().zip(engines()) {
         let stats =

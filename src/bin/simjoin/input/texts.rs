@@ -55,19 +55,12 @@ pub fn tfidf(
     selection: Selection,
     (form, indexed): (TextForm, Option<AnyItems<'static>>),
 ) -> Outcome<Input> {
-    // A program's index has no notes, so only it can tell how its texts were cut.
-    if let (Some(AnyItems::SparseVectors(indexed)), None) = (indexed, form.qgrams)
-        && indexed.tokenize::<&str>(&[]).is_ok()
-    {
-        let mut read = || {
-            items(Document::open(&mut source, selection, Wanted::Texts)?, selection.missing, form)
-        };
-        let (texts, mut rows) = read().map_err(|cause| source.failure(cause))?;
-        source.sign(&mut rows);
-        return Input::of(indexed.tokenize(&texts), rows);
-    }
+    let indexed = match indexed {
+        Some(AnyItems::SparseVectors(vectors)) => vectors.tokenizer().cloned(),
+        _ => None,
+    };
     let (sets, mut rows) =
-        read_sets(&mut source, selection, form, None).map_err(|cause| source.failure(cause))?;
+        read_sets(&mut source, selection, form, indexed).map_err(|cause| source.failure(cause))?;
     source.sign(&mut rows);
     Input::of(sets.and_then(|sets| SparseVectors::tfidf(&sets)), rows)
 }
