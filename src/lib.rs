@@ -67,6 +67,7 @@ pub use base::stats::{DeviceLoad, Stats};
 pub use base::tuning::{Filter, Tuning, VerifyKernel};
 pub use data::bits::{Bits, Word};
 pub use data::items::{AnyItems, ItemKind};
+pub use data::keys::{Key, Keys};
 pub use data::sets::Sets;
 pub use data::sparse::SparseVectors;
 pub use data::strings::Strings;

@@ -7,6 +7,7 @@ import argparse
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -16,6 +17,7 @@ import numpy as np
 import simjoin
 from numpy.typing import NDArray
 from report import bar, show
+from scipy.sparse import csr_matrix
 from simjoin import Engine, Neighbors, Pairs, Predicate
 from workloads import embeddings
 
@@ -47,7 +49,7 @@ def names_job(data: Path, predicate: Predicate, scorer_name: str, bar_seconds: f
     items, sample = simjoin.Strings(names), np.arange(0, len(names), 200)
     scorer = getattr(distance, scorer_name).normalized_similarity
 
-    def peer() -> Any:
+    def peer() -> object:
         queries = [names[it] for it in sample]
         options = {"score_cutoff": least - 1e-6, "dtype": np.float64, "workers": CORES}
         return process.cdist(queries, names, scorer=scorer, **options)
@@ -85,10 +87,10 @@ def titles_job(data: Path) -> Job:
         join = engine.join(left, right, simjoin.SparseCosine.most_similar(5))
         return join.neighbors(distances=True)
 
-    def peer() -> Any:
+    def peer() -> object:
         return sp_matmul_topn(sample, columns, 5, sort=True, n_threads=CORES)
 
-    def agree(rows: Neighbors, theirs: Any) -> bool:
+    def agree(rows: Neighbors, theirs: csr_matrix) -> bool:
         # The peer breaks ties in its own way, so the values are compared.
         found = np.concatenate([best_values(rows, it) for it in range(0, len(left), 100)])
         return found.shape == theirs.data.shape and np.allclose(found, theirs.data, 0, ROUNDING)
@@ -109,7 +111,7 @@ def products_job(_: Path) -> Job:
         join = engine.join(left, right, simjoin.InnerProduct.most_similar(10))
         return join.neighbors(distances=True)
 
-    def peer() -> Any:
+    def peer() -> object:
         return faiss.knn(queries, items, 10, faiss.METRIC_INNER_PRODUCT)[0]
 
     def agree(rows: Neighbors, theirs: NDArray[np.float32]) -> bool:
@@ -128,10 +130,10 @@ def atoms_job(atoms: int) -> Job:
     def ours(engine: Engine) -> simjoin.NeighborList:
         return simjoin.neighbor_list(positions, 6.0, cell, engine=engine)
 
-    def peer() -> Any:
-        return vesin.NeighborList(6.0, full_list=True).compute(positions, cell, True, "ijSd")
+    def peer() -> object:
+        return vesin.NeighborList(cutoff=6.0, full_list=True).compute(positions, cell, True, "ijSd")
 
-    def agree(found: simjoin.NeighborList, theirs: Any) -> bool:
+    def agree(found: simjoin.NeighborList, theirs: list[NDArray[Any]]) -> bool:
         left, right, shifts, _ = theirs
         entries = np.c_[left.astype(int), right.astype(int), shifts][left % 100 == 0]
         own = np.c_[found.left, found.right, found.shifts][found.left % 100 == 0]
@@ -173,15 +175,14 @@ def run(name: str, job: Job, devices: list[str]) -> None:
     peer_seconds = theirs.seconds / job.peer_share
     show(name, job.peer_name, f"{peer_seconds:.3g} s", "scaled up" if job.peer_share < 1 else "")
     for device in devices:
-        engine = Engine(device)
-        ours = timed(lambda engine=engine: job.ours(engine))  # type: ignore[misc]
+        ours = timed(partial(job.ours, Engine(device)))
         if not job.agree(ours.result, theirs.result):
             raise SystemExit(f"{name}: the result on {device} differs from that of {job.peer_name}")
         stats = ours.result.stats
         most = job.gpu_bar_seconds if device == "gpu" else None
         bar(name, f"{device}: {stats.algorithm}", ours.seconds, most or 1.2 * peer_seconds, "s")
         stages = ", ".join(f"{stage} {1e3 * it:.0f}" for stage, it in stats.stage_seconds.items())
-        show(name, f"    {stats.results:,} results; milliseconds", "", stages)
+        show(name, "    milliseconds", "", stages)
 
 
 def main() -> None:

@@ -12,10 +12,12 @@
 from . import _mesa, _native
 from ._engine import Adapter, Engine, adapters
 from ._errors import CancelledError, DeviceError
+from ._fuzzy_join import fuzzy_join
 from ._index import Index
 from ._items import Bits, Sets, SparseVectors, Strings, Vectors
-from ._join import Batches, Join, Progress
+from ._join import Batches, Join
 from ._kdtree import KDTree
+from ._keys import Keys
 from ._measures import (
     Angular,
     Chebyshev,
@@ -40,6 +42,7 @@ from ._measures import (
 )
 from ._native import Cancellation
 from ._neighbor_list import NeighborList, neighbor_list
+from ._progress import Progress
 from ._results import (
     Clusters,
     Count,
@@ -85,6 +88,7 @@ __all__ = [
     "JaroWinkler",
     "Join",
     "KDTree",
+    "Keys",
     "Levenshtein",
     "Manhattan",
     "Measure",
@@ -106,5 +110,6 @@ __all__ = [
     "Totals",
     "Vectors",
     "adapters",
+    "fuzzy_join",
     "neighbor_list",
 ]

@@ -45,7 +45,7 @@ def floats(values: ArrayLike, name: str) -> Numbers:
 def scalar(value: Any, name: str) -> Numbers:
     """One number as an array of no axes, and its unit if it has one."""
     if unit_of(value) is None:
-        return Numbers(np.array(real(value, name)))
+        return Numbers(np.array(real(value[()] if isinstance(value, np.ndarray) else value, name)))
     given = read(value, name)
     return Numbers(np.array(real(given.values[()], name)), given.axes)
 

@@ -179,7 +179,7 @@ class Sets(Items):
 
 
 class SparseVectors(Items):
-    """Weighted sparse rows, from any of SciPy's sparse matrices or from a dense one. They are copied.
+    """Weighted sparse rows, from any sparse matrix of SciPy's, or a dense one. They are copied.
 
     A row's columns may be unsorted, and the weights of a repeated one are added up. An empty row
     matches nothing.

@@ -9,18 +9,12 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _native
 from ._errors import CancelledError
+from ._keys import Keys
 from ._operands import Terms
+from ._progress import Progress, ProgressBar
 from ._results import Clusters, Count, Counts, Groups, Neighbors, Pairs, Plan, Stats, Totals
 
 Batch = TypeVar("Batch")
-
-
-@dataclass(frozen=True)
-class Progress:
-    """How far a join has come."""
-
-    #: The share of the work that is done. It never falls, and is 1 when the join has succeeded.
-    fraction: float
 
 
 Report = Callable[[float], object]
@@ -42,6 +36,18 @@ class Join:
     _terms: Terms
     _progress: Report | None = None
 
+    def by(self, keys: object, right_keys: object = None, /) -> "Join":
+        """Lets only items with equal keys match, in place of any earlier keys.
+
+        A self-join takes the `keys` of its items, and any other join those of its left and of its
+        right side: `Keys`, or what that takes. The k best are those within a query's key.
+        """
+        left = keys if isinstance(keys, Keys) else Keys(keys)
+        right = right_keys if isinstance(right_keys, Keys | None) else Keys(right_keys)
+        return replace(
+            self, _handle=self._handle.by(left._handle, None if right is None else right._handle)
+        )
+
     def algorithm(self, name: str, /) -> "Join":
         """Forces an algorithm, such as `grid` or `nested-loop`. The result stays the same."""
         return replace(self, _handle=self._handle.algorithm(name))
@@ -62,6 +68,10 @@ class Join:
         if not callable(callback):
             raise TypeError(f"the callback must be callable, not {callback!r}")
         return replace(self, _progress=lambda fraction: callback(Progress(fraction)))
+
+    def progress_bar(self, **options: Any) -> "Join":
+        """Shows a bar, in place of any callback. It needs tqdm, which gets the `options`."""
+        return replace(self, _progress=ProgressBar(options))
 
     def plan(self) -> Plan:
         """What will run, and why."""
@@ -109,6 +119,17 @@ class Join:
         labels, stats = self._handle.groups(self._progress)
         return Groups(labels, Stats(**stats))
 
+    def representatives(self, order: ArrayLike | None = None) -> Groups:
+        """Deduplicates a self-join under one threshold greedily.
+
+        Items are visited by id, or in the `order` of these ids. One is kept unless a kept item
+        before it matches it. Its label is then the first such item's id, and a kept item's label is
+        its own. By falling `counts`, with ties to the higher id, that is RDKit's Butina clustering.
+        """
+        ids = None if order is None else _checks.unsigned(order, "the order", np.uint32).copy()
+        labels, stats = self._handle.representatives(ids, self._progress)
+        return Groups(labels, Stats(**stats))
+
     def dbscan(self, min_points: int) -> Clusters:
         """DBSCAN on a self-join under one threshold. `min_points` includes the item itself."""
         least = _checks.whole(min_points, "min_points", least=1)
@@ -128,13 +149,23 @@ class Join:
 
     def _pairs(self, columns: tuple[Any, ...], stats: dict[str, Any]) -> Pairs:
         left, right, distances = columns
-        return Pairs(left, right, distances, self._shape, Stats(**stats))
+        return Pairs(
+            left, right, distances, self._shape, Stats(**stats), self._terms.predicate.is_similarity
+        )
 
     def _neighbors(self, columns: tuple[Any, ...], stats: dict[str, Any]) -> Neighbors:
         first, offsets, ids, distances = columns
         rows = range(first, first + len(offsets) - 1)
         shape = (len(rows), self._shape[1])
-        return Neighbors(rows, offsets.view(np.int64), ids, distances, shape, Stats(**stats))
+        return Neighbors(
+            rows,
+            offsets.view(np.int64),
+            ids,
+            distances,
+            shape,
+            Stats(**stats),
+            self._terms.predicate.is_similarity,
+        )
 
 
 class Batches(Iterator[Batch]):

@@ -15,7 +15,7 @@ from ._index import Index
 from ._items import Vectors
 from ._join import Join
 from ._measures import Chebyshev, Euclidean, Manhattan, Norm, Predicate
-from ._numbers import read
+from ._numbers import EXACT_INTEGERS, read
 from ._operands import lengths_in, vectors_in_terms_of
 from ._results import Neighbors, left_ids
 from ._units import are_same
@@ -55,7 +55,7 @@ class KDTree:
         self.leafsize = whole(leafsize, "leafsize", least=1)
         self._engine = engine or shared_engine(Options())
         self._points = Vectors(self.data)
-        self._indexes: dict[tuple[str, bool], Index] = {}
+        self._indexes: dict[str, Index] = {}
         self.n, self.m = self.data.shape
         self.mins = self.data.min(axis=0) if self.n else np.zeros(self.m)
         self.maxes = self.data.max(axis=0) if self.n else np.zeros(self.m)
@@ -76,6 +76,10 @@ class KDTree:
         workers: int = 1,
     ) -> tuple[Any, Any]:
         """The distances and indices of the nearest, below the bound; padded with ∞ and `n`."""
+        if type(k) is int and 1 <= k <= self.n and _is_positive(distance_upper_bound):
+            radius = _radius_below(distance_upper_bound)
+            if row := self._look_up(x, radius, k, p, eps, workers):
+                return self._padded(*row, k)
         points, shape = self._queries(x)
         norm, bound = (
             _norm(p, eps, workers),
@@ -85,8 +89,7 @@ class KDTree:
         if wanted.ndim > 1 or wanted.size == 0 or np.any((wanted < 1) | (wanted % 1 != 0)):
             raise ValueError(f"k must be an integer from 1, or a list of them, not {k!r}")
         most = int(wanted.max())
-        radius = bound if bound == math.inf else math.nextafter(max(bound, 0.0), 0.0)
-        found = self._index(norm.within(radius).nearest(most)).join(points)
+        found = self._index(norm.within(_radius_below(bound)).nearest(most)).join(points)
         rows = found.neighbors(distances=True)
         assert rows.distances is not None
         if wanted.ndim == 0 and bound > 0 and len(rows.ids) == len(points) * most:
@@ -100,7 +103,7 @@ class KDTree:
         if wanted.ndim or most > 1:
             shape += (len(wanted) if wanted.ndim else most,)
         if not shape:
-            return distances.item(), indices.item()
+            return distances.item(), np.intp(indices.item())
         return distances.reshape(shape), indices.reshape(shape)
 
     def query_ball_point(
@@ -114,6 +117,8 @@ class KDTree:
         return_length: bool = False,
     ) -> Any:
         """The indices within `r` of each point, as lists; or how many they are."""
+        if _is_positive(r) and (row := self._look_up(x, r, None, p, eps, workers)):
+            return np.intp(len(row[0])) if return_length else row[0]
         points, shape = self._queries(x)
         norm, radii = _norm(p, eps, workers), self._lengths(r, "r")
         if radii.ndim == 0:
@@ -203,21 +208,42 @@ class KDTree:
         return Vectors(self.data)
 
     def _index(self, predicate: Predicate) -> Index:
-        """Keeps one index for the nearest and one for a radius, under each norm."""
+        """Keeps one index under each norm, which serves every radius and every k."""
         if self.boxsize is not None:
-            predicate = predicate.periodic(self.boxsize)
-        key, radius = (predicate.measure.name, predicate.k is None), predicate.threshold
-        index = self._indexes.get(key)
-        # An index for a radius serves those down to half of it.
-        if index is None or not (predicate.k or radius <= index.predicate.threshold <= 2 * radius):
-            index = self._indexes[key] = self._engine.index(self._points, predicate, copy=False)
+            predicate = predicate.periodic(np.nan_to_num(self.boxsize, posinf=0.0))
+        index = self._indexes.get(predicate.measure.name)
+        if index is None:
+            index = self._engine.index(self._points, predicate, copy=False)
+            self._indexes[predicate.measure.name] = index
         return index.with_predicate(predicate)
+
+    def _look_up(
+        self, x: Any, radius: Any, k: int | None, p: float, eps: float, workers: int
+    ) -> tuple[list[int], list[float] | None] | None:
+        """One plain point's matches, in a few microseconds; or else None, even for bad input."""
+        if type(x) is np.ndarray and x.ndim == 1 and x.dtype.kind == "f" and x.itemsize <= 8:
+            x = x.tolist()
+        elif type(x) not in (list, tuple) or not all(map(_is_exact, x)):
+            return None
+        is_usual = type(p) in (int, float) and p in NORMS and type(workers) is int
+        norm = NORMS[p] if is_usual and eps == 0 and workers in (1, -1) else _norm(p, eps, workers)
+        index = self._indexes.get(norm.name)
+        return None if index is None else index._handle.look_up(x, radius, k)
+
+    def _padded(self, ids: list[int], distances: list[float] | None, k: int) -> tuple[Any, Any]:
+        assert distances is not None
+        if lacking := k - len(ids):
+            ids, distances = ids + [self.n] * lacking, distances + [math.inf] * lacking
+        if k == 1:
+            return distances[0], np.intp(ids[0])
+        return np.array(distances), np.array(ids, np.intp)
 
     def _join(self, other: "KDTree", predicate: Predicate) -> Join:
         if not isinstance(other, KDTree):
             raise TypeError(f"other must be a simjoin.KDTree, not {type(other)}")
         boxes = [
-            [0.0] * it.m if it.boxsize is None else it.boxsize.tolist() for it in (self, other)
+            [0.0] * it.m if it.boxsize is None else np.nan_to_num(it.boxsize, posinf=0.0).tolist()
+            for it in (self, other)
         ]
         if boxes[0] != boxes[1]:
             raise ValueError("both trees need the same dimensions and boxsize")
@@ -237,7 +263,7 @@ class KDTree:
     def _queries(self, x: ArrayLike) -> tuple[NDArray[Any], tuple[int, ...]]:
         given = read(x, "x")
         check_same_order(given.axes, self._axes)
-        points = self._lengths(given, "x")
+        points = np.atleast_1d(self._lengths(given, "x"))
         if points.shape[-1:] != (self.m,):
             raise ValueError(
                 f"x must hold vectors of length {self.m}, and has shape {points.shape}"
@@ -259,6 +285,19 @@ def _norm(p: float, eps: float = 0.0, workers: int = 1) -> Norm:
     if real(p, "p") not in NORMS:
         raise ValueError(f"p must be 1, 2 or infinity, not {p}")
     return NORMS[p]
+
+
+def _is_exact(value: object) -> bool:
+    """Whether it is a plain number that a float holds."""
+    return isinstance(value, float) or (type(value) is int and abs(value) <= EXACT_INTEGERS)
+
+
+def _is_positive(value: Any) -> bool:
+    return _is_exact(value) and bool(value > 0)
+
+
+def _radius_below(bound: float) -> float:
+    return bound if bound == math.inf else math.nextafter(max(bound, 0.0), 0.0)
 
 
 def _lists(rows: Neighbors) -> list[list[int]]:

@@ -13,10 +13,11 @@ from ._native import widen
 from ._numbers import read
 from ._operands import lengths_in
 from ._results import Stats
+from ._tabular import Tabular
 
 
 @dataclass(frozen=True, eq=False)
-class NeighborList:
+class NeighborList(Tabular):
     """The neighbours of each atom, sorted by left id, then by right id, and then by shift."""
 
     left_u32: NDArray[np.uint32]
@@ -36,6 +37,10 @@ class NeighborList:
 
     def __len__(self) -> int:
         return len(self.left_u32)
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        shifts = {f"shift_{name}": self.shifts[:, axis] for axis, name in enumerate("abc")}
+        return {"left": self.left, "right": self.right, **shifts, "distance": self.distances}
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,9 @@ def neighbor_list(
     periodic = _periodic(cell is not None if pbc is None else pbc)
     if cell is None and periodic.any():
         raise ValueError("pbc makes an axis periodic, and there is no cell")
-    cells = np.zeros((3, 3)) if cell is None else lengths_in(unit, read(cell, "the cell"), "the cell")
+    cells = (
+        np.zeros((3, 3)) if cell is None else lengths_in(unit, read(cell, "the cell"), "the cell")
+    )
     atoms = _atoms(points, _vectors(cells), periodic, batch)
     native = (engine or shared_engine(Options()))._handle
     (left, right, shifts, distances), stats = native.neighbor_list(atoms, reach)
@@ -115,7 +122,9 @@ def _atoms(
         raise ValueError(f"there are {len(cells)} cells, and pbc is for {len(periodic)} systems")
     systems = None if batch is None else unsigned(batch, "the batch", np.uint32)
     if systems is None and counts - {1}:
-        raise ValueError(f"there are {max(counts)} systems, and no batch says which atom is in which")
+        raise ValueError(
+            f"there are {max(counts)} systems, and no batch says which atom is in which"
+        )
     if systems is not None and not counts:
         # All systems have one kind of cell, so their numbers are only labels.
         labels, places = np.unique(systems, return_inverse=True)

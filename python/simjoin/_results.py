@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native import widen
+from ._tabular import Tabular
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Totals:
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class Counts(Tabular):
     """The number of matches of each left item."""
 
     values_u32: NDArray[np.uint32]
@@ -96,9 +97,12 @@ class Counts:
     def values(self) -> NDArray[np.int64]:
         return widen(self.values_u32)
 
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {"row": np.arange(len(self.values)), "count": self.values}
+
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class Groups(Tabular):
     """Connected components. An item's label is the lowest id in its group."""
 
     labels_u32: NDArray[np.uint32]
@@ -114,9 +118,12 @@ class Groups:
         ids = np.arange(len(self.labels_u32), dtype=np.uint32)
         return int(np.count_nonzero(self.labels_u32 == ids))
 
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {"row": np.arange(len(self.labels)), "group": self.labels}
+
 
 @dataclass(frozen=True, eq=False)
-class Clusters:
+class Clusters(Tabular):
     """DBSCAN's clusters, with scikit-learn's labels: noise is −1."""
 
     labels: NDArray[np.int64]
@@ -124,9 +131,12 @@ class Clusters:
     count: int
     stats: Stats
 
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {"row": np.arange(len(self.labels)), "cluster": self.labels, "is_core": self.is_core}
+
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class Pairs(Tabular):
     """Matching pairs, as columns."""
 
     left_u32: NDArray[np.uint32]
@@ -136,6 +146,7 @@ class Pairs:
     #: The numbers of left and of right items.
     shape: tuple[int, int]
     stats: Stats
+    _is_similarity: bool = field(default=False, repr=False)
 
     @cached_property
     def left(self) -> NDArray[np.int64]:
@@ -160,9 +171,12 @@ class Pairs:
         places = narrow if is_narrow else (self.left, self.right)
         return coo_array((_entries(self.distances, len(self)), places), shape=self.shape)
 
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return _pair_columns(self, self.left, self.right)
+
 
 @dataclass(frozen=True, eq=False)
-class Neighbors:
+class Neighbors(Tabular):
     """The matches of each left item, as compressed sparse rows."""
 
     #: The left ids whose rows are here: all of them, unless this is a streamed batch.
@@ -175,6 +189,7 @@ class Neighbors:
     #: The numbers of rows here, and of right items.
     shape: tuple[int, int]
     stats: Stats
+    _is_similarity: bool = field(default=False, repr=False)
 
     @cached_property
     def ids(self) -> NDArray[np.int64]:
@@ -203,11 +218,23 @@ class Neighbors:
         parts = (entries, self.ids_u32.astype(index), self.offsets.astype(index))
         return csr_array(parts, shape=self.shape)
 
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return _pair_columns(self, left_ids(self), self.ids)
+
     def _span(self, left: int) -> slice:
         if not self.rows.start <= left < self.rows.stop:
             raise IndexError(f"row {left} is outside {self.rows}")
         at = left - self.rows.start
         return slice(self.offsets[at], self.offsets[at + 1])
+
+
+def _pair_columns(
+    result: Pairs | Neighbors, left: NDArray[Any], right: NDArray[Any]
+) -> dict[str, NDArray[Any]]:
+    name = "similarity" if result._is_similarity else "distance"
+    return {"left": left, "right": right} | (
+        {} if result.distances is None else {name: result.distances}
+    )
 
 
 def _entries(distances: NDArray[np.float64] | None, count: int) -> NDArray[Any]:

@@ -24,7 +24,7 @@ def read_sparse(values: Any) -> CompressedRows:
     """Leaves the caller's matrix as it is, even if its columns are unsorted or repeat."""
     if isinstance(values, CompressedRows):
         return values
-    matrix = values if is_sparse(values) else _dense(values)
+    matrix: Any = values if is_sparse(values) else _dense(values)
     if matrix.ndim != 2:
         raise ValueError(f"sparse vectors need the shape (rows, dimensions), not {matrix.shape}")
     if is_sparse(matrix):
@@ -47,7 +47,9 @@ def _dense(values: Any) -> NDArray[Any]:
     try:
         return numbers(values, "the sparse vectors")
     except TypeError as cause:
-        raise TypeError(f"{cause}; weigh texts with SparseVectors.tfidf(Sets.words(texts))") from None
+        raise TypeError(
+            f"{cause}; weigh texts with SparseVectors.tfidf(Sets.words(texts))"
+        ) from None
 
 
 def _refuse_columns_outside(width: int, columns: NDArray[Any], offsets: NDArray[Any]) -> None:

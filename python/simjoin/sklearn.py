@@ -23,9 +23,10 @@ from ._units import magnitude, unit_of
 __all__ = ["KNeighborsTransformer", "RadiusNeighborsTransformer"]
 
 _NORMS = {1.0: Manhattan, 2.0: Euclidean, math.inf: Chebyshev}
+_ALGORITHMS = ("auto", "ball_tree", "brute", "kd_tree")
 _GREAT_CIRCLE = Haversine.lat_lon().sphere_radius(1.0)
 _METRICS: dict[str, VectorDistance] = {
-    **dict.fromkeys(["euclidean", "l2"], Euclidean),
+    **dict.fromkeys(["euclidean", "l2", "sqeuclidean"], Euclidean),
     **dict.fromkeys(["manhattan", "cityblock", "l1"], Manhattan),
     **dict.fromkeys(["chebyshev", "infinity"], Chebyshev),
     "cosine": Cosine,
@@ -38,6 +39,11 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     metric: str
     p: float
     device: str
+    # A transformer from an older pickle has none of its own.
+    algorithm = "auto"
+    leaf_size = 30
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
 
     @abstractmethod
     def _predicate(self, measure: VectorDistance) -> Predicate: ...
@@ -46,6 +52,10 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """Indexes the rows of `X`. `y` is there for pipelines."""
         if self.mode not in ("distance", "connectivity"):
             raise ValueError(f"mode must be 'distance' or 'connectivity', not {self.mode!r}")
+        if self.algorithm not in _ALGORITHMS:
+            raise ValueError(f"algorithm must be one of {_ALGORITHMS}, not {self.algorithm!r}")
+        if self.metric_params:
+            raise ValueError(f"no metric here takes metric_params, such as {self.metric_params}")
         measure = _NORMS.get(self.p) if self.metric == "minkowski" else _METRICS.get(self.metric)
         if measure is None:
             raise ValueError(
@@ -54,6 +64,8 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             )
         points = self._points(X, reset=True)
         self._index = shared_engine(Options(self.device)).index(points, self._predicate(measure))
+        if self.metric == "sqeuclidean":
+            self._fitted = points.values.astype(np.float64)
         self.n_samples_fit_ = self._n_features_out = len(points.values)
         return self
 
@@ -70,6 +82,11 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         join = self._index.with_predicate(predicate).join(points)
         rows = join.neighbors(distances=self.mode == "distance")
         ids, values = rows.ids, rows.distances
+        if values is not None and self.metric == "sqeuclidean":
+            # The square of a root would not be the sum, not even for whole numbers.
+            queries, axes = left_ids(rows), zip(points.values.T, self._fitted.T, strict=True)
+            squares = ((own[queries] - fitted[ids]) ** 2 for own, fitted in axes)
+            values = sum(squares, np.zeros(len(ids)))
         if values is None:
             values = np.ones(len(ids))
         elif predicate.k is None:
@@ -91,6 +108,8 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             dtype=[np.float64, np.float32, np.float16],
             order="C",
         )
+        if unit is not None and self.metric == "sqeuclidean":
+            raise ValueError(f"X must have no unit under sqeuclidean, not {unit}")
         if unit is not None:
             return Numbers(points, Axes(units=(unit,)))
         if self.metric != "haversine":
@@ -110,12 +129,22 @@ class KNeighborsTransformer(_Transformer):
         *,
         mode: str = "distance",
         n_neighbors: int = 5,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
         metric: str = "minkowski",
         p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
         device: str = "auto",
     ) -> None:
         self.mode, self.n_neighbors = mode, n_neighbors
-        self.metric, self.p, self.device = metric, p, device
+        self.metric, self.p, self.metric_params = metric, p, metric_params
+        self.algorithm, self.leaf_size, self.n_jobs, self.device = (
+            algorithm,
+            leaf_size,
+            n_jobs,
+            device,
+        )
 
     def _predicate(self, measure: VectorDistance) -> Predicate:
         k = whole(self.n_neighbors, "n_neighbors", least=1)
@@ -130,12 +159,23 @@ class RadiusNeighborsTransformer(_Transformer):
         *,
         mode: str = "distance",
         radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
         metric: str = "minkowski",
         p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
         device: str = "auto",
     ) -> None:
         self.mode, self.radius = mode, radius
-        self.metric, self.p, self.device = metric, p, device
+        self.metric, self.p, self.metric_params = metric, p, metric_params
+        self.algorithm, self.leaf_size, self.n_jobs, self.device = (
+            algorithm,
+            leaf_size,
+            n_jobs,
+            device,
+        )
 
     def _predicate(self, measure: VectorDistance) -> Predicate:
-        return measure.within(self.radius)
+        is_squared = self.metric == "sqeuclidean" and self.radius >= 0
+        return measure.within(math.sqrt(self.radius) if is_squared else self.radius)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
-use simjoin::AnyMeasure;
+use simjoin::{AnyMeasure, NeighborParts, Predicate, Vectors};
 
 use crate::errors::OrRaise;
 use crate::items::Items;
@@ -13,6 +13,9 @@ use crate::join::Join;
 use crate::measures::{from_python, to_python};
 use crate::memory::{self, MemoryFile};
 use crate::process::{self, OpenEngine};
+
+/// The ids of one query's matches, and any distances.
+type Row = (Vec<u32>, Option<Vec<f64>>);
 
 #[pyclass(frozen, module = "simjoin._native")]
 pub struct Index {
@@ -26,6 +29,24 @@ impl Index {
         let join = queries
             .map_or_else(|| self.index.self_join(), |queries| self.index.join(&queries.get().0));
         Join { join, engine: self.engine.clone() }
+    }
+
+    /// The matches of one `point` within `radius`, in the index's own space: their ids, and with a `k` the
+    /// distances of those nearest. There are none unless the join is valid and brief.
+    fn look_up(&self, point: Vec<f64>, radius: f64, k: Option<usize>) -> PyResult<Option<Row>> {
+        process::claim()?;
+        let own = self.index.predicate();
+        let within = own
+            .period()
+            .into_iter()
+            .fold(own.measure().within(radius), Predicate::<AnyMeasure>::periodic);
+        let index = self.index.with_predicate(k.into_iter().fold(within, Predicate::nearest));
+        let Ok(query) = Vectors::new(&point, point.len()) else { return Ok(None) };
+        let join = index.join(&query.into());
+        let task = if k.is_some() { join.distances() } else { join }.neighbors();
+        let Ok(Ok(rows)) = task.if_brief() else { return Ok(None) };
+        let NeighborParts { ids, distances, .. } = rows.into_parts();
+        Ok(Some((ids, distances)))
     }
 
     fn predicate<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -5,9 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use simjoin::{Neighbors, Pairs, Stats};
+use simjoin::{Neighbors, Pairs, Stats, Task};
 
+use crate::arrays::Held;
 use crate::errors::OrRaise;
+use crate::keys::Keys;
 use crate::outputs::{self, Output};
 use crate::process::{self, OpenEngine};
 use crate::watch::{Cancellation, Watch};
@@ -30,20 +32,17 @@ impl Join {
         &self,
         py: Python<'_>,
         progress: Progress<'_>,
-        output: impl FnOnce(simjoin::Join<'static>) -> simjoin::Result<T> + Send + 'static,
+        output: impl FnOnce(simjoin::Join<'static>) -> Task<'static, T>,
     ) -> Object {
         let watch = Watch::default();
-        let (join, engine) = (watch.over(self.join.clone()), self.engine.clone());
-        let work = move || {
-            let _engine = engine;
-            output(join)
-        };
-        watch.run(py, progress.as_ref(), work)?.or_raise()?.into_python(py)
+        let join = watch.over(self.join.clone());
+        let task = output(if progress.is_some() { watch.reporting(join) } else { join });
+        watch.wait(py, progress.as_ref(), task, self.engine.clone())?.into_python(py)
     }
 
     fn stream(&self, start: fn(simjoin::Join<'static>) -> Stream) -> Batches {
         let watch = Watch::default();
-        let stream = Mutex::new(start(watch.over(self.join.clone())));
+        let stream = Mutex::new(start(watch.reporting(watch.over(self.join.clone()))));
         Batches { stream, watch, engine: self.engine.clone() }
     }
 }
@@ -64,6 +63,13 @@ impl Join {
         self.with(|join| join.cancel_on(&token.0))
     }
 
+    fn by(&self, left: &Keys, right: Option<Bound<'_, Keys>>) -> Self {
+        self.with(|join| match right {
+            Some(right) => join.by_sides(&left.0, &right.get().0),
+            None => join.by(&left.0),
+        })
+    }
+
     fn with_format(&self, distances: bool, unordered: bool) -> Self {
         self.with(|join| {
             let join = if distances { join.distances() } else { join };
@@ -72,43 +78,62 @@ impl Join {
     }
 
     fn plan(&self, py: Python<'_>) -> Object {
-        self.collect(py, None, |join| join.plan())
+        let watch = Watch::default();
+        let (join, engine) = (watch.over(self.join.clone()), self.engine.clone());
+        let work = move || {
+            let _engine = engine;
+            join.plan()
+        };
+        watch.run(py, None, work)?.or_raise()?.into_python(py)
     }
 
     fn count(&self, py: Python<'_>, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, |join| join.count().wait())
+        self.collect(py, progress, |join| join.count())
     }
 
     fn count_at(&self, py: Python<'_>, thresholds: Vec<f64>, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, move |join| join.count_at(&thresholds).wait())
+        self.collect(py, progress, |join| join.count_at(&thresholds))
     }
 
     fn counts(&self, py: Python<'_>, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, |join| join.counts().wait())
+        self.collect(py, progress, |join| join.counts())
     }
 
     fn pairs(&self, py: Python<'_>, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, |join| join.pairs().wait())
+        self.collect(py, progress, |join| join.pairs())
     }
 
     fn neighbors(&self, py: Python<'_>, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, |join| join.neighbors().wait())
+        self.collect(py, progress, |join| join.neighbors())
     }
 
     fn groups(&self, py: Python<'_>, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, |join| join.groups().wait())
+        self.collect(py, progress, |join| join.groups())
+    }
+
+    fn representatives(
+        &self,
+        py: Python<'_>,
+        order: Option<Bound<'_, PyAny>>,
+        progress: Progress<'_>,
+    ) -> Object {
+        let order = order.as_ref().map(Held::<u32>::new).transpose()?;
+        self.collect(py, progress, |join| match order {
+            Some(order) => join.representatives_in_order(order.as_ref()),
+            None => join.representatives(),
+        })
     }
 
     fn dbscan(&self, py: Python<'_>, min_points: usize, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, move |join| join.dbscan(min_points).wait())
+        self.collect(py, progress, |join| join.dbscan(min_points))
     }
 
     fn prepare(&self, py: Python<'_>, progress: Progress<'_>) -> Object {
-        self.collect(py, progress, |join| join.prepare().wait())
+        self.collect(py, progress, |join| join.prepare())
     }
 
     fn calibrate_hybrid(&self, py: Python<'_>) -> Object {
-        self.collect(py, None, |join| join.calibrate_hybrid().wait())
+        self.collect(py, None, |join| join.calibrate_hybrid())
     }
 
     fn batches(&self) -> Batches {

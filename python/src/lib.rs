@@ -10,10 +10,12 @@ mod errors;
 mod index;
 mod items;
 mod join;
+mod keys;
 mod measures;
 mod memory;
 mod outputs;
 mod process;
+mod runner;
 mod texts;
 mod watch;
 
@@ -29,6 +31,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<items::Items>()?;
     module.add_class::<join::Batches>()?;
     module.add_class::<join::Join>()?;
+    module.add_class::<keys::Keys>()?;
     module.add_class::<texts::Texts>()?;
     module.add_class::<watch::Cancellation>()?;
     module.add_function(wrap_pyfunction!(arrays::widen, module)?)?;

@@ -10,16 +10,15 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use simjoin::{Join, Task};
 
-use crate::errors::{CancelledError, OrRaise, no_thread};
+use crate::errors::{CancelledError, OrRaise};
 use crate::memory;
-use crate::process::{self, Busy, lock};
+use crate::process::{self, Busy, OpenEngine, lock};
+use crate::runner::Runner;
 
 const INTERVAL: Duration = Duration::from_millis(50);
 /// How long cancelled work is waited for. Nothing stops a driver's compiler, so slower work is left to
 /// end on its own thread, which owns all that it reads.
 const GRACE: Duration = Duration::from_millis(500);
-/// As much as a main thread has, since drivers compile kernels on this one.
-const STACK_BYTES: usize = 8 << 20;
 
 /// Stops the joins that were given it, from any thread.
 #[pyclass(frozen, module = "simjoin")]
@@ -50,12 +49,41 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// The join, which this can now stop and report on.
+    /// The join, which this can now stop.
     pub fn over(&self, join: Join<'static>) -> Join<'static> {
+        join.cancel_on(&self.token).cancel_on(&process::EXIT)
+    }
+
+    /// The join, which this can now report on.
+    pub fn reporting(&self, join: Join<'static>) -> Join<'static> {
         let unreported = self.unreported.clone();
-        join.cancel_on(&self.token)
-            .cancel_on(&process::EXIT)
-            .on_progress(move |progress| *lock(&unreported) = Some(progress.fraction()))
+        join.on_progress(move |progress| *lock(&unreported) = Some(progress.fraction()))
+    }
+
+    /// As [`run`](Self::run), for a task of a join that this is [`over`](Self::over). A brief one ends
+    /// sooner than another thread would wake.
+    pub fn wait<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        progress: Option<&Bound<'_, PyAny>>,
+        task: Task<'static, T>,
+        engine: Arc<OpenEngine>,
+    ) -> PyResult<T> {
+        process::claim()?;
+        let task = match task.if_brief() {
+            Ok(outcome) => return self.report(progress).and(outcome.or_raise()),
+            Err(task) => task,
+        };
+        let work = move || {
+            let _engine = engine;
+            task.wait()
+        };
+        self.run(py, progress, work)?.or_raise()
+    }
+
+    fn report(&self, progress: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
+        let fraction = lock(&self.unreported).take();
+        progress.zip(fraction).map_or(Ok(()), |(report, it)| report.call1((it,)).map(drop))
     }
 
     /// Runs `work` on another thread. An exception from a signal's handler or from `progress`
@@ -67,17 +95,13 @@ impl Watch {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> PyResult<T> {
         memory::check_resources()?;
-        let attend = || {
-            py.check_signals()?;
-            let fraction = lock(&self.unreported).take();
-            progress.zip(fraction).map_or(Ok(()), |(report, it)| report.call1((it,)).map(drop))
-        };
+        let attend = || py.check_signals().and_then(|()| self.report(progress));
         let ((sender, mut receiver), busy) = (mpsc::channel(), Busy::begin());
         let worker = move || {
             let _busy = busy;
             _ = sender.send(catch_unwind(AssertUnwindSafe(work)));
         };
-        thread::Builder::new().stack_size(STACK_BYTES).spawn(worker).map_err(no_thread)?;
+        let runner = Runner::start(Box::new(worker))?;
         let mut wait = |timeout| {
             let receiver = &mut receiver;
             py.detach(move || receiver.recv_timeout(timeout).ok())
@@ -90,6 +114,7 @@ impl Watch {
                 return Err(exception);
             }
             if let Some(outcome) = outcome {
+                runner.rest();
                 return Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic)));
             }
         }
@@ -106,6 +131,11 @@ impl Wake for Unpark {
 
 /// Awaits a task that takes no token. An exception from a signal's handler drops it, which cancels it.
 pub fn finish<T: Send + 'static>(py: Python<'_>, task: Task<'static, T>) -> PyResult<T> {
+    process::claim()?;
+    let task = match task.if_brief() {
+        Ok(outcome) => return outcome.or_raise(),
+        Err(task) => task,
+    };
     let watch = Watch::default();
     let token = watch.token.clone();
     // The calling thread cannot hold the future, since a daemon would never get to drop it at exit.

@@ -139,9 +139,14 @@ def test_two_collections_equal_one_process(client, engine, tmp_path, case):
 
 def test_texts_get_their_options_on_the_workers(client, engine, tmp_path):
     texts = [f"{a}, {b}" for a, b in zip(WORDS[:100], WORDS[99::-1], strict=True)]
-    in_form, predicate = partial(simjoin.Strings, strip_punctuation=True, sort_tokens=True), Levenshtein.within(0)
+    in_form, predicate = (
+        partial(simjoin.Strings, strip_punctuation=True, sort_tokens=True),
+        Levenshtein.within(0),
+    )
     parts = [texts[:50], texts[50:]]
-    result = simjoin.dask.self_join(parts, predicate, tmp_path / "o", tokenize=in_form, client=client)
+    result = simjoin.dask.self_join(
+        parts, predicate, tmp_path / "o", tokenize=in_form, client=client
+    )
     assert_written(result, engine.self_join(in_form(texts), predicate).pairs())
     assert result.count >= 50
 

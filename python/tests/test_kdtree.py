@@ -127,3 +127,28 @@ def test_one_tree_serves_changing_questions_and_pickles():
 def test_what_it_lacks_is_refused(call):
     with pytest.raises(ValueError):
         call(KDTree(DATA))
+
+
+@pytest.mark.parametrize("form", [np.asarray, list, tuple])
+def test_one_point_at_a_time_with_changing_radii(both, p, form):
+    def answers(tree, _):
+        for radius, point in zip(np.linspace(0.01, 0.6, len(OTHER)), map(form, OTHER), strict=True):
+            yield sorted(tree.query_ball_point(point, radius, p))
+            yield tree.query_ball_point(point, radius, p, return_length=True)
+            for k in (1, 5):
+                yield from tree.query(point, k, p=p, distance_upper_bound=radius)
+
+    for ours, theirs in zip(*both(lambda *trees: list(answers(*trees))), strict=True):
+        assert type(ours) is type(theirs)
+        np.testing.assert_allclose(ours, theirs)
+
+
+def test_it_takes_what_scipy_takes():
+    ours, theirs = (it(DATA, boxsize=[1, np.inf, 1]) for it in (KDTree, scipy.spatial.KDTree))
+    radius = np.array(0.2)
+    assert ours.query_pairs(radius) == theirs.query_pairs(radius)
+    assert ours.query_ball_tree(ours, radius) == theirs.query_ball_tree(theirs, radius)
+    assert ours.query(OTHER[0], distance_upper_bound=radius)[1] == theirs.query(OTHER[0])[1]
+    ours, theirs = (it(DATA[:, :1]) for it in (KDTree, scipy.spatial.KDTree))
+    assert ours.query(0.5) == theirs.query(0.5)
+    assert type(ours.query(0.5)[1]) is type(theirs.query(0.5)[1])

@@ -55,7 +55,9 @@ def test_tfidf_is_scikit_learns(engine, names, q):
     texts = [f"{names[at % 40]} {names[at]} {names[at % 7]} {names[at % 5]}" for at in range(300)]
     left, right = texts[:100], texts[60:]
     cut = Sets.words if q is None else lambda it: Sets.qgrams(it, q)
-    analyzer = str.split if q is None else lambda it: [it[at : at + q] for at in range(len(it) - q + 1)]
+    analyzer = (
+        str.split if q is None else lambda it: [it[at : at + q] for at in range(len(it) - q + 1)]
+    )
     fitted = TfidfVectorizer(analyzer=analyzer).fit(right)
     theirs = [fitted.transform(left), fitted.transform(right)]
     ours = [SparseVectors.tfidf(cut(left)), SparseVectors.tfidf(cut(right))]
@@ -128,7 +130,11 @@ def test_the_reference_crystals_of_ase_one_by_one_and_in_one_call(engine):
 
 
 def test_a_slab_a_tube_and_a_molecule_in_one_call():
-    systems = [ase.build.fcc111("Pt", (2, 2, 3)), ase.build.nanotube(4, 1), ase.build.molecule("C6H6")]
+    systems = [
+        ase.build.fcc111("Pt", (2, 2, 3)),
+        ase.build.nanotube(4, 1),
+        ase.build.molecule("C6H6"),
+    ]
     systems[0].translate([-31, 17, 5])
     batch = np.repeat(np.arange(3), [len(it) for it in systems])
     positions = np.concatenate([it.positions for it in systems])
@@ -139,7 +145,9 @@ def test_a_slab_a_tube_and_a_molecule_in_one_call():
 
 
 def test_a_box_of_lengths_and_systems_with_any_labels():
-    found = simjoin.neighbor_list([[0, 0, 0], [9, 0, 0], [0, 0, 0]], 1, [10, 10, 10], batch=[9, 9, 4])
+    found = simjoin.neighbor_list(
+        [[0, 0, 0], [9, 0, 0], [0, 0, 0]], 1, [10, 10, 10], batch=[9, 9, 4]
+    )
     assert (found.left.tolist(), found.shifts.tolist()) == ([0, 1], [[-1, 0, 0], [1, 0, 0]])
     assert simjoin.neighbor_list([], 1).shifts.shape == (0, 3)
 
@@ -154,7 +162,10 @@ def test_a_box_of_lengths_and_systems_with_any_labels():
         ({"cell": np.eye(3) * 1e-10}, "images of a cell"),
         ({"cell": np.eye(3), "pbc": [1, 1]}, "pbc needs the shape"),
         ({"cell": [np.eye(3)] * 2}, "no batch"),
-        ({"cell": [np.eye(3), np.zeros((3, 3))], "batch": [0, 1]}, "in system 1: the cell's vector 0"),
+        (
+            {"cell": [np.eye(3), np.zeros((3, 3))], "batch": [0, 1]},
+            "in system 1: the cell's vector 0",
+        ),
         ({"cell": [np.eye(3)] * 2, "batch": [0, 2]}, "row 1 holds the system 2"),
         ({"batch": [0]}, "1 atoms have a system"),
         ({"cutoff": -1}, "the cutoff lies from 0"),

@@ -22,22 +22,26 @@ def test_estimator_checks(estimator, check):
 
 
 @pytest.mark.parametrize("mode", ["distance", "connectivity"])
-@pytest.mark.parametrize("metric", ["minkowski", "l1", "chebyshev", "cosine", "haversine"])
+@pytest.mark.parametrize(
+    "metric", ["minkowski", "l1", "chebyshev", "cosine", "haversine", "sqeuclidean"]
+)
 @pytest.mark.parametrize(
     ("name", "options"),
     [("KNeighborsTransformer", {}), ("RadiusNeighborsTransformer", {"radius": 0.1})],
 )
 def test_graphs_equal_scikit_learns(name, options, metric, mode):
     ours, theirs = (
-        getattr(module, name)(mode=mode, metric=metric, **options).fit(DATA).transform(OTHER)
+        getattr(module, name)(mode=mode, metric=metric, algorithm="auto", n_jobs=2, **options)
+        .fit(DATA)
+        .transform(OTHER)
         for module in (simjoin.sklearn, neighbors)
     )
     assert type(ours) is type(theirs) and ours.shape == theirs.shape
     ours.sort_indices()
     theirs.sort_indices()
     assert_same([ours.indptr, ours.indices], [theirs.indptr, theirs.indices])
-    # scikit-learn rounds these two by other formulas.
-    tolerance = 1e-14 if metric in ("cosine", "haversine") else 0
+    # scikit-learn rounds these three by other formulas.
+    tolerance = 1e-14 if metric in ("cosine", "haversine", "sqeuclidean") else 0
     np.testing.assert_allclose(ours.data, theirs.data, rtol=0, atol=tolerance)
 
 

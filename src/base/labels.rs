@@ -2,7 +2,8 @@
 
 use super::stats::Stats;
 
-/// The connected components of a self-join.
+/// The [connected components](crate::Join::groups) of a self-join, or its items by their
+/// [representatives](crate::Join::representatives).
 #[derive(Clone, Debug)]
 pub struct Groups {
     pub(crate) labels: Vec<u32>,
@@ -10,7 +11,7 @@ pub struct Groups {
 }
 
 impl Groups {
-    /// For each item, the lowest id in its group. An item that matches nothing has its own.
+    /// For each item, the id that names its group: the lowest, or that of its representative. An item that matches nothing has its own.
     pub fn labels(&self) -> &[u32] {
         &self.labels
     }

@@ -4,6 +4,7 @@
 //! so that a stream can be suspended. Whoever wants the next batch resumes the coroutine on their
 //! own thread, so no thread outlives a borrow of the input.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -48,7 +49,7 @@ impl Workers {
 /// The first parallel loop would start the global pool too, but would panic if it could not.
 pub fn check_resources() -> Result<()> {
     static GLOBAL_POOL: OnceLock<Result<()>> = OnceLock::new();
-    headroom::check()?;
+    check_headroom()?;
     if rayon::current_thread_index().is_some() {
         return Ok(());
     }
@@ -62,6 +63,16 @@ pub fn check_resources() -> Result<()> {
         _ => Ok(()),
     };
     GLOBAL_POOL.get_or_init(start).clone()
+}
+
+/// Asking the system can take longer than a small join, so an answer stands for a millisecond.
+fn check_headroom() -> Result<()> {
+    thread_local!(static ANSWERED: Cell<Option<Instant>> = const { Cell::new(None) });
+    if ANSWERED.get().is_none_or(|then| then.elapsed() > Duration::from_millis(1)) {
+        headroom::check()?;
+        ANSWERED.set(Some(Instant::now()));
+    }
+    Ok(())
 }
 
 /// As rayon counts them. Asking rayon would start them.
@@ -102,6 +113,12 @@ pub async fn concurrently(
         block_on(foreground)
     });
     outcomes.into_iter().chain([own]).collect()
+}
+
+/// Finishes `work`, which never pauses, on one of the workers. From any other thread, each of its parallel
+/// loops would have to wake one and then sleep.
+pub async fn among_workers<T: Send>(work: impl Future<Output = T> + Send) -> T {
+    rayon::scope(|_| block_on(work))
 }
 
 /// Finishes `work` while each of `chores` runs on a thread of its own. A chore is skipped if no

@@ -1,5 +1,6 @@
 //! The indexes. Each prices, builds and searches itself, and says which passes a join on it takes.
 
+pub mod key_scan;
 mod list_numbers;
 pub mod lists;
 pub mod metric;
@@ -15,7 +16,7 @@ pub mod segments;
 pub mod sized_space;
 pub mod vectors;
 
-pub use query::{Copies, Outline, Query, Strategy, Survey, Workload};
+pub use query::{Copies, Effort, Outline, Pairwise, Query, Screen, Strategy, Survey, Workload};
 pub use search::{
     BestSearch, InPlace, Need, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, SearchKind,
     ThresholdSearch, UNSETTLED,

@@ -2,14 +2,16 @@
 
 use std::any::Any;
 use std::fmt::{Debug, Display};
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::ranking::{Ranked, Ranking};
 use super::search::PlannedJoin;
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::Result;
 use crate::base::tuning::{Filter, Overrides};
-use crate::exec::{Sharing, Traits};
+use crate::exec::{Sharing, Side, Traits};
 use crate::gpu::Gpu;
 use crate::gpu::matrices::MatrixKernel;
 use crate::measures::common::threshold::Bound;
@@ -108,6 +110,10 @@ pub struct Outline {
     pub is_self_join: bool,
     /// Whether it has a k, or a threshold for each query.
     pub is_directed: bool,
+    /// Whether it has a k, which puts each row in the order of its values.
+    pub is_ranked: bool,
+    /// Whether it has queries for an index that offers [lookups](Query::look_up).
+    pub may_look_up: bool,
     pub bound: Bound,
     /// Whether it is on strings, bits or sets.
     pub is_packed: bool,
@@ -126,10 +132,58 @@ pub trait Copies: Send + Sync {
     fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>>;
 }
 
+/// The checked inputs of a join, for comparing some of their pairs without an index.
+pub trait Pairwise: Send + Sync {
+    /// Of the left side and the right.
+    fn lens(&self) -> [u32; 2];
+
+    fn k(&self) -> Option<usize>;
+
+    /// The rows that hold no item, ascending.
+    fn missing(&self, _: Side) -> &[u32] {
+        &[]
+    }
+
+    fn ranking(&self) -> Box<dyn Ranking + '_>;
+
+    /// About what one thread takes for a pair, with any screen.
+    fn pair_nanoseconds(&self) -> f64;
+
+    /// A filter between these left and right rows, if the measure has a cheap one.
+    fn screen(&self, _rows: [&[u32]; 2]) -> Result<Option<Box<dyn Screen + '_>>> {
+        Ok(None)
+    }
+
+    /// The same join on a copy of these left and right rows. In a self-join they are the same.
+    fn part(&self, rows: [&[u32]; 2]) -> Result<Box<dyn Query>>;
+}
+
+/// Rules pairs out before the definition sees them. Places count among the rows that it was made for.
+pub trait Screen: Send + Sync {
+    /// Adds the id of each item at `places` that may match the query.
+    fn add_survivors(&self, query: u32, places: Range<u32>, ids: &mut Vec<u32>);
+}
+
+/// What a lookup may do.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// Only what the calling thread does in about a millisecond.
+    Here,
+    /// It may also use other threads, and build what later lookups need.
+    OnWorkers,
+}
+
 pub trait Query: Send + Sync {
     fn outline(&self) -> Outline;
 
     fn copies(&self, control: &Control) -> Result<Box<dyn Copies + '_>>;
+
+    fn pairwise(&self, control: &Control) -> Result<Box<dyn Pairwise + '_>>;
+
+    /// Each query's matches, the best first, if they are few and an index can tell them without a plan.
+    fn look_up(&self, _: Effort, _: &Control) -> Result<Option<Vec<Vec<Ranked>>>> {
+        Ok(None)
+    }
 
     /// Checks the inputs and samples them. `device` is where the result is to stay, if anywhere.
     fn survey(

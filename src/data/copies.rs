@@ -2,7 +2,7 @@
 //! Clustering joins one item of each kind, a count one of each mass, and a search for the k best only
 //! the first few.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -28,18 +28,18 @@ pub struct Distinct {
 impl Distinct {
     /// Sorts `len` items into kinds by their content. An item without any is a kind of its own.
     /// Returns `None` if the copies are too few to matter.
-    pub fn of<'c>(
+    pub fn of<C: Hash + Eq>(
         len: u32,
-        content_of: impl Fn(u32) -> Option<&'c [u8]> + Sync,
+        content_of: impl Fn(u32) -> Option<C> + Sync,
     ) -> Result<Option<Self>> {
         Self::if_pairs_reach(2, len, content_of)
     }
 
     /// The same, if a sample shows so many equal pairs for each item.
-    fn if_pairs_reach<'c>(
+    fn if_pairs_reach<C: Hash + Eq>(
         pairs_an_item: usize,
         len: u32,
-        content_of: impl Fn(u32) -> Option<&'c [u8]> + Sync,
+        content_of: impl Fn(u32) -> Option<C> + Sync,
     ) -> Result<Option<Self>> {
         let entry = |id: u32| {
             let hash = |content| (FixedState::default().hash_one(content) >> 32) as u32;
@@ -117,9 +117,9 @@ pub struct Masses {
 
 impl Masses {
     /// Returns `None` if the masses are too small to matter.
-    pub fn of<'c>(
+    pub fn of<C: Hash + Eq>(
         len: u32,
-        content_of: impl Fn(u32) -> Option<&'c [u8]> + Sync,
+        content_of: impl Fn(u32) -> Option<C> + Sync,
     ) -> Result<Option<Self>> {
         let distinct = Distinct::if_pairs_reach(LEAST_MASS as usize / 2, len, content_of)?;
         let Some(distinct) = distinct else { return Ok(None) };

@@ -4,6 +4,7 @@ pub mod bit_order;
 pub mod bits;
 pub mod copies;
 pub mod items;
+pub mod keys;
 pub mod packer;
 pub mod records;
 pub mod rows;

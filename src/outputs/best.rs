@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::parts::{Part, Renumbering, RowsOfPart};
 use super::shapes::Format;
 use super::sinks::best_rows::BestRows;
 use super::sinks::{SizeCheck, expand_rows};
@@ -10,7 +11,8 @@ use crate::base::host_limit::HostLimit;
 use crate::base::results::{Neighbors, Pairs};
 use crate::base::stats::{Meter, Stage};
 use crate::base::{column, runtime};
-use crate::candidates::{BestSearch, Round};
+use crate::candidates::{BestSearch, Round, RowsSoFar, SearchKind};
+use crate::exec::sink::Sink;
 use crate::exec::{Delivery, Executor, Placement, Processor, between};
 
 /// Rows that are not written where they stay get room for this many entries at a time.
@@ -19,6 +21,7 @@ const MOST_SPARE_ENTRIES: usize = 1 << 26;
 pub struct Best<'b> {
     pub(super) executor: Executor<'b>,
     pub(super) search: &'b dyn BestSearch,
+    pub(super) parts: &'b [Part<'b>],
     pub(super) left_len: u32,
 }
 
@@ -105,19 +108,25 @@ impl Best<'_> {
 
     /// The best of each of `rows`.
     pub(super) async fn rows(&mut self, rows: Range<u32>, format: Format) -> Result<Neighbors> {
-        let (search, meter) = (self.search, self.executor.meter);
+        let (search, meter, left_len) = (self.search, self.executor.meter, self.left_len);
         let share = |row: u32| f64::from(row) / f64::from(self.left_len.max(1));
         let progress = share(rows.start)..share(rows.end);
         let ranking = search.ranking(self.executor.control)?;
         let with_values = format.distances || search.keeps_ranks();
         let best = meter
             .time(Stage::Collect, || BestRows::new(&*ranking, rows, search.k(), with_values))?;
-        let mut reached = progress.start;
-        for number in 0..if search.k() > 0 { search.round_count() } else { 0 } {
-            let has_gpu = self.executor.gpu().is_some();
-            if let Some(round) = meter.time(Stage::Plan, || search.round(number, &best, has_gpu))? {
-                let start = std::mem::replace(&mut reached, between(&progress, round.done));
-                self.run(&round, start..reached, &best).await?;
+        let of_parts: u32 = self.parts.iter().map(|part| part.join.left_len).sum();
+        let mut done = self.left_len - of_parts;
+        let reached = |done: u32| between(&progress, f64::from(done) / f64::from(left_len.max(1)));
+        self.run_rounds(search, None, progress.start..reached(done), &best).await?;
+        for part in self.parts {
+            let SearchKind::Best(search) = &part.join.search else {
+                unreachable!("a part has the join's predicate")
+            };
+            let start = reached(done);
+            done += part.join.left_len;
+            if !part.rows_among(&best.rows()).is_empty() {
+                self.run_rounds(&**search, Some(part), start..reached(done), &best).await?;
             }
         }
         let mut found = meter.time(Stage::Collect, || best.finish())?;
@@ -125,16 +134,49 @@ impl Best<'_> {
         Ok(Neighbors { stats: meter.snapshot(), ..found })
     }
 
-    async fn run(
+    /// Runs the join's own `search`, or that of a `part`.
+    async fn run_rounds(
         &mut self,
-        round: &Round<'_>,
+        search: &dyn BestSearch,
+        part: Option<&Part<'_>>,
         progress: Range<f64>,
         best: &BestRows<'_>,
     ) -> Result<()> {
-        let (meter, mut sink) = (self.executor.meter, best.sink(round.runs));
+        let of_part = part.map(|part| RowsOfPart { whole: best, part, k: search.k() });
+        let so_far = of_part.as_ref().map_or(best as &dyn RowsSoFar, |rows| rows);
+        let (meter, mut reached) = (self.executor.meter, progress.start);
+        for number in 0..if search.k() > 0 { search.round_count() } else { 0 } {
+            let has_gpu = self.executor.gpu().is_some() && part.is_none_or(|part| !part.is_for_cpu);
+            if let Some(mut round) =
+                meter.time(Stage::Plan, || search.round(number, so_far, has_gpu))?
+            {
+                part.inspect(|part| part.place(&mut round.pass));
+                let start = std::mem::replace(&mut reached, between(&progress, round.done));
+                self.run(&round, part, start..reached, best).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn run(
+        &mut self,
+        round: &Round<'_>,
+        part: Option<&Part<'_>>,
+        progress: Range<f64>,
+        best: &BestRows<'_>,
+    ) -> Result<()> {
+        let new_sink = || -> Box<dyn Sink> {
+            match part {
+                None => Box::new(best.sink(round.runs)),
+                Some(part) => {
+                    Box::new(Renumbering { sink: Box::new(best.sink(round.runs)), ids: part.ids })
+                }
+            }
+        };
+        let (meter, mut sink) = (self.executor.meter, new_sink());
         let before = seconds_searching(meter);
         match &round.meanwhile {
-            None => self.executor.run(&round.pass, progress, &mut sink).await?,
+            None => self.executor.run(&round.pass, progress, &mut *sink).await?,
             Some(on_cpu) => {
                 // The CPU's side keeps its own time, since it overlaps the GPU's.
                 let (own_meter, control) =
@@ -142,9 +184,9 @@ impl Best<'_> {
                 let background = Box::pin(async {
                     let mut executor =
                         Executor::new(Placement::Cpu, Delivery::Collected, &own_meter, &control);
-                    executor.run(on_cpu, 0.0..1.0, &mut best.sink(round.runs)).await
+                    executor.run(on_cpu, 0.0..1.0, &mut *new_sink()).await
                 });
-                let foreground = self.executor.run(&round.pass, progress, &mut sink);
+                let foreground = self.executor.run(&round.pass, progress, &mut *sink);
                 runtime::concurrently(foreground, vec![background]).await?;
                 let (own, seconds) = (own_meter.snapshot(), seconds_searching(&own_meter));
                 meter.update(|stats| {

@@ -7,6 +7,7 @@
 
 use std::ops::Range;
 
+use super::parts::{Part, Renumbering};
 use super::shapes::Format;
 use super::sinks::{
     LengthSink, PairSink, Regrouping, RowIds, RowSink, SizeCheck, TotalSink, expand_rows, regroup,
@@ -15,7 +16,7 @@ use crate::base::column;
 use crate::base::error::Result;
 use crate::base::results::{Neighbors, Pairs};
 use crate::base::stats::{Stage, Stats};
-use crate::candidates::{PassRequest, ThresholdSearch};
+use crate::candidates::{PassRequest, SearchKind, ThresholdSearch};
 use crate::exec::sink::{Coverage, Demand, Found, Sink};
 use crate::exec::{Executor, between};
 
@@ -25,6 +26,7 @@ pub const COUNTING: f64 = 0.3;
 pub struct Matches<'m> {
     pub(super) executor: Executor<'m>,
     pub(super) search: &'m dyn ThresholdSearch,
+    pub(super) parts: &'m [Part<'m>],
     pub(super) left_len: u32,
     pub(super) right_len: u32,
     /// Whether finding a match costs so much that it is better to collect the pairs and regroup
@@ -42,7 +44,7 @@ impl Matches<'_> {
         self.find_by(self.search, 0..self.left_len, progress, sink).await
     }
 
-    /// As [`find`](Self::find), for the left `rows` of a `search` on the same items.
+    /// As [`find`](Self::find), for the left `rows` of a `search` on the same items, and of any parts.
     pub(super) async fn find_by(
         &mut self,
         search: &dyn ThresholdSearch,
@@ -51,14 +53,35 @@ impl Matches<'_> {
         sink: &mut dyn Sink,
     ) -> Result<()> {
         let (coverage, has_gpu) = (sink.demand().coverage, self.executor.gpu().is_some());
-        let request = PassRequest { rows, coverage, has_gpu };
-        let passes = self.executor.meter.time(Stage::Index, || search.passes(request))?;
-        let queries: f64 = passes.iter().map(|pass| f64::from(pass.queries.len())).sum();
+        let passes = self.executor.meter.time(Stage::Index, || {
+            let own = search.passes(PassRequest { rows: rows.clone(), coverage, has_gpu })?;
+            let mut passes: Vec<_> = own.into_iter().map(|pass| (pass, None)).collect();
+            for part in self.parts {
+                let (rows, has_gpu) = (part.rows_among(&rows), has_gpu && !part.is_for_cpu);
+                let SearchKind::Threshold(search) = &part.join.search else {
+                    unreachable!("a part has the join's predicate")
+                };
+                for mut pass in search.passes(PassRequest { rows, coverage, has_gpu })? {
+                    part.place(&mut pass);
+                    passes.push((pass, Some(part.ids)));
+                }
+            }
+            Result::Ok(passes)
+        })?;
+        let queries: f64 = passes.iter().map(|(pass, _)| f64::from(pass.queries.len())).sum();
         let (reached, mut done) = (|done: f64| between(&progress, done / queries.max(1.0)), 0.0);
-        for pass in passes {
+        for (pass, ids) in passes {
             let start = reached(done);
             done += f64::from(pass.queries.len());
-            self.executor.run(&pass, start..reached(done), sink).await?;
+            let progress = start..reached(done);
+            match ids {
+                None => self.executor.run(&pass, progress, sink).await?,
+                Some(ids) => {
+                    self.executor
+                        .run(&pass, progress, &mut Renumbering { sink: &mut *sink, ids })
+                        .await?
+                }
+            }
         }
         Ok(())
     }

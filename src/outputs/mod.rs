@@ -7,6 +7,8 @@ mod counting;
 mod histogram;
 mod matches;
 mod matches_on_device;
+mod parts;
+pub mod representatives;
 mod shapes;
 pub mod sinks;
 mod streams;
@@ -21,6 +23,7 @@ use crate::gpu::memory::Buffer;
 use crate::plan;
 use best::Best;
 pub use matches::Matches;
+pub use parts::Part;
 pub use shapes::{DeviceRows, Format, Mailbox};
 use streams::ROW_BATCH_BYTES;
 
@@ -41,7 +44,12 @@ macro_rules! either {
 }
 
 impl<'o> Outputs<'o> {
-    pub fn new(executor: Executor<'o>, join: &'o PlannedJoin<'o>, work: Workload) -> Self {
+    pub fn new(
+        executor: Executor<'o>,
+        join: &'o PlannedJoin<'o>,
+        parts: &'o [Part<'o>],
+        work: Workload,
+    ) -> Self {
         let PlannedJoin { left_len, right_len, .. } = *join;
         match &join.search {
             SearchKind::Threshold(search) => {
@@ -49,12 +57,15 @@ impl<'o> Outputs<'o> {
                 Self::Matches(Matches {
                     executor,
                     search: &**search,
+                    parts,
                     left_len,
                     right_len,
                     collects_once,
                 })
             }
-            SearchKind::Best(search) => Self::Best(Best { executor, search: &**search, left_len }),
+            SearchKind::Best(search) => {
+                Self::Best(Best { executor, search: &**search, parts, left_len })
+            }
         }
     }
 

@@ -36,6 +36,12 @@ impl Plan {
         self.on_gpu
     }
 
+    /// Whether waking threads is much of its time. A worker may take up one such join in the midst of
+    /// another, which a long one would hold up.
+    pub(crate) fn is_short_on_cpu(&self) -> bool {
+        !self.on_gpu && self.choice.price.seconds() < 0.02
+    }
+
     /// The algorithm; never [`Algorithm::Auto`].
     pub fn algorithm(&self) -> Algorithm {
         self.choice.strategy.algorithm

@@ -1,6 +1,7 @@
 //! The planner. A survey samples a join and lists its strategies with their work; `choice` prices them.
 
 mod choice;
+pub mod keys;
 pub mod packed;
 mod profile;
 mod rates;

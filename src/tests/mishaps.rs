@@ -189,7 +189,7 @@ fn pairs(
     };
     let planned = PlannedJoin { search, ..planned };
     let executor = Executor::new(placement, Delivery::Collected, &meter, &control);
-    let mut outputs = Outputs::new(executor, &planned, strategy.work);
+    let mut outputs = Outputs::new(executor, &planned, &[], strategy.work);
     pollster::block_on(outputs.pairs(Format { distances: false, unordered }, HostLimit::new(None)))
 }
 

@@ -16,6 +16,7 @@ mod outputs;
 mod results;
 mod sets;
 #[cfg(unix)]
+mod sheets;
 mod signals;
 mod spaces;
 mod strings;

@@ -55,17 +55,21 @@ struct Weighing<'w> {
 }
 
 impl Shared {
+    pub fn host(&self) -> Host {
+        Host {
+            threads: rayon::current_num_threads(),
+            slowdown: lock(&self.experience).cpu.factor(),
+        }
+    }
+
     pub fn decide(
         &self,
         strategies: &[Strategy],
         overrides: &Overrides,
         control: &Control,
     ) -> Result<Decision> {
-        let (slowdown, credit) = {
-            let experience = lock(&self.experience);
-            (experience.cpu.factor(), experience.credit)
-        };
-        let host = Host { threads: rayon::current_num_threads(), slowdown };
+        let host = self.host();
+        let credit = lock(&self.experience).credit;
         let weighing = Weighing { engine: self, strategies, host, control };
         let Verdict { placement, reason, choice, saving } = match (&self.device, overrides.devices)
         {

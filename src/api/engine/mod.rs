@@ -14,6 +14,7 @@ use crate::gpu::adapters::Request;
 use experience::Experience;
 
 pub use builder::EngineBuilder;
+pub(crate) use decision::Decision;
 pub use device::Device;
 
 /// Runs joins. Clones share the device, its compiled kernels and its budget, so keep one.
@@ -69,6 +70,11 @@ impl std::fmt::Debug for Engine {
 }
 
 impl Shared {
+    /// Whether every join has to run on a GPU.
+    pub fn needs_gpu(&self) -> bool {
+        !matches!(self.device, Device::Auto | Device::Cpu)
+    }
+
     /// The first, on which buffers and frames are.
     pub fn gpu(&self) -> Result<Arc<Gpu>> {
         Ok(self.gpus()?[0].clone())

@@ -6,7 +6,7 @@ use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Overrides;
 use crate::candidates::packed::{LayoutCache, Structures};
-use crate::candidates::{Copies, Outline, Query, Survey};
+use crate::candidates::{Copies, Outline, Pairwise, Query, Survey};
 use crate::data::items::AnyItems;
 use crate::data::vectors::items::Vectors;
 use crate::gpu::Gpu;
@@ -98,6 +98,8 @@ fn query<'a>(
     let outline = Outline {
         is_self_join: left.is_none(),
         is_directed,
+        is_ranked: rule.k.is_some(),
+        may_look_up: false,
         bound: rule.bound(),
         is_packed: false,
         fits_a_grid: false,
@@ -147,6 +149,10 @@ impl Query for Refused {
     }
 
     fn copies(&self, _: &Control) -> Result<Box<dyn Copies + '_>> {
+        Err(self.error.clone())
+    }
+
+    fn pairwise(&self, _: &Control) -> Result<Box<dyn Pairwise + '_>> {
         Err(self.error.clone())
     }
 

@@ -28,7 +28,7 @@ pub struct DeviceNeighbors {
 ///
 /// Each row is sorted by id unless the join is [`unordered`](Join::unordered). In few
 /// dimensions, points in [your buffer](super::points::BufferPoints) normally stay on the device, and only
-/// those of doubtful pairs visit the host. The task never falls back to the CPU. It also fails if the join asks for
+/// those of doubtful pairs visit the host; a join [by keys](Join::by) collects its rows there. The task never falls back to the CPU. It also fails if the join asks for
 /// distances, which only the host defines, or if the ids exceed what the device can bind.
 pub fn neighbors_on_device(join: Join<'_>) -> Task<'_, DeviceNeighbors> {
     start(join, None)
@@ -67,6 +67,13 @@ fn start(join: Join<'_>, previous: Option<DeviceNeighbors>) -> Task<'_, DeviceNe
         let previous = previous.filter(|previous| Arc::ptr_eq(&previous.gpu, &gpu));
         let spare = previous.and_then(|previous| Some(Arc::into_inner(previous.rows)?.ids));
         join.overrides.devices = DeviceNeed::FirstGpu;
+        if join.keys.is_some() {
+            let found =
+                join.collect(|it, format, limit| Box::pin(it.neighbors(format, limit))).await?;
+            meter.update(|stats| *stats = found.stats.clone());
+            let rows = DeviceRows::upload(Allocator::new(&gpu, &meter), &found, spare).await?;
+            return DeviceNeighbors::new(gpu, rows, &meter).await;
+        }
         let rows = join.run(Delivery::OnDevice, meter.clone(), move |outputs| {
             Box::pin(outputs.device_rows(format, spare))
         });

@@ -73,32 +73,37 @@ impl<'a> Join<'a> {
         })
     }
 
-    /// Runs `output` on one item of each kind, with their weights, if there are many copies. The
-    /// result will take `item_bytes` for each item.
-    async fn on_distinct<T>(
-        self,
-        item_bytes: u64,
-        output: impl for<'d> FnOnce(&'d mut Matches, Option<Vec<u32>>) -> Coroutine<'d, Result<T>>,
-    ) -> Result<(T, Option<Distinct>, Stats)> {
+    pub(super) fn check_clustering(&self) -> Result<()> {
         let outline = self.query.outline();
         if !outline.is_self_join || outline.is_directed {
             let message = "clustering needs a self-join with one threshold, and no k";
             return Err(Error::invalid_option(message));
         }
-        let (query, meter) = (self.query.clone(), Meter::default());
-        let copies = query.copies(&self.control)?;
+        Ok(())
+    }
+
+    /// Runs `output` on one item of each kind, with their weights, if there are many copies. The
+    /// result will take `item_bytes` for each item.
+    async fn on_distinct<T: Send>(
+        self,
+        item_bytes: u64,
+        output: impl for<'d> FnOnce(&'d mut Matches, Option<Vec<u32>>) -> Coroutine<'d, Result<T>>
+        + Send,
+    ) -> Result<(T, Option<Distinct>, Stats)> {
+        self.check_clustering()?;
+        let (outline, copies, meter) = (self.query.outline(), self.copies()?, Meter::default());
         HostLimit::new(self.engine.0.host_limit).check(item_bytes * u64::from(copies.len()))?;
         let distinct =
             meter.time(Stage::Plan, || Distinct::of(copies.len(), |id| copies.content(id)))?;
         let (mut join, weights) = match &distinct {
             Some(distinct) => {
-                let query = meter.time(Stage::Plan, || copies.only(&distinct.ids))?;
-                (Join { query: query.into(), ..self }, Some(distinct.weights()?))
+                (meter.time(Stage::Plan, || copies.only(&distinct.ids))?, Some(distinct.weights()?))
             }
-            None => (self, None),
+            None => (self.clone(), None),
         };
         // Only a grid that each query walks can spare the pairs of a crowd.
-        let can_walk = join.overrides.allow(Algorithm::Grid) && outline.fits_a_grid;
+        let can_walk =
+            join.overrides.allow(Algorithm::Grid) && outline.fits_a_grid && join.keys.is_none();
         if can_walk && join.overrides.tuning.rotate != Some(true) {
             join.overrides.tuning.filter.get_or_insert(Filter::PerQuery);
         }

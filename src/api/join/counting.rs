@@ -21,11 +21,10 @@ impl Join<'_> {
         }
         self.control.check()?;
         runtime::check_resources()?;
-        let copies = self.query.copies(&self.control)?;
+        let copies = self.copies()?;
         let masses = meter.time(Stage::Plan, || Masses::of(copies.len(), |id| copies.content(id)));
         let Some(Masses { ids, places, weights }) = masses? else { return Ok(None) };
-        let query = meter.time(Stage::Plan, || copies.only(&ids))?;
-        let join = Join { query: query.into(), ..self.clone() };
+        let join = meter.time(Stage::Plan, || copies.only(&ids))?;
         let counts = join
             .run(Delivery::Collected, meter.clone(), move |outputs| match outputs {
                 Outputs::Matches(matches) => Box::pin(matches.weighted_counts(weights)),

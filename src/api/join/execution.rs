@@ -5,8 +5,10 @@ use super::task::Task;
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine};
 use crate::base::stats::{DeviceLoad, Meter, Stage};
-use crate::exec::{Delivery, Executor};
+use crate::base::tuning::DeviceNeed;
+use crate::exec::{Delivery, Executor, Placement};
 use crate::outputs::Outputs;
+use crate::plan::Plan;
 
 impl<'a> Join<'a> {
     /// A task that does `work` on this join, and cancels the join if nobody wants the result.
@@ -17,42 +19,76 @@ impl<'a> Join<'a> {
         Task::new(&self.engine.clone(), |abandoned| work(self.cancel_on(&abandoned)))
     }
 
+    /// Whether a GPU, an algorithm or a tuning was asked for.
+    pub(super) fn is_forced(&self) -> bool {
+        let overrides = &self.overrides;
+        overrides.forces_anything()
+            || overrides.devices != DeviceNeed::Any
+            || self.engine.0.needs_gpu()
+    }
+
     /// Plans the join, and lets `output` run its passes.
-    pub(crate) async fn run<T>(
+    pub(crate) async fn run<T: Send>(
         self,
         delivery: Delivery,
         meter: Meter,
-        output: impl for<'d> FnOnce(&'d mut Outputs) -> Coroutine<'d, Result<T>>,
+        output: impl for<'d> FnOnce(&'d mut Outputs) -> Coroutine<'d, Result<T>> + Send,
     ) -> Result<T> {
-        let (Self { query, overrides, control, .. }, engine) = (&self, &self.engine.0);
-        control.check()?;
+        self.control.check()?;
         runtime::check_resources()?;
+        let result = match &self.keys {
+            Some(keys) => Box::pin(self.run_by(keys, delivery, &meter, output)).await?,
+            None => self.run_whole(delivery, &meter, output).await?,
+        };
+        // A long comparison gives up when the join is cancelled, which leaves the result wrong.
+        self.control.check()?;
+        self.engine.0.open_gpus().iter().for_each(|gpu| gpu.save_kernels());
+        self.control.report(1.0);
+        Ok(result)
+    }
+
+    async fn run_whole<T: Send>(
+        &self,
+        delivery: Delivery,
+        meter: &Meter,
+        output: impl for<'d> FnOnce(&'d mut Outputs) -> Coroutine<'d, Result<T>> + Send,
+    ) -> Result<T> {
+        let (Self { query, overrides, control, .. }, engine) = (self, &self.engine.0);
         let device = (delivery == Delivery::OnDevice).then(|| engine.gpu()).transpose()?;
         let survey =
             meter.time(Stage::Plan, || query.survey(overrides, device.as_ref(), control))?;
         let decision =
             meter.time(Stage::Plan, || engine.decide(survey.strategies(), overrides, control))?;
-        tracing::debug!(plan = %decision.plan);
-        let (plan, gpus) = (&decision.plan, decision.placement.gpus());
+        self.announce(&decision.plan, &decision.placement, meter);
+        let strategy = &decision.plan.choice.strategy;
+        let search = async {
+            let planned = survey.plan(strategy, control)?;
+            let executor = Executor::new(decision.placement.clone(), delivery, meter, control);
+            output(&mut Outputs::new(executor, &planned, &[], strategy.work)).await
+        };
+        // A callback is promised the thread that drives the join, and a stream has to pause there.
+        let may_move = delivery == Delivery::Collected && control.on_progress.is_none();
+        let result = match may_move && decision.plan.is_short_on_cpu() {
+            true => runtime::among_workers(search).await?,
+            false => search.await?,
+        };
+        control.check()?;
+        engine.learn(&decision, &meter.snapshot());
+        Ok(result)
+    }
+
+    /// Puts the plan into the log and the statistics.
+    pub(super) fn announce(&self, plan: &Plan, placement: &Placement, meter: &Meter) {
+        tracing::debug!(%plan);
         // Any scratch that the survey used is still in the pool.
-        let held = engine.open_gpus().iter().map(|gpu| gpu.allocated_bytes()).max().unwrap_or(0);
+        let held = self.engine.0.open_gpus().iter().map(|gpu| gpu.allocated_bytes()).max();
         meter.update(|stats| {
-            stats.loads = gpus.iter().map(|gpu| DeviceLoad::of(gpu.adapter.name())).collect();
-            stats.peak_device_bytes = held;
+            let gpus = placement.gpus().iter();
+            stats.loads = gpus.map(|gpu| DeviceLoad::of(gpu.adapter.name())).collect();
+            stats.peak_device_bytes = held.unwrap_or(0);
             stats.device = plan.device().into();
             stats.algorithm = plan.algorithm();
             stats.plan = plan.to_string();
         });
-
-        let strategy = &plan.choice.strategy;
-        let planned = survey.plan(strategy, control)?;
-        let executor = Executor::new(decision.placement.clone(), delivery, &meter, control);
-        let result = output(&mut Outputs::new(executor, &planned, strategy.work)).await?;
-        // A long comparison gives up when the join is cancelled, which leaves the result wrong.
-        control.check()?;
-        engine.learn(&decision, &meter.snapshot());
-        engine.open_gpus().iter().for_each(|gpu| gpu.save_kernels());
-        control.report(1.0);
-        Ok(result)
     }
 }

@@ -3,10 +3,14 @@
 mod batches;
 mod calibration;
 mod clustering;
+mod copies;
 mod counting;
 mod execution;
+mod keyed;
+mod lookup;
 mod options;
 mod outputs;
+mod representatives;
 pub mod task;
 
 pub use batches::{BatchStream, Batches};

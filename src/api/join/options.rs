@@ -12,6 +12,7 @@ use crate::candidates::Query;
 use crate::measures::common::typed::{Measure, Predicate};
 use crate::outputs::Format;
 use crate::plan::Plan;
+use crate::plan::keys::JoinKeys;
 
 /// A join that has not started. Set its options, then pick an output.
 ///
@@ -32,6 +33,7 @@ use crate::plan::Plan;
 pub struct Join<'a> {
     pub(crate) engine: Engine,
     pub(super) query: Arc<dyn Query + 'a>,
+    pub(crate) keys: Option<JoinKeys>,
     pub(crate) overrides: Overrides,
     pub(crate) format: Format,
     pub(super) control: Control<'a>,
@@ -61,7 +63,7 @@ impl Engine {
 impl<'a> Join<'a> {
     pub(crate) fn new(engine: &Engine, query: Box<dyn Query + 'a>) -> Self {
         let (overrides, format, control) = Default::default();
-        Self { engine: engine.clone(), query: query.into(), overrides, format, control }
+        Self { engine: engine.clone(), query: query.into(), keys: None, overrides, format, control }
     }
 
     /// Also returns each match's distance, as the measure defines it in f64; or its similarity, if
@@ -129,6 +131,9 @@ impl<'a> Join<'a> {
         let (Self { query, overrides, control, .. }, engine) = (self, &self.engine.0);
         engine.workers.run(|| {
             runtime::check_resources()?;
+            if let Some(keys) = &self.keys {
+                return self.plan_by(keys);
+            }
             let survey = query.survey(overrides, None, control)?;
             Ok(engine.decide(survey.strategies(), overrides, control)?.plan)
         })

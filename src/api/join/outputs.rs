@@ -1,5 +1,7 @@
 //! A join's outputs.
 
+use std::iter::repeat_n;
+
 use super::batches::Batches;
 use super::options::Join;
 use super::task::Task;
@@ -22,7 +24,8 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn count(self) -> Task<'a, Count> {
-        self.task(|join| async move {
+        let of_rows = |rows: Neighbors| Count { total: rows.ids.len() as u64, stats: rows.stats };
+        self.task_or_lookup(0, of_rows, |join| async move {
             let (meter, limit) = (Meter::default(), HostLimit::new(join.engine.0.host_limit));
             match join.counts_among_masses(&meter).await? {
                 Some(Counts { counts, stats }) => {
@@ -75,7 +78,11 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn counts(self) -> Task<'a, Counts> {
-        self.task(|join| async move {
+        let of_rows = |rows: Neighbors| Counts {
+            counts: rows.iter().map(|(_, ids)| ids.len() as u32).collect(),
+            stats: rows.stats,
+        };
+        self.task_or_lookup(0, of_rows, |join| async move {
             let (meter, limit) = (Meter::default(), HostLimit::new(join.engine.0.host_limit));
             match join.counts_among_masses(&meter).await? {
                 Some(counts) => limit.check(4 * counts.counts.len() as u64).map(|()| counts),
@@ -98,7 +105,15 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn pairs(self) -> Task<'a, Pairs> {
-        self.collect(|outputs, format, limit| Box::pin(outputs.pairs(format, limit)))
+        let of_rows = |rows: Neighbors| Pairs {
+            left: rows.iter().flat_map(|(left, ids)| repeat_n(left, ids.len())).collect(),
+            right: rows.ids,
+            distances: rows.distances,
+            stats: rows.stats,
+        };
+        self.task_or_lookup(2, of_rows, |join| {
+            join.collect(|outputs, format, limit| Box::pin(outputs.pairs(format, limit)))
+        })
     }
 
     /// The matches of each left item, each row sorted by id unless [`unordered`](Self::unordered).
@@ -113,7 +128,13 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn neighbors(self) -> Task<'a, Neighbors> {
-        self.collect(|outputs, format, limit| Box::pin(outputs.neighbors(format, limit)))
+        self.task_or_lookup(
+            1,
+            |rows| rows,
+            |join| {
+                join.collect(|outputs, format, limit| Box::pin(outputs.neighbors(format, limit)))
+            },
+        )
     }
 
     /// Streams the pairs in bounded memory: each once, in no set order.
@@ -146,16 +167,14 @@ impl<'a> Join<'a> {
     /// Builds what the right side needs, and compares nothing. An [`Index`](crate::Index) keeps that,
     /// so this readies it for a forced [`algorithm`](Self::algorithm), or for being saved with one.
     pub fn prepare(self) -> Task<'a, ()> {
-        self.collect(|outputs, _, _| Box::pin(outputs.prepare()))
+        self.task(|join| join.collect(|outputs, _, _| Box::pin(outputs.prepare())))
     }
 
-    pub(super) fn collect<T: Send + 'static>(
+    pub(crate) async fn collect<T: Send + 'static>(
         self,
         output: for<'d> fn(&'d mut Outputs, Format, HostLimit) -> Coroutine<'d, Result<T>>,
-    ) -> Task<'a, T> {
+    ) -> Result<T> {
         let (format, limit) = (self.format, HostLimit::new(self.engine.0.host_limit));
-        self.task(|join| {
-            join.run(Delivery::Collected, Meter::default(), move |it| output(it, format, limit))
-        })
+        self.run(Delivery::Collected, Meter::default(), move |it| output(it, format, limit)).await
     }
 }

@@ -37,7 +37,11 @@ pub struct Task<'a, T> {
     workers: Workers,
     coroutine: Coroutine<'a, Result<T>>,
     abandoned: Cancellation,
+    shortcut: Option<Box<Shortcut<'a, T>>>,
 }
+
+/// Gives the result within about a millisecond, or else nothing.
+type Shortcut<'a, T> = dyn FnOnce() -> Option<Result<T>> + Send + 'a;
 
 impl<'a, T: Send> Task<'a, T> {
     /// `start` gets a token that is cancelled if nobody wants the result any more.
@@ -47,7 +51,35 @@ impl<'a, T: Send> Task<'a, T> {
     {
         let abandoned = Cancellation::new();
         let coroutine = Box::pin(start(abandoned.clone()));
-        Self { workers: engine.0.workers.clone(), coroutine, abandoned }
+        Self { workers: engine.0.workers.clone(), coroutine, abandoned, shortcut: None }
+    }
+
+    pub(crate) fn with_shortcut(
+        self,
+        shortcut: impl FnOnce() -> Option<Result<T>> + Send + 'a,
+    ) -> Self {
+        Self { shortcut: Some(Box::new(shortcut)), ..self }
+    }
+
+    /// The outcome, if this thread alone can have it within about a millisecond, as for a few queries of an
+    /// index in few dimensions. Otherwise the task is left to be waited for or awaited. Both try this first.
+    ///
+    /// ```
+    /// use simjoin::{Engine, Euclidean, Vectors};
+    ///
+    /// let index = Engine::new().index(&Vectors::new(&[0.0, 9.0], 1)?, Euclidean.nearest(1)).wait()?;
+    /// let rows = match index.join(&Vectors::new(&[7.0], 1)?).neighbors().if_brief() {
+    ///     Ok(outcome) => outcome?,
+    ///     Err(task) => task.wait()?,
+    /// };
+    /// assert_eq!(rows.row(0), [1]);
+    /// # Ok::<(), simjoin::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The task, if it may take longer.
+    pub fn if_brief(mut self) -> std::result::Result<Result<T>, Self> {
+        self.shortcut.take().and_then(|shortcut| shortcut()).ok_or(self)
     }
 
     /// Does the work now, and blocks until it is done.
@@ -56,7 +88,8 @@ impl<'a, T: Send> Task<'a, T> {
     /// On bad input or options, a result above the host limit, a device fault or cancellation.
     /// There is never a partial result.
     pub fn wait(self) -> Result<T> {
-        self.workers.run(|| runtime::block_on(self.coroutine))
+        self.if_brief()
+            .unwrap_or_else(|task| task.workers.run(|| runtime::block_on(task.coroutine)))
     }
 }
 
@@ -66,9 +99,13 @@ impl<T: Send + 'static> IntoFuture for Task<'static, T> {
 
     fn into_future(self) -> Self::IntoFuture {
         TaskFuture(Box::pin(async move {
-            let _guard = CancelOnDrop(self.abandoned.clone());
+            let task = match self.if_brief() {
+                Ok(outcome) => return outcome,
+                Err(task) => task,
+            };
+            let _guard = CancelOnDrop(task.abandoned.clone());
             let (sender, receiver) = oneshot::channel();
-            runtime::spawn(move || _ = sender.send(runtime::catch(|| self.wait())))?;
+            runtime::spawn(move || _ = sender.send(runtime::catch(|| task.wait())))?;
             runtime::rethrow(receiver.await.expect("the thread always sends"))
         }))
     }

@@ -1,7 +1,6 @@
 //! A neighbour list, and the definition that decides its entries.
 
 use std::array::from_fn;
-use std::mem::MaybeUninit;
 
 use rayon::prelude::*;
 
@@ -94,45 +93,55 @@ impl NeighborList {
             (first..atoms.len().min(first + step))
                 .flat_map(|atom| entries_of(atoms, images, rows, atom, cutoff))
         };
-        let counts: Vec<usize> = shares.clone().map(|first| entries_from(first).count()).collect();
-        let len: usize = counts.iter().sum();
+        // Each row holds its own atom, which is no entry. Nearly always, all of the others are.
+        let room_of = |first: usize| {
+            let end = atoms.len().min(first + step);
+            (rows.offsets[end] - rows.offsets[first]) as usize - (end - first)
+        };
+        let rooms: Vec<usize> = (0..atoms.len()).step_by(step).map(room_of).collect();
+        let len: usize = rooms.iter().sum();
         limit.check(ENTRY_BYTES * len as u64)?;
         let mut parts = NeighborListParts {
-            left: column::with_room(len)?,
-            right: column::with_room(len)?,
-            shifts: column::with_room(len)?,
-            distances: column::with_room(len)?,
+            left: column::zeroed(len)?,
+            right: column::zeroed(len)?,
+            shifts: column::zeroed(len)?,
+            distances: column::zeroed(len)?,
         };
-        fn rooms<'c, T>(all: &'c mut Vec<T>, counts: &[usize]) -> Vec<&'c mut [MaybeUninit<T>]> {
-            column::cut(all.spare_capacity_mut(), counts.iter().copied())
-        }
         let NeighborListParts { left, right, shifts, distances } = &mut parts;
+        let lens = || rooms.iter().copied();
         let all = (
             shares,
-            rooms(left, &counts),
-            rooms(right, &counts),
-            rooms(shifts, &counts),
-            rooms(distances, &counts),
+            column::cut(left, lens()),
+            column::cut(right, lens()),
+            column::cut(shifts, lens()),
+            column::cut(distances, lens()),
         );
-        all.into_par_iter().for_each(|(first, left, right, shifts, distances)| {
-            let written = entries_from(first).fold(0, |at, entry| {
-                left[at].write(entry.left);
-                right[at].write(entry.right);
-                shifts[at].write(entry.shift);
-                distances[at].write(entry.distance);
+        let filled = all.into_par_iter().map(|(first, left, right, shifts, distances)| {
+            entries_from(first).fold(0, |at, entry| {
+                (left[at], right[at]) = (entry.left, entry.right);
+                (shifts[at], distances[at]) = (entry.shift, entry.distance);
                 at + 1
-            });
-            assert_eq!(written, left.len());
+            })
         });
-        // SAFETY: the rooms cover the first `len` elements of each column, and each was filled to its end.
-        unsafe {
-            left.set_len(len);
-            right.set_len(len);
-            shifts.set_len(len);
-            distances.set_len(len);
-        }
+        let filled: Vec<usize> = filled.collect();
+        close_gaps(left, &rooms, &filled);
+        close_gaps(right, &rooms, &filled);
+        close_gaps(shifts, &rooms, &filled);
+        close_gaps(distances, &rooms, &filled);
         Ok(Self { parts, stats: Stats::default() })
     }
+}
+
+/// Keeps the start of each of a column's `rooms`, as far as it was `filled`.
+fn close_gaps<T: Copy>(column: &mut Vec<T>, rooms: &[usize], filled: &[usize]) {
+    let (mut from, mut to) = (0, 0);
+    for (room, &len) in rooms.iter().zip(filled) {
+        if from != to {
+            column.copy_within(from..from + len, to);
+        }
+        (from, to) = (from + room, to + len);
+    }
+    column.truncate(to);
 }
 
 struct Entry {

@@ -156,6 +156,11 @@ fn set_apart(systems: &mut [System], cutoff: f64) -> Result<f64> {
 
 impl Images {
     pub fn of(atoms: &Atoms, cutoff: f64, limit: &HostLimit) -> Result<Self> {
+        if !(0.0..=1e50).contains(&cutoff) {
+            return Err(Error::invalid_option(format!(
+                "the cutoff lies from 0 to 1e50, and {cutoff} does not"
+            )));
+        }
         let (positions, cells) = (atoms.positions(), atoms.cells());
         let cell_of = |atom: usize| &cells[atoms.system_of(atom)];
         let cells_outside = |atom: usize| cell_of(atom).fractions(positions[atom]).map(f64::floor);

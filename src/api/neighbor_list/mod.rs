@@ -5,11 +5,12 @@ mod atoms;
 mod cell;
 mod entries;
 mod images;
+mod scan;
 
 use super::engine::Engine;
 use super::join::Task;
 use crate::base::control::Cancellation;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::host_limit::HostLimit;
 use crate::base::stats::{Meter, Stage};
 use crate::data::vectors::items::Vectors;
@@ -20,6 +21,7 @@ pub use atoms::Atoms;
 pub use cell::Cell;
 pub use entries::{NeighborList, NeighborListParts};
 use images::Images;
+use scan::{MOST_SCANNED_ATOMS, by_scanning};
 
 impl Engine {
     /// An entry for each atom `left` and each image of an atom `right` of its system that lies within
@@ -42,9 +44,12 @@ impl Engine {
     /// of a cell, or if an atom lies more than 2²⁹ cells outside its own.
     pub fn neighbor_list<'a>(&self, atoms: &Atoms<'a>, cutoff: f64) -> Task<'a, NeighborList> {
         let (engine, atoms) = (self.clone(), atoms.clone());
-        Task::new(self, |abandoned| async move {
+        let few = (atoms.len() <= MOST_SCANNED_ATOMS && !self.0.needs_gpu()).then(|| atoms.clone());
+        let host_limit = self.0.host_limit;
+        let task = Task::new(self, |abandoned| async move {
             engine.list_neighbors(&atoms, cutoff, &abandoned).await
-        })
+        });
+        task.with_shortcut(move || by_scanning(&few?, cutoff, host_limit).map(Ok))
     }
 
     async fn list_neighbors(
@@ -53,11 +58,6 @@ impl Engine {
         cutoff: f64,
         abandoned: &Cancellation,
     ) -> Result<NeighborList> {
-        if !(0.0..=1e50).contains(&cutoff) {
-            return Err(Error::invalid_option(format!(
-                "the cutoff lies from 0 to 1e50, and {cutoff} does not"
-            )));
-        }
         let (meter, limit) = (Meter::default(), || HostLimit::new(self.0.host_limit));
         let images = meter.time(Stage::Index, || Images::of(atoms, cutoff, &limit()))?;
         let left = Vectors::new(images.atoms.as_flattened(), 3)?;

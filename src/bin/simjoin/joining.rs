@@ -4,14 +4,16 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Instant;
 
-use simjoin::{AnyMeasure, Join, Pairs, Predicate};
+use simjoin::{AnyMeasure, Groups, Join, Pairs, Predicate, Task};
 
 use crate::arguments::{Delivery, Output, Run};
 use crate::failure::Outcome;
 use crate::input::Rows;
+use crate::input::kept::TypedCells;
 use crate::operands::Operands;
 use crate::output::{Column, Destination, TableWriter};
 use crate::report::{Summary, progress_bar};
+use crate::sheet::{self, Layout, Sheet};
 
 #[derive(Clone, Copy)]
 pub enum Wanted<'w> {
@@ -54,12 +56,14 @@ impl Request<'_> {
             Wanted::Pairs(Output { save_index: Some(path), .. }) => {
                 operands.save(path, predicate.clone(), self.run)
             }
-            _ => self.write(operands.rows(), &|| operands.join(&engine, predicate.clone())),
+            _ => self.write(operands.rows(), predicate.radii().is_some(), &|| {
+                operands.join(&engine, predicate.clone())
+            }),
         };
         outcome.map_err(|failure| operands.explain(failure, predicate))
     }
 
-    fn write(&self, rows: [&Rows; 2], start: Start) -> Outcome {
+    fn write(&self, rows: [&Rows; 2], has_own_radii: bool, start: Start) -> Outcome {
         let streams = matches!(self.wanted, Wanted::Pairs(output) if output.streams())
             && self.run.repeat.is_none();
         let rows_reach_terminal =
@@ -82,10 +86,25 @@ impl Request<'_> {
                 return destination.finish();
             }
             Wanted::Clusters(min_points) => self.write_clusters(rows[0], min_points, start)?,
-            Wanted::Pairs(output) if output.groups => self.write_groups(rows[0], start)?,
+            Wanted::Pairs(output) if output.groups => {
+                self.write_groups(rows[0], "group", Join::groups, start)?
+            }
+            Wanted::Pairs(output) if output.representatives => {
+                self.write_groups(rows[0], "representative", Join::representatives, start)?
+            }
             Wanted::Pairs(output) if output.count => self.write_count(start)?,
             Wanted::Pairs(output) if !output.count_at.is_empty() => {
                 self.write_totals(&output.count_at, start)?
+            }
+            Wanted::Pairs(output)
+                if output.unmatched || rows.iter().any(|it| !it.kept.is_empty()) =>
+            {
+                let layout = Layout {
+                    values: output.distances.then_some(self.values_name()),
+                    with_unmatched: output.unmatched,
+                    is_mutual: std::ptr::eq(rows[0], rows[1]) && self.k.is_none() && !has_own_radii,
+                };
+                self.write_sheet(rows, layout, streams, start)?
             }
             Wanted::Pairs(output) => self.write_pairs(rows, (output, streams), start)?,
         };
@@ -95,6 +114,10 @@ impl Request<'_> {
 
     fn out(&self) -> Option<&Path> {
         self.delivery.out.as_deref()
+    }
+
+    fn values_name(&self) -> &'static str {
+        if self.is_similarity { "similarity" } else { "distance" }
     }
 
     fn write_count(&self, start: Start) -> Outcome<Summary> {
@@ -109,7 +132,7 @@ impl Request<'_> {
         fn columns<'c>(thresholds: &'c [f64], totals: &'c [u64]) -> [Column<'c>; 2] {
             [Column::Floats(thresholds), Column::Integers(Box::new(|at| totals[at] as i64))]
         }
-        let name = if self.is_similarity { "similarity" } else { "distance" };
+        let name = self.values_name();
         let mut writer = TableWriter::new(self.delivery, &[name, "pairs"], &columns(&[], &[]))?;
         let (totals, seconds) =
             timed(self.run.repeat, || Ok(start()?.count_at(thresholds).wait()?))?;
@@ -119,30 +142,59 @@ impl Request<'_> {
         Ok(Summary { results, seconds, stats: totals.stats().clone() })
     }
 
-    fn write_groups(&self, rows: &Rows, start: Start) -> Outcome<Summary> {
-        fn columns<'c>(rows: &'c Rows, lowest: &'c [u32]) -> [Column<'c>; 2] {
-            [Column::naming(rows, |at| at as u32), Column::naming(rows, |at| lowest[at])]
+    fn write_groups(
+        &self,
+        rows: &Rows,
+        name: &str,
+        output: fn(Join<'static>) -> Task<'static, Groups>,
+        start: Start,
+    ) -> Outcome<Summary> {
+        fn columns<'c>(rows: &'c Rows, labels: &'c [u32]) -> Vec<Column<'c>> {
+            label_columns(rows, Column::naming(rows, |at| labels[at]))
         }
-        let mut writer = TableWriter::new(self.delivery, &["row", "group"], &columns(rows, &[]))?;
-        let (groups, seconds) = timed(self.run.repeat, || Ok(start()?.groups().wait()?))?;
-        let lowest = by_row(rows, |row| row, groups.labels().iter().map(|&id| rows.of_item(id)));
-        writer.write(&columns(rows, &lowest), rows.len)?;
+        let mut writer =
+            TableWriter::new(self.delivery, &label_names(rows, name), &columns(rows, &[]))?;
+        let (groups, seconds) = timed(self.run.repeat, || Ok(output(start()?).wait()?))?;
+        let labels = by_row(rows, |row| row, groups.labels().iter().map(|&id| rows.of_item(id)));
+        writer.write(&columns(rows, &labels), rows.len)?;
         writer.finish()?;
         let results = (groups.count() + rows.len - groups.labels().len()) as u64;
         Ok(Summary { results, seconds, stats: groups.stats().clone() })
     }
 
     fn write_clusters(&self, rows: &Rows, min_points: usize, start: Start) -> Outcome<Summary> {
-        fn columns<'c>(rows: &'c Rows, labels: &'c [i64]) -> [Column<'c>; 2] {
-            [Column::naming(rows, |at| at as u32), Column::Integers(Box::new(|at| labels[at]))]
+        fn columns<'c>(rows: &'c Rows, labels: &'c [i64]) -> Vec<Column<'c>> {
+            label_columns(rows, Column::Integers(Box::new(|at| labels[at])))
         }
-        let mut writer = TableWriter::new(self.delivery, &["row", "cluster"], &columns(rows, &[]))?;
+        let mut writer =
+            TableWriter::new(self.delivery, &label_names(rows, "cluster"), &columns(rows, &[]))?;
         let (clusters, seconds) =
             timed(self.run.repeat, || Ok(start()?.dbscan(min_points).wait()?))?;
         let labels = by_row(rows, |_| simjoin::Clusters::NOISE, clusters.labels().iter().copied());
         writer.write(&columns(rows, &labels), rows.len)?;
         writer.finish()?;
         Ok(Summary { results: clusters.count() as u64, seconds, stats: clusters.stats().clone() })
+    }
+
+    fn write_sheet(
+        &self,
+        rows: [&Rows; 2],
+        layout: Layout,
+        streams: bool,
+        start: Start,
+    ) -> Outcome<Summary> {
+        let start =
+            || start().map(|join| if layout.values.is_some() { join.distances() } else { join });
+        let mut sheet = Sheet::new(self.delivery, rows, layout)?;
+        let summary = if streams {
+            stream(start()?, |pairs| sheet.write_some(pairs))?
+        } else {
+            let (pairs, seconds) = timed(self.run.repeat, || Ok(start()?.pairs().wait()?))?;
+            sheet.write_all(&pairs)?;
+            Summary { results: pairs.len() as u64, seconds, stats: pairs.stats().clone() }
+        };
+        sheet.finish()?;
+        Ok(summary)
     }
 
     fn write_pairs(
@@ -155,7 +207,7 @@ impl Request<'_> {
             let join = if output.distances { start()?.distances() } else { start()? };
             Ok(if output.unordered { join.unordered() } else { join })
         };
-        let names = ["left", "right", if self.is_similarity { "similarity" } else { "distance" }];
+        let names = ["left", "right", self.values_name()];
         let types = pair_columns(rows, |_| 0, &[], output.distances.then_some(&[]));
         let mut writer = TableWriter::new(self.delivery, &names[..types.len()], &types)?;
         let mut write = |pairs: &Pairs| {
@@ -187,6 +239,18 @@ impl Request<'_> {
         writer.finish()?;
         Ok(summary)
     }
+}
+
+fn label_names(rows: &Rows, label: &str) -> Vec<String> {
+    let mut names = vec!["row".into(), label.into()];
+    sheet::add_kept_names(&mut names, rows, "_left");
+    names
+}
+
+/// Each row with its label, and with its kept cells.
+fn label_columns<'c>(rows: &'c Rows, labels: Column<'c>) -> Vec<Column<'c>> {
+    let kept = rows.kept.iter().map(|kept| Column::Typed(TypedCells::new(kept.cells.clone())));
+    [Column::naming(rows, |at| at as u32), labels].into_iter().chain(kept).collect()
 }
 
 fn pair_columns<'c>(

@@ -4,12 +4,14 @@ mod arguments;
 mod failure;
 mod input;
 mod joining;
+mod keys;
 mod memory;
 mod operands;
 mod output;
 mod report;
 mod saved;
 mod sets;
+mod sheet;
 mod strings;
 mod vectors;
 

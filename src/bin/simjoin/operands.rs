@@ -8,6 +8,7 @@ use crate::arguments::{Run, TextForm};
 use crate::failure::{Failure, Outcome};
 use crate::input::source::{Format, Source, is_standard_input};
 use crate::input::{Input, Items, Rows, Selection};
+use crate::keys::SideKeys;
 use crate::output::Destination;
 use crate::saved::{self, Saved};
 
@@ -32,12 +33,17 @@ pub struct Operands {
     query_index: Option<Index<AnyMeasure>>,
     index: Option<Index<AnyMeasure>>,
     form: TextForm,
+    keys: Option<SideKeys>,
 }
 
 impl Operands {
     pub fn read(files: Files, run: &Run, read: &mut Read) -> Outcome<Self> {
         if is_standard_input(files.left) && files.right.is_some_and(is_standard_input) {
             return Err(Failure::Usage("only one side can come from standard input".into()));
+        }
+        let [key_count, right_key_count] = files.selections.map(|it| it.key_columns.len());
+        if key_count != right_key_count {
+            return Err(Failure::Usage("--by and --right-by need equally many columns".into()));
         }
         let (left, right) = (Source::open(files.left)?, files.right.map(Source::open).transpose()?);
         let [of_left, of_right] = files.selections;
@@ -70,12 +76,23 @@ impl Operands {
         let ((queries, saved_queries), (searched, saved)) = (queries.unzip(), searched);
         let form = saved.as_ref().map_or(files.form, |saved| saved.form);
         let [query_index, index] = [saved_queries.flatten(), saved].map(|it| Some(it?.index));
-        let mut operands = Self { queries, searched, query_index, index, form };
+        let mut operands = Self { queries, searched, query_index, index, form, keys: None };
         // Bad input is reported before the slow opening of a GPU.
         let (queries, searched) = operands.items()?;
         let inputs =
             operands.queries.iter_mut().zip(queries).chain([(&mut operands.searched, searched)]);
         inputs.for_each(|(input, items)| input.rows.len = input.rows.len.max(items.len()));
+        if let Some(name) = of_left.unknown_kept(operands.rows()) {
+            let problem = match of_left.keeps_all() {
+                true => "no input has columns for --keep".into(),
+                false => format!("no input has a column called `{name}` for --keep"),
+            };
+            return Err(Failure::Error(problem));
+        }
+        let of_queries = operands.queries.as_ref().map(|queries| &queries.rows);
+        operands.keys = (key_count > 0)
+            .then(|| SideKeys::new(of_queries, &operands.searched.rows))
+            .transpose()?;
         operands.queries.iter().chain([&operands.searched]).for_each(|it| it.rows.print_warnings());
         Ok(operands)
     }
@@ -106,12 +123,13 @@ impl Operands {
         engine: &Engine,
         predicate: Predicate<AnyMeasure>,
     ) -> Outcome<Join<'static>> {
-        Ok(match (self.items()?, &self.index) {
+        let join = match (self.items()?, &self.index) {
             ((Some(queries), _), Some(index)) => index.with_predicate(predicate).join(&queries),
             ((None, _), Some(index)) => index.with_predicate(predicate).self_join(),
             ((Some(queries), searched), None) => engine.join(&queries, &searched, predicate),
             ((None, searched), None) => engine.self_join(&searched, predicate),
-        })
+        };
+        Ok(self.keys.iter().fold(join, |join, keys| keys.divide(join)))
     }
 
     pub fn save(&self, path: &Path, predicate: Predicate<AnyMeasure>, run: &Run) -> Outcome {

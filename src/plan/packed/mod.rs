@@ -3,6 +3,7 @@
 mod edits;
 mod jaro;
 mod overlaps;
+mod pairwise;
 mod prices;
 mod query;
 mod sample;

@@ -101,8 +101,7 @@ pub fn sparse_steps(survivors: f64, usual_size: f64, tightens: bool) -> f64 {
 
 /// Skipping more would leave fewer postings to read, but let far more candidates through.
 pub fn pruning() -> Pruning {
-    let skipped_share = std::env::var("SKIP").ok().and_then(|it| it.parse().ok()).unwrap_or(0.5);
-    Pruning { skipped_share, comparisons_a_sweep: 20.0 }
+    Pruning { skipped_share: 0.4, comparisons_a_sweep: 20.0 }
 }
 
 /// Whether a `scan` costs enough to repay listing the probes for so many pairs of lengths.

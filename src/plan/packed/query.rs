@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use super::pairwise::PackedPairs;
 use super::survey::PackedSurvey;
 use super::{edits, jaro, overlaps, sparse};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::{Filter, Overrides};
 use crate::candidates::packed::LayoutCache;
-use crate::candidates::sized_space::SizedSpace;
-use crate::candidates::{Copies, Outline, Query, Survey};
+use crate::candidates::sized_space::{EditSpace, JaroSpace, OverlapSpace, SizedSpace, SparseSpace};
+use crate::candidates::{Copies, Outline, Pairwise, Query, Survey};
 use crate::data::items::AnyItems;
 use crate::data::rows::PackedRows;
 use crate::gpu::Gpu;
@@ -43,6 +44,8 @@ impl Query for PackedQuery<'_> {
         Outline {
             is_self_join,
             is_directed,
+            is_ranked: is_directed,
+            may_look_up: false,
             bound: self.rule.bound(),
             is_packed: true,
             fits_a_grid: false,
@@ -63,40 +66,78 @@ impl Query for PackedQuery<'_> {
         if overrides.tuning.filter.is_some_and(|filter| filter != Filter::PerQuery) {
             return Err(Error::new(ErrorKind::InvalidOption, "the tile filters are for vectors"));
         }
-        let (IndexedItems { derived, layouts }, rule) =
-            (self.index.clone().unwrap_or_default(), &self.rule);
-        let inputs = JoinInputs {
-            left: self.left.as_ref().map(|left| left.like(&self.right)).transpose()?,
-            right: self.right.clone(),
-            of_right: derived,
-            is_indexed: self.index.is_some(),
-            control: Control { on_progress: None, tokens: control.tokens.clone() },
-        };
-        let (mut survey, is_self_join) = (PackedSurvey::new(layouts), self.left.is_none());
-        match &rule.definition.comparison {
-            Comparison::Edits(measure) => {
-                let limit = EditLimit::of(rule.threshold)?;
-                let space = SizedSpace::new(measure.comparer(&inputs)?, limit, is_self_join);
-                edits::add_ways(&mut survey, &space, rule, overrides, &inputs.control)?;
+        let (inputs, rule) = (self.inputs(control)?, &self.rule);
+        let layouts = self.index.as_ref().map(|index| index.layouts.clone());
+        let mut survey = PackedSurvey::new(layouts.unwrap_or_default());
+        match self.space(&inputs)? {
+            AnySpace::Edits(space) => {
+                edits::add_ways(&mut survey, &space, rule, overrides, &inputs.control)?
             }
-            Comparison::Overlap(measure) => {
-                let limit = measure.formula.limit(rule.threshold)?;
-                let space = SizedSpace::new(measure.comparer(&inputs)?, limit, is_self_join);
-                overlaps::add_ways(&mut survey, &space, rule, overrides)?;
-            }
-            Comparison::Jaro => {
-                let limit = JaroLimit::of(rule.threshold)?;
-                let space = SizedSpace::new(JaroComparer::new(&inputs)?, limit, is_self_join);
-                jaro::add_ways(&mut survey, &space, rule, overrides)?;
-            }
-            Comparison::Sparse => {
-                let limit = CosineLimit::of(rule.threshold)?;
-                let space = SizedSpace::new(SparseComparer::new(&inputs)?, limit, is_self_join);
-                sparse::add_ways(&mut survey, &space, rule, overrides)?;
-            }
-            Comparison::Geometry(_) => unreachable!("vectors have a query of their own"),
+            AnySpace::Overlap(space) => overlaps::add_ways(&mut survey, &space, rule, overrides)?,
+            AnySpace::Jaro(space) => jaro::add_ways(&mut survey, &space, rule, overrides)?,
+            AnySpace::Sparse(space) => sparse::add_ways(&mut survey, &space, rule, overrides)?,
         }
         Ok(Box::new(survey))
+    }
+
+    fn pairwise(&self, control: &Control) -> Result<Box<dyn Pairwise + '_>> {
+        let (inputs, rule) = (self.inputs(control)?, &self.rule);
+        Ok(match self.space(&inputs)? {
+            AnySpace::Edits(space) => Box::new(PackedPairs { space, inputs, rule, query_of }),
+            AnySpace::Overlap(space) => Box::new(PackedPairs { space, inputs, rule, query_of }),
+            AnySpace::Jaro(space) => Box::new(PackedPairs { space, inputs, rule, query_of }),
+            AnySpace::Sparse(space) => Box::new(PackedPairs { space, inputs, rule, query_of }),
+        })
+    }
+}
+
+fn query_of(
+    left: Option<AnyItems<'static>>,
+    right: AnyItems<'static>,
+    rule: Rule,
+) -> Box<dyn Query> {
+    Box::new(PackedQuery { left, right, rule, index: None })
+}
+
+enum AnySpace<'s> {
+    Edits(EditSpace<'s>),
+    Overlap(OverlapSpace<'s>),
+    Jaro(JaroSpace<'s>),
+    Sparse(SparseSpace),
+}
+
+impl PackedQuery<'_> {
+    fn inputs(&self, control: &Control) -> Result<JoinInputs<'_>> {
+        Ok(JoinInputs {
+            left: self.left.as_ref().map(|left| left.like(&self.right)).transpose()?,
+            right: self.right.clone(),
+            of_right: self.index.as_ref().map(|index| index.derived.clone()).unwrap_or_default(),
+            is_indexed: self.index.is_some(),
+            control: control.without_progress(),
+        })
+    }
+
+    fn space<'s>(&self, inputs: &JoinInputs<'s>) -> Result<AnySpace<'s>> {
+        let (threshold, is_self_join) = (self.rule.threshold, self.left.is_none());
+        Ok(match &self.rule.definition.comparison {
+            Comparison::Edits(measure) => {
+                let limit = EditLimit::of(threshold)?;
+                AnySpace::Edits(SizedSpace::new(measure.comparer(inputs)?, limit, is_self_join))
+            }
+            Comparison::Overlap(measure) => {
+                let limit = measure.formula.limit(threshold)?;
+                AnySpace::Overlap(SizedSpace::new(measure.comparer(inputs)?, limit, is_self_join))
+            }
+            Comparison::Jaro => {
+                let limit = JaroLimit::of(threshold)?;
+                AnySpace::Jaro(SizedSpace::new(JaroComparer::new(inputs)?, limit, is_self_join))
+            }
+            Comparison::Sparse => {
+                let limit = CosineLimit::of(threshold)?;
+                AnySpace::Sparse(SizedSpace::new(SparseComparer::new(inputs)?, limit, is_self_join))
+            }
+            Comparison::Geometry(_) => unreachable!("vectors have a query of their own"),
+        })
     }
 }
 
@@ -119,6 +160,6 @@ impl Copies for PackedCopies<'_> {
     fn only(&self, ids: &[u32]) -> Result<Box<dyn Query + '_>> {
         let (right, rule) =
             (self.query.right.only(ids)?, Rule { k: None, ..self.query.rule.clone() });
-        Ok(Box::new(PackedQuery { left: None, right, rule, index: None }))
+        Ok(query_of(None, right, rule))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::lookup::LookupCache;
 use crate::base::error::Result;
 use crate::base::runtime::lock;
 use crate::candidates::Workload;
@@ -28,6 +29,7 @@ pub struct IndexCache {
     transformed: Mutex<Option<Vectors<'static>>>,
     /// That of the last join by a metric algorithm.
     pub packed: Mutex<Option<Arc<MetricCache>>>,
+    pub lookups: LookupCache,
 }
 
 /// A layout that a join has chosen, and what its survey found.

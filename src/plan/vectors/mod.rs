@@ -3,8 +3,10 @@
 mod estimate;
 pub mod index;
 mod inputs;
+mod lookup;
 mod metric_survey;
 mod nearest_survey;
+mod pairwise;
 mod product_survey;
 pub mod query;
 mod radius_survey;

@@ -4,15 +4,19 @@ use std::sync::Arc;
 
 use super::index::VectorIndex;
 use super::inputs::Inputs;
+use super::lookup::Lookup;
 use super::nearest_survey::NearestSurvey;
+use super::pairwise::{QueryOf, VectorPairs};
 use super::radius_survey::RadiusSurvey;
 use super::{metric_survey, product_survey};
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Overrides;
+use crate::candidates::ranking::Ranked;
 use crate::candidates::vectors::grid::MOST_INDEXED_AXES;
-use crate::candidates::{Copies, Outline, Query, Survey};
+use crate::candidates::{Copies, Effort, Outline, Pairwise, Query, Survey};
 use crate::data::vectors::items::Vectors;
+use crate::data::vectors::transform::Transform;
 use crate::gpu::Gpu;
 use crate::measures::common::condition::{Condition, Repeats};
 use crate::measures::common::criterion::Criterion;
@@ -51,6 +55,21 @@ impl<'a> VectorQuery<'a> {
         matches!(self.condition.criterion, Criterion::Product(..))
     }
 
+    fn transform(&self) -> Transform {
+        self.condition.transform(if self.k.is_some() {
+            Repeats::Merged
+        } else {
+            Repeats::Forbidden
+        })
+    }
+
+    /// The right side, to which any index has applied `transform` already.
+    fn right_under(&self, transform: &Transform) -> Result<Vectors<'a>> {
+        self.index
+            .as_ref()
+            .map_or_else(|| Ok(self.right.clone()), |index| index.vectors_under(transform))
+    }
+
     fn check(&self) -> Result<()> {
         if self.k == Some(0) {
             return Err(Error::new(ErrorKind::InvalidOption, "k must be 1 or more, not 0"));
@@ -66,12 +85,14 @@ impl<'a> VectorQuery<'a> {
     }
 }
 
-impl Query for VectorQuery<'_> {
+impl<'a> Query for VectorQuery<'a> {
     fn outline(&self) -> Outline {
         let is_directed = self.k.is_some() || self.condition.own_radii.is_some();
         Outline {
             is_self_join: self.left.is_none(),
             is_directed,
+            is_ranked: self.k.is_some(),
+            may_look_up: self.left.is_some() && self.index.is_some(),
             bound: self.condition.bound(),
             is_packed: false,
             fits_a_grid: self.right.dimensions() <= MOST_INDEXED_AXES && !self.is_product(),
@@ -100,15 +121,8 @@ impl Query for VectorQuery<'_> {
                 control,
             );
         }
-        let transform = self.condition.transform(if self.k.is_some() {
-            Repeats::Merged
-        } else {
-            Repeats::Forbidden
-        });
-        let right = match &self.index {
-            Some(index) => index.vectors_under(&transform)?,
-            None => self.right.clone(),
-        };
+        let transform = self.transform();
+        let right = self.right_under(&transform)?;
         // A product lifts its queries otherwise than its items, even in a self-join.
         let queries = left.or(is_product.then_some(&self.right));
         let inputs =
@@ -120,6 +134,27 @@ impl Query for VectorQuery<'_> {
             Some(k) => Box::new(NearestSurvey::new(inputs, k, overrides, control)?),
             None => Box::new(RadiusSurvey::new(inputs, None, overrides, control)?),
         })
+    }
+
+    fn pairwise(&self, control: &Control) -> Result<Box<dyn Pairwise + '_>> {
+        self.check()?;
+        // The definition of a product reads nothing of the lifted rows.
+        let transform = if self.is_product() { Transform::Plain } else { self.transform() };
+        let read = |side: &Vectors<'a>| side.on_host(control)?.transformed_by(&transform);
+        let (left, right) =
+            (self.left.as_ref().map(read).transpose()?, read(&self.right_under(&transform)?)?);
+        let query_of: QueryOf = |left, right, condition, k| {
+            Box::new(VectorQuery { left, right, condition, k, index: None })
+        };
+        Ok(Box::new(VectorPairs { left, right, condition: &self.condition, k: self.k, query_of }))
+    }
+
+    fn look_up(&self, effort: Effort, control: &Control) -> Result<Option<Vec<Vec<Ranked>>>> {
+        let (Some(queries), Some(index)) = (&self.left, &self.index) else { return Ok(None) };
+        self.check()?;
+        let (indexed, cache) = (&index.vectors, &index.kept.lookups);
+        Lookup { queries, indexed, cache, condition: &self.condition, k: self.k }
+            .rows(effort, control)
     }
 
     fn copies(&self, control: &Control) -> Result<Box<dyn Copies + '_>> {

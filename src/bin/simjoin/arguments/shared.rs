@@ -66,6 +66,15 @@ pub struct Tables {
     /// As --id-column, for RIGHT where it differs
     #[arg(long, value_name = "A", requires = "right")]
     pub right_id_column: Option<String>,
+    /// Let only rows match that are equal in these columns; an empty cell matches nothing
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub by: Vec<String>,
+    /// As --by, for RIGHT where it differs
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires_all = ["right", "by"])]
+    pub right_by: Vec<String>,
+    /// Add these columns to the result, from each side that has them; or all columns
+    #[arg(long, value_name = "A,B|all", value_delimiter = ',')]
+    pub keep: Vec<String>,
     /// Whether a row names the columns [default: yes if one above the numbers holds none]
     #[arg(long)]
     pub header: Option<Header>,
@@ -116,20 +125,26 @@ impl TextForm {
 #[derive(Args)]
 pub struct Output {
     /// Print only the number of pairs
-    #[arg(long, group = "summary")]
+    #[arg(long, group = "summary", conflicts_with = "keep")]
     pub count: bool,
     /// Print the number of pairs within each of these distances, or at least at each similarity
-    #[arg(long, group = "summary", value_name = "R,R,..", value_delimiter = ',', value_parser = ratio, allow_hyphen_values = true)]
+    #[arg(long, group = "summary", value_name = "R,R,..", value_delimiter = ',', value_parser = ratio, allow_hyphen_values = true, conflicts_with = "keep")]
     pub count_at: Vec<f64>,
     /// Print each row with the lowest row that a chain of matches links it to
     #[arg(long, group = "summary")]
     pub groups: bool,
+    /// Print each row with its representative: the first kept row that it matches, or itself if it is kept
+    #[arg(long, group = "summary")]
+    pub representatives: bool,
     /// Save an index of LEFT, to give in place of a later RIGHT or LEFT, and print nothing
-    #[arg(long, group = "summary", value_name = "FILE", conflicts_with_all = ["right", "out", "out_format", "stats"])]
+    #[arg(long, group = "summary", value_name = "FILE", conflicts_with_all = ["right", "out", "out_format", "stats", "keep"])]
     pub save_index: Option<PathBuf>,
     /// Add each pair's distance, or its similarity
     #[arg(long, conflicts_with = "summary")]
     pub distances: bool,
+    /// Add a row for each row of LEFT that has no match
+    #[arg(long, conflicts_with = "summary")]
+    pub unmatched: bool,
     /// Stream pairs in any order, in bounded memory
     #[arg(long)]
     pub unordered: bool,
@@ -137,14 +152,19 @@ pub struct Output {
 
 impl Output {
     pub fn streams(&self) -> bool {
-        self.unordered && !self.count && !self.groups && self.count_at.is_empty()
+        self.unordered
+            && !self.count
+            && !self.groups
+            && !self.representatives
+            && self.count_at.is_empty()
     }
 
     pub fn check(&self, has_right: bool, is_directed: bool) -> Outcome {
-        if self.groups && (has_right || is_directed) {
-            return Err(Failure::Usage(
-                "--groups takes one input and one threshold, with no RIGHT and no -k".into(),
-            ));
+        if (self.groups || self.representatives) && (has_right || is_directed) {
+            let flag = if self.groups { "--groups" } else { "--representatives" };
+            return Err(Failure::Usage(format!(
+                "{flag} takes one input and one threshold, with no RIGHT and no -k"
+            )));
         }
         if self.save_index.as_deref() == Some(Path::new("-")) {
             return Err(Failure::Usage("--save-index needs a file's name, not -".into()));

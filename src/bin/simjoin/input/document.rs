@@ -20,7 +20,11 @@ pub enum Document<'s> {
         text: String,
         selection: Selection<'s>,
     },
-    Lines(String),
+    Lines {
+        text: String,
+        /// Whether `--keep all` asks for the lines themselves.
+        keeps_text: bool,
+    },
 }
 
 impl<'s> Document<'s> {
@@ -65,7 +69,7 @@ impl<'s> Document<'s> {
         } else if is_table {
             Self::Delimited { text, selection }
         } else {
-            Self::Lines(text)
+            Self::Lines { text, keeps_text: selection.keeps_all() }
         })
     }
 

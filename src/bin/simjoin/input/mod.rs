@@ -11,6 +11,7 @@ mod doubts;
 #[cfg(test)]
 mod fuzz;
 mod hashes;
+pub mod kept;
 mod lines;
 mod missing;
 mod npy;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::kept::Kept;
 use super::lines::LineMap;
 use super::{Problem, excerpt};
 use crate::failure::Failure;
@@ -24,6 +25,9 @@ pub struct Rows {
     /// The row of each item, if some rows are blank and so hold none.
     pub of_items: Option<Vec<u32>>,
     pub names: Option<Names>,
+    /// Under `--by`, the key of each row, which is empty where it is missing.
+    pub keys: Option<Vec<String>>,
+    pub kept: Vec<Kept>,
     pub lines: LineMap,
     /// They are printed once both sides are read, so that an input that is refused gives one line.
     pub warnings: Vec<String>,
@@ -103,7 +107,9 @@ impl Rows {
             Names::Texts(texts) => json!({ "texts": texts }),
             Names::Integers(integers) => json!({ "integers": integers }),
         });
-        json!({ "len": self.len, "of_items": self.of_items, "names": names })
+        let mut notes = json!({ "len": self.len, "of_items": self.of_items, "names": names });
+        self.keys.iter().for_each(|keys| notes["keys"] = json!(keys));
+        notes
     }
 
     /// For an index of so many `items`. `None` if `json` does not fit them.
@@ -114,6 +120,8 @@ impl Rows {
         }
         rows.len = u32::try_from(json["len"].as_u64()?).ok()? as usize;
         rows.of_items = serde_json::from_value(json["of_items"].clone()).ok()?;
+        rows.keys = serde_json::from_value(json["keys"].clone()).ok()?;
+        let keys_fit = rows.keys.as_ref().is_none_or(|keys| keys.len() == rows.len);
         let names = |kind: &str| json["names"].get(kind).cloned();
         rows.names = match (names("texts"), names("integers")) {
             (Some(texts), _) => Some(Names::Texts(serde_json::from_value(texts).ok()?)),
@@ -127,7 +135,7 @@ impl Rows {
         let items_fit = rows.of_items.as_ref().map_or(rows.len == items, |of_items| {
             of_items.len() == items && of_items.iter().all(|&row| (row as usize) < rows.len)
         });
-        (names_fit && items_fit).then_some(rows)
+        (names_fit && keys_fit && items_fit).then_some(rows)
     }
 }
 

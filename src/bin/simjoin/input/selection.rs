@@ -5,6 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Problem;
 use super::missing::Missing;
+use super::rows::Rows;
 use crate::arguments::{Decimal, Delimiter, Header, Tables};
 
 #[derive(Clone, Copy, Default)]
@@ -13,6 +14,9 @@ pub struct Selection<'s> {
     pub columns: &'s [String],
     pub id_column: Option<&'s str>,
     pub radius_column: Option<&'s str>,
+    pub key_columns: &'s [String],
+    /// A side need not have each of these.
+    pub kept_columns: &'s [String],
     /// Whether they were asked of this very file, and do not just follow from the other.
     pub is_own: bool,
     pub header: Option<Header>,
@@ -27,6 +31,8 @@ pub struct Places {
     pub values: Vec<usize>,
     pub id: Option<usize>,
     pub radius: Option<usize>,
+    pub keys: Vec<usize>,
+    pub kept: Vec<usize>,
     /// Says that a column was left out on no better evidence than its name.
     pub warning: Option<String>,
 }
@@ -38,6 +44,8 @@ impl<'s> Selection<'s> {
             columns: &tables.columns,
             id_column: tables.id_column.as_deref(),
             radius_column,
+            key_columns: &tables.by,
+            kept_columns: &tables.keep,
             is_own: true,
             header: tables.header,
             delimiter: tables.delimiter,
@@ -50,6 +58,11 @@ impl<'s> Selection<'s> {
             columns: if columns.is_empty() { left.columns } else { columns },
             id_column: id_column.or(left.id_column),
             radius_column: None,
+            key_columns: if tables.right_by.is_empty() {
+                left.key_columns
+            } else {
+                &tables.right_by
+            },
             is_own: !columns.is_empty() || id_column.is_some(),
             ..left
         };
@@ -57,7 +70,23 @@ impl<'s> Selection<'s> {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'s str> {
-        self.columns.iter().map(String::as_str).chain(self.id_column).chain(self.radius_column)
+        let listed = self.columns.iter().chain(self.key_columns).map(String::as_str);
+        listed.chain(self.id_column).chain(self.radius_column)
+    }
+
+    pub fn keeps_all(&self) -> bool {
+        self.kept_columns == ["all"]
+    }
+
+    /// The name of the first kept column that none of the `sides` has.
+    pub fn unknown_kept(&self, sides: [&Rows; 2]) -> Option<&'s str> {
+        let known = Vec::from_iter(sides.iter().flat_map(|rows| &rows.kept).map(|kept| &kept.name));
+        let is_unknown = |name: &&str| match self.keeps_all() {
+            true => known.is_empty(),
+            false => called(&known, name).is_empty(),
+        };
+        let names = self.kept_columns.iter().map(String::as_str);
+        names.filter(|_| sides.iter().all(|rows| rows.len > 0)).find(is_unknown)
     }
 
     pub fn picks(&self) -> bool {
@@ -66,12 +95,13 @@ impl<'s> Selection<'s> {
 
     /// Whether a flag says that a text file is a table, and not just lines.
     pub fn speaks_of_a_table(&self) -> bool {
-        self.picks() || self.header.is_some() || self.delimiter.is_some()
+        let keeps_some = !self.kept_columns.is_empty() && !self.keeps_all();
+        self.picks() || keeps_some || self.header.is_some() || self.delimiter.is_some()
     }
 
-    /// For a format that has no columns.
+    /// For a format that has no columns. An index may have keys of its own.
     pub fn refuse(&self, what: &str) -> Result<(), Problem> {
-        if self.is_own && self.picks() {
+        if self.is_own && (Self { key_columns: &[], ..*self }).picks() {
             return Err(format!("{what} has no named columns to pick").into());
         }
         Ok(())
@@ -107,8 +137,19 @@ impl<'s> Selection<'s> {
         let [id, radius] =
             [self.id_column, self.radius_column].map(|name| name.map(place).transpose());
         let (id, radius) = (id?, radius?);
+        let keys: Vec<usize> =
+            self.key_columns.iter().map(|name| place(name)).collect::<Result<_, _>>()?;
+        let kept = match self.keeps_all() {
+            true => (0..width).collect(),
+            false if names.is_empty() => {
+                self.kept_columns.iter().filter_map(|name| place(name).ok()).collect()
+            }
+            false => self.kept_columns.iter().flat_map(|name| called(names, name)).collect(),
+        };
         let mut values: Vec<usize> = match self.columns {
-            [] => (0..width).filter(|&at| ![id, radius].contains(&Some(at))).collect(),
+            [] => (0..width)
+                .filter(|at| ![id, radius].contains(&Some(*at)) && !keys.contains(at))
+                .collect(),
             picked => picked.iter().map(|name| place(name)).collect::<Result<_, _>>()?,
         };
         let mut warning = None;
@@ -128,7 +169,7 @@ impl<'s> Selection<'s> {
         if values.is_empty() {
             return Err("there is no column left to compare".into());
         }
-        Ok(Places { values, id, radius, warning })
+        Ok(Places { values, id, radius, keys, kept, warning })
     }
 }
 

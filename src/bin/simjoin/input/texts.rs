@@ -7,6 +7,7 @@ use simjoin::{AnyItems, Sets, SparseVectors, Strings};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use super::document::{Document, Wanted};
+use super::kept::Kept;
 use super::lines::{LineMap, lines};
 use super::missing::{self, Missing};
 use super::rows::Rows;
@@ -21,7 +22,7 @@ type Text = Cow<'static, str>;
 pub fn strings(mut source: Source, selection: Selection, form: TextForm) -> Outcome<Input> {
     let mut read = || {
         let document = Document::open(&mut source, selection, Wanted::Texts)?;
-        if let Document::Lines(text) = &document {
+        if let Document::Lines { text, .. } = &document {
             source.warnings.extend(doubts::table_as_lines(text, &source.extension, &[]));
         }
         characters(document, selection.missing, form)
@@ -95,7 +96,9 @@ fn read_sets(
             return Ok((Sets::from_strings(&lists), rows));
         }
         // Tabs part a set's tokens, so they are no sign of a table.
-        Document::Lines(text) => doubts::table_as_lines(text, &source.extension, &[Delimiter::Tab]),
+        Document::Lines { text, .. } => {
+            doubts::table_as_lines(text, &source.extension, &[Delimiter::Tab])
+        }
         _ => None,
     };
     if let Some(q) = form.qgrams {
@@ -158,14 +161,18 @@ pub(super) fn of_rows(document: Document, missing: Missing) -> Result<(Vec<Text>
         Document::Delimited { text, selection } => {
             table::read_texts(text.leak(), Selection { missing, ..selection })
         }
-        Document::Lines(text) => {
+        Document::Lines { text, keeps_text } => {
+            let text: &str = text.leak();
             let filled = |line| if missing.lists(line) { "" } else { line };
             let mut texts: Vec<Text> = Vec::new();
-            for line in lines(text.leak()) {
+            for line in lines(text) {
                 texts.try_reserve(1).map_err(|_| "the host cannot allocate room for its lines")?;
                 texts.push(Cow::from(filled(line)));
             }
             let mut rows = Rows { lines: LineMap::plain(), ..Rows::default() };
+            if keeps_text {
+                rows.kept.push(Kept::of_texts("text", lines(text)));
+            }
             if missing.markers.is_empty()
                 && let Some(row) = texts.iter().position(|it| missing::is_usual_on_a_line(it))
             {

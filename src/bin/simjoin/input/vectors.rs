@@ -146,7 +146,7 @@ impl Contents {
             _ => match Document::open(source, selection, Wanted::Numbers)? {
                 Document::Typed(table) => table.vectors(selection.missing),
                 Document::Delimited { text, selection } => table::read_numbers(&text, selection),
-                Document::Lines(text) => table::read_numbers(&text, selection),
+                Document::Lines { text, .. } => table::read_numbers(&text, selection),
             },
         }
     }

@@ -7,6 +7,7 @@ mod draft;
 mod npy;
 mod parquet;
 mod text;
+mod typed_parquet;
 
 use std::ops::Range;
 
@@ -19,6 +20,7 @@ use text::Dialect;
 
 use crate::arguments::{Delivery, OutFormat};
 use crate::failure::Outcome;
+use crate::input::kept::TypedCells;
 use crate::input::{Names, Rows};
 
 const ROWS_A_PIECE: usize = 1 << 14;
@@ -32,6 +34,8 @@ pub enum Column<'c> {
     Integers(Cells<'c, i64>),
     Floats(&'c [f64]),
     Texts(Cells<'c, &'c str>),
+    /// Cells of any type, which may be null.
+    Typed(TypedCells),
 }
 
 impl<'c> Column<'c> {
@@ -118,19 +122,21 @@ impl RowWriter {
 enum Writer {
     Rows(RowWriter),
     Parquet(parquet::Writer),
+    TypedParquet(typed_parquet::Writer),
 }
 
 pub struct TableWriter(Writer);
 
 impl TableWriter {
     /// Only the types of `columns` count here.
-    pub fn new(delivery: &Delivery, names: &[&str], columns: &[Column]) -> Outcome<Self> {
+    pub fn new(delivery: &Delivery, names: &[impl ToString], columns: &[Column]) -> Outcome<Self> {
         let Choice { format, packing } = Choice::of(delivery)?;
+        let names = &Vec::from_iter(names.iter().map(ToString::to_string));
+        if format != OutFormat::Parquet {
+            text::check_types(names, columns)?;
+        }
         let mut destination = Destination::open(delivery.out.as_deref())?;
-        let text = |dialect| {
-            let names = names.iter().map(|&name| name.into()).collect();
-            RowFormat::Text(text::Formatter { dialect, packing, names })
-        };
+        let text = |dialect| RowFormat::Text(text::Formatter::new(dialect, packing, names));
         let format = match format {
             OutFormat::Csv => text(Dialect::Csv),
             OutFormat::Tsv => text(Dialect::Tsv),
@@ -139,6 +145,15 @@ impl TableWriter {
                 // The header holds the number of rows, which is known only at the end.
                 destination = destination.rewritable()?;
                 RowFormat::Npy(npy::Header::new(names, columns)?)
+            }
+            OutFormat::Parquet
+                if columns.iter().any(|column| matches!(column, Column::Typed(_))) =>
+            {
+                return Ok(Self(Writer::TypedParquet(typed_parquet::Writer::new(
+                    names,
+                    columns,
+                    destination,
+                )?)));
             }
             OutFormat::Parquet => {
                 let writer = parquet::Writer::new(names, columns, destination)?;
@@ -153,6 +168,7 @@ impl TableWriter {
         match &mut self.0 {
             Writer::Rows(writer) => writer.write(columns, len),
             Writer::Parquet(writer) => writer.write(columns, len),
+            Writer::TypedParquet(writer) => writer.write(columns, len),
         }
     }
 
@@ -160,6 +176,7 @@ impl TableWriter {
         match self.0 {
             Writer::Rows(writer) => writer.finish(),
             Writer::Parquet(writer) => writer.finish(),
+            Writer::TypedParquet(writer) => writer.finish(),
         }
     }
 

@@ -16,14 +16,17 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn new(names: &[&str], columns: &[Column]) -> Outcome<Self> {
-        let field = |(name, column): (&&str, &Column)| match column {
+    pub fn new(names: &[String], columns: &[Column]) -> Outcome<Self> {
+        let field = |(name, column): (&String, &Column)| {
+            match column {
             Column::Integers(_) => Ok(format!("('{name}', '<i8')")),
             Column::Floats(_) => Ok(format!("('{name}', '<f8')")),
+            Column::Typed(_) => Err(Failure::Usage("a .npy array holds no kept or empty cells; leave out --keep and --unmatched, or write CSV or Parquet".into())),
             Column::Texts(_) => Err(Failure::Usage(
                 "a .npy array holds no ids of text; leave out --id-column, or write CSV or Parquet"
                     .into(),
             )),
+        }
         };
         let fields = names.iter().zip(columns).map(field).collect::<Outcome<Vec<_>>>()?.join(", ");
         Ok(match columns.iter().all(|column| matches!(column, Column::Integers(_))) {
@@ -52,7 +55,7 @@ pub fn format(columns: &[Column], rows: Range<usize>) -> Vec<u8> {
             bytes.extend(match column {
                 Column::Integers(cell) => cell(at).to_le_bytes(),
                 Column::Floats(cells) => cells[at].to_le_bytes(),
-                Column::Texts(_) => unreachable!("the header refused it"),
+                Column::Texts(_) | Column::Typed(_) => unreachable!("the header refused it"),
             });
         }
     }

@@ -26,6 +26,8 @@ const MOST_WAITING_GROUPS: usize = 16;
 /// The encoder hands on 8 KiB at a time. This gathers those for fewer system calls, within the cache.
 const BUFFER_BYTES: usize = 256 << 10;
 
+const TYPED: &str = "a table with typed columns has a writer of its own";
+
 /// Some cells of one column.
 enum Piece {
     Integers(Vec<i64>),
@@ -37,6 +39,7 @@ impl Piece {
     fn of(column: &Column, rows: Range<usize>) -> Self {
         match column {
             Column::Integers(cell) => Self::Integers(rows.map(cell).collect()),
+            Column::Typed(_) => unreachable!("{TYPED}"),
             Column::Floats(cells) => Self::Floats(cells[rows].to_vec()),
             Column::Texts(cell) => {
                 let mut text = String::new();
@@ -69,9 +72,14 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(names: &[&str], columns: &[Column], mut destination: Destination) -> Outcome<Self> {
-        let field = |(name, column): (&&str, &Column)| match column {
+    pub fn new(
+        names: &[String],
+        columns: &[Column],
+        mut destination: Destination,
+    ) -> Outcome<Self> {
+        let field = |(name, column): (&String, &Column)| match column {
             Column::Integers(_) => format!("REQUIRED INT64 {name};"),
+            Column::Typed(_) => unreachable!("{TYPED}"),
             Column::Floats(_) => format!("REQUIRED DOUBLE {name};"),
             Column::Texts(_) => format!("REQUIRED BYTE_ARRAY {name} (STRING);"),
         };
@@ -191,7 +199,7 @@ fn write_file(schema: TypePtr, groups: Receiver<Group>, out: impl Write + Send) 
 }
 
 /// The system's own error tells a closed pipe from a full disk.
-fn failure(destination: &Destination, cause: ParquetError) -> Failure {
+pub fn failure(destination: &Destination, cause: ParquetError) -> Failure {
     destination.failure(match cause {
         ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |it| *it),
         cause => cause.into(),

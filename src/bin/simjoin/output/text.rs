@@ -8,6 +8,7 @@ use flate2::write::GzEncoder;
 
 use super::Column;
 use super::choice::Packing;
+use crate::failure::{Failure, Outcome};
 
 /// A spreadsheet runs a cell that starts with one of these.
 const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
@@ -21,15 +22,43 @@ pub enum Dialect {
 
 pub struct Formatter {
     pub dialect: Dialect,
-    pub packing: Packing,
-    pub names: Vec<String>,
+    packing: Packing,
+    /// As the dialect writes them.
+    names: Vec<Vec<u8>>,
+}
+
+/// Refuses a column whose cells have no text.
+pub fn check_types(names: &[String], columns: &[Column]) -> Outcome {
+    for (name, column) in names.iter().zip(columns) {
+        if let Column::Typed(cells) = column
+            && let Some(kind) = cells.unprintable_type()
+        {
+            let problem = format!("the column `{name}` holds {kind}, which only Parquet can keep");
+            return Err(Failure::Error(problem));
+        }
+    }
+    Ok(())
 }
 
 impl Formatter {
+    pub fn new(dialect: Dialect, packing: Packing, names: &[String]) -> Self {
+        let written = |name: &String| {
+            let mut text = Vec::new();
+            match dialect {
+                Dialect::Csv => push_text(&mut text, name, b','),
+                Dialect::Tsv => push_text(&mut text, name, b'\t'),
+                Dialect::JsonLines => _ = serde_json::to_writer(&mut text, name),
+            }
+            text
+        };
+        Self { dialect, packing, names: names.iter().map(written).collect() }
+    }
+
     pub fn header(&self) -> Vec<u8> {
+        let line = |delimiter: u8| [self.names.join(&delimiter), vec![b'\n']].concat();
         self.packed(match self.dialect {
-            Dialect::Csv => format!("{}\n", self.names.join(",")).into(),
-            Dialect::Tsv => format!("{}\n", self.names.join("\t")).into(),
+            Dialect::Csv => line(b','),
+            Dialect::Tsv => line(b'\t'),
             Dialect::JsonLines => Vec::new(),
         })
     }
@@ -47,15 +76,16 @@ impl Formatter {
     }
 
     fn push_object(&self, text: &mut Vec<u8>, columns: &[Column], at: usize) {
-        let mut separator = '{';
+        let mut separator = b'{';
         for (name, column) in self.names.iter().zip(columns) {
-            _ = write!(text, "{separator}\"{name}\":");
+            text.extend([&[separator], &name[..], b":"].into_iter().flatten());
             _ = match column {
                 Column::Integers(cell) => serde_json::to_writer(&mut *text, &cell(at)),
                 Column::Floats(cells) => serde_json::to_writer(&mut *text, &cells[at]),
                 Column::Texts(cell) => serde_json::to_writer(&mut *text, cell(at)),
+                Column::Typed(cells) => serde_json::to_writer(&mut *text, &cells.json(at)),
             };
-            separator = ',';
+            separator = b',';
         }
         text.extend(b"}\n");
     }
@@ -79,6 +109,12 @@ fn push_cells(text: &mut Vec<u8>, columns: &[Column], at: usize, delimiter: u8) 
             // The debug form has the fewest digits that read back to the same f64.
             Column::Floats(cells) => _ = write!(text, "{:?}", cells[at]),
             Column::Texts(cell) => push_text(text, cell(at), delimiter),
+            Column::Typed(cells) => match cells.text(at) {
+                number if cells.holds_numbers() && number.parse().is_ok_and(f64::is_finite) => {
+                    text.extend(number.as_bytes());
+                }
+                other => push_text(text, &other, delimiter),
+            },
         }
         text.push(if number < columns.len() { delimiter } else { b'\n' });
     }

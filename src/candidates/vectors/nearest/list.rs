@@ -2,12 +2,17 @@
 
 use std::collections::BinaryHeap;
 
+use crate::candidates::ranking::Ranked;
 use crate::measures::common::criterion::Criterion;
 
 /// Orders as the float does, with both zeros alike.
 fn ordered(rank: f64) -> i64 {
     let bits = (rank + 0.0).to_bits() as i64;
     bits ^ (bits >> 63 & i64::MAX)
+}
+
+fn rank_of(ordered: i64) -> f64 {
+    f64::from_bits((ordered ^ (ordered >> 63 & i64::MAX)) as u64)
 }
 
 pub struct NearestList {
@@ -51,7 +56,7 @@ impl NearestList {
             *top = (ordered(rank), id);
         }
         if let Some(&(top, id)) = self.heap.peek().filter(|_| self.heap.len() == self.k) {
-            let rank = f64::from_bits((top ^ (top >> 63 & i64::MAX)) as u64);
+            let rank = rank_of(top);
             (self.worst, self.reach) =
                 ((rank, id), self.criterion.at_rank(rank).radii(self.dimensions).outer);
         }
@@ -64,6 +69,13 @@ impl NearestList {
         ids.extend(entries.drain(..).map(|(_, id)| id));
         self.heap = entries.into();
         self.start_under(self.criterion);
+    }
+
+    /// The entries, nearest first.
+    pub fn into_ranked(self) -> Vec<Ranked> {
+        let mut entries = self.heap.into_vec();
+        entries.sort_unstable();
+        entries.into_iter().map(|(rank, id)| (rank_of(rank), id)).collect()
     }
 
     /// Gives an empty list the criterion of its next query.

@@ -11,7 +11,7 @@ pub mod kiddo_tree;
 pub mod list;
 mod on_cpu;
 pub mod on_gpu;
-mod ranking;
+pub mod ranking;
 pub mod rounds;
 mod side_by_side;
 pub mod tree;

@@ -33,6 +33,8 @@ pub struct Body<T> {
     pub lines: LineMap,
     /// The first row of empty cells that was skipped.
     pub skipped: Option<Skipped>,
+    /// Row after row, the cells of the reading's verbatim columns.
+    pub verbatim: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +51,7 @@ struct Piece<T> {
     lines: LineMap,
     skipped: Option<Skipped>,
     gathered: T,
+    verbatim: Vec<String>,
     /// Of the row after the last.
     fault: Option<Fault>,
 }
@@ -58,6 +61,8 @@ pub struct Reading<'r, 't> {
     pub heading: &'r Heading,
     pub piece_bytes: usize,
     pub empty_rows: EmptyRows,
+    /// The columns whose cells are also gathered as the file has them.
+    pub verbatim: &'r [usize],
 }
 
 impl<'t> Reading<'_, 't> {
@@ -77,8 +82,13 @@ impl<'t> Reading<'_, 't> {
         let read = |start, limit| self.piece(start, limit, &add);
         let pieces: Vec<_> = starts.par_windows(2).map(|ends| read(ends[0], ends[1])).collect();
 
-        let mut body =
-            Body { pieces: Vec::new(), rows: 0, lines: LineMap::default(), skipped: None };
+        let mut body = Body {
+            pieces: Vec::new(),
+            rows: 0,
+            lines: LineMap::default(),
+            skipped: None,
+            verbatim: Vec::new(),
+        };
         let (mut at, mut endings) = (starts[0], self.heading.body.endings);
         for (piece, &limit) in pieces.into_iter().zip(&starts[1..]) {
             let piece = if piece.start == at { piece } else { read(at, limit) };
@@ -94,6 +104,7 @@ impl<'t> Reading<'_, 't> {
                 line: endings + skipped.line,
             }));
             body.lines.append(&piece.lines, (body.rows, endings));
+            body.verbatim.extend(piece.verbatim);
             body.pieces.push((body.rows, piece.gathered));
             (at, endings, body.rows) = (piece.end, endings + piece.endings, body.rows + piece.rows);
         }
@@ -117,6 +128,7 @@ impl<'t> Reading<'_, 't> {
             lines,
             skipped: None,
             gathered,
+            verbatim: Vec::new(),
             fault: None,
         };
         while records.at < limit {
@@ -135,7 +147,15 @@ impl<'t> Reading<'_, 't> {
                 }
                 Ok(_) => {
                     piece.lines.note(piece.rows, piece.endings + 1);
-                    add(&mut piece.gathered, piece.rows, &mut cells).map(|()| 1)
+                    let added = add(&mut piece.gathered, piece.rows, &mut cells);
+                    if !self.verbatim.is_empty() {
+                        Records::new(self.text, self.heading.delimiter, piece.end)
+                            .read_verbatim(&mut cells);
+                        piece
+                            .verbatim
+                            .extend(self.verbatim.iter().map(|&at| cells[at].to_string()));
+                    }
+                    added.map(|()| 1)
                 }
             };
             match outcome {

@@ -8,6 +8,9 @@ mod heading;
 mod numbers;
 mod records;
 
+use super::kept::Kept;
+use super::missing::Missing;
+use crate::keys;
 use std::borrow::Cow;
 
 use body::{Body, EmptyRows, Fault, Reading};
@@ -43,7 +46,8 @@ fn read_numbers_in_pieces(
     };
     let places = selection.places(&heading.names, heading.width, &[])?;
     let empty_rows = if selection.missing.skips_rows { EmptyRows::All } else { EmptyRows::None };
-    let reading = Reading { text, heading: &heading, piece_bytes, empty_rows };
+    let verbatim = &[&places.keys[..], &places.kept].concat();
+    let reading = Reading { text, heading: &heading, piece_bytes, empty_rows, verbatim };
     let shapes = cell::shapes(&reading, &places.values, selection.missing);
     let dimensions = shapes.iter().map(|shape| shape.len()).sum();
     let scalars = places.values.iter().zip(&shapes).filter(|(_, shape)| **shape == Shape::Number);
@@ -73,7 +77,7 @@ fn read_numbers_in_pieces(
         all.ids.extend(piece.ids);
     }
     copies.into_par_iter().for_each(|(room, piece)| room.copy_from_slice(&piece));
-    let mut rows = rows_of(body, &places, all.ids);
+    let mut rows = rows_of(body, &heading, &places, selection.missing, all.ids);
     rows.warnings.extend(heading.warning.clone());
     Ok(Contents {
         column_names: places
@@ -102,7 +106,13 @@ struct GatheredTexts<'t> {
     usual_marker: Option<(usize, String)>,
 }
 
-fn rows_of<T>(body: Body<T>, places: &Places, ids: Vec<String>) -> Rows {
+fn rows_of<T>(
+    body: Body<T>,
+    heading: &Heading,
+    places: &Places,
+    missing: Missing,
+    ids: Vec<String>,
+) -> Rows {
     // Empty rows at the end change no row's number, and ids do not depend on the numbers.
     let skipped = body.skipped.filter(|it| it.rows_before < body.rows && places.id.is_none());
     let renumbered = skipped.map(|skipped| {
@@ -111,8 +121,19 @@ fn rows_of<T>(body: Body<T>, places: &Places, ids: Vec<String>) -> Rows {
             skipped.line
         )
     });
+    let (key_count, width) = (places.keys.len(), places.keys.len() + places.kept.len());
+    let verbatim = || body.verbatim.chunks(width.max(1));
+    let key = |row: &[String]| {
+        keys::of_cells(row[..key_count].iter().map(|it| (!missing.lists(it.trim())).then_some(it)))
+    };
+    let kept = |(at, &column): (usize, &usize)| {
+        let name = heading.names.get(column).cloned().unwrap_or_else(|| (column + 1).to_string());
+        Kept::of_texts(&name, verbatim().map(|row| row[key_count + at].as_str()))
+    };
     Rows {
         len: body.rows,
+        keys: (key_count > 0).then(|| verbatim().map(key).collect()),
+        kept: places.kept.iter().enumerate().map(kept).collect(),
         names: places.id.map(|_| Names::Texts(ids)),
         lines: body.lines,
         warnings: places.warning.clone().into_iter().chain(renumbered).collect(),
@@ -131,11 +152,13 @@ fn decimal_mark(reading: &Reading, columns: &[usize]) -> Result<Decimal, Problem
         return Ok(Decimal::Point);
     }
     let evidence_up_to = |end: usize| {
-        let Body { pieces, lines, .. } =
-            reading.gather(end, |evidence: &mut Evidence, row, cells| {
+        let Body { pieces, lines, .. } = Reading { verbatim: &[], ..*reading }.gather(
+            end,
+            |evidence: &mut Evidence, row, cells| {
                 columns.iter().for_each(|&column| evidence.note(row, &cells[column]));
                 Ok(())
-            })?;
+            },
+        )?;
         let all =
             pieces.into_iter().fold(Evidence::default(), |all, (row, more)| all.and(more, row));
         Result::<_, Problem>::Ok((all, lines))
@@ -159,7 +182,9 @@ pub fn read_texts<'t>(
     let places = selection.places(&heading.names, heading.width, &[])?;
     let missing = selection.missing;
     let empty_rows = if missing.skips_rows { EmptyRows::All } else { EmptyRows::Quoted };
-    let reading = Reading { text, heading: &heading, piece_bytes: PIECE_BYTES, empty_rows };
+    let verbatim = &[&places.keys[..], &places.kept].concat();
+    let reading =
+        Reading { text, heading: &heading, piece_bytes: PIECE_BYTES, empty_rows, verbatim };
     let mut body = reading.gather(text.len(), |piece: &mut GatheredTexts, row, cells| {
         piece.ids.extend(places.id.map(|column| cells[column].to_string()));
         for &column in &places.values {
@@ -182,7 +207,7 @@ pub fn read_texts<'t>(
         all.usual_marker =
             all.usual_marker.or(piece.usual_marker.map(|(row, cell)| (first_row + row, cell)));
     }
-    let mut rows = rows_of(body, &places, all.ids);
+    let mut rows = rows_of(body, &heading, &places, selection.missing, all.ids);
     if let Some((row, cell)) = all.usual_marker {
         rows.warnings.push(missing::doubt(rows.lines.line_of(row).unwrap_or_default(), &cell));
     }

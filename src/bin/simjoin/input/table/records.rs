@@ -47,16 +47,46 @@ impl<'t> Records<'t> {
                 _ => None,
             };
             cells.push(quoted.unwrap_or_else(|| self.bare(start)));
-            if self.delimiter == b' ' {
-                self.at = self.after_padding(self.at);
-            }
-            let ending = ending_at(bytes, self.at);
-            if ending > 0 || self.at == bytes.len() {
-                (self.at, self.endings) = (self.at + ending, self.endings + 1);
+            if !self.next_cell() {
                 return Ok(());
             }
-            self.at += usize::from(self.delimiter != b' ');
         }
+    }
+
+    /// As [`read`](Self::read), for a row that it has read before, with each cell as the file has it.
+    pub fn read_verbatim(&mut self, cells: &mut Cells<'t>) {
+        let bytes = self.text.as_bytes();
+        cells.clear();
+        loop {
+            let (before, start) = (self.at, self.after_padding(self.at));
+            let is_quoted =
+                bytes.get(start) == Some(&b'"') && matches!(self.quoted(start), Ok(Some(_)));
+            cells.push(if is_quoted {
+                let quoted = self.text[start..self.at].trim_end();
+                quoted[1..quoted.len() - 1].replace("\"\"", "\"").into()
+            } else {
+                self.bare(start);
+                self.text[if self.delimiter == b' ' { start } else { before }..self.at].into()
+            });
+            if !self.next_cell() {
+                return;
+            }
+        }
+    }
+
+    /// Moves past the delimiter or the line ending after a cell. Returns whether the row goes on.
+    #[inline]
+    fn next_cell(&mut self) -> bool {
+        if self.delimiter == b' ' {
+            self.at = self.after_padding(self.at);
+        }
+        let ending = ending_at(self.text.as_bytes(), self.at);
+        if ending > 0 || self.at == self.text.len() {
+            (self.at, self.endings) = (self.at + ending, self.endings + 1);
+            return false;
+        }
+        self.at += usize::from(self.delimiter != b' ');
+        true
     }
 
     #[inline]

@@ -1,15 +1,20 @@
 //! A column of single values or of lists, in the chunks that its file has.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, OffsetSizeTrait};
-use arrow_buffer::NullBuffer;
-use arrow_schema::DataType;
+use arrow_array::{BooleanArray, LargeListArray, new_empty_array};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::{ArrowError, DataType, Field};
+use arrow_select::concat::concat;
+use arrow_select::nullif::nullif;
 use rayon::prelude::*;
 
 use super::value::{Value, Values};
 use crate::input::Problem;
+use crate::input::kept::Kept;
 
 /// Which of a chunk's values belong to each row.
 pub enum Spans {
@@ -26,11 +31,15 @@ pub struct Chunk {
     rows: usize,
     /// The rows that are null as a whole.
     nulls: Option<NullBuffer>,
+    /// The array that the values were read from: of the rows themselves, or else of their lists' items.
+    array: ArrayRef,
+    is_of_rows: bool,
 }
 
 impl Chunk {
     pub fn new(values: &ArrayRef, spans: Spans, rows: usize) -> Self {
-        Self { values: Values::new(values), spans, rows, nulls: None }
+        let (array, is_of_rows) = (values.clone(), matches!(spans, Spans::Single));
+        Self { values: Values::new(values), spans, rows, nulls: None, array, is_of_rows }
     }
 
     /// The rows in `outer_nulls` are null because a struct that holds the array is.
@@ -48,10 +57,37 @@ impl Chunk {
             _ => (array, Spans::Single),
         };
         let nulls = NullBuffer::union(array.nulls(), outer_nulls);
-        Self { nulls, ..Self::new(values, spans, array.len()) }
+        Self {
+            nulls,
+            array: array.clone(),
+            is_of_rows: true,
+            ..Self::new(values, spans, array.len())
+        }
     }
 
-    fn cell(&self, row: usize) -> Cell<'_> {
+    pub fn has_lists(&self) -> bool {
+        !matches!(self.spans, Spans::Single)
+    }
+
+    /// That of the values, or of a list's items.
+    pub fn value_type(&self) -> &DataType {
+        self.values.data_type()
+    }
+
+    fn to_array(&self) -> Result<ArrayRef, ArrowError> {
+        if !self.is_of_rows {
+            let offsets =
+                OffsetBuffer::from_lengths((0..self.rows).map(|row| self.cell(row).len()));
+            let item = Arc::new(Field::new_list_field(self.array.data_type().clone(), true));
+            return Ok(Arc::new(LargeListArray::try_new(item, offsets, self.array.clone(), None)?));
+        }
+        match &self.nulls {
+            None => Ok(self.array.clone()),
+            Some(nulls) => nullif(&self.array, &BooleanArray::new(!nulls.inner(), None)),
+        }
+    }
+
+    pub fn cell(&self, row: usize) -> Cell<'_> {
         let span = match &self.spans {
             _ if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => 0..0,
             Spans::Single if self.values.data_type().is_null() => 0..0,
@@ -96,7 +132,21 @@ impl Column {
     }
 
     pub fn has_lists(&self) -> bool {
-        self.chunks.iter().any(|chunk| !matches!(chunk.spans, Spans::Single))
+        self.chunks.iter().any(Chunk::has_lists)
+    }
+
+    pub fn to_kept(&self) -> Result<Kept, Problem> {
+        let whole = || {
+            let arrays: Vec<_> =
+                self.chunks.iter().map(Chunk::to_array).collect::<Result<_, _>>()?;
+            match arrays.is_empty() {
+                true => Ok(new_empty_array(&DataType::Utf8)),
+                false => concat(&Vec::from_iter(arrays.iter().map(AsRef::as_ref))),
+            }
+        };
+        let cells = whole()
+            .map_err(|cause| format!("the column `{}` cannot be kept: {cause}", self.name))?;
+        Ok(Kept { name: self.name.clone(), cells })
     }
 
     /// Those of the values, or of a list's items. The parts of a folder may differ in them.

@@ -4,16 +4,19 @@
 //! number stays the number that its file holds.
 
 mod bits;
-mod column;
+pub mod column;
 pub mod folder;
 mod frame;
 pub mod ipc;
 pub mod json;
 pub mod npz;
 pub mod parquet;
-mod value;
+pub mod value;
 mod vectors;
 
+use rayon::prelude::*;
+
+use crate::keys;
 use column::{Chunk, Column};
 use value::Value;
 
@@ -29,6 +32,10 @@ pub struct Table {
     columns: Vec<Column>,
     id: Option<Column>,
     radius: Option<Column>,
+    keys: Vec<Column>,
+    kept: Vec<Column>,
+    /// What stands for a missing key.
+    missing_markers: Vec<String>,
     /// Whether `--columns` named the columns.
     are_picked: bool,
     lines: LineMap,
@@ -45,8 +52,10 @@ impl Table {
         read: impl FnOnce(&[usize]) -> Result<Vec<Vec<Chunk>>, Problem>,
     ) -> Result<Self, Problem> {
         let places = selection.places(names, names.len(), index)?;
-        let all: Vec<usize> =
-            places.values.iter().copied().chain(places.id).chain(places.radius).collect();
+        let all: Vec<usize> = (places.values.iter().chain(&places.id).chain(&places.radius))
+            .chain(places.keys.iter().chain(&places.kept))
+            .copied()
+            .collect();
         let named = |(&at, chunks): (&usize, _)| Column { name: names[at].clone(), chunks };
         let mut columns: Vec<Column> = all.iter().zip(read(&all)?).map(named).collect();
         if let Some(other) = columns.iter().find(|column| column.rows() != columns[0].rows()) {
@@ -59,23 +68,49 @@ impl Table {
             )
             .into());
         }
+        let kept = columns.split_off(columns.len() - places.kept.len());
+        let keys = columns.split_off(columns.len() - places.keys.len());
         let radius = places.radius.and_then(|_| columns.pop());
         let id = places.id.and_then(|_| columns.pop());
         let (are_picked, warnings) =
             (!selection.columns.is_empty(), Vec::from_iter(places.warning));
-        Ok(Self { columns, id, radius, are_picked, warnings, lines: LineMap::default() })
+        let missing_markers = selection.missing.markers.to_vec();
+        Ok(Self {
+            columns,
+            id,
+            radius,
+            keys,
+            kept,
+            missing_markers,
+            are_picked,
+            warnings,
+            lines: LineMap::default(),
+        })
     }
 
     /// Adds the rows of a `later` part.
     fn append(&mut self, later: Self) -> Result<(), Problem> {
-        if !self.column_names().eq(later.column_names()) {
+        let kept_names = |table: &Self| Vec::from_iter(table.kept.iter().map(|it| it.name.clone()));
+        if !self.column_names().eq(later.column_names()) || kept_names(self) != kept_names(&later) {
             return Err(
                 "its columns differ from the first part's; name those to compare with --columns"
                     .into(),
             );
         }
-        let own = self.columns.iter_mut().chain(&mut self.id).chain(&mut self.radius);
-        let more = later.columns.into_iter().chain(later.id).chain(later.radius);
+        let own = self
+            .columns
+            .iter_mut()
+            .chain(&mut self.id)
+            .chain(&mut self.radius)
+            .chain(&mut self.keys)
+            .chain(&mut self.kept);
+        let more = later
+            .columns
+            .into_iter()
+            .chain(later.id)
+            .chain(later.radius)
+            .chain(later.keys)
+            .chain(later.kept);
         own.zip(more).for_each(|(column, more)| column.chunks.extend(more.chunks));
         Ok(())
     }
@@ -111,10 +146,35 @@ impl Table {
         Ok(Rows {
             len: self.len(),
             names: self.id.as_ref().map(|id| self.ids(id)).transpose()?,
+            keys: (!self.keys.is_empty()).then(|| self.keys()).transpose()?,
+            kept: self.kept.iter().map(Column::to_kept).collect::<Result<_, _>>()?,
             lines: self.lines.clone(),
             warnings: self.warnings.clone(),
             ..Rows::default()
         })
+    }
+
+    fn keys(&self) -> Result<Vec<String>, Problem> {
+        let missing = Missing { markers: &self.missing_markers, skips_rows: false };
+        let mut parts: Vec<Vec<Option<String>>> = vec![Vec::new(); self.len()];
+        for column in &self.keys {
+            if column.has_lists() {
+                return Err(format!(
+                    "the column `{}` holds lists, and a key is one value",
+                    column.name
+                )
+                .into());
+            }
+            column.fill(&mut parts, 1, |row, mut cell, parts| {
+                let value = cell.next().filter(|value| !value.is_missing());
+                let text = value
+                    .map(|value| if value.is_binary() { value.digits() } else { value.text() });
+                let text = text.transpose().map_err(|holds| self.fault(column, row, holds))?;
+                parts[0].push(text.filter(|text| !missing.lists(text)));
+                Ok(())
+            })?;
+        }
+        Ok(parts.into_par_iter().map(|parts| keys::of_cells(parts.into_iter())).collect())
     }
 
     fn ids(&self, id: &Column) -> Result<Names, Problem> {

@@ -1,0 +1,85 @@
+//! A few queries of an index, which a tree answers on the calling thread.
+
+use fastrand::Rng;
+use simjoin::*;
+
+use crate::bad_input::assert_error;
+use crate::setups::SETUPS;
+
+fn lattice(len: usize, seed: u64) -> AnyItems<'static> {
+    let mut random = Rng::with_seed(seed);
+    Vectors::shared(Vec::from_iter((0..2 * len).map(|_| f32::from(random.u8(1..40)) / 4.0)), 2)
+        .unwrap()
+        .into()
+}
+
+#[test]
+fn one_tree_serves_every_radius_and_every_k() {
+    let (engine, items, queries) = (&SETUPS[0].engine, lattice(3000, 1), lattice(3, 2));
+    for (name, unit, period) in [
+        ("euclidean", 1.0, None),
+        ("manhattan", 1.0, Some([7.0, 0.0])),
+        ("chebyshev", 1.0, Some([3.0, 5.5])),
+        ("cosine", 0.01, None),
+        ("haversine", 100.0, None),
+    ] {
+        let measure: AnyMeasure = name.parse().unwrap();
+        let boxed = |it: Predicate<AnyMeasure>| {
+            period.into_iter().fold(it, Predicate::<AnyMeasure>::periodic)
+        };
+        let index = engine.index(&items, boxed(measure.within(unit))).wait().unwrap();
+        index.join(&queries).count().wait().unwrap();
+        let radii = [0.0, 0.25, 1.25, 99.0].map(|radius| measure.within(radius * unit));
+        let others =
+            [measure.nearest(1), measure.nearest(50), measure.within(0.5 * unit).nearest(9)];
+        let own_radii = measure.within_each([0.0, 2.0 * unit, unit]);
+        let similar = (name == "cosine").then(|| measure.at_least(0.999).nearest(7));
+        for predicate in
+            radii.into_iter().chain(others).chain([own_radii]).chain(similar).map(boxed)
+        {
+            let (join, planned) = (
+                index.with_predicate(predicate.clone()).join(&queries),
+                engine.join(&queries, &items, predicate),
+            );
+            let [join, planned] = [join, planned].map(Join::distances);
+            let rows = join.clone().neighbors().if_brief().unwrap().unwrap();
+            assert_eq!(rows.into_parts(), planned.clone().neighbors().wait().unwrap().into_parts());
+            let pairs = join.clone().pairs().if_brief().unwrap().unwrap();
+            assert_eq!(join.clone().count().wait().unwrap().get(), pairs.len() as u64);
+            assert_eq!(pairs.into_parts(), planned.clone().pairs().wait().unwrap().into_parts());
+            assert_eq!(
+                join.counts().wait().unwrap().as_slice(),
+                planned.counts().wait().unwrap().as_slice()
+            );
+        }
+    }
+}
+
+#[test]
+fn long_rows_many_queries_and_forced_joins_are_not_brief() {
+    let (items, one, many) = (lattice(20_000, 1), lattice(1, 2), lattice(100, 3));
+    let euclidean: AnyMeasure = "euclidean".parse().unwrap();
+    let [on_cpu, on_gpu] =
+        [0, 1].map(|at| SETUPS[at].engine.index(&items, euclidean.within(0.3)).wait().unwrap());
+    assert!(on_cpu.join(&one).count().if_brief().is_err());
+    let planned = on_gpu.join(&many).pairs().wait().unwrap();
+    assert!(planned.stats().gpu_batches() > 0);
+    assert_eq!(on_cpu.join(&many).pairs().wait().unwrap().into_parts(), planned.into_parts());
+    assert!(on_cpu.join(&one).count().if_brief().is_ok());
+    let everything = on_cpu.with_predicate(euclidean.within(99.0)).join(&one);
+    assert_eq!(everything.count().if_brief().unwrap_err().wait().unwrap().get(), 20_000);
+    for join in
+        [on_cpu.join(&many), on_cpu.join(&one).algorithm(Algorithm::Grid), on_gpu.join(&one)]
+    {
+        assert!(join.count().if_brief().is_err());
+    }
+    let token = Cancellation::new();
+    token.cancel();
+    assert_error(
+        on_cpu.join(&one).cancel_on(&token).count().wait(),
+        ErrorKind::Cancelled,
+        "cancelled",
+    );
+    let solid = AnyItems::from(Vectors::shared(vec![0.0; 3], 3).unwrap());
+    assert_error(on_cpu.join(&solid).count().wait(), ErrorKind::InvalidInput, "3 dimensions");
+}
