@@ -29,6 +29,10 @@ class Side:
                 f"{name} must be a table of pandas, Polars or Arrow, not {type(table).__name__}; "
                 "collect a lazy one first"
             )
+        if frame.implementation.is_pyarrow():
+            # pyarrow cannot gather the rows of such a column.
+            views = [it.name for it in table.schema if str(it.type) == "string_view"]
+            frame = frame.with_columns([nw.col(name).cast(nw.String) for name in views])
         return Side(nw.maybe_reset_index(frame), name)
 
     def items(
@@ -132,7 +136,7 @@ def joined_table(left: Side, right: Side, pairs: Pairs, *, keeps_unmatched: bool
     assert pairs.distances is not None
     ours, theirs, backend = left.frame, right.frame, left.frame.implementation
     if theirs.implementation != backend:
-        theirs = nw.from_arrow(theirs, backend=backend)
+        theirs = nw.from_arrow(theirs.to_arrow(), backend=backend)
     values_name = "similarity" if pairs._is_similarity else "distance"
     taken = [*ours.columns, *theirs.columns]
     renamed = {it: _unused(it, taken) for it in theirs.columns if it in ours.columns}

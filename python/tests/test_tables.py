@@ -103,7 +103,7 @@ THEIRS = {
 FRAMES = {
     "pandas": lambda columns: pd.DataFrame(columns, index=[9] * len(next(iter(columns.values())))),
     "polars": pl.DataFrame,
-    "arrow": pa.table,
+    "arrow": lambda columns: pa.table(pl.DataFrame(columns)),
 }
 
 

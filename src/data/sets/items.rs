@@ -202,6 +202,18 @@ impl<'a> Sets<'a> {
         Sets::new(&column::collect(ids.iter().map(|&id| self.set(id)))?)
     }
 
+    /// These sets, with the numbers that their tokens have in `other`. Those that it lacks get later ones.
+    pub(crate) fn numbered_like(&self, other: &Sets) -> Result<Self> {
+        let Some(known) = other.vocabulary.as_ref().filter(|_| self.vocabulary.is_some()) else {
+            return Ok(self.clone());
+        };
+        let (number_of, tokens) = (other.translator(self)?, self.tokens());
+        let number = |at: usize| number_of(tokens[at]).unwrap_or(known.len() as u32 + tokens[at]);
+        let offsets =
+            column::generate(self.len() + 1, |row| self.offsets()[row] - self.offsets()[0])?;
+        Sets::shared_offsets(column::generate(tokens.len(), number)?, offsets)
+    }
+
     pub(crate) fn read(reader: &mut Reader) -> Result<Sets<'static>> {
         let (kind, q) = (reader.number()?, reader.small()?);
         let tokeniser = match (kind, q) {

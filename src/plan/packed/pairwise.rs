@@ -10,12 +10,14 @@ use crate::candidates::{Pairwise, Query, Screen};
 use crate::data::items::AnyItems;
 use crate::data::records::Records;
 use crate::exec::Side;
-use crate::measures::common::comparer::{Comparer, JoinInputs};
+use crate::measures::common::comparer::Comparer;
 use crate::measures::common::rule::Rule;
 
 pub struct PackedPairs<'p, S> {
     pub space: S,
-    pub inputs: JoinInputs<'p>,
+    /// A part's sets have no vocabulary, so here any left ones have the numbers of the right side's tokens.
+    pub left: Option<AnyItems<'p>>,
+    pub right: AnyItems<'p>,
     pub rule: &'p Rule,
     /// Makes a join of any left side and a right one.
     pub query_of: fn(Option<AnyItems<'static>>, AnyItems<'static>, Rule) -> Box<dyn Query>,
@@ -64,8 +66,8 @@ impl<C: Comparer> Pairwise for PackedPairs<'_, SizedSpace<C>> {
     }
 
     fn part(&self, [left, right]: [&[u32]; 2]) -> Result<Box<dyn Query>> {
-        let left = self.inputs.left.as_ref().map(|items| items.only(left)).transpose()?;
-        Ok((self.query_of)(left, self.inputs.right.only(right)?, self.rule.clone()))
+        let left = self.left.as_ref().map(|items| items.only(left)).transpose()?;
+        Ok((self.query_of)(left, self.right.only(right)?, self.rule.clone()))
     }
 }
 

@@ -82,11 +82,20 @@ impl Query for PackedQuery<'_> {
 
     fn pairwise(&self, control: &Control) -> Result<Box<dyn Pairwise + '_>> {
         let (inputs, rule) = (self.inputs(control)?, &self.rule);
-        Ok(match self.space(&inputs)? {
-            AnySpace::Edits(space) => Box::new(PackedPairs { space, inputs, rule, query_of }),
-            AnySpace::Overlap(space) => Box::new(PackedPairs { space, inputs, rule, query_of }),
-            AnySpace::Jaro(space) => Box::new(PackedPairs { space, inputs, rule, query_of }),
-            AnySpace::Sparse(space) => Box::new(PackedPairs { space, inputs, rule, query_of }),
+        let (space, JoinInputs { left, right, .. }) = (self.space(&inputs)?, inputs);
+        let left = match (left, &right) {
+            (Some(AnyItems::Sets(left)), AnyItems::Sets(right)) => {
+                Some(left.numbered_like(right)?.into())
+            }
+            (other, _) => other,
+        };
+        Ok(match space {
+            AnySpace::Edits(space) => Box::new(PackedPairs { space, left, right, rule, query_of }),
+            AnySpace::Overlap(space) => {
+                Box::new(PackedPairs { space, left, right, rule, query_of })
+            }
+            AnySpace::Jaro(space) => Box::new(PackedPairs { space, left, right, rule, query_of }),
+            AnySpace::Sparse(space) => Box::new(PackedPairs { space, left, right, rule, query_of }),
         })
     }
 }

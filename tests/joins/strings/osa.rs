@@ -101,15 +101,15 @@ fn bands_across_words_of_32_and_64_rows() {
 
 #[test]
 fn swaps_between_the_pieces_of_long_texts() {
-    let text = words(3, 1, &[600], 0, "abcdefghijklmnopqrst").remove(0);
+    let text = words(3, 1, &[2400], 0, "abcdefghijklmnopqrst").remove(0);
     // Whatever the length of a piece, one of these has every swap across the border of two.
     let with_swaps_every = |step: usize| {
         let mut chars: Vec<char> = text.chars().collect();
-        (step..600).step_by(2 * step).for_each(|at| chars.swap(at - 1, at));
+        (step..2400).step_by(2 * step).for_each(|at| chars.swap(at - 1, at));
         String::from_iter(chars)
     };
     let all: Vec<String> = (10..18).map(with_swaps_every).collect();
-    let case = case(&all, Some(std::slice::from_ref(&text)), Within(40), None);
+    let case = case(&all, Some(std::slice::from_ref(&text)), Within(160), None);
     assert_eq!(case.matches().len(), all.len());
     for (setup, engine) in SETUPS.iter().zip(engines()) {
         let stats =
