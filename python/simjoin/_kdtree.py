@@ -116,7 +116,7 @@ class KDTree:
         return_sorted: bool | None = None,
         return_length: bool = False,
     ) -> Any:
-        """The indices within `r` of each point, as lists; or how many they are."""
+        """The indices within `r` of each point, as sorted lists; or how many they are."""
         if _is_positive(r) and (row := self._look_up(x, r, None, p, eps, workers)):
             return np.intp(len(row[0])) if return_length else row[0]
         points, shape = self._queries(x)
@@ -128,7 +128,7 @@ class KDTree:
         join = self._index(predicate).join(points)
         if return_length:
             return join.counts().values.reshape(shape)[()]
-        lists = _lists(join.neighbors(unordered=return_sorted is False))
+        lists = _lists(join.neighbors())
         return np.fromiter(lists, object, len(lists)).reshape(shape)[()]
 
     def query_ball_tree(
