@@ -99,7 +99,7 @@ def import_faults(crate: Crate) -> Iterator[str]:
 
 def word_faults(crate: Crate) -> Iterator[str]:
     for module, file in crate.files.items():
-        if module != ("base", "runtime") and (found := RUNTIME_ONLY.search(crate.code[module])):
+        if module[:2] != ("base", "runtime") and (found := RUNTIME_ONLY.search(crate.code[module])):
             yield f"{file} uses {found[0]}, which only the runtime may"
         if module[0] == "exec" and (found := UNKNOWN_TO_THE_EXECUTOR.search(file.read_text())):
             yield f"{file} mentions '{found[0]}', which the executor must not know of"

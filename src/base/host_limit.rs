@@ -35,6 +35,7 @@ impl HostLimit {
 }
 
 /// What this process could still take, if the system tells.
+#[cfg(not(target_family = "wasm"))]
 pub fn available_memory() -> Option<u64> {
     let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
@@ -53,4 +54,10 @@ pub fn available_memory() -> Option<u64> {
     let groups = own_group.into_iter().chain(system.cgroup_limits());
     let free = groups.map(|group| group.total_memory.saturating_sub(group.rss));
     free.chain([system.available_memory(), unused]).min()
+}
+
+/// WebAssembly has 4 GiB of addresses at most, and one allocation takes no more than half of those.
+#[cfg(target_family = "wasm")]
+pub fn available_memory() -> Option<u64> {
+    Some(2 << 30)
 }

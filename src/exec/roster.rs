@@ -134,6 +134,7 @@ impl<'r> Roster<'r> {
             self.set_running(false);
             runtime::pause().await;
         }
+        runtime::give_way().await;
         self.set_running(true);
     }
 

@@ -43,7 +43,9 @@ impl Adapter {
             wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => AdapterKind::Other,
         };
         let driver = format!("{} {}", info.driver, info.driver_info).trim().to_owned();
-        Self { name: info.name, kind, backend: info.backend.to_str(), driver }
+        // A browser may keep its GPU's name to itself.
+        let name = if info.name.is_empty() { "WebGPU".into() } else { info.name };
+        Self { name, kind, backend: info.backend.to_str(), driver }
     }
 
     /// The name that [`Device::Named`](crate::Device::Named) matches.
@@ -56,7 +58,7 @@ impl Adapter {
         self.kind
     }
 
-    /// `vulkan`, `metal` or `dx12`.
+    /// `vulkan`, `metal`, `dx12` or `webgpu`.
     pub fn backend(&self) -> &str {
         self.backend
     }

@@ -11,7 +11,7 @@ use super::hardware::Compiler;
 use super::kernel_cache::{self, KernelCache};
 use super::matrices::{self, MatrixUnits};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::runtime::block_on;
+use crate::base::runtime::{CAN_BLOCK, block_on};
 
 /// The adapters of this machine, fastest kind first.
 ///
@@ -26,6 +26,9 @@ pub fn adapters() -> Vec<Adapter> {
 }
 
 fn ranked(preference: PowerPreference) -> Vec<(wgpu::Adapter, Adapter)> {
+    if !CAN_BLOCK {
+        return Vec::new();
+    }
     let found = catch_unwind(|| {
         let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         descriptor.flags = wgpu::InstanceFlags::empty();
@@ -126,6 +129,34 @@ pub fn open(request: &Request) -> Result<Gpu> {
 }
 
 impl Request {
+    /// Opens the browser's GPU, if it has one that opens, as the [given](Self::given) device.
+    #[cfg(target_family = "wasm")]
+    pub async fn ask_the_browser(&mut self) {
+        if self.given.is_some() || !wgpu::util::is_browser_webgpu_supported().await {
+            return;
+        }
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
+        let power_preference = match self.preference {
+            PowerPreference::HighPerformance => wgpu::PowerPreference::HighPerformance,
+            PowerPreference::LowPower => wgpu::PowerPreference::LowPower,
+        };
+        let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+        let Ok(adapter) = instance.request_adapter(&options).await else { return };
+        // Only these two speed a join up, and a browser may know limits by other names than wgpu does.
+        let offered = if self.webgpu_limits { wgpu::Limits::default() } else { adapter.limits() };
+        let required_limits = wgpu::Limits {
+            max_buffer_size: offered.max_buffer_size,
+            max_storage_buffer_binding_size: offered.max_storage_buffer_binding_size,
+            ..Default::default()
+        };
+        let descriptor = wgpu::DeviceDescriptor {
+            label: Some("simjoin"),
+            required_limits,
+            ..Default::default()
+        };
+        self.given = adapter.request_device(&descriptor).await.ok();
+    }
+
     fn equip(
         &self,
         adapter: Option<&wgpu::Adapter>,
@@ -156,6 +187,9 @@ impl Request {
             }
             (Some(name), _) if !found.is_empty() => {
                 format!("no adapter's name contains `{name}`; found {names}")
+            }
+            _ if !CAN_BLOCK => {
+                "there is no WebGPU adapter, or `build_async` did not ask for it".to_owned()
             }
             _ => "found no GPU adapter, not even a software one".to_owned(),
         };

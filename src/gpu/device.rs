@@ -154,8 +154,12 @@ impl Gpu {
             }
             control.check()?;
             let (submission_index, timeout) = (submission.cloned(), Some(self.poll_timeout));
-            let how = wgpu::PollType::Wait { submission_index, timeout };
-            runtime::wait_on_device(|| self.poll(how, stopwatch)).await?;
+            let how = if runtime::CAN_BLOCK {
+                wgpu::PollType::Wait { submission_index, timeout }
+            } else {
+                wgpu::PollType::Poll
+            };
+            runtime::wait_on_device(stopwatch, || self.poll(how, stopwatch)).await?;
         }
     }
 
@@ -198,6 +202,10 @@ impl Gpu {
 
     /// Waits for all work submitted so far, after which wgpu frees the buffers that it used.
     pub(super) fn wait_until_idle(&self) -> Result<()> {
+        // In a browser, the pool has destroyed those buffers.
+        if !runtime::CAN_BLOCK {
+            return Ok(());
+        }
         let done = Arc::new(OnceLock::new());
         let signal = done.clone();
         let submission = self.guarded(|| {

@@ -13,6 +13,10 @@ pub fn unpanicked<T>(calls: impl FnOnce() -> T) -> Result<T> {
 /// Runs wgpu calls, and returns their first error. Uncaptured, it would be a panic.
 pub fn guarded<T>(device: &wgpu::Device, calls: impl FnOnce() -> T) -> Result<T> {
     use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+    // A browser tells of errors only later. There the submission that met one lacks its receipt.
+    if !runtime::CAN_BLOCK {
+        return Ok(calls());
+    }
     let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
     let output = unpanicked(calls);
     let errors: Vec<_> =

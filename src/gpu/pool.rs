@@ -124,6 +124,12 @@ impl Pool {
 
 impl PoolState {
     fn free_oldest(&mut self) -> bool {
-        self.idle.pop_front().inspect(|buffer| self.allocated -= buffer.size()).is_some()
+        let Some(buffer) = self.idle.pop_front() else { return false };
+        self.allocated -= buffer.size();
+        // A browser would keep its memory until it next collects garbage.
+        if cfg!(target_family = "wasm") {
+            buffer.destroy();
+        }
+        true
     }
 }

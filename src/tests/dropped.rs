@@ -154,7 +154,8 @@ fn run(family: &Family, output: Output, engine: &Engine) -> Result<(Vec<u64>, St
         }
         Output::OnDevice if !engine.0.open_gpus().is_empty() => {
             let rows = neighbors_on_device(join).wait()?;
-            let (offsets, ids) = engine.0.gpu()?.faults.suspended(|| rows.read_back())?;
+            let (offsets, ids) =
+                engine.0.gpu()?.faults.suspended(|| pollster::block_on(rows.read_back()))?;
             Ok(([wide(&offsets), wide(&ids)].concat(), rows.stats().clone()))
         }
         Output::Neighbors | Output::OnDevice => {

@@ -224,7 +224,8 @@ pub(super) fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<S
             )
             .wait()?;
             // Reading the rows back is the test's own work, which must not meet the fault.
-            let (offsets, ids) = engine.0.gpu()?.faults.suspended(|| rows.read_back())?;
+            let (offsets, ids) =
+                engine.0.gpu()?.faults.suspended(|| pollster::block_on(rows.read_back()))?;
             found.extend(
                 (0..POINTS)
                     .flat_map(|left| {

@@ -110,6 +110,19 @@ impl EngineBuilder {
         Ok(engine)
     }
 
+    /// As [`build`](Self::build), with the browser's GPU, which only an `async` call can open. Where there is
+    /// no WebGPU, an automatic engine runs on the CPU.
+    ///
+    /// # Errors
+    /// As [`build`](Self::build).
+    #[cfg(target_family = "wasm")]
+    pub async fn build_async(mut self) -> Result<Engine> {
+        if self.device != Device::Cpu {
+            self.request.ask_the_browser().await;
+        }
+        self.build()
+    }
+
     pub(crate) fn forcing_a_gpu(self) -> Self {
         match self.chosen_device() {
             Device::Auto => self.device(Device::Gpu),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::runtime::block_on;
+use crate::base::runtime::{CAN_BLOCK, block_on};
 use crate::base::stats::{Stats, Timing};
 use crate::candidates::vectors::probe;
 use crate::gpu::adapter::AdapterKind;
@@ -59,7 +59,8 @@ impl KnownGpu {
         // A large discrete GPU hardly ever loses to the CPU, and a software adapter always does.
         let is_trusted = hardware.kind == AdapterKind::Discrete
             && hardware.memory_bytes >= Some(LEAST_TRUSTED_BYTES);
-        let needs_trial = !is_software && !is_trusted;
+        // Planning is synchronous, so a browser runs no trial. Its joins correct the guess.
+        let needs_trial = !is_software && !is_trusted && CAN_BLOCK;
         Self { profile, is_stand_in, needs_trial, needs_matrix_trial: !is_software }
     }
 

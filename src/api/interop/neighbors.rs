@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::accessors::{Accessors, RowCount, rows_variant};
 use crate::api::join::{Join, Task};
 use crate::base::error::{Error, Result};
-use crate::base::runtime::block_on;
 use crate::base::stats::{Meter, Stats};
 use crate::base::tuning::DeviceNeed;
 use crate::exec::Delivery;
@@ -112,11 +111,11 @@ impl DeviceNeighbors {
     }
 
     /// The offsets and ids of a small result, for checking it.
-    pub(crate) fn read_back(&self) -> Result<(Vec<u32>, Vec<u32>)> {
+    pub(crate) async fn read_back(&self) -> Result<(Vec<u32>, Vec<u32>)> {
         let meter = Meter::default();
         let allocator = Allocator::new(&self.gpu, &meter).for_caller();
-        let ids = block_on(allocator.fetch(&self.rows.ids, self.rows.entries))?;
-        Ok((block_on(allocator.fetch(&self.rows.offsets, u64::from(self.rows.rows) + 1))?, ids))
+        let ids = allocator.fetch(&self.rows.ids, self.rows.entries).await?;
+        Ok((allocator.fetch(&self.rows.offsets, u64::from(self.rows.rows) + 1).await?, ids))
     }
 }
 

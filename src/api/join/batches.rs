@@ -1,15 +1,16 @@
 //! Streamed results, as an iterator or a `Stream`.
 
 use std::pin::Pin;
+use std::sync::{Mutex, PoisonError};
 use std::task::{Context, Poll};
 
-use futures::channel::mpsc;
-use futures::{SinkExt, Stream, StreamExt};
+use futures::stream::BoxStream;
+use futures::{Stream, StreamExt};
 
 use super::options::Join;
 use crate::base::control::{CancelOnDrop, Cancellation, Control};
 use crate::base::error::Result;
-use crate::base::runtime::{self, Coroutine, Relayed, Workers, lock};
+use crate::base::runtime::{self, Coroutine, Workers, lock};
 use crate::base::stats::{Meter, Stats};
 use crate::exec::Delivery;
 use crate::outputs::{Mailbox, Outputs};
@@ -76,18 +77,35 @@ impl<T: Send + 'static> Batches<'static, T> {
     /// }
     /// # Ok::<(), simjoin::Error>(())
     /// ```
-    pub fn into_stream(self) -> BatchStream<T> {
+    pub fn into_stream(mut self) -> BatchStream<T> {
         let (meter, guard) = (self.meter.clone(), CancelOnDrop(self.abandoned.clone()));
-        let (sender, receiver) = mpsc::channel(0);
-        BatchStream { unstarted: Some(Box::new((self, sender))), receiver, meter, _guard: guard }
+        let batches = runtime::stream_apart(move |context| self.poll_batch(context)).boxed();
+        BatchStream { batches: Mutex::new(batches), meter, _guard: guard }
     }
+}
 
-    fn forward(mut self, mut sender: Sender<T>) {
-        while let Some(batch) = runtime::catch(|| self.next()).transpose() {
-            let panicked = batch.is_err();
-            if runtime::block_on(sender.send(batch)).is_err() || panicked {
-                break;
+impl<T> Batches<'_, T> {
+    /// Runs the join to its next pause, unless a batch is waiting.
+    fn poll_batch(&mut self, context: &mut Context) -> Poll<Option<Result<T>>> {
+        let is_waiting = lock(&self.mailbox).is_some();
+        if let Some(coroutine) = self.coroutine.as_mut().filter(|_| !is_waiting) {
+            let waker = context.waker();
+            let resume = || coroutine.as_mut().poll(&mut Context::from_waker(waker));
+            if let Poll::Ready(outcome) = self.workers.run(resume) {
+                self.coroutine = None;
+                if let Err(error) = outcome {
+                    *lock(&self.mailbox) = None;
+                    return Poll::Ready(Some(Err(error)));
+                }
             }
+        }
+        match lock(&self.mailbox).take() {
+            // A long comparison gives up when the join is cancelled, which leaves its batch wrong.
+            Some(batch) => Poll::Ready(Some(
+                self.control.check().map(|()| batch).inspect_err(|_| self.coroutine = None),
+            )),
+            None if self.coroutine.is_none() => Poll::Ready(None),
+            None => Poll::Pending,
         }
     }
 }
@@ -97,18 +115,8 @@ impl<T> Iterator for Batches<'_, T> {
 
     fn next(&mut self) -> Option<Result<T>> {
         loop {
-            if let Some(batch) = lock(&self.mailbox).take() {
-                // A long comparison gives up when the join is cancelled, which leaves its batch wrong.
-                return Some(
-                    self.control.check().map(|()| batch).inspect_err(|_| self.coroutine = None),
-                );
-            }
-            if let Some(outcome) = self.workers.resume(self.coroutine.as_mut()?) {
-                self.coroutine = None;
-                if let Err(error) = outcome {
-                    *lock(&self.mailbox) = None;
-                    return Some(Err(error));
-                }
+            if let Poll::Ready(batch) = runtime::poll_blocking(|context| self.poll_batch(context)) {
+                return batch;
             }
         }
     }
@@ -116,13 +124,11 @@ impl<T> Iterator for Batches<'_, T> {
 
 impl<T> std::iter::FusedIterator for Batches<'_, T> {}
 
-type Sender<T> = mpsc::Sender<Relayed<Result<T>>>;
-
 /// [`Batches`] as a `Stream`. It works on any executor and never blocks it; dropping it cancels.
 #[must_use = "batches are computed as they are asked for"]
 pub struct BatchStream<T> {
-    unstarted: Option<Box<(Batches<'static, T>, Sender<T>)>>,
-    receiver: mpsc::Receiver<Relayed<Result<T>>>,
+    /// It is never locked, and only lets the stream be shared.
+    batches: Mutex<BoxStream<'static, Result<T>>>,
     meter: Meter,
     _guard: CancelOnDrop,
 }
@@ -138,12 +144,7 @@ impl<T: Send + 'static> Stream for BatchStream<T> {
     type Item = Result<T>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<T>>> {
-        if let Some(unstarted) = self.unstarted.take()
-            && let Err(error) = runtime::spawn(move || unstarted.0.forward(unstarted.1))
-        {
-            return Poll::Ready(Some(Err(error)));
-        }
-        self.receiver.poll_next_unpin(context).map(|batch| batch.map(runtime::rethrow))
+        self.batches.get_mut().unwrap_or_else(PoisonError::into_inner).poll_next_unpin(context)
     }
 }
 

@@ -32,22 +32,26 @@ impl<'a> Join<'a> {
     /// # Ok::<(), simjoin::Error>(())
     /// ```
     pub fn calibrate_hybrid(self) -> Task<'a, Tuning> {
-        self.task(|join| async { join.algorithm(Algorithm::Hybrid).calibrate() })
+        self.task(|join| join.algorithm(Algorithm::Hybrid).calibrate())
     }
 
-    fn calibrate(mut self) -> Result<Tuning> {
+    async fn calibrate(mut self) -> Result<Tuning> {
         (self.overrides.devices, self.control.on_progress) = (DeviceNeed::Gpus, None);
         let trial = |beta, gamma| {
             let tuning = self.overrides.tuning.clone().hybrid_beta(beta).hybrid_gamma(gamma);
             let sampled = Tuning { query_stride: Some(STRIDE), ..tuning.clone() };
-            let count = self.clone().tuning(sampled.hybrid_rho(TRIAL_RHO)).count().wait()?;
-            Ok((count.stats().split, tuning))
+            let count = self.clone().tuning(sampled.hybrid_rho(TRIAL_RHO)).count();
+            async { count.finish().await.map(|count| (count.stats().split, tuning)) }
         };
         // The first run compiles the kernels.
-        _ = trial(BETAS[1], GAMMAS[0])?;
-        let trials = BETAS.iter().flat_map(|&beta| GAMMAS.map(|gamma| trial(beta, gamma)));
+        _ = trial(BETAS[1], GAMMAS[0]).await?;
+        let mut trials: Vec<(QuerySplit, Tuning)> = Vec::new();
+        for beta in BETAS {
+            for gamma in GAMMAS {
+                trials.push(trial(beta, gamma).await?);
+            }
+        }
         let seconds = |it: &QuerySplit| it.gpu_seconds.max(it.cpu_seconds) + it.redone_seconds;
-        let mut trials: Vec<(QuerySplit, Tuning)> = trials.collect::<Result<_>>()?;
         trials.sort_by(|a, b| seconds(&a.0).total_cmp(&seconds(&b.0)));
         let (split, tuning) = trials.swap_remove(0);
         let gpu = split.gpu_seconds / split.gpu_queries.max(1) as f64;

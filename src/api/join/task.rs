@@ -3,8 +3,6 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures::channel::oneshot;
-
 use crate::api::engine::Engine;
 use crate::base::control::{CancelOnDrop, Cancellation};
 use crate::base::error::Result;
@@ -82,7 +80,8 @@ impl<'a, T: Send> Task<'a, T> {
         self.shortcut.take().and_then(|shortcut| shortcut()).ok_or(self)
     }
 
-    /// Does the work now, and blocks until it is done.
+    /// Does the work now, and blocks until it is done. A browser cannot block for a GPU, so there only the CPU
+    /// serves this.
     ///
     /// # Errors
     /// On bad input or options, a result above the host limit, a device fault or cancellation.
@@ -90,6 +89,11 @@ impl<'a, T: Send> Task<'a, T> {
     pub fn wait(self) -> Result<T> {
         self.if_brief()
             .unwrap_or_else(|task| task.workers.run(|| runtime::block_on(task.coroutine)))
+    }
+
+    /// As [`wait`](Self::wait), within work that is a coroutine.
+    pub(crate) async fn finish(self) -> Result<T> {
+        runtime::finish(&self.workers, self.coroutine).await
     }
 }
 
@@ -104,9 +108,7 @@ impl<T: Send + 'static> IntoFuture for Task<'static, T> {
                 Err(task) => task,
             };
             let _guard = CancelOnDrop(task.abandoned.clone());
-            let (sender, receiver) = oneshot::channel();
-            runtime::spawn(move || _ = sender.send(runtime::catch(|| task.wait())))?;
-            runtime::rethrow(receiver.await.expect("the thread always sends"))
+            runtime::finish_apart(task.workers, task.coroutine).await
         }))
     }
 }

@@ -9,20 +9,27 @@ pub fn same(output: &str, is_same: bool) -> Result<()> {
         .ok_or_else(|| Error::device_fault(format!("its {output} differ from the CPU's")))
 }
 
-pub fn compare_summaries([gpu, cpu]: [Join; 2], radius: f64) -> Result<()> {
-    let totals = |join: &Join| join.clone().count_at(&[0.5 * radius, 0.8 * radius, radius]).wait();
-    same("totals at several radii", totals(&gpu)?.as_slice() == totals(&cpu)?.as_slice())?;
-    same("clusters", gpu.dbscan(5).wait()?.into_parts() == cpu.dbscan(5).wait()?.into_parts())
+pub async fn compare_summaries<'j>([gpu, cpu]: [Join<'j>; 2], radius: f64) -> Result<()> {
+    let totals =
+        |join: &Join<'j>| join.clone().count_at(&[0.5 * radius, 0.8 * radius, radius]).finish();
+    same(
+        "totals at several radii",
+        totals(&gpu).await?.as_slice() == totals(&cpu).await?.as_slice(),
+    )?;
+    same(
+        "clusters",
+        gpu.dbscan(5).finish().await?.into_parts() == cpu.dbscan(5).finish().await?.into_parts(),
+    )
 }
 
 /// Returns the number of pairs.
-pub fn compare(gpu: Join, cpu: Join) -> Result<u64> {
+pub async fn compare(gpu: Join<'_>, cpu: Join<'_>) -> Result<u64> {
     let (pairs, rows) =
-        (unordered_pairs(cpu.clone())?, cpu.clone().neighbors().wait()?.into_parts());
-    same("totals", gpu.clone().count().wait()?.get() == pairs.len() as u64)?;
-    same("pairs", unordered_pairs(gpu.clone())? == pairs)?;
-    same("rows", gpu.clone().neighbors().wait()?.into_parts() == rows)?;
-    let (offsets, ids) = neighbors_on_device(gpu).wait()?.read_back()?;
+        (unordered_pairs(cpu.clone()).await?, cpu.clone().neighbors().finish().await?.into_parts());
+    same("totals", gpu.clone().count().finish().await?.get() == pairs.len() as u64)?;
+    same("pairs", unordered_pairs(gpu.clone()).await? == pairs)?;
+    same("rows", gpu.clone().neighbors().finish().await?.into_parts() == rows)?;
+    let (offsets, ids) = neighbors_on_device(gpu).finish().await?.read_back().await?;
     same(
         "rows on the device",
         offsets.into_iter().map(u64::from).eq(rows.offsets) && ids == rows.ids,
@@ -30,8 +37,8 @@ pub fn compare(gpu: Join, cpu: Join) -> Result<u64> {
     Ok(pairs.len() as u64)
 }
 
-pub fn unordered_pairs(join: Join) -> Result<Vec<(u32, u32)>> {
-    let mut pairs: Vec<_> = join.unordered().pairs().wait()?.iter().collect();
+pub async fn unordered_pairs(join: Join<'_>) -> Result<Vec<(u32, u32)>> {
+    let mut pairs: Vec<_> = join.unordered().pairs().finish().await?.iter().collect();
     pairs.sort_unstable();
     Ok(pairs)
 }

@@ -10,7 +10,7 @@ mod vectors;
 use std::fmt;
 
 use crate::base::error::Bytes;
-use crate::base::runtime::Stopwatch;
+use crate::base::runtime::{CAN_BLOCK, Stopwatch, block_on};
 use crate::gpu::hardware::{Compiler, Hardware};
 use crate::gpu::{Compilation, Gpu};
 use crate::{Adapter, Device, Engine, EngineBuilder, Filter, Result};
@@ -82,7 +82,17 @@ impl EngineBuilder {
     /// # Errors
     /// If there is no adapter to test, or the builder is set to the CPU.
     pub fn selftest(self) -> Result<SelfTest> {
-        self.check_and_then(|_, _| Vec::new())
+        block_on(self.check_and_then(|_, _| Vec::new()))
+    }
+
+    /// As [`selftest`](Self::selftest), on the browser's GPU.
+    ///
+    /// # Errors
+    /// As [`selftest`](Self::selftest).
+    #[cfg(target_family = "wasm")]
+    pub async fn selftest_async(mut self) -> Result<SelfTest> {
+        self.request.ask_the_browser().await;
+        self.check_and_then(|_, _| Vec::new()).await
     }
 
     /// As [`selftest`](Self::selftest), and the report also has the times of a few joins on the GPU
@@ -91,10 +101,13 @@ impl EngineBuilder {
     /// # Errors
     /// As [`selftest`](Self::selftest).
     pub fn selftest_with_speed(self) -> Result<SelfTest> {
-        self.check_and_then(speed::run)
+        block_on(self.check_and_then(speed::run))
     }
 
-    fn check_and_then(self, time: fn(&Engine, &Engine) -> speed::Timings) -> Result<SelfTest> {
+    async fn check_and_then(
+        self,
+        time: fn(&Engine, &Engine) -> speed::Timings,
+    ) -> Result<SelfTest> {
         let stopwatch = Stopwatch::start();
         let builder = self.forcing_a_gpu();
         let (roomy, reference) =
@@ -103,26 +116,27 @@ impl EngineBuilder {
         let mut tight = builder.device(Device::Gpu).device_budget(1 << 20);
         tight.request.given = Some((gpu.device.clone(), gpu.queue.clone()));
         let tight = tight.build()?;
-        let on_vectors = vectors::CHECKS
-            .iter()
-            .filter(|check| match check.filter {
-                Filter::Matrices => gpu.matrix_units.is_some(),
-                // FXC takes long over that kernel, and the planner never gives it to FXC.
-                Filter::Bytes => gpu.hardware().compiler != Compiler::Fxc,
-                _ => true,
-            })
-            .map(|check| {
-                (
-                    check.name,
-                    check.run(if check.small_budget { &tight } else { &roomy }, &reference),
-                )
-            });
-        let in_a_buffer = ("points in a buffer, and a frame", embedded::run(&roomy, &reference));
-        let checks = on_vectors.chain([in_a_buffer]).chain(packed::run(&roomy, &reference));
+        let on_vectors = vectors::CHECKS.iter().filter(|check| match check.filter {
+            Filter::Matrices => gpu.matrix_units.is_some(),
+            // FXC takes long over that kernel, and the planner never gives it to FXC.
+            Filter::Bytes => gpu.hardware().compiler != Compiler::Fxc,
+            _ => true,
+        });
+        let mut checks = Vec::new();
+        for check in on_vectors {
+            let engine = if check.small_budget { &tight } else { &roomy };
+            checks.push((check.name, check.run(engine, &reference).await));
+        }
+        // Planning reads a caller's buffer synchronously.
+        if CAN_BLOCK {
+            checks
+                .push(("points in a buffer, and a frame", embedded::run(&roomy, &reference).await));
+        }
+        checks.extend(packed::run(&roomy, &reference).await);
         Ok(SelfTest {
             adapter: gpu.adapter.clone(),
             abilities: abilities(&gpu),
-            checks: checks.collect(),
+            checks,
             compilations: gpu.compilations(),
             timings: time(&roomy, &reference),
             seconds: stopwatch.seconds(),

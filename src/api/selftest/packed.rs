@@ -10,12 +10,13 @@ use crate::{
 
 const COUNT: usize = 500;
 
-pub fn run(gpu: &Engine, cpu: &Engine) -> Vec<(&'static str, Result<u64>)> {
-    let check = |items: Result<AnyItems<'static>>, predicate: Predicate<AnyMeasure>, algorithm| {
-        let items = items?;
-        let [gpu, cpu] = [gpu, cpu].map(|engine| engine.self_join(&items, predicate.clone()));
-        compare(gpu.algorithm(algorithm), cpu)
-    };
+pub async fn run(gpu: &Engine, cpu: &Engine) -> Vec<(&'static str, Result<u64>)> {
+    let check =
+        async |items: Result<AnyItems<'static>>, predicate: Predicate<AnyMeasure>, algorithm| {
+            let items = items?;
+            let [gpu, cpu] = [gpu, cpu].map(|engine| engine.self_join(&items, predicate.clone()));
+            compare(gpu.algorithm(algorithm), cpu).await
+        };
     let texts = || Ok(Strings::shared(typos(COUNT))?.into());
     let sets = || Ok(Sets::qgrams(&typos(COUNT), 3)?.into());
     let weights = || Ok(SparseVectors::tfidf(&Sets::qgrams(&typos(COUNT), 2)?)?.into());
@@ -23,22 +24,35 @@ pub fn run(gpu: &Engine, cpu: &Engine) -> Vec<(&'static str, Result<u64>)> {
     // A GPU sieves text, scouts for the nearest and builds tables only among so many items.
     let [to_sieve, to_scout, to_index] = [1200, 1100, 44_000];
     let genes = genes(to_sieve).map(AnyItems::from);
-    let tables = hashes(to_index, 32).and_then(|items| {
+    let tables = async {
+        let items = hashes(to_index, 32)?;
         let [gpu, cpu] = [gpu, cpu].map(|engine| engine.self_join(&items, Hamming.within(2)));
-        compare(gpu.algorithm(Segments).tuning(Tuning::new().segments_per_key(2)), cpu)
-    });
+        compare(gpu.algorithm(Segments).tuning(Tuning::new().segments_per_key(2)), cpu).await
+    };
     vec![
-        ("signatures of text", check(texts(), Levenshtein.at_least(0.9).into_any(), Signatures)),
-        ("a sieve of text", check(genes, Levenshtein.within(5).into_any(), Signatures)),
-        ("segments of text", check(texts(), Levenshtein.within(2).into_any(), Segments)),
-        ("insertions and deletions", check(texts(), Indel.at_least(0.9).into_any(), Signatures)),
-        ("swaps of neighbours", check(texts(), Osa.within(3).into_any(), Segments)),
-        ("Jaro-Winkler", check(texts(), JaroWinkler.at_least(0.9).into_any(), Signatures)),
-        ("the nearest bits", check(bits(to_scout), Hamming.nearest(2).into_any(), Signatures)),
-        ("tables built by the GPU", tables),
-        ("shared bits", check(bits(COUNT), Tanimoto.at_least(0.6).into_any(), Signatures)),
-        ("prefixes of sets", check(sets(), Jaccard.at_least(0.7).into_any(), Prefixes)),
-        ("sets from the CPU's filter", check(sets(), Jaccard.at_least(0.7).into_any(), PpJoin)),
-        ("sparse vectors", check(weights(), SparseCosine.at_least(0.6).into_any(), Postings)),
+        (
+            "signatures of text",
+            check(texts(), Levenshtein.at_least(0.9).into_any(), Signatures).await,
+        ),
+        ("a sieve of text", check(genes, Levenshtein.within(5).into_any(), Signatures).await),
+        ("segments of text", check(texts(), Levenshtein.within(2).into_any(), Segments).await),
+        (
+            "insertions and deletions",
+            check(texts(), Indel.at_least(0.9).into_any(), Signatures).await,
+        ),
+        ("swaps of neighbours", check(texts(), Osa.within(3).into_any(), Segments).await),
+        ("Jaro-Winkler", check(texts(), JaroWinkler.at_least(0.9).into_any(), Signatures).await),
+        (
+            "the nearest bits",
+            check(bits(to_scout), Hamming.nearest(2).into_any(), Signatures).await,
+        ),
+        ("tables built by the GPU", tables.await),
+        ("shared bits", check(bits(COUNT), Tanimoto.at_least(0.6).into_any(), Signatures).await),
+        ("prefixes of sets", check(sets(), Jaccard.at_least(0.7).into_any(), Prefixes).await),
+        (
+            "sets from the CPU's filter",
+            check(sets(), Jaccard.at_least(0.7).into_any(), PpJoin).await,
+        ),
+        ("sparse vectors", check(weights(), SparseCosine.at_least(0.6).into_any(), Postings).await),
     ]
 }

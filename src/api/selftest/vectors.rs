@@ -129,7 +129,7 @@ pub const CHECKS: &[Check] = &[
 ];
 
 impl Check {
-    pub fn run(&self, gpu: &Engine, cpu: &Engine) -> Result<u64> {
+    pub async fn run(&self, gpu: &Engine, cpu: &Engine) -> Result<u64> {
         let (count, dimensions) = self.shape;
         let points = |count| points(count, dimensions, self.coordinate).map(AnyItems::from);
         let (left, right) = (self.queries.map(points).transpose()?, points(count)?);
@@ -140,8 +140,8 @@ impl Check {
         };
         let on_gpu = join(gpu).algorithm(self.algorithm).tuning(Tuning::new().filter(self.filter));
         if self.summaries {
-            compare_summaries([on_gpu.clone(), join(cpu)], self.radius)?;
+            compare_summaries([on_gpu.clone(), join(cpu)], self.radius).await?;
         }
-        compare(on_gpu, join(cpu))
+        compare(on_gpu, join(cpu)).await
     }
 }

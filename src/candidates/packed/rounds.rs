@@ -326,7 +326,7 @@ impl<'p, S: Rankable> RoundPlan<'p, S> {
 }
 
 fn is_drawn(hashes: &Hashes, id: u32) -> bool {
-    hashes.contains(&scramble(id).into())
+    hashes.contains(&u64::from(scramble(id)))
 }
 
 /// Those of `ids` that are wanted, in their order.

@@ -1,49 +1,24 @@
-//! The only place that blocks, starts a thread or reads a clock.
-//!
-//! A join is a coroutine. It awaits this module wherever it has to wait, and pauses between batches
-//! so that a stream can be suspended. Whoever wants the next batch resumes the coroutine on their
-//! own thread, so no thread outlives a borrow of the input.
+//! The runtime where there are threads.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::panic::resume_unwind;
+use std::sync::OnceLock;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use super::error::{Error, ErrorKind, Result};
-use super::headroom;
+use futures::channel::{mpsc, oneshot};
+use futures::{SinkExt, Stream, StreamExt};
 
-/// Work that runs on the thread that resumes it, until its next [`pause`].
-pub type Coroutine<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+use super::{Coroutine, Workers, catch};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::headroom;
 
+/// Whether synchronous code can wait for a device.
+pub const CAN_BLOCK: bool = true;
 /// As much as a main thread has, since a driver's compiler recurses.
 const STACK_BYTES: usize = 8 << 20;
 /// The standard library's default, which rayon's threads have.
 const WORKER_STACK_BYTES: usize = 2 << 20;
-
-type Install = dyn Fn(&mut (dyn FnMut() + Send)) + Send + Sync;
-
-/// Where parallel work runs: rayon's current pool, or the one that the caller installs.
-#[derive(Clone, Default)]
-pub struct Workers(pub Option<Arc<Install>>);
-
-impl Workers {
-    pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        let Some(install) = &self.0 else { return work() };
-        let (mut work, mut output) = (Some(work), None);
-        install(&mut || output = work.take().map(|work| work()).or(output.take()));
-        output.expect("the `thread_pool` closure must call the work that it is given")
-    }
-
-    /// Runs `coroutine` to its next pause, and returns its output if it ended instead.
-    pub fn resume<T: Send>(&self, coroutine: &mut Coroutine<'_, T>) -> Option<T> {
-        match self.run(|| coroutine.as_mut().poll(&mut Context::from_waker(Waker::noop()))) {
-            Poll::Ready(output) => Some(output),
-            Poll::Pending => None,
-        }
-    }
-}
 
 /// Fails unless parallel work can begin: some memory is left, and rayon's current pool has started.
 /// The first parallel loop would start the global pool too, but would panic if it could not.
@@ -91,10 +66,56 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     pollster::block_on(work)
 }
 
+/// Polls `poll` once, for a caller that blocks.
+pub fn poll_blocking<T>(poll: impl FnOnce(&mut Context) -> Poll<T>) -> Poll<T> {
+    poll(&mut Context::from_waker(Waker::noop()))
+}
+
+/// Finishes a whole join within work that is a coroutine already.
+pub async fn finish<T: Send>(workers: &Workers, join: Coroutine<'_, T>) -> T {
+    workers.run(|| block_on(join))
+}
+
+/// Finishes a whole join for a caller's executor, which must not block.
+pub async fn finish_apart<T: Send + 'static>(
+    workers: Workers,
+    join: Coroutine<'static, Result<T>>,
+) -> Result<T> {
+    let (sender, receiver) = oneshot::channel();
+    spawn(move || _ = sender.send(catch(|| workers.run(|| block_on(join)))))?;
+    rethrow(receiver.await.expect("the thread always sends"))
+}
+
+/// The same for a stream, whose thread starts when it is first polled.
+pub fn stream_apart<T: Send + 'static>(
+    mut poll_next: impl FnMut(&mut Context) -> Poll<Option<Result<T>>> + Send + 'static,
+) -> impl Stream<Item = Result<T>> + Send {
+    let (mut sender, receiver) = mpsc::channel(0);
+    let mut next = move || loop {
+        if let Poll::Ready(item) = poll_blocking(&mut poll_next) {
+            return item;
+        }
+    };
+    let forward = move || {
+        while let Some(item) = catch(&mut next).transpose() {
+            let has_panicked = item.is_err();
+            if block_on(sender.send(item)).is_err() || has_panicked {
+                break;
+            }
+        }
+    };
+    let refusal = futures::stream::iter([forward])
+        .filter_map(|forward| std::future::ready(spawn(forward).err()));
+    refusal.map(Err).chain(receiver.map(rethrow))
+}
+
 /// Lets a device move on. `wait` may hold this thread until the device has, or for a moment.
-pub async fn wait_on_device<T>(wait: impl FnOnce() -> T) -> T {
+pub async fn wait_on_device(_since: Stopwatch, wait: impl FnOnce() -> Result<()>) -> Result<()> {
     wait()
 }
+
+/// Lets whatever shares this thread run, between two batches. Here nothing does.
+pub async fn give_way() {}
 
 pub async fn sleep(duration: Duration) {
     std::thread::sleep(duration);
@@ -135,28 +156,8 @@ pub async fn with_chores<T>(chores: Vec<impl FnOnce() + Send>, work: impl Future
     })
 }
 
-/// Hands control back to whoever resumed the current coroutine.
-pub async fn pause() {
-    let mut paused = false;
-    std::future::poll_fn(|context| {
-        if std::mem::replace(&mut paused, true) {
-            return Poll::Ready(());
-        }
-        context.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
-}
-
-/// What a background thread sends: a value, or the panic of a caller's callback.
-pub type Relayed<T> = std::thread::Result<T>;
-
-pub fn catch<T>(work: impl FnOnce() -> T) -> Relayed<T> {
-    catch_unwind(AssertUnwindSafe(work))
-}
-
-/// Gives the value, or goes on with the panic on this thread.
-pub fn rethrow<T>(relayed: Relayed<T>) -> T {
+/// Gives the value, or goes on with the panic of a caller's callback on this thread.
+fn rethrow<T>(relayed: std::thread::Result<T>) -> T {
     relayed.unwrap_or_else(|panic| resume_unwind(panic))
 }
 
@@ -164,11 +165,6 @@ pub fn rethrow<T>(relayed: Relayed<T>) -> T {
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     headroom::check()?;
     std::thread::Builder::new().name("simjoin".into()).spawn(work).map(drop).map_err(no_thread)
-}
-
-/// Locks state that stays valid through a panic.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Clone, Copy)]
