@@ -109,7 +109,7 @@ def _periodic(pbc: object) -> NDArray[np.bool_]:
     flags = read(pbc, "pbc").values
     if flags.ndim > 2 or flags.shape[-1:] not in [(), (3,)]:
         raise ValueError(f"pbc needs the shape (), (3,) or (systems, 3), not {flags.shape}")
-    if not np.isin(flags, (0, 1)).all():
+    if ((flags != 0) & (flags != 1)).any():
         raise ValueError("pbc must hold only True and False")
     return np.broadcast_to(flags.astype(bool), flags.shape or 3)
 

@@ -30,9 +30,7 @@ class Side:
                 "collect a lazy one first"
             )
         if frame.implementation.is_pyarrow():
-            # pyarrow cannot gather the rows of such a column.
-            views = [it.name for it in table.schema if str(it.type) == "string_view"]
-            frame = frame.with_columns([nw.col(name).cast(nw.String) for name in views])
+            frame = nw.from_native(_without_views(table), eager_only=True)
         return Side(nw.maybe_reset_index(frame), name)
 
     def items(
@@ -92,6 +90,28 @@ class Side:
         texts = nw.concat_str([nw.col(name) for name in names], separator=" ", ignore_nulls=True)
         is_missing = nw.all_horizontal([nw.col(it).is_null() for it in names], ignore_nulls=False)
         return self.frame.select(texts=nw.when(~is_missing).then(texts)).get_column("texts")
+
+
+def _without_views(table: Any) -> Any:
+    """pyarrow cannot gather the rows of views, in which Polars exports texts and bytes."""
+    import pyarrow as pa
+
+    plain_types = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+
+    def plain(field: Any) -> Any:
+        kind = field.type
+        if pa.types.is_struct(kind):
+            kind = pa.struct(map(plain, kind))
+        elif pa.types.is_large_list(kind):
+            kind = pa.large_list(plain(kind.value_field))
+        elif pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+            kind = pa.list_(plain(kind.value_field), getattr(kind, "list_size", -1))
+        elif pa.types.is_dictionary(kind):
+            values = plain_types.get(kind.value_type, kind.value_type)
+            kind = pa.dictionary(kind.index_type, values, kind.ordered)
+        return field.with_type(next((to for of, to in plain_types.items() if of == kind), kind))
+
+    return table.cast(pa.schema(map(plain, table.schema), table.schema.metadata))
 
 
 def _holds_texts(column: nw.Series[Any]) -> bool:

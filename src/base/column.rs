@@ -13,6 +13,8 @@ const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 /// Allocators take so much straight from the system, whose pages are zeroed already.
 const LEAST_FRESH_BYTES: usize = 32 << 20;
+/// Filling less takes one thread no longer than waking another.
+const LEAST_SHARED_BYTES: usize = 256 << 10;
 
 /// Makes room for `capacity` elements in all, without touching it.
 pub fn reserve<T>(column: &mut Vec<T>, capacity: usize) -> Result<()> {
@@ -106,7 +108,11 @@ pub fn generate<T: Zeroable + Send>(
 }
 
 pub fn zeroed<T: Zeroable + Send>(len: usize) -> Result<Vec<T>> {
-    if len.saturating_mul(size_of::<T>()) < LEAST_FRESH_BYTES {
+    let bytes = len.saturating_mul(size_of::<T>());
+    if bytes < LEAST_SHARED_BYTES {
+        return collect(std::iter::repeat_with(T::zeroed).take(len));
+    }
+    if bytes < LEAST_FRESH_BYTES {
         return generate(len, |_| T::zeroed());
     }
     headroom::check_for::<T>(len)?;

@@ -2,8 +2,8 @@
 //! compares each query with the items of its key.
 
 use std::ops::Range;
-use std::sync::Arc;
 
+use super::host_scan::{self, HostScan};
 use super::query::{Outline, Pairwise, Screen};
 use super::ranking::{Ranking, keep_first};
 use super::search::{
@@ -12,14 +12,11 @@ use super::search::{
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::runtime::Coroutine;
-use crate::base::stats::Meter;
 use crate::exec::sink::{Coverage, Detail, Run};
 use crate::exec::{
-    Block, BlockBytes, BlockPair, Candidates, CpuSearch, Division, GpuSearch, Keep, Ledger, Pass,
-    Processor, Queries, Rows, RunBuffer, Sharing, Span, Traits, WorkItem,
+    CpuSearch, Keep, Ledger, Pass, Rows, RunBuffer, Sharing, Span, Traits, WorkItem,
 };
-use crate::gpu::memory::{Allocator, Scratch};
+use crate::gpu::memory::Scratch;
 
 /// The queries of a work item, and the most candidates that it has for each.
 const TILE: usize = 32;
@@ -70,16 +67,8 @@ impl KeyScan<'_> {
 
     fn pass_on(&self, places: Rows, coverage: Coverage) -> Pass<'_> {
         let Outline { is_self_join, is_directed, .. } = self.outline;
-        Pass {
-            candidates: Arc::new(self),
-            queries: Queries::Rows(places),
-            coverage: is_self_join.then_some(if is_directed {
-                Coverage::WholeRows
-            } else {
-                coverage
-            }),
-            processor: Processor::Cpu,
-        }
+        let coverage = if is_directed { Coverage::WholeRows } else { coverage };
+        host_scan::pass(self, places, is_self_join.then_some(coverage))
     }
 }
 
@@ -142,7 +131,7 @@ impl BestSearch for &KeyScan<'_> {
     }
 }
 
-impl Candidates for &KeyScan<'_> {
+impl HostScan for &KeyScan<'_> {
     fn traits(&self) -> Traits {
         Traits {
             right_len: self.rows.right.len() as u32,
@@ -155,57 +144,8 @@ impl Candidates for &KeyScan<'_> {
         }
     }
 
-    fn block_bytes(&self, _: u32) -> BlockBytes {
-        BlockBytes { resident: 0, scratch: 0, largest_buffer: 0 }
-    }
-
-    fn host_block_len(&self) -> u32 {
-        u32::MAX
-    }
-
-    fn divide<'d>(
-        &'d self,
-        queries: &'d Queries,
-        _: u32,
-        _: &'d [Allocator],
-    ) -> Coroutine<'d, Result<Division>> {
-        let whole = |rows: Rows| Arc::from([Block::passing(rows)]);
-        let right = whole(Rows::Range(0..self.rows.right.len() as u32));
-        Box::pin(
-            async move { Division::of(queries, right, || queries.rows().try_clone().map(whole)) },
-        )
-    }
-
-    fn too_far_apart(&self, _: &Block, _: &Block) -> bool {
-        false
-    }
-
-    fn prepare<'p>(
-        &'p self,
-        _: &'p Block,
-        _: Option<Allocator<'p>>,
-        _: &'p Meter,
-    ) -> Coroutine<'p, Result<()>> {
-        Box::pin(async { Ok(()) })
-    }
-
-    fn on_gpu<'s>(
-        &'s self,
-        _: BlockPair<'s>,
-        _: Allocator<'s>,
-        _: u64,
-        _: Detail,
-    ) -> Coroutine<'s, Result<(Box<dyn GpuSearch + 's>, Ledger)>> {
-        unreachable!("its passes ask for the CPU")
-    }
-
-    fn on_cpu<'s>(
-        &'s self,
-        pair: BlockPair<'s>,
-        _: &'s Meter,
-    ) -> Coroutine<'s, Result<Box<dyn CpuSearch + 's>>> {
-        let search = ScanOfQueries { scan: self, places: &pair.left.rows, keep: pair.keep };
-        Box::pin(async move { Ok(Box::new(search) as Box<dyn CpuSearch>) })
+    fn search<'s>(&'s self, places: &'s Rows, keep: Keep) -> Box<dyn CpuSearch + 's> {
+        Box::new(ScanOfQueries { scan: self, places, keep })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The indexes. Each prices, builds and searches itself, and says which passes a join on it takes.
 
+mod host_scan;
 pub mod key_scan;
 mod list_numbers;
 pub mod lists;

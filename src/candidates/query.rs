@@ -185,6 +185,11 @@ pub trait Query: Send + Sync {
         Ok(None)
     }
 
+    /// A survey that takes no sample, if so many `threads` finish the join before one would pay.
+    fn brief_survey(&self, _threads: usize, _: &Control) -> Result<Option<Box<dyn Survey + '_>>> {
+        Ok(None)
+    }
+
     /// Checks the inputs and samples them. `device` is where the result is to stay, if anywhere.
     fn survey(
         &self,

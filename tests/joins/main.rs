@@ -6,6 +6,7 @@ mod bad_input;
 mod boundaries;
 mod bytes;
 mod cancellation;
+mod cell_lists;
 mod clustering;
 mod devices;
 mod embedded;

@@ -191,7 +191,7 @@ test("bad input and a result past the limit are refused, and the engine goes on"
     return { kinds, count };
   });
   const [input, large] = ["InvalidInput", "ResultTooLarge"];
-  assert.deepEqual(kinds, [input, input, "InvalidOption", large, large]);
+  assert.deepEqual(kinds, [input, input, input, large, large]);
   assert.equal(count, nativeOn("radius points --radius 3").length);
 });
 

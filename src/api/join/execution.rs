@@ -1,12 +1,16 @@
 //! Takes a join from its options to its outputs.
 
+use std::sync::Arc;
+
 use super::options::Join;
 use super::task::Task;
 use crate::base::error::Result;
 use crate::base::runtime::{self, Coroutine};
 use crate::base::stats::{DeviceLoad, Meter, Stage};
 use crate::base::tuning::DeviceNeed;
+use crate::candidates::Survey;
 use crate::exec::{Delivery, Executor, Placement};
+use crate::gpu::Gpu;
 use crate::outputs::Outputs;
 use crate::plan::Plan;
 
@@ -25,6 +29,16 @@ impl<'a> Join<'a> {
         overrides.forces_anything()
             || overrides.devices != DeviceNeed::Any
             || self.engine.0.needs_gpu()
+    }
+
+    /// `device` is where the result is to stay, if anywhere.
+    pub(super) fn survey(&self, device: Option<&Arc<Gpu>>) -> Result<Box<dyn Survey + '_>> {
+        let Self { query, overrides, control, engine, .. } = self;
+        let brief = match device.is_some() || self.is_forced() {
+            true => None,
+            false => query.brief_survey(engine.0.host().threads, control)?,
+        };
+        brief.map_or_else(|| query.survey(overrides, device, control), Ok)
     }
 
     /// Plans the join, and lets `output` run its passes.
@@ -53,10 +67,9 @@ impl<'a> Join<'a> {
         meter: &Meter,
         output: impl for<'d> FnOnce(&'d mut Outputs) -> Coroutine<'d, Result<T>> + Send,
     ) -> Result<T> {
-        let (Self { query, overrides, control, .. }, engine) = (self, &self.engine.0);
+        let (Self { overrides, control, .. }, engine) = (self, &self.engine.0);
         let device = (delivery == Delivery::OnDevice).then(|| engine.gpu()).transpose()?;
-        let survey =
-            meter.time(Stage::Plan, || query.survey(overrides, device.as_ref(), control))?;
+        let survey = meter.time(Stage::Plan, || self.survey(device.as_ref()))?;
         let decision =
             meter.time(Stage::Plan, || engine.decide(survey.strategies(), overrides, control))?;
         self.announce(&decision.plan, &decision.placement, meter);

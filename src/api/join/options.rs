@@ -128,13 +128,13 @@ impl<'a> Join<'a> {
     /// # Errors
     /// If the inputs, the threshold or an option are invalid, or a forced device is missing.
     pub fn plan(&self) -> Result<Plan> {
-        let (Self { query, overrides, control, .. }, engine) = (self, &self.engine.0);
+        let (Self { overrides, control, .. }, engine) = (self, &self.engine.0);
         engine.workers.run(|| {
             runtime::check_resources()?;
             if let Some(keys) = &self.keys {
                 return self.plan_by(keys);
             }
-            let survey = query.survey(overrides, None, control)?;
+            let survey = self.survey(None)?;
             Ok(engine.decide(survey.strategies(), overrides, control)?.plan)
         })
     }

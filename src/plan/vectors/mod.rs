@@ -1,5 +1,6 @@
 //! Samples a join on vectors, and lists the ways in which it could run.
 
+mod brief_survey;
 mod estimate;
 pub mod index;
 mod inputs;

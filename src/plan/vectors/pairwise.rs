@@ -23,7 +23,7 @@ pub type QueryOf =
     fn(Option<Vectors<'static>>, Vectors<'static>, Condition, Option<usize>) -> Box<dyn Query>;
 
 impl VectorPairs<'_> {
-    fn sides(&self) -> [&Vectors<'_>; 2] {
+    pub fn sides(&self) -> [&Vectors<'_>; 2] {
         [self.left.as_ref().unwrap_or(&self.right), &self.right]
     }
 }

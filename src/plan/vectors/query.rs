@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::brief_survey::{self, BriefSurvey};
 use super::index::VectorIndex;
 use super::inputs::Inputs;
 use super::lookup::Lookup;
@@ -68,6 +69,19 @@ impl<'a> VectorQuery<'a> {
         self.index
             .as_ref()
             .map_or_else(|| Ok(self.right.clone()), |index| index.vectors_under(transform))
+    }
+
+    fn on_host(&self, control: &Control) -> Result<VectorPairs<'_>> {
+        self.check()?;
+        // The definition of a product reads nothing of the lifted rows.
+        let transform = if self.is_product() { Transform::Plain } else { self.transform() };
+        let read = |side: &Vectors<'a>| side.on_host(control)?.transformed_by(&transform);
+        let (left, right) =
+            (self.left.as_ref().map(read).transpose()?, read(&self.right_under(&transform)?)?);
+        let query_of: QueryOf = |left, right, condition, k| {
+            Box::new(VectorQuery { left, right, condition, k, index: None })
+        };
+        Ok(VectorPairs { left, right, condition: &self.condition, k: self.k, query_of })
     }
 
     fn check(&self) -> Result<()> {
@@ -137,16 +151,23 @@ impl<'a> Query for VectorQuery<'a> {
     }
 
     fn pairwise(&self, control: &Control) -> Result<Box<dyn Pairwise + '_>> {
-        self.check()?;
-        // The definition of a product reads nothing of the lifted rows.
-        let transform = if self.is_product() { Transform::Plain } else { self.transform() };
-        let read = |side: &Vectors<'a>| side.on_host(control)?.transformed_by(&transform);
-        let (left, right) =
-            (self.left.as_ref().map(read).transpose()?, read(&self.right_under(&transform)?)?);
-        let query_of: QueryOf = |left, right, condition, k| {
-            Box::new(VectorQuery { left, right, condition, k, index: None })
-        };
-        Ok(Box::new(VectorPairs { left, right, condition: &self.condition, k: self.k, query_of }))
+        Ok(Box::new(self.on_host(control)?))
+    }
+
+    fn brief_survey(
+        &self,
+        threads: usize,
+        control: &Control,
+    ) -> Result<Option<Box<dyn Survey + '_>>> {
+        // An index has paid for its grid already.
+        if self.k.is_some()
+            || self.index.is_some()
+            || !brief_survey::may_serve(self.left.as_ref(), &self.right, &self.condition)
+        {
+            return Ok(None);
+        }
+        let survey = BriefSurvey::new(self.on_host(control)?, threads)?;
+        Ok(survey.map(|it| Box::new(it) as Box<dyn Survey>))
     }
 
     fn look_up(&self, effort: Effort, control: &Control) -> Result<Option<Vec<Vec<Ranked>>>> {

@@ -125,7 +125,10 @@ fn one_long_comparison_can_be_cancelled() {
     let mut random = Rng::with_seed(1);
     let texts = [(); 2].map(|()| (0..1 << 20).map(|_| random.lowercase()).collect::<String>());
     let on_text = AnyMeasure::all().filter(|measure| measure.item_kind() == ItemKind::Strings);
-    for (measure, engine) in on_text.flat_map(|measure| engines().map(|engine| (measure, engine))) {
+    // A measure without a distance counts no edits, and takes time in line with the lengths.
+    let by_edits = on_text.filter(|measure| measure.within(1.0).check().is_ok());
+    for (measure, engine) in by_edits.flat_map(|measure| engines().map(|engine| (measure, engine)))
+    {
         let (token, items) = (Cancellation::new(), strings(&texts).into());
         let task = engine.self_join(&items, measure.at_least(0.01)).cancel_on(&token).count();
         let (outcome, waited) = std::thread::scope(|scope| {

@@ -1,6 +1,7 @@
 //! Every pair of vectors within a radius.
 
 mod candidates;
+pub mod cell_list;
 mod grid_bins;
 mod grid_kernel;
 mod grid_on_cpu;
