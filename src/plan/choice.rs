@@ -57,7 +57,7 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (strategy, seconds) = (&self.choice.strategy, self.choice.price.seconds());
         write!(f, "{} on {}: {}; ", self.algorithm(), self.device, self.device_reason)?;
-        let reason = if self.is_forced { "as asked" } else { "the cheapest on a sample" };
+        let reason = if self.is_forced { "as asked" } else { "the cheapest by the survey" };
         write!(
             f,
             "{}, {reason}, with about {:.1e} candidates",

@@ -6,6 +6,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use crate::base::column;
@@ -21,8 +22,8 @@ use crate::gpu::memory::Scratch;
 use crate::measures::common::criterion::Criterion;
 
 pub const MOST_DIMENSIONS: usize = 3;
-/// The candidates that are compared at once.
-const LANES: usize = 16;
+/// The most values past the end of a column that a vector reads or writes.
+const PADDING: usize = 16;
 /// The queries of a work item.
 const TILE: usize = 64;
 /// A side is longer than the radius by this factor, which outweighs the rounding of a place in cells.
@@ -75,7 +76,7 @@ impl Axis {
 
 /// The points of one side, cell after cell.
 struct Sorted {
-    /// A column for each axis, with [`LANES`] values of padding.
+    /// A column for each axis. These and the ids have [`PADDING`].
     coordinates: [Vec<f64>; MOST_DIMENSIONS],
     ids: Vec<u32>,
     cells: Vec<u32>,
@@ -99,11 +100,16 @@ impl Sorted {
             ids[starts[cell as usize] as usize] = id as u32;
         }
         let along = |axis: usize| {
-            column::collect(ids.iter().map(|&id| points[id as usize][axis]).chain([0.0; LANES]))
+            column::collect(ids.iter().map(|&id| points[id as usize][axis]).chain([0.0; PADDING]))
         };
         let coordinates = [along(0)?, along(1)?, along(2)?];
         let cells = column::collect(ids.iter().map(|&id| cells[id as usize]))?;
+        ids.extend([0; PADDING]);
         Ok(Self { coordinates, ids, cells, starts })
+    }
+
+    fn len(&self) -> usize {
+        self.cells.len()
     }
 }
 
@@ -189,28 +195,45 @@ impl CellList {
         }
     }
 
-    /// Adds the id of each right point at `places` that the definition accepts.
+    /// A bit for each of a vector of right points, from the place `first` on, that the definition accepts.
     #[inline(always)]
-    fn add_matches(&self, norm: Norm, query: Point, places: Range<usize>, ids: &mut Vec<u32>) {
-        for first in places.clone().step_by(LANES) {
-            let mut sums = [0.0; LANES];
-            for ((column, own), axis) in self.right.coordinates.iter().zip(query).zip(&self.axes) {
-                for (sum, other) in sums.iter_mut().zip(&column[first..first + LANES]) {
-                    let direct = (own - other).abs();
-                    let round = axis.period - direct;
-                    *sum = norm.add_wide(*sum, if round < direct { round } else { direct });
-                }
-            }
-            let mut matches = 0u64;
-            for (lane, &sum) in sums.iter().enumerate() {
-                matches |= u64::from(sum <= self.most_sum) << lane;
-            }
-            matches &= (1 << LANES.min(places.end - first)) - 1;
-            while matches != 0 {
-                ids.push(self.right.ids[first + matches.trailing_zeros() as usize]);
-                matches &= matches - 1;
-            }
+    fn matches_from<S: Simd>(&self, simd: S, norm: Norm, query: Point, first: usize) -> u64 {
+        let mut sums = S::f64s::splat(simd, 0.0);
+        for (axis, own) in query.into_iter().enumerate() {
+            let others = &self.right.coordinates[axis][first..first + S::f64s::LEN];
+            let direct = (S::f64s::from_slice(simd, others) - own).abs();
+            let gaps = direct.min(S::f64s::splat(simd, self.axes[axis].period) - direct);
+            sums = match norm {
+                Norm::Euclidean => sums + gaps * gaps,
+                Norm::Manhattan => sums + gaps,
+                Norm::Chebyshev => sums.max(gaps),
+            };
         }
+        sums.simd_le(self.most_sum).to_bitmask()
+    }
+
+    /// Puts the ids of the matches at `places` into `room`, which has a vector to spare, and counts them.
+    #[inline(always)]
+    fn list_matches<S: Simd>(
+        &self,
+        simd: S,
+        norm: Norm,
+        query: Point,
+        Range { start: mut first, end }: Range<usize>,
+        room: &mut [u32],
+    ) -> usize {
+        let (lanes, mut found) = (S::u32s::LEN, 0);
+        while first < end {
+            let low = self.matches_from(simd, norm, query, first);
+            let high = self.matches_from(simd, norm, query, first + lanes / 2);
+            let matches = (low | high << (lanes / 2)) & ((1 << lanes.min(end - first)) - 1);
+            let ids = S::u32s::from_slice(simd, &self.right.ids[first..first + lanes]);
+            let kept = ids.compress(<S::u32s as SimdBase<S>>::Mask::from_bitmask(simd, matches));
+            kept.store_slice(&mut room[found..found + lanes]);
+            found += matches.count_ones() as usize;
+            first += lanes;
+        }
+        found
     }
 }
 
@@ -237,7 +260,7 @@ impl ThresholdSearch for CellSearch<'_> {
     }
 
     fn passes(&self, PassRequest { rows, coverage, .. }: PassRequest) -> Result<Vec<Pass<'_>>> {
-        let (list, ids) = (self.list, &self.list.queries().ids);
+        let (list, ids) = (self.list, &self.list.queries().ids[..self.tables[0].len as usize]);
         let is_whole = rows.len() == ids.len();
         let inside = (0..).zip(ids).filter(|(_, id)| rows.contains(id)).map(|(place, _)| place);
         let places =
@@ -270,7 +293,7 @@ struct Scan<'s> {
 
 impl HostScan for Scan<'_> {
     fn traits(&self) -> Traits {
-        self.list.work().traits(self.list.right.ids.len() as u32)
+        self.list.work().traits(self.list.right.len() as u32)
     }
 
     fn search<'s>(&'s self, places: &'s Rows, keep: Keep) -> Box<dyn CpuSearch + 's> {
@@ -286,46 +309,60 @@ struct ScanOfQueries<'s> {
 
 impl ScanOfQueries<'_> {
     #[inline(always)]
-    fn search_by(&self, norm: Norm, items: &[WorkItem], detail: Detail, out: &mut RunBuffer) {
+    fn search_by<S: Simd>(
+        &self,
+        simd: S,
+        norm: Norm,
+        items: &[WorkItem],
+        detail: Detail,
+        out: &mut RunBuffer,
+    ) {
         let Scan { list, later_only } = self.scan;
-        let (queries, mut near, mut cell, mut row) = (list.queries(), Vec::new(), None, Vec::new());
+        let (queries, mut near, mut cell, mut room) =
+            (list.queries(), Vec::new(), None, Vec::new());
         out.ids.clear();
         for first in items.iter().map(|item| item.tile as usize * TILE) {
             for at in first..self.places.len().min(first + TILE) {
                 let place = self.places.id(at) as usize;
                 if cell.replace(queries.cells[place]) != Some(queries.cells[place]) {
                     list.places_near(queries.cells[place], &mut near);
+                    room.resize(near.iter().map(Range::len).sum::<usize>() + PADDING, 0);
                 }
                 let query = from_fn(|axis| queries.coordinates[axis][place]);
                 let (left_id, least) = (queries.ids[place], if later_only { place + 1 } else { 0 });
-                row.clear();
+                let mut found = 0;
                 for places in &near {
-                    list.add_matches(norm, query, places.start.max(least)..places.end, &mut row);
+                    let places = places.start.max(least)..places.end;
+                    found += list.list_matches(simd, norm, query, places, &mut room[found..]);
                 }
                 if let (from, count @ 1..) = self.keep.left_out(left_id) {
-                    row.retain(|id| id.wrapping_sub(from) >= count);
+                    found = keep_if(&mut room[..found], |id| id.wrapping_sub(from) >= count);
                 }
-                out.matches += row.len();
-                if !row.is_empty() && detail > Detail::Total {
-                    out.runs.push(Run {
-                        left_id,
-                        start: out.ids.len() as u32,
-                        len: row.len() as u32,
-                    });
+                out.matches += found;
+                if found > 0 && detail > Detail::Total {
+                    out.runs.push(Run { left_id, start: out.ids.len() as u32, len: found as u32 });
                 }
                 if detail >= Detail::Ids {
-                    out.ids.extend_from_slice(&row);
+                    out.ids.extend_from_slice(&room[..found]);
                 }
             }
         }
     }
 }
 
+/// Moves the wanted `ids` to the front, and counts them.
+fn keep_if(ids: &mut [u32], is_wanted: impl Fn(u32) -> bool) -> usize {
+    (0..ids.len()).fold(0, |kept, at| {
+        ids[kept] = ids[at];
+        kept + usize::from(is_wanted(ids[kept]))
+    })
+}
+
 impl CpuSearch for ScanOfQueries<'_> {
     /// The whole search is one batch, because each costs a round of waking the threads.
     fn ledger(&self) -> Ledger {
         let Scan { list, later_only } = self.scan;
-        let all_tiles = list.queries().ids.len().div_ceil(TILE).max(1) as u64;
+        let all_tiles = list.queries().len().div_ceil(TILE).max(1) as u64;
         let candidates = (list.candidates >> u32::from(later_only)).div_ceil(all_tiles).max(1);
         let tiles = self.places.len().div_ceil(TILE);
         let spans = (0..tiles as u32).map(|tile| Span { tile, first: 0, len: 1, candidates });
@@ -333,10 +370,10 @@ impl CpuSearch for ScanOfQueries<'_> {
     }
 
     fn search(&self, items: &[WorkItem], detail: Detail, out: &mut RunBuffer) {
-        dispatch!(Level::new(), _ => match self.scan.list.criterion.norm() {
-            Norm::Euclidean => self.search_by(Norm::Euclidean, items, detail, out),
-            Norm::Manhattan => self.search_by(Norm::Manhattan, items, detail, out),
-            Norm::Chebyshev => self.search_by(Norm::Chebyshev, items, detail, out),
+        dispatch!(Level::new(), simd => match self.scan.list.criterion.norm() {
+            Norm::Euclidean => self.search_by(simd, Norm::Euclidean, items, detail, out),
+            Norm::Manhattan => self.search_by(simd, Norm::Manhattan, items, detail, out),
+            Norm::Chebyshev => self.search_by(simd, Norm::Chebyshev, items, detail, out),
         });
     }
 }
