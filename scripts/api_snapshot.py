@@ -100,6 +100,18 @@ def python_instances() -> Iterator[str]:
         yield from (f"{path}.{it}{signature(getattr(item, it))}" for it in members if it[0] != "_")
 
 
+def only_adds_keywords(old: str, new: str) -> bool:
+    """Whether the Python signature `new` is `old` with more keyword arguments that have defaults."""
+    (old_head, old_keywords), (new_head, new_keywords) = map(split_keywords, (old, new))
+    added = new_keywords - old_keywords
+    return old_head == new_head and old_keywords < new_keywords and all("=" in it for it in added)
+
+
+def split_keywords(line: str) -> tuple[str, set[str]]:
+    head, _, keywords = line.removesuffix(")\n").partition("*, ")
+    return head.removesuffix(", "), set(filter(None, keywords.split(", ")))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target", type=Path, help="cargo's target folder")
@@ -111,11 +123,15 @@ def main() -> int:
         ("command-line", command_line(options.target / "debug/simjoin")),
         ("python", iter([*python(), *python_instances()])),
     ]:
-        path, lines = SNAPSHOTS / f"{name}.txt", sorted({f"{line}\n" for line in found})
+        path, now = SNAPSHOTS / f"{name}.txt", {f"{line}\n" for line in found}
+        stored = path.read_text().splitlines(keepends=True)
+        # An older signature still holds, and stays in the snapshot, while its calls all work.
+        older = {old for old in {*stored} - now if any(only_adds_keywords(old, it) for it in now)}
+        lines = sorted(now | older)
         if options.write:
             path.write_text("".join(lines))
-        stored = path.read_text().splitlines(keepends=True)
-        differences += difflib.unified_diff(stored, lines, path.name, "now", n=0)
+        else:
+            differences += difflib.unified_diff(stored, lines, path.name, "now", n=0)
     sys.stdout.writelines(differences)
     return int(bool(differences))
 
