@@ -101,7 +101,7 @@ def python_instances() -> Iterator[str]:
 
 
 def only_adds_keywords(old: str, new: str) -> bool:
-    """Whether the Python signature `new` is `old` with more keyword arguments that have defaults."""
+    """Whether the Python signature `new` is `old` with more optional keyword arguments."""
     (old_head, old_keywords), (new_head, new_keywords) = map(split_keywords, (old, new))
     added = new_keywords - old_keywords
     return old_head == new_head and old_keywords < new_keywords and all("=" in it for it in added)

@@ -170,8 +170,9 @@ fn the_planner_leaves_a_filter_that_the_data_defeats() {
         let join = setup.engine.self_join(&points.vectors(), simjoin::Euclidean.within(1.2));
         join.algorithm(Algorithm::NestedLoop).plan().unwrap().to_string()
     };
+    // With half as many friendly points, matrix units would save less over bytes than their probe costs.
     let (friendly, hostile) =
-        (Points::cloud(1, 80_000, 32), (0..8).map(cluster).reduce(Points::and).unwrap());
+        (Points::cloud(1, 160_000, 32), (0..8).map(cluster).reduce(Points::and).unwrap());
     // Where a device has fast products of bytes, they take the place of both filters in f32.
     let has_bytes = plan_on(&SETUPS[3], &friendly).contains("8-bit products");
     let [by_products, by_differences] =
