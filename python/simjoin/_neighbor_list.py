@@ -1,7 +1,6 @@
 """Neighbour lists for simulation."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,34 +8,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._checks import flat, scalar, unsigned
 from ._engine import Engine, Options, shared_engine
-from ._native import widen
 from ._numbers import read
 from ._operands import lengths_in
-from ._results import Stats
-from ._tabular import Tabular
+from ._results import IdColumns, Stats
 
 
 @dataclass(frozen=True, eq=False)
-class NeighborList(Tabular):
+class NeighborList(IdColumns):
     """The neighbours of each atom, sorted by left id, then by right id, and then by shift."""
 
-    left_u32: NDArray[np.uint32]
-    right_u32: NDArray[np.uint32]
     #: For each entry, how many times each of the cell's vectors is added to the right atom.
     shifts: NDArray[np.int32]
     distances: NDArray[np.float64]
     stats: Stats
-
-    @cached_property
-    def left(self) -> NDArray[np.int64]:
-        return widen(self.left_u32)
-
-    @cached_property
-    def right(self) -> NDArray[np.int64]:
-        return widen(self.right_u32)
-
-    def __len__(self) -> int:
-        return len(self.left_u32)
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         shifts = {f"shift_{name}": self.shifts[:, axis] for axis, name in enumerate("abc")}

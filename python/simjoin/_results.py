@@ -136,17 +136,11 @@ class Clusters(Tabular):
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs(Tabular):
-    """Matching pairs, as columns."""
+class IdColumns(Tabular):
+    """A result that has a left and a right id in each row."""
 
     left_u32: NDArray[np.uint32]
     right_u32: NDArray[np.uint32]
-    #: None unless the join was asked for them.
-    distances: NDArray[np.float64] | None
-    #: The numbers of left and of right items.
-    shape: tuple[int, int]
-    stats: Stats
-    _is_similarity: bool = field(default=False, repr=False)
 
     @cached_property
     def left(self) -> NDArray[np.int64]:
@@ -158,6 +152,18 @@ class Pairs(Tabular):
 
     def __len__(self) -> int:
         return len(self.left_u32)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs(IdColumns):
+    """Matching pairs, as columns."""
+
+    #: None unless the join was asked for them.
+    distances: NDArray[np.float64] | None
+    #: The numbers of left and of right items.
+    shape: tuple[int, int]
+    stats: Stats
+    _is_similarity: bool = field(default=False, repr=False)
 
     def to_sparse(self) -> Any:
         """A `scipy.sparse.coo_array` of the distances, zeros included, or else of True.

@@ -29,7 +29,7 @@ pub static DEFINITION: Definition = Definition {
 
 /// As [`Levenshtein`](crate::Levenshtein), where swapping two neighbouring characters is one edit too,
 /// and no piece is edited twice. That is the optimal string alignment distance. It is no metric:
-/// `ca` is one edit from `ac`, which is one from `abc`, but three from `abc`.
+/// `ac` is one edit from both `ca` and `abc`, which are three apart.
 ///
 /// ```
 /// use simjoin::{Engine, Osa, Strings};
