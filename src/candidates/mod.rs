@@ -17,7 +17,9 @@ pub mod segments;
 pub mod sized_space;
 pub mod vectors;
 
-pub use query::{Copies, Effort, Outline, Pairwise, Query, Screen, Strategy, Survey, Workload};
+pub use query::{
+    Copies, Effort, LookedUp, Outline, Pairwise, Query, Screen, Strategy, Survey, Workload,
+};
 pub use search::{
     BestSearch, InPlace, Need, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, SearchKind,
     ThresholdSearch, UNSETTLED,

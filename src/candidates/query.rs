@@ -173,6 +173,13 @@ pub enum Effort {
     OnWorkers,
 }
 
+/// What a lookup has found.
+pub struct LookedUp {
+    pub algorithm: Algorithm,
+    /// Each query's matches, the best first.
+    pub rows: Vec<Vec<Ranked>>,
+}
+
 pub trait Query: Send + Sync {
     fn outline(&self) -> Outline;
 
@@ -180,8 +187,8 @@ pub trait Query: Send + Sync {
 
     fn pairwise(&self, control: &Control) -> Result<Box<dyn Pairwise + '_>>;
 
-    /// Each query's matches, the best first, if they are few and an index can tell them without a plan.
-    fn look_up(&self, _: Effort, _: &Control) -> Result<Option<Vec<Vec<Ranked>>>> {
+    /// The matches, if they are few and an index can tell them without a plan.
+    fn look_up(&self, _: Effort, _: &Control) -> Result<Option<LookedUp>> {
         Ok(None)
     }
 

@@ -1,10 +1,11 @@
-//! A few queries of an index, which a tree answers on the calling thread.
+//! A few queries of an index, which are answered on the calling thread.
 
 use fastrand::Rng;
 use simjoin::*;
 
 use crate::bad_input::assert_error;
 use crate::setups::SETUPS;
+use crate::strings::words;
 
 fn lattice(len: usize, seed: u64) -> AnyItems<'static> {
     let mut random = Rng::with_seed(seed);
@@ -82,4 +83,80 @@ fn long_rows_many_queries_and_forced_joins_are_not_brief() {
     );
     let solid = AnyItems::from(Vectors::shared(vec![0.0; 3], 3).unwrap());
     assert_error(on_cpu.join(&solid).count().wait(), ErrorKind::InvalidInput, "3 dimensions");
+}
+
+/// Items with many ties and some copies. Every seventh has no content.
+fn packed_items(kind: ItemKind, len: usize, seed: u64) -> AnyItems<'static> {
+    let mut random = Rng::with_seed(seed);
+    let mut tokens = |row: usize| {
+        Vec::from_iter((0..if row % 7 == 1 { 0 } else { 2 + row % 5 }).map(|_| random.u32(..24)))
+    };
+    let rows = Vec::from_iter((0..len).map(&mut tokens));
+    match kind {
+        ItemKind::Strings => {
+            let texts = words(seed, len, &[3, 5, 6, 9], 2, "abcd");
+            let missing = (1..len as u32).step_by(7);
+            Strings::shared(texts).unwrap().with_missing(missing).unwrap().into()
+        }
+        ItemKind::Bits => {
+            let word = |row: &Vec<u32>| row.iter().fold(0u64, |bits, bit| bits | 1 << bit);
+            Bits::shared(Vec::from_iter(rows.iter().map(word)), 1).unwrap().into()
+        }
+        ItemKind::Sets => Sets::new(&rows).unwrap().into(),
+        ItemKind::SparseVectors => {
+            let columns = rows.concat();
+            let offsets = Vec::from_iter((0..=len).map(|row| rows[..row].concat().len() as _));
+            let weights = Vec::from_iter(columns.iter().map(|_| f64::from(random.i8(-1..4))));
+            SparseVectors::from_csr(&offsets, &columns, &weights, 24).unwrap().into()
+        }
+        other => panic!("the tests make no {other}"),
+    }
+}
+
+#[test]
+fn every_measure_on_strings_bits_and_sets_has_lookups() {
+    let engine = &SETUPS[0].engine;
+    for measure in AnyMeasure::all().filter(|it| it.item_kind() != ItemKind::Vectors) {
+        let items = packed_items(measure.item_kind(), 2500, 1);
+        let predicates = [
+            measure.within(3.0),
+            measure.within(3.0).nearest(9),
+            measure.at_least(0.5),
+            measure.at_least(0.5).nearest(4),
+            measure.at_least(2.0),
+            measure.nearest(5),
+            measure.most_similar(1),
+            measure.most_similar(70),
+        ];
+        let mut matches = 0;
+        for predicate in predicates.into_iter().filter(|it| it.check().is_ok()) {
+            let index = engine.index(&items, predicate.clone()).wait().unwrap();
+            for (seed, len) in [(2, 30), (3, 2), (4, 1), (5, 1)] {
+                let queries = packed_items(measure.item_kind(), len, seed);
+                let task = index.join(&queries).distances().neighbors();
+                let rows = if len > 2 { task.wait() } else { task.if_brief().unwrap() }.unwrap();
+                assert!(rows.stats().plan().contains("a few queries"), "{predicate:?}");
+                let planned = engine.join(&queries, &items, predicate.clone()).distances();
+                let expected = planned.neighbors().wait().unwrap().into_parts();
+                matches += expected.ids.len();
+                assert_eq!(rows.into_parts(), expected, "{predicate:?}");
+            }
+        }
+        assert!(matches > 0, "{measure}");
+    }
+}
+
+#[test]
+fn a_costly_query_is_planned_and_lookups_resume() {
+    let texts = [vec!["a".repeat(900); 3000], words(2, 9, &[4], 0, "ab")].concat();
+    let items = Strings::new(&texts).unwrap();
+    let index = SETUPS[0].engine.index(&items, Levenshtein.within(400)).wait().unwrap();
+    let is_looked_up = |text: &String, matches: usize| {
+        let count = index.join(&Strings::shared([text.clone()]).unwrap()).count().wait().unwrap();
+        assert_eq!(count.get(), matches as u64);
+        count.stats().plan().contains("a few queries")
+    };
+    assert!(is_looked_up(&texts[3000], 9));
+    assert!(!is_looked_up(&texts[0], 3000));
+    assert!((0..20).any(|_| is_looked_up(&texts[3000], 9)));
 }

@@ -57,7 +57,7 @@ impl Indexed {
 
     pub fn packed(items: AnyItems<'static>, structures: Structures, rule: &Rule) -> Self {
         let layouts = Arc::new(LayoutCache::of_index(structures));
-        let built = Built::Packed(IndexedItems { derived: Arc::default(), layouts });
+        let built = Built::Packed(IndexedItems { layouts, ..IndexedItems::default() });
         Self { definition: rule.definition, items, built }
     }
 

@@ -2,13 +2,12 @@
 
 use super::options::Join;
 use super::task::Task;
-use crate::base::algorithm::Algorithm;
 use crate::base::error::Result;
 use crate::base::host_limit::HostLimit;
 use crate::base::results::Neighbors;
 use crate::base::runtime;
 use crate::base::stats::{Meter, Stage};
-use crate::candidates::Effort;
+use crate::candidates::{Effort, LookedUp};
 
 impl<'a> Join<'a> {
     /// A task that `finish`es the rows of a lookup where the join allows one, and otherwise does `work`.
@@ -47,7 +46,9 @@ impl<'a> Join<'a> {
         runtime::check_resources()?;
         let meter = Meter::default();
         let found = meter.time(Stage::Search, || self.query.look_up(effort, &self.control))?;
-        let Some(mut rows) = found else { return Ok(None) };
+        let Some(LookedUp { algorithm, mut rows }) = found else { return Ok(None) };
+        // A long comparison gives up when the join is cancelled, which leaves the result wrong.
+        self.control.check()?;
         let len: usize = rows.iter().map(Vec::len).sum();
         let bytes =
             if id_columns > 0 { len as u64 * self.format.entry_bytes(id_columns) } else { 0 };
@@ -62,8 +63,8 @@ impl<'a> Join<'a> {
         let entries = || rows.iter().flatten();
         let values = || entries().map(|&(rank, _)| outline.bound.sign * rank + 0.0).collect();
         let mut stats = meter.snapshot();
-        (stats.device, stats.algorithm, stats.batches) = ("cpu".into(), Algorithm::Tree, 1);
-        stats.plan = "tree on cpu: a few queries of an index, whose tree is already built".into();
+        (stats.device, stats.algorithm, stats.batches) = ("cpu".into(), algorithm, 1);
+        stats.plan = format!("{algorithm} on cpu: a few queries of an index, already built");
         stats.split.cpu_queries = if outline.is_ranked { rows.len() as u64 } else { 0 };
         self.control.report(1.0);
         Ok(Some(Neighbors {

@@ -2,6 +2,7 @@
 
 mod edits;
 mod jaro;
+mod lookup;
 mod overlaps;
 mod pairwise;
 mod prices;

@@ -39,6 +39,11 @@ pub fn search_cost(work: &Workload, algorithm: Algorithm) -> f64 {
         + STEP * work.steps
 }
 
+/// Whether one thread does a query's `work` sooner than a planned join would: in about a millisecond.
+pub fn suits_a_lookup(work: &Workload, algorithm: Algorithm) -> bool {
+    search_cost(work, algorithm) <= 3e6
+}
+
 /// The cost of one stage of a search for the nearest.
 pub fn stage_cost(work: &Workload, algorithm: Algorithm) -> f64 {
     search_cost(work, algorithm) + PACKING * work.copied_items

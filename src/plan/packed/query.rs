@@ -2,19 +2,26 @@
 
 use std::sync::Arc;
 
+use super::lookup::{Lookup, LookupCache};
 use super::pairwise::PackedPairs;
 use super::survey::PackedSurvey;
-use super::{edits, jaro, overlaps, sparse};
+use super::{edits, jaro, overlaps, prices, sparse};
+use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::{Filter, Overrides};
-use crate::candidates::packed::LayoutCache;
+use crate::candidates::lists::Listing;
+use crate::candidates::packed::signatures::Signatures;
+use crate::candidates::packed::{LayoutCache, Packed, Space};
+use crate::candidates::postings::{self, Postings};
+use crate::candidates::prefixes::Prefixes;
 use crate::candidates::sized_space::{EditSpace, JaroSpace, OverlapSpace, SizedSpace, SparseSpace};
-use crate::candidates::{Copies, Outline, Pairwise, Query, Survey};
+use crate::candidates::{Copies, Effort, LookedUp, Outline, Pairwise, Query, Survey, Workload};
 use crate::data::items::AnyItems;
 use crate::data::rows::PackedRows;
+use crate::exec::Side;
 use crate::gpu::Gpu;
-use crate::measures::common::comparer::{Derived, JoinInputs};
+use crate::measures::common::comparer::{Comparer, Derived, JoinInputs};
 use crate::measures::common::definition::Comparison;
 use crate::measures::common::edit_limit::EditLimit;
 use crate::measures::common::jaro::JaroComparer;
@@ -27,6 +34,7 @@ use crate::measures::common::sparse::{CosineLimit, SparseComparer};
 pub struct IndexedItems {
     pub derived: Arc<Derived>,
     pub layouts: Arc<LayoutCache>,
+    pub lookups: Arc<LookupCache>,
 }
 
 /// The rule has been checked, and so has the kind of the items.
@@ -45,7 +53,7 @@ impl Query for PackedQuery<'_> {
             is_self_join,
             is_directed,
             is_ranked: is_directed,
-            may_look_up: false,
+            may_look_up: !is_self_join && self.index.is_some(),
             bound: self.rule.bound(),
             is_packed: true,
             fits_a_grid: false,
@@ -80,6 +88,30 @@ impl Query for PackedQuery<'_> {
         Ok(Box::new(survey))
     }
 
+    fn look_up(&self, effort: Effort, control: &Control) -> Result<Option<LookedUp>> {
+        let (Some(queries), Some(index)) = (&self.left, &self.index) else { return Ok(None) };
+        if !index.lookups.admits(queries.len(), effort) {
+            return Ok(None);
+        }
+        let lookup = Lookup { cache: &index.lookups, k: self.rule.k, effort };
+        match self.space(&self.inputs(control)?)? {
+            AnySpace::Edits(space) => look_up_by_scan(&lookup, &space),
+            AnySpace::Jaro(space) => look_up_by_scan(&lookup, &space),
+            AnySpace::Overlap(space) => match space.comparer.counter.ranked_tokens() {
+                None => look_up_by_scan(&lookup, &space),
+                Some(sets) => {
+                    let method = Prefixes { listing: Listing::new(space.limit, sets) };
+                    let space = space.with_signature_columns(1);
+                    lookup.rows(&space, &method, |ids| method.index(&space, ids))
+                }
+            },
+            AnySpace::Sparse(space) => {
+                let method = Postings { pruning: prices::pruning() };
+                lookup.rows(&space, &method, |ids| postings::index(&space, ids))
+            }
+        }
+    }
+
     fn pairwise(&self, control: &Control) -> Result<Box<dyn Pairwise + '_>> {
         let (inputs, rule) = (self.inputs(control)?, &self.rule);
         let (space, JoinInputs { left, right, .. }) = (self.space(&inputs)?, inputs);
@@ -98,6 +130,19 @@ impl Query for PackedQuery<'_> {
             AnySpace::Sparse(space) => Box::new(PackedPairs { space, left, right, rule, query_of }),
         })
     }
+}
+
+fn look_up_by_scan<C: Comparer>(
+    lookup: &Lookup,
+    space: &SizedSpace<C>,
+) -> Result<Option<LookedUp>> {
+    let scan = Workload { candidates: space.len(Side::Right).into(), ..Workload::default() };
+    if !prices::suits_a_lookup(&scan, Algorithm::Signatures) {
+        return Ok(None);
+    }
+    let columns = space.comparer.packer().shape().signature_columns;
+    let build = |ids: &[u32]| space.pack(Side::Right, ids).map(Packed::plain);
+    lookup.rows(space, &Signatures { columns, sieve: None }, build)
 }
 
 fn query_of(

@@ -10,12 +10,12 @@ use super::nearest_survey::NearestSurvey;
 use super::pairwise::{QueryOf, VectorPairs};
 use super::radius_survey::RadiusSurvey;
 use super::{metric_survey, product_survey};
+use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::tuning::Overrides;
-use crate::candidates::ranking::Ranked;
 use crate::candidates::vectors::grid::MOST_INDEXED_AXES;
-use crate::candidates::{Copies, Effort, Outline, Pairwise, Query, Survey};
+use crate::candidates::{Copies, Effort, LookedUp, Outline, Pairwise, Query, Survey};
 use crate::data::vectors::items::Vectors;
 use crate::data::vectors::transform::Transform;
 use crate::gpu::Gpu;
@@ -170,12 +170,12 @@ impl<'a> Query for VectorQuery<'a> {
         Ok(survey.map(|it| Box::new(it) as Box<dyn Survey>))
     }
 
-    fn look_up(&self, effort: Effort, control: &Control) -> Result<Option<Vec<Vec<Ranked>>>> {
+    fn look_up(&self, effort: Effort, control: &Control) -> Result<Option<LookedUp>> {
         let (Some(queries), Some(index)) = (&self.left, &self.index) else { return Ok(None) };
         self.check()?;
         let (indexed, cache) = (&index.vectors, &index.kept.lookups);
-        Lookup { queries, indexed, cache, condition: &self.condition, k: self.k }
-            .rows(effort, control)
+        let lookup = Lookup { queries, indexed, cache, condition: &self.condition, k: self.k };
+        Ok(lookup.rows(effort, control)?.map(|rows| LookedUp { algorithm: Algorithm::Tree, rows }))
     }
 
     fn copies(&self, control: &Control) -> Result<Box<dyn Copies + '_>> {
