@@ -10,6 +10,7 @@ use super::packed::{PackedPair, Rankable, Signed, Space};
 use super::ranking::Ranked;
 use crate::base::column::{self, prefetch};
 use crate::base::error::Result;
+use crate::base::runtime::with_one_hand_off;
 use crate::data::records::{Candidate, Quad, Records, Shape};
 use crate::data::sizes::{Histogram, Sizes};
 use crate::exec::Side;
@@ -140,7 +141,7 @@ impl<C: Comparer> Space for SizedSpace<C> {
     }
 
     fn pack(&self, side: Side, ids: &[u32]) -> Result<Records> {
-        self.comparer.packer().pack(side, ids, self.shape)
+        with_one_hand_off(ids.len(), || self.comparer.packer().pack(side, ids, self.shape))
     }
 
     fn record_bytes(&self, len: u32) -> u64 {

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::headroom;
 
 /// An upload up to this size is not worth overlapping, and takes one submission.
-const MOST_BYTES_IN_ONE: usize = 256 << 10;
+const MOST_BYTES_IN_ONE: usize = 4 << 20;
 
 /// How many records an upload has, and how many of them each of its two staging buffers holds.
 #[derive(Clone, Copy)]

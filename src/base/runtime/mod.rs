@@ -35,6 +35,14 @@ impl Workers {
     }
 }
 
+/// Runs `work`, which has several parallel loops over so many `items` and waits for nothing else. From a
+/// thread outside the pool, each loop would wake a worker and then sleep, so a worker runs them all.
+pub fn with_one_hand_off<T: Send>(items: usize, work: impl FnOnce() -> T + Send) -> T {
+    /// Loops over fewer items mostly stay on the thread that starts them.
+    const LEAST_ITEMS: usize = 1 << 12;
+    if items < LEAST_ITEMS { work() } else { rayon::scope(|_| work()) }
+}
+
 /// Hands control back to whoever resumed the current coroutine.
 pub async fn pause() {
     let mut paused = false;

@@ -11,7 +11,7 @@ use super::space::{OF_A_QUERY, Space};
 use crate::base::column;
 use crate::base::control::Control;
 use crate::base::error::Result;
-use crate::base::runtime::{Coroutine, lock};
+use crate::base::runtime::{Coroutine, lock, with_one_hand_off};
 use crate::base::stats::{Meter, Stage};
 use crate::exec::sink::Detail;
 use crate::exec::{
@@ -89,9 +89,11 @@ impl<'j, S: Space> PackedIndex<'j, S> {
 
     fn divide_rows(&self, side: Side, rows: &Rows, block_len: u32) -> Result<Arc<[Block]>> {
         let space = &self.stage.space;
-        let mut ids = column::generate(rows.len(), |at| rows.id(at))?;
-        space.retain_present(side, &mut ids);
-        let ids = space.order(side, ids)?;
+        let ids = with_one_hand_off(rows.len(), || {
+            let mut ids = column::generate(rows.len(), |at| rows.id(at))?;
+            space.retain_present(side, &mut ids);
+            space.order(side, ids)
+        })?;
         let block = |ids: Vec<u32>| {
             let bounds = space.bounds(side, &ids);
             let mut block = Block::new(Rows::List(ids), bounds);

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::base::column;
 use crate::base::error::Result;
+use crate::base::runtime::with_one_hand_off;
 use crate::exec::sink::{Coverage, Demand, Detail, Found, Part, Sink};
 
 /// Pairs copied in one step. Runs are short, so a fixed step that overshoots beats an exact loop.
@@ -43,6 +44,28 @@ impl PairSink {
         columns
     }
 
+    fn append(&mut self, found: &Found) -> Result<()> {
+        let at_once =
+            LEAST_RUNS_TO_SHARE / found.parts.first().map_or(1, |it| it.runs.len().max(1));
+        let lengths: Vec<usize> =
+            found.parts.par_iter().with_min_len(at_once).map(Part::matches).collect();
+        let added = lengths.iter().sum();
+        self.make_room(added)?;
+        let (level, self_join) = (Level::new(), self.self_join);
+        let [left, right] = self
+            .columns
+            .each_mut()
+            .map(|ids| column::cut(ids.spare_capacity_mut(), lengths.clone()));
+        (&found.parts, left, right).into_par_iter().for_each(|(part, left, right)| {
+            dispatch!(level, _ => write_part(part, left, right, self_join));
+        });
+        for column in &mut self.columns {
+            // SAFETY: the pieces cover the next `added` elements, and `write_part` fills each.
+            unsafe { column.set_len(column.len() + added) };
+        }
+        Ok(())
+    }
+
     fn make_room(&mut self, added: usize) -> Result<()> {
         let needed = self.len() + added;
         // Room that is never touched costs only address space, so the estimate is rounded up.
@@ -75,25 +98,7 @@ impl Sink for PairSink {
     }
 
     fn commit(&mut self, found: &Found) -> Result<()> {
-        let at_once =
-            LEAST_RUNS_TO_SHARE / found.parts.first().map_or(1, |it| it.runs.len().max(1));
-        let lengths: Vec<usize> =
-            found.parts.par_iter().with_min_len(at_once).map(Part::matches).collect();
-        let added = lengths.iter().sum();
-        self.make_room(added)?;
-        let (level, self_join) = (Level::new(), self.self_join);
-        let [left, right] = self
-            .columns
-            .each_mut()
-            .map(|ids| column::cut(ids.spare_capacity_mut(), lengths.clone()));
-        (&found.parts, left, right).into_par_iter().for_each(|(part, left, right)| {
-            dispatch!(level, _ => write_part(part, left, right, self_join));
-        });
-        for column in &mut self.columns {
-            // SAFETY: the pieces cover the next `added` elements, and `write_part` fills each.
-            unsafe { column.set_len(column.len() + added) };
-        }
-        Ok(())
+        with_one_hand_off(found.matches as usize, || self.append(found))
     }
 }
 

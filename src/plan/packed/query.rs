@@ -9,6 +9,7 @@ use super::{edits, jaro, overlaps, prices, sparse};
 use crate::base::algorithm::Algorithm;
 use crate::base::control::Control;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::runtime::with_one_hand_off;
 use crate::base::tuning::{Filter, Overrides};
 use crate::candidates::lists::Listing;
 use crate::candidates::packed::signatures::Signatures;
@@ -74,18 +75,8 @@ impl Query for PackedQuery<'_> {
         if overrides.tuning.filter.is_some_and(|filter| filter != Filter::PerQuery) {
             return Err(Error::new(ErrorKind::InvalidOption, "the tile filters are for vectors"));
         }
-        let (inputs, rule) = (self.inputs(control)?, &self.rule);
-        let layouts = self.index.as_ref().map(|index| index.layouts.clone());
-        let mut survey = PackedSurvey::new(layouts.unwrap_or_default());
-        match self.space(&inputs)? {
-            AnySpace::Edits(space) => {
-                edits::add_ways(&mut survey, &space, rule, overrides, &inputs.control)?
-            }
-            AnySpace::Overlap(space) => overlaps::add_ways(&mut survey, &space, rule, overrides)?,
-            AnySpace::Jaro(space) => jaro::add_ways(&mut survey, &space, rule, overrides)?,
-            AnySpace::Sparse(space) => sparse::add_ways(&mut survey, &space, rule, overrides)?,
-        }
-        Ok(Box::new(survey))
+        let items = self.right.len() + self.left.as_ref().map_or(0, AnyItems::len);
+        Ok(Box::new(with_one_hand_off(items, || self.ways(overrides, control))?))
     }
 
     fn look_up(&self, effort: Effort, control: &Control) -> Result<Option<LookedUp>> {
@@ -161,6 +152,21 @@ enum AnySpace<'s> {
 }
 
 impl PackedQuery<'_> {
+    fn ways(&self, overrides: &Overrides, control: &Control) -> Result<PackedSurvey<'_>> {
+        let (inputs, rule) = (self.inputs(control)?, &self.rule);
+        let layouts = self.index.as_ref().map(|index| index.layouts.clone());
+        let mut survey = PackedSurvey::new(layouts.unwrap_or_default());
+        match self.space(&inputs)? {
+            AnySpace::Edits(space) => {
+                edits::add_ways(&mut survey, &space, rule, overrides, &inputs.control)?
+            }
+            AnySpace::Overlap(space) => overlaps::add_ways(&mut survey, &space, rule, overrides)?,
+            AnySpace::Jaro(space) => jaro::add_ways(&mut survey, &space, rule, overrides)?,
+            AnySpace::Sparse(space) => sparse::add_ways(&mut survey, &space, rule, overrides)?,
+        }
+        Ok(survey)
+    }
+
     fn inputs(&self, control: &Control) -> Result<JoinInputs<'_>> {
         Ok(JoinInputs {
             left: self.left.as_ref().map(|left| left.like(&self.right)).transpose()?,
