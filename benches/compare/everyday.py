@@ -69,6 +69,28 @@ def points(_: Path, engine: Engine) -> None:
         bar("point", f"{name}; SciPy takes {scipys:.3g} µs", own, 2 * scipys, "µs")
 
 
+def texts(data: Path, engine: Engine) -> None:
+    from rapidfuzz import distance, process
+
+    names = lines(data, "city_names")
+    queries = [name[:2] + name[3:] for name in names[:: len(names) // 200]]
+    index = engine.index(names, Levenshtein.nearest(3))
+
+    def look_up(query: str) -> list[int]:
+        return list(index.join([query]).neighbors().ids)
+
+    def extract(query: str) -> list[int]:
+        best = process.extract(query, names, scorer=distance.Levenshtein.distance, limit=3)
+        return [row for _, _, row in best]
+
+    ours = timed(lambda: [look_up(query) for query in queries])
+    theirs = timed(lambda: [extract(query) for query in queries])
+    if ours.result != theirs.result:
+        raise SystemExit("the nearest names differ from RapidFuzz's")
+    own, rapidfuzzs = (1e6 * it.seconds / len(queries) for it in (ours, theirs))
+    show("text", f"the 3 nearest; RapidFuzz takes {rapidfuzzs:.0f} µs", f"{own:.0f} µs")
+
+
 def atoms(_: Path, engine: Engine) -> None:
     positions = simjoin.Vectors(np.random.default_rng(1).random((10_000, 3)) * 46.4)
     join = engine.self_join(positions, Euclidean.within(6).periodic([46.4] * 3))
@@ -98,7 +120,7 @@ def tables(data: Path, engine: Engine) -> None:
 
 
 JOBS: dict[str, Callable[[Path, Engine], None]] = {
-    job.__name__: job for job in (keys, points, atoms, tables)
+    job.__name__: job for job in (keys, points, texts, atoms, tables)
 }
 
 
