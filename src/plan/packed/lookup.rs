@@ -31,14 +31,17 @@ const MOST_BYTES: u64 = 256 << 20;
 /// have lost as much time as the build takes, which is that of one join for each `BYTES_A_JOIN`.
 const MOST_BYTES_AT_ONCE: u64 = 32 << 20;
 const BYTES_A_JOIN: u64 = 1 << 19;
-/// After a query has proved too costly, so many joins are planned straight away.
-const PAUSED_JOINS: u32 = 16;
+/// A lookup that proves too costly starts a pause, in which joins are planned straight away. Each such
+/// lookup in a row doubles the pause, up to so many joins.
+const LONGEST_PAUSE: u32 = 32;
 
 /// What an index keeps for lookups.
 #[derive(Default)]
 pub struct LookupCache {
     built: OnceLock<Blocks>,
     small_joins: AtomicU32,
+    /// The length of the last pause, or 0 once a lookup has succeeded; and the joins that are left of it.
+    pause: AtomicU32,
     paused_joins: AtomicU32,
 }
 
@@ -88,9 +91,13 @@ impl Lookup<'_> {
             Effort::Here => queries.map(row).collect::<Result<_>>()?,
             Effort::OnWorkers => queries.into_par_iter().map(row).collect::<Result<_>>()?,
         };
-        if rows.is_none() {
-            self.cache.paused_joins.store(PAUSED_JOINS, Relaxed);
-        }
+        let LookupCache { pause, paused_joins, .. } = self.cache;
+        let joins = match rows {
+            Some(_) => 0,
+            None => (2 * pause.load(Relaxed)).clamp(1, LONGEST_PAUSE),
+        };
+        pause.store(joins, Relaxed);
+        paused_joins.store(joins, Relaxed);
         Ok(rows.map(|rows| LookedUp { algorithm: method.algorithm(), rows }))
     }
 

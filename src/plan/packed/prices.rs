@@ -39,9 +39,9 @@ pub fn search_cost(work: &Workload, algorithm: Algorithm) -> f64 {
         + STEP * work.steps
 }
 
-/// Whether one thread does a query's `work` sooner than a planned join would: in about a millisecond.
+/// Whether one thread does a query's `work` sooner than a planned join would: in a millisecond or two.
 pub fn suits_a_lookup(work: &Workload, algorithm: Algorithm) -> bool {
-    search_cost(work, algorithm) <= 3e6
+    search_cost(work, algorithm) <= 5e6
 }
 
 /// The cost of one stage of a search for the nearest.
