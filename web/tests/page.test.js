@@ -91,7 +91,8 @@ test("a result that is too large gets a message, and the page goes on", async ()
 
 test("the self-test passes on the GPU", async () => {
   await page.click("#selftest");
-  await page.locator("#copy").waitFor();
+  // SwiftShader compiles a hundred kernels for it, which takes minutes on two busy cores.
+  await page.locator("#copy").waitFor({ timeout: 900_000 });
   assert.match(await page.inputValue("#report"), /^passed in /m);
 });
 
