@@ -125,11 +125,14 @@ impl GpuProfile {
         }
     }
 
-    /// The belief that prices `strategy`.
-    pub fn slowdown_for(&mut self, strategy: &Strategy) -> &mut Slowdown {
+    /// [Corrects](Slowdown::correct) the belief that prices `strategy`, but to no less than 1. A GPU that
+    /// seems several times as fast as the reference has met a price that is too high. Believing it would
+    /// put its other kernels ahead of its matrix units, and ahead of indexes that the host builds.
+    pub fn correct(&mut self, strategy: &Strategy, ratios: RangeInclusive<f64>) {
         let on_matrices =
             self.matrix_slowdown.as_mut().filter(|_| strategy.matrix_kernel.is_some());
-        on_matrices.unwrap_or(&mut self.slowdown)
+        let belief = on_matrices.unwrap_or(&mut self.slowdown);
+        belief.correct(*ratios.start()..=ratios.end().max(1.0 / belief.factor()));
     }
 
     pub fn note_compiled(&mut self, strategy: &Strategy) {

@@ -137,9 +137,22 @@ fn matrix_units_that_measure_slower_are_passed_over() {
     gpu.matrix_slowdown = Some(gpu.slowdown.clone());
     assert_eq!(filter_on(&gpu, &both_filters(1e12), WARM), Some(Filter::Matrices));
     for _ in 0..2 {
-        gpu.slowdown_for(&tiles(Filter::Matrices, 1.0)).correct(10.0..=10.0);
+        gpu.correct(&tiles(Filter::Matrices, 1.0), 10.0..=10.0);
     }
     assert_eq!(filter_on(&gpu, &both_filters(1e12), WARM), Some(Filter::Products));
+}
+
+#[test]
+fn a_price_that_is_too_high_does_not_put_bytes_ahead_of_matrix_units() {
+    let [mut fast, mut weak] = [H100, WEAK].map(|hardware| GpuProfile::guess(&hardware));
+    let guessed = weak.slowdown.factor();
+    let both = [Filter::Bytes, Filter::Matrices].map(|filter| tiles(filter, 1e12));
+    for _ in 0..5 {
+        fast.correct(&tiles(Filter::Products, 1.0), 0.2..=0.25);
+    }
+    assert_eq!(filter_on(&fast, &both, WARM), Some(Filter::Matrices));
+    (0..2).for_each(|_| weak.correct(&tiles(Filter::Products, 1.0), 0.2..=0.25));
+    assert!((1.0..=guessed / 4.0).contains(&weak.slowdown.factor()));
 }
 
 #[test]

@@ -98,7 +98,7 @@ impl Shared {
         let Decision { plan, placement, cpu_seconds, saving } = decision;
         let mut experience = lock(&self.experience);
         experience.credit += saving;
-        experience.learn(&plan.choice, *cpu_seconds, stats, placement.gpus());
+        experience.learn(plan, *cpu_seconds, stats, placement.gpus());
     }
 
     /// The profile of `gpu` after `trials`. No lock is held while they run, so two joins may both run them.

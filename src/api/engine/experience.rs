@@ -11,7 +11,7 @@ use crate::gpu::adapter::AdapterKind;
 use crate::gpu::matrices::MatrixKernel;
 use crate::gpu::memory::Scratch;
 use crate::gpu::{Gpu, trial};
-use crate::plan::{self, Choice, GpuProfile, Slowdown};
+use crate::plan::{self, Choice, GpuProfile, Plan, Slowdown};
 
 /// Shorter batches are mostly round trips, and say little of an engine's speed.
 const LEAST_TELLING_SECONDS: f64 = 0.02;
@@ -106,38 +106,37 @@ fn adopt(belief: &mut Slowdown, measured: Result<f64>) {
 }
 
 impl Experience {
-    /// Learns from a join that ran by `choice`, whose search the CPU was to do in `cpu_seconds`.
-    pub fn learn(&mut self, choice: &Choice, cpu_seconds: f64, stats: &Stats, gpus: &[Arc<Gpu>]) {
+    /// Learns from a join that ran by `plan`, whose search the CPU was to do in `cpu_seconds`.
+    pub fn learn(&mut self, plan: &Plan, cpu_seconds: f64, stats: &Stats, gpus: &[Arc<Gpu>]) {
+        let Choice { strategy, price } = &plan.choice;
         let timings = stats.loads.iter().map(|load| load.timing).chain([stats.on_cpu]);
         // A price is for the estimated candidates, and an output may search several times.
-        let priced = timings
-            .map(|timing| timing.candidates)
-            .sum::<f64>()
-            .min(choice.strategy.work.candidates);
-        let correct = |belief: &mut Slowdown, timing: Timing, seconds: f64| {
+        let priced =
+            timings.map(|timing| timing.candidates).sum::<f64>().min(strategy.work.candidates);
+        // Bounds on how many times as long as its price the search took, if that tells of the engine.
+        let ratios = |timing: Timing, seconds: f64| {
             let expected = seconds * timing.candidates / priced;
             tracing::debug!(expected, ?timing, "timed a join");
-            if expected.is_normal() && timing.least_seconds.max(expected) >= LEAST_TELLING_SECONDS {
-                let most_seconds = if choice.strategy.work.is_ceiling {
-                    f64::INFINITY
-                } else {
-                    timing.most_seconds
-                };
-                belief.correct(timing.least_seconds / expected..=most_seconds / expected);
-            }
+            let most_seconds =
+                if strategy.work.is_ceiling { f64::INFINITY } else { timing.most_seconds };
+            // An algorithm that the planner would not pick may have a very rough price.
+            let is_telling = !plan.is_forced
+                && expected.is_normal()
+                && timing.least_seconds.max(expected) >= LEAST_TELLING_SECONDS;
+            is_telling.then(|| timing.least_seconds / expected..=most_seconds / expected)
         };
-        correct(&mut self.cpu, stats.on_cpu, cpu_seconds);
+        if let Some(ratios) = ratios(stats.on_cpu, cpu_seconds) {
+            self.cpu.correct(ratios);
+        }
         for ((known, gpu), load) in self.gpus.iter_mut().zip(gpus).zip(&stats.loads) {
             let profile = &mut known.profile;
-            profile.note_compiled(&choice.strategy);
-            if !known.is_stand_in {
-                profile.seconds_a_kernel =
-                    gpu.seconds_a_kernel().unwrap_or(profile.seconds_a_kernel);
-                correct(
-                    profile.slowdown_for(&choice.strategy),
-                    load.timing,
-                    choice.price.searching,
-                );
+            profile.note_compiled(strategy);
+            if known.is_stand_in {
+                continue;
+            }
+            profile.seconds_a_kernel = gpu.seconds_a_kernel().unwrap_or(profile.seconds_a_kernel);
+            if let Some(ratios) = ratios(load.timing, price.searching) {
+                profile.correct(strategy, ratios);
             }
         }
     }
