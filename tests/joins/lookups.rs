@@ -5,7 +5,7 @@ use simjoin::*;
 
 use crate::bad_input::assert_error;
 use crate::setups::SETUPS;
-use crate::strings::words;
+use crate::strings::{edit_distance, words};
 
 fn lattice(len: usize, seed: u64) -> AnyItems<'static> {
     let mut random = Rng::with_seed(seed);
@@ -143,6 +143,47 @@ fn every_measure_on_strings_bits_and_sets_has_lookups() {
             }
         }
         assert!(matches > 0, "{measure}");
+    }
+}
+
+#[test]
+fn one_index_of_texts_gives_the_oracles_rows_for_every_threshold_and_k() {
+    let texts = words(1, 1500, &[4, 6, 7], 2, "abcd");
+    let items = Strings::new(&texts).unwrap();
+    let index = SETUPS[0].engine.index(&items, Levenshtein.within(1)).wait().unwrap();
+    let chars = |text: &str| Vec::from_iter(text.chars());
+    for query in words(2, 6, &[5, 8], 2, "abcd") {
+        let distances = texts.iter().map(|text| edit_distance(&chars(&query), &chars(text)));
+        let mut ranked = Vec::from_iter(distances.zip(0u32..));
+        ranked.sort_unstable();
+        let query = Strings::shared([query]).unwrap();
+        for (edits, k) in [(1, 9), (3, 1), (0, 4), (9, 40), (2, 2000)] {
+            let asked = index.with_predicate(Levenshtein.within(edits).nearest(k));
+            let rows = asked.join(&query).neighbors().wait().unwrap();
+            assert!(rows.stats().plan().contains("a few queries"));
+            let within = ranked.iter().filter(|&&(distance, _)| distance <= edits as usize);
+            assert_eq!(rows.into_parts().ids, Vec::from_iter(within.take(k).map(|&(_, id)| id)));
+        }
+    }
+}
+
+#[test]
+fn prefixes_serve_the_first_threshold_and_another_is_planned() {
+    let mut random = Rng::with_seed(1);
+    let masks =
+        Vec::from_iter((0..1500).map(|_| random.u32(..) & random.u32(..) & 0xfff | 1 << 12));
+    let tokens = |mask: &u32| Vec::from_iter((0..13u32).filter(|bit| mask >> bit & 1 == 1));
+    let sets = |masks: &[u32]| Sets::new(&Vec::from_iter(masks.iter().map(tokens))).unwrap();
+    let index = SETUPS[0].engine.index(&sets(&masks), Jaccard.at_least(0.8)).wait().unwrap();
+    for tenths in [8, 3, 8, 10] {
+        let asked = index.with_predicate(Jaccard.at_least(f64::from(tenths) / 10.0));
+        let rows = asked.join(&sets(&masks[..1])).neighbors().wait().unwrap();
+        assert_eq!(rows.stats().plan().contains("a few queries"), tenths == 8);
+        let is_match = |&id: &u32| {
+            let [own, other] = [masks[0], masks[id as usize]];
+            10 * (own & other).count_ones() >= tenths * (own | other).count_ones()
+        };
+        assert_eq!(rows.into_parts().ids, Vec::from_iter((0..1500).filter(is_match)));
     }
 }
 

@@ -59,8 +59,8 @@ impl<'a, T: Send> Task<'a, T> {
         Self { shortcut: Some(Box::new(shortcut)), ..self }
     }
 
-    /// The outcome, if this thread alone can have it within about a millisecond, as for a few queries of an
-    /// index in few dimensions. Otherwise the task is left to be waited for or awaited. Both try this first.
+    /// The outcome, if this thread alone can have it within a millisecond or two, as for a few queries of
+    /// most indexes. Otherwise the task is left to be waited for or awaited. Both try this first.
     ///
     /// ```
     /// use simjoin::{Engine, Euclidean, Vectors};

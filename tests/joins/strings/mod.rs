@@ -15,4 +15,4 @@ mod osa;
 mod rounds;
 pub mod table;
 
-pub use oracle::{Wanted, words};
+pub use oracle::{Wanted, edit_distance, words};
