@@ -95,7 +95,7 @@ impl GpuProfile {
         let matrix_handicap = match hardware.vendor {
             Vendor::Nvidia => 1.0,
             _ if hardware.kind == AdapterKind::Software => 8.0,
-            Vendor::Apple => 6.0,
+            Vendor::Apple => 7.0,
             Vendor::Other => 2.0,
         };
         let reference = Self::reference(false);

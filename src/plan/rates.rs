@@ -20,7 +20,7 @@ struct Rate {
 /// A thread's turn in the [trial](crate::gpu::trial) of a GPU.
 pub const TRIAL_TURN: f64 = 5.6e-12;
 /// A pair on matrix units.
-const MATRICES: Rate = Rate { each: 0.25e-12, word: 0.008e-12 };
+const MATRICES: Rate = Rate { each: 0.15e-12, word: 0.008e-12 };
 
 impl Rate {
     fn at(self, words: f64) -> f64 {

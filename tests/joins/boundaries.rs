@@ -3,7 +3,7 @@
 use simjoin::{Algorithm, Filter, Tuning};
 
 use crate::oracle::{Metric, Points};
-use crate::setups::{SETUPS, TINY_BUDGET};
+use crate::setups::{SETUPS, TINY_BUDGET, table_setups};
 use crate::table::{Case, check_join, check_self};
 
 /// A radius that is some pair's very distance, and takes in about `per_point` neighbours.
@@ -130,5 +130,28 @@ fn a_dense_spot_that_the_sample_misses_overflows_and_is_rerun() {
     let points = Points::cloud(10, 2000, 2).and(spot);
     for (setup, stats) in Case::new(&points, None, 0.004).check_everywhere() {
         assert!(stats.retries() > 0 || setup.budget != Some(TINY_BUDGET), "{}", setup.name);
+    }
+}
+
+/// One tile of queries, whose twins lie a panel apart. A tile filter's queue holds 127 of them.
+#[test]
+fn around_a_queue_of_survivors() {
+    const DIMENSIONS: usize = 20;
+    let left = Points::cloud(11, 128, DIMENSIONS);
+    for twins in [126, 127, 128, 200] {
+        let mut right = Points::cloud(12, 32 * twins, DIMENSIONS);
+        for twin in 0..twins {
+            let start = (32 * twin + twin % 32) * DIMENSIONS;
+            right.values[start..][..DIMENSIONS].copy_from_slice(left.row(twin % 128));
+        }
+        let case = Case::new(&left, Some(&right), 0.01);
+        assert_eq!(case.pairs.len(), twins);
+        for setup in table_setups() {
+            let matrices = setup.has_matrices().then_some(Filter::Matrices);
+            for filter in [Filter::Products, Filter::Bytes].into_iter().chain(matrices) {
+                let join = case.join(&setup.engine).algorithm(Algorithm::NestedLoop);
+                case.check_pairs(setup, join.tuning(Tuning::new().filter(filter)));
+            }
+        }
     }
 }

@@ -19,6 +19,16 @@ struct Sketches {
     reach: f32,
 }
 
+// Which of the 32 candidates from `first` on have passed the filter with one query, a bit each.
+struct Passed {
+    query: u32,
+    first: u32,
+    // Those within the query's reach.
+    wanted: u32,
+    // In a mutual search, those that have the query within theirs.
+    wanting: u32,
+}
+
 var<uniform> sketches: Sketches;
 
 // The places below `bound` among the 32 from `first` on.
@@ -62,28 +72,23 @@ fn reaches_of_candidates(first: u32) -> vec4f {
     return bitcast<vec4f>(reaches[(rung.sorted_reaches + min(first, rung.end_candidate - 1u)) / 4u]);
 }
 
-// `wanted` names the candidates within the query's reach, and `wanting` those that have the query within theirs.
-fn survive_both(item: Item, query: u32, first: u32, wanted: u32, wanting: u32) {
-    let own = (wanted | wanting) & bits_of_item(item, query, first, false);
-    for (var rest = select(0u, own, is_in_rung(query)); rest != 0u; rest &= rest - 1u) {
+fn hand_on(item: Item, passed: Passed) {
+    let own = (passed.wanted | passed.wanting) & bits_of_item(item, passed.query, passed.first, false);
+    for (var rest = select(0u, own, is_in_rung(passed.query)); rest != 0u; rest &= rest - 1u) {
         let bit = firstTrailingBit(rest);
-        var place = first + bit;
+        var place = passed.first + bit;
         if rung.is_mutual != 0u {
             place = word_of_reaches(rung.sorted_places + place);
         }
-        if rung.is_mutual == 0u || place < query {
-            if (wanted >> bit) % 2u == 1u {
-                add_to_bag(query, Entry(0.0, place));
+        if rung.is_mutual == 0u || place < passed.query {
+            if (passed.wanted >> bit) % 2u == 1u {
+                add_to_bag(passed.query, Entry(0.0, place));
             }
-            if (wanting >> bit) % 2u == 1u {
-                add_to_bag(place, Entry(0.0, query));
+            if (passed.wanting >> bit) % 2u == 1u {
+                add_to_bag(place, Entry(0.0, passed.query));
             }
         }
     }
-}
-
-fn survive(item: Item, query: u32, first: u32, bits: u32) {
-    survive_both(item, query, first, bits, 0u);
 }
 #else
 #include exec/items.wgsl
@@ -98,12 +103,12 @@ fn reach_of(query: u32) -> f32 {
     return sketches.reach;
 }
 
-fn survive(item: Item, query: u32, first: u32, bits: u32) {
-    let own = bits & bits_of_item(item, query, first, sketches.later_only != 0u);
-    if own != 0u && query < sketches.left_len {
+fn hand_on(item: Item, passed: Passed) {
+    let own = passed.wanted & bits_of_item(item, passed.query, passed.first, sketches.later_only != 0u);
+    if own != 0u && passed.query < sketches.left_len {
         let at = atomicAdd(&status.survivors, 1u);
         if at < batch.run_capacity {
-            survivors[at] = Survivors(query, first, own);
+            survivors[at] = Survivors(passed.query, passed.first, own);
         }
     }
 }

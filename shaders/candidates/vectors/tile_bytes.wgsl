@@ -6,7 +6,7 @@
 // four axes. WORDS gives the number of those rows where one stage holds them, and is 0 otherwise.
 
 #include candidates/vectors/bytes.wgsl
-#include candidates/vectors/tile.wgsl
+#include candidates/vectors/tile_queue.wgsl
 
 const STAGED_WORDS = 16u;
 const STEP = 2u * PANEL;
@@ -71,13 +71,14 @@ fn bits_from(sums: vec4i, limits: vec4i, quad: u32) -> u32 {
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group_id: vec3u) {
     let item = work_of(Invocation(0u, group_id));
+    open_queue(lane);
     let quarter = lane / 32u;
     let first_query = item.tile * GROUP_SIZE + 4u * (lane % 32u);
     let own_queries = quad_of(first_query, sketches.left_len);
     let bare_limits = -bitcast<vec4i>(left_sketch[own_queries]);
     let limits = bare_limits - whole(vec4f(reach_of(first_query), reach_of(first_query + 1u), reach_of(first_query + 2u), reach_of(first_query + 3u)));
 
-    let start = item.skip / PANEL * PANEL;
+    let start = first_of(item);
     let end = select(start, item.skip + item.take, item.take > 0u);
     var share = fetch(lane, start, 0u);
     for (var first = start; first < end; first += STEP) {
@@ -128,27 +129,26 @@ fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group
         }
         #endif
         if any(most >= least) {
-            #for q 4
+            #loop q 4
             if most[$q] >= least[$q] {
                 var wanted = 0u;
                 #for c 4
                 let sums_$c = vec4i(sums_$c_0[$q], sums_$c_1[$q], sums_$c_2[$q], sums_$c_3[$q]);
                 wanted |= bits_from(sums_$c, vec4i(limits[$q]), $cu);
                 #endfor
-                #if NEAREST
                 var wanting = 0u;
+                #if NEAREST
                 if rung.is_mutual != 0u {
                     #for c 4
                     wanting |= bits_from(sums_$c, bare_limits[$q] - whole(reaches_of_candidates(own_first + 4u * $cu)), $cu);
                     #endfor
                 }
-                survive_both(item, first_query + $qu, own_first, wanted, wanting);
-                #else
-                survive(item, first_query + $qu, own_first, wanted);
                 #endif
+                survive(item, Passed(first_query + $qu, own_first, wanted, wanting));
             }
             #endfor
         }
     }
+    empty_queue(item, lane, GROUP_SIZE);
     sign_off(Invocation(lane, group_id));
 }

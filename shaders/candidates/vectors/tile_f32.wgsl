@@ -4,7 +4,7 @@
 // of 4 queries by 16 candidates. After its terms, a panel has a row of 32 values for each axis.
 
 #include measures/norms.wgsl
-#include candidates/vectors/tile.wgsl
+#include candidates/vectors/tile_queue.wgsl
 
 const STAGED_AXES = 16u;
 const STEP = 2u * PANEL;
@@ -49,6 +49,7 @@ fn limits_at(terms: vec4f, reaches: vec4f) -> vec4f {
 @compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group_id: vec3u) {
     let item = work_of(Invocation(0u, group_id));
+    open_queue(lane);
     let column = lane % 32u;
     let quarter = lane / 32u;
     let first_query = item.tile * GROUP_SIZE + 4u * column;
@@ -56,7 +57,7 @@ fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group
     let own_terms = left_sketch[own_queries];
     let limits = limits_at(own_terms, vec4f(reach_of(first_query), reach_of(first_query + 1u), reach_of(first_query + 2u), reach_of(first_query + 3u)));
 
-    let start = item.skip / PANEL * PANEL;
+    let start = first_of(item);
     let end = select(start, item.skip + item.take, item.take > 0u);
     for (var first = start; first < end; first += STEP) {
         let own_first = first + 16u * quarter;
@@ -104,20 +105,17 @@ fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group
         #for c 4
         nearest = nearer(nearer(nearest, nearer(sums_$c_0, sums_$c_1)), nearer(sums_$c_2, sums_$c_3));
         #endfor
+        var wanted = vec4u();
+        var wanting = vec4u();
         if any(passes(nearest, limits)) {
-            var bits = vec4u();
             #for c 4
             #for e 4
-            bits |= select(vec4u(), vec4u(1u << (4u * $cu + $eu)), passes(sums_$c_$e, limits));
+            wanted |= select(vec4u(), vec4u(1u << (4u * $cu + $eu)), passes(sums_$c_$e, limits));
             #endfor
-            #endfor
-            #for q 4
-            survive(item, first_query + $qu, own_first, bits[$q]);
             #endfor
         }
         #if NEAREST
         if rung.is_mutual != 0u {
-            var bits = vec4u();
             #for c 4
             let reaches_$c = reaches_of_candidates(own_first + 4u * $cu);
             #if !PRODUCTS
@@ -129,16 +127,17 @@ fn main(@builtin(local_invocation_index) lane: u32, @builtin(workgroup_id) group
             #else
             let limits_$c_$e = limits_at(vec4f(errors_$c[$e]), vec4f(reaches_$c[$e]));
             #endif
-            bits |= select(vec4u(), vec4u(1u << (4u * $cu + $eu)), passes(sums_$c_$e, limits_$c_$e));
+            wanting |= select(vec4u(), vec4u(1u << (4u * $cu + $eu)), passes(sums_$c_$e, limits_$c_$e));
             #endfor
             #endfor
-            if any(bits != vec4u()) {
-                #for q 4
-                survive_both(item, first_query + $qu, own_first, 0u, bits[$q]);
-                #endfor
-            }
         }
         #endif
+        if any((wanted | wanting) != vec4u()) {
+            #loop q 4
+            survive(item, Passed(first_query + $qu, own_first, wanted[$q], wanting[$q]));
+            #endfor
+        }
     }
+    empty_queue(item, lane, GROUP_SIZE);
     sign_off(Invocation(lane, group_id));
 }

@@ -1,20 +1,21 @@
 // The tile filter on matrix units: products of halves, summed in f32, in SIDE × SIDE fragments.
 //
 // Four teams share a work item, and a subgroup of any size runs one team at a time. A team holds
-// TEAM_PANELS panels of queries against PANELS_A_TURN of candidates, whose terms start the sums. A
-// fragment cannot be read in place, so each panel's sums pass through the team's part of workgroup memory.
+// TEAM_PANELS panels of queries against PANELS_A_TURN of candidates, whose terms start the sums. A fragment
+// cannot be read in place, so the sums pass through the team's part of workgroup memory, a *strip* of candidates at a time.
 // The first HELD_STEPS fragments of the queries stay in registers. Any others are loaded each time.
 // After its terms, a panel has 16 axes of each point in turn, then the next 16 of each.
 
 enable f16;
 enable wgpu_cooperative_matrix;
 
-#include candidates/vectors/tile.wgsl
+#include candidates/vectors/tile_queue.wgsl
 
 const TEAMS = 4u;
+const STRIP = 4u * STRIP_QUADS;
 // The words of a query's spilled sums. With this padding, neither the stores nor the loads of a
 // subgroup meet in a bank of workgroup memory.
-const ROW = PANEL + 4u;
+const ROW = STRIP + 4u;
 
 #if WIDE
 alias Left = coop_mat16x16<f16, A>;
@@ -32,12 +33,13 @@ var<storage> right_sketch: array<f16>;
 var<storage> left_terms: array<f32>;
 var<storage> right_terms: array<f32>;
 
-// The least sum that passes for each query.
-var<workgroup> limits: array<f32, GROUP_SIZE>;
-#if NEAREST
-// The same with no reach, from which a mutual filter takes each candidate's.
-var<workgroup> bare_limits: array<f32, GROUP_SIZE>;
-#endif
+// The least sum that passes for a query.
+struct Limits {
+    own: f32,
+    // With no reach. A mutual filter takes each candidate's reach from it.
+    bare: f32,
+}
+
 #if SPILL_QUADS
 const UNIT = 4u;
 var<workgroup> spilled: array<vec4f, TEAMS * PANEL * ROW / 4u>;
@@ -63,14 +65,21 @@ fn fragment(points: u32, step: u32) -> u32 {
     return 2u * PANEL + step * SIDE / 16u * 16u * PANEL + points * SIDE * 16u + step * SIDE % 16u;
 }
 
+fn limits_of(query: u32) -> Limits {
+    let term = left_terms[min(query / PANEL, last_panel(sketches.left_len)) * panel_words() + query % PANEL];
+    return Limits(-(term + reach_of(query)), -term);
+}
+
 fn greatest(values: vec4f) -> f32 {
     return max(max(values.x, values.y), max(values.z, values.w));
 }
 
 fn greatest_of_row(row: u32) -> f32 {
     var most = spilled_quad(row);
-    #for i 7
-    most = max(most, spilled_quad(row + $iu + 1u));
+    #for i STRIP_QUADS
+    #if $i
+    most = max(most, spilled_quad(row + $iu));
+    #endif
     #endfor
     return greatest(most);
 }
@@ -81,14 +90,13 @@ fn bits_from(values: vec4f, limits: vec4f, quad: u32) -> u32 {
 }
 
 #if NEAREST
-// No candidate of the panel has a reach above `greatest_reach`. Some thread of a subgroup often has a
+// No candidate of the strip has a reach above `greatest_reach`. Some thread of a subgroup often has a
 // survivor here, and holds up the others, so it looks only at the quads that may have one.
-fn scan_row(item: Item, query: u32, first: u32, row: u32, greatest_reach: f32) {
-    let limit = limits[query];
-    let least = min(limit, bare_limits[query] - greatest_reach);
+fn scan_row(item: Item, query: u32, limits: Limits, first: u32, row: u32, greatest_reach: f32) {
+    let least = min(limits.own, limits.bare - greatest_reach);
     if greatest_of_row(row) >= least {
         var quads = 0u;
-        #for i 8
+        #for i STRIP_QUADS
         quads |= select(0u, 1u << $iu, greatest(spilled_quad(row + $iu)) >= least);
         #endfor
         var wanted = 0u;
@@ -96,33 +104,55 @@ fn scan_row(item: Item, query: u32, first: u32, row: u32, greatest_reach: f32) {
         for (; quads != 0u; quads &= quads - 1u) {
             let quad = firstTrailingBit(quads);
             let sums = spilled_quad(row + quad);
-            wanted |= bits_from(sums, vec4f(limit), quad);
+            wanted |= bits_from(sums, vec4f(limits.own), quad);
             if rung.is_mutual != 0u {
-                wanting |= bits_from(sums, bare_limits[query] - reaches_of_candidates(first + 4u * quad), quad);
+                wanting |= bits_from(sums, limits.bare - reaches_of_candidates(first + 4u * quad), quad);
             }
         }
-        survive_both(item, item.tile * GROUP_SIZE + query, first, wanted, wanting);
+        survive(item, Passed(query, first, wanted, wanting));
     }
 }
 #else
-fn scan_row(item: Item, query: u32, first: u32, row: u32, greatest_reach: f32) {
-    let limit = limits[query];
-    if greatest_of_row(row) >= limit {
-        var bits = 0u;
-        #for i 8
-        bits |= bits_from(spilled_quad(row + $iu), vec4f(limit), $iu);
+fn scan_row(item: Item, query: u32, limits: Limits, first: u32, row: u32, greatest_reach: f32) {
+    if greatest_of_row(row) >= limits.own {
+        var wanted = 0u;
+        #for i STRIP_QUADS
+        wanted |= bits_from(spilled_quad(row + $iu), vec4f(limits.own), $iu);
         #endfor
-        survive(item, item.tile * GROUP_SIZE + query, first, bits);
+        survive(item, Passed(query, first, wanted, 0u));
     }
 }
 #endif
 
-fn run_team(item: Item, team: u32, member: u32, members: u32) {
+// A thread's place among those that run a team.
+struct Member {
+    team: u32,
+    number: u32,
+    count: u32,
+}
+
+// Scans the spilled sums of a `panel` of queries. `limits` are those of the thread's first query.
+fn scan_strip(item: Item, member: Member, panel: u32, limits: Limits, first: u32, greatest_reach: f32) {
+    let first_row = member.team * PANEL;
+    if FIXED_SUBGROUP != 0u || member.number < PANEL {
+        scan_row(item, panel * PANEL + member.number, limits, first, (first_row + member.number) * (ROW / 4u), greatest_reach);
+    }
+    #if !FIXED_SUBGROUP
+    for (var row = member.number + member.count; row < PANEL; row += member.count) {
+        let query = panel * PANEL + row;
+        scan_row(item, query, limits_of(query), first, (first_row + row) * (ROW / 4u), greatest_reach);
+    }
+    #endif
+}
+
+fn run_team(item: Item, member: Member) {
+    let team = member.team;
     // The teams that hold the same queries share out the candidates. If the queries are few, all teams do.
     let sharing = select(TEAM_PANELS, TEAMS, sketches.left_len - item.tile * GROUP_SIZE <= TEAM_PANELS * PANEL);
-    let first_panel = team / sharing * sharing;
+    let first_panel = item.tile * TEAMS + team / sharing * sharing;
     #for p TEAM_PANELS
-    let queries_$p = 2u * panel_words() * min(item.tile * TEAMS + first_panel + $pu, last_panel(sketches.left_len));
+    let queries_$p = 2u * panel_words() * min(first_panel + $pu, last_panel(sketches.left_len));
+    let limits_$p = limits_of((first_panel + $pu) * PANEL + member.number % PANEL);
     #for q FRAGMENTS
     #for k HELD_STEPS
     let query_$p_$q_$k = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, $ku)], 16u);
@@ -142,22 +172,26 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #endif
         #for c FRAGMENTS
         let terms_$n_$c = coopLoad<Sums>(&right_terms[candidates_$n + $cu * SIDE], 0u);
+        #endfor
+        #endfor
+
+        // One panel of queries at a time, so that only its sums take registers. The first loads the candidates.
         #for p TEAM_PANELS
+        #for n PANELS_A_TURN
+        #for c FRAGMENTS
         #for q FRAGMENTS
         var sums_$n_$p_$q_$c = terms_$n_$c;
         #endfor
         #endfor
         #endfor
-        #endfor
-
         #for k HELD_STEPS
         #for n PANELS_A_TURN
         #for c FRAGMENTS
+        #if !$p
         let candidate_$n_$c_$k = coopLoadT<Left>(&right_sketch[2u * candidates_$n + fragment($cu, $ku)], 16u);
-        #for p TEAM_PANELS
+        #endif
         #for q FRAGMENTS
         sums_$n_$p_$q_$c = coopMultiplyAdd(candidate_$n_$c_$k, query_$p_$q_$k, sums_$n_$p_$q_$c);
-        #endfor
         #endfor
         #endfor
         #endfor
@@ -169,13 +203,11 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
             let candidate_$n_$c = coopLoadT<Left>(&right_sketch[2u * candidates_$n + fragment($cu, step)], 16u);
             #endfor
             #endfor
-            #for p TEAM_PANELS
             #for q FRAGMENTS
-            let query_$p_$q = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, step)], 16u);
+            let query_$q = coopLoad<Right>(&left_sketch[queries_$p + fragment($qu, step)], 16u);
             #for n PANELS_A_TURN
             #for c FRAGMENTS
-            sums_$n_$p_$q_$c = coopMultiplyAdd(candidate_$n_$c, query_$p_$q, sums_$n_$p_$q_$c);
-            #endfor
+            sums_$n_$p_$q_$c = coopMultiplyAdd(candidate_$n_$c, query_$q, sums_$n_$p_$q_$c);
             #endfor
             #endfor
             #endfor
@@ -183,20 +215,18 @@ fn run_team(item: Item, team: u32, member: u32, members: u32) {
         #endif
 
         #for n PANELS_A_TURN
-        #for p TEAM_PANELS
-        subgroupBarrier();
-        #for q FRAGMENTS
         #for c FRAGMENTS
-        coopStore(sums_$n_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE) / UNIT], ROW / UNIT);
-        #endfor
-        #endfor
-        subgroupBarrier();
-        for (var turn = 0u; turn * members < PANEL; turn++) {
-            let row = turn * members + member;
-            if row < PANEL {
-                scan_row(item, (first_panel + $pu) * PANEL + row, (panel + $nu) * PANEL, (team * PANEL + row) * (ROW / 4u), reach_$n);
-            }
+        if $cu * SIDE % STRIP == 0u {
+            subgroupBarrier();
         }
+        #for q FRAGMENTS
+        coopStore(sums_$n_$p_$q_$c, &spilled[((team * PANEL + $qu * SIDE) * ROW + $cu * SIDE % STRIP) / UNIT], ROW / UNIT);
+        #endfor
+        if ($cu + 1u) * SIDE % STRIP == 0u {
+            subgroupBarrier();
+            scan_strip(item, member, first_panel + $pu, limits_$p, (panel + $nu) * PANEL + $cu * SIDE / STRIP * STRIP, reach_$n);
+        }
+        #endfor
         #endfor
         #endfor
     }
@@ -212,17 +242,10 @@ fn main(
     @builtin(subgroup_size) members: u32,
 ) {
     let item = work_of(invocation);
-    for (var query = invocation.lane; query < GROUP_SIZE; query += TEAMS * SUBGROUP) {
-        let panel = min(item.tile * TEAMS + query / PANEL, last_panel(sketches.left_len));
-        let term = left_terms[panel * panel_words() + query % PANEL];
-        limits[query] = -(term + reach_of(item.tile * GROUP_SIZE + query));
-        #if NEAREST
-        bare_limits[query] = -term;
-        #endif
-    }
-    workgroupBarrier();
+    open_queue(invocation.lane);
     for (var team = subgroup; team < TEAMS; team += subgroups) {
-        run_team(item, team, member, select(members, SUBGROUP, FIXED_SUBGROUP != 0u));
+        run_team(item, Member(team, member, members));
     }
+    empty_queue(item, invocation.lane, TEAMS * SUBGROUP);
     sign_off(invocation);
 }

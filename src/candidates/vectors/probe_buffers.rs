@@ -18,7 +18,7 @@ use crate::gpu::memory::{Allocator, Buffer};
 
 /// Of each side.
 pub const POINTS: usize = GROUP_SIZE as usize;
-pub const MOST_SURVIVORS: u32 = (POINTS * POINTS / PANEL) as u32;
+pub const MOST_SURVIVORS: u32 = (POINTS * POINTS) as u32 / tiles::NARROWEST_STRIP;
 pub const BAG_WORDS: usize = POINTS * size_of::<Bag>() / 4;
 pub const ENTRY_WORDS: u32 = 2 * GROUP_SIZE * GROUP_SIZE;
 

@@ -14,6 +14,8 @@ use crate::gpu::{Gpu, shader_struct};
 const MOST_WINDOW: u32 = 8192;
 /// The words of each candidate that the filter by bytes stages at a time.
 const STAGED_WORDS: u32 = 16;
+/// A filter lists a query's survivors among at least so many candidates together.
+pub const NARROWEST_STRIP: u32 = 16;
 
 shader_struct! {
     pub struct SketchesUniform as "Sketches" {
@@ -56,10 +58,14 @@ pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {
     // Each fragment that is loaded should serve as many products as the registers allow.
     let (team_panels, panels_a_turn, held_steps): (u32, u32, _) = match room {
         0 => (1, 1, 0),
+        _ if 4 * steps <= room => (4, 1, steps),
         _ if 2 * steps <= room => (2, 1, steps),
         _ if steps <= room => (1, 2, steps),
-        _ => (1, 3, room / 2),
+        _ => (1, 2, room / 2),
     };
+    // Workgroup memory limits how many workgroups of a narrow sketch run at once, and registers those
+    // of a wide one. That one is better off with fewer barriers.
+    let strip = if width <= 128 { NARROWEST_STRIP } else { PANEL as u32 };
     with_norm(Variant::of("candidates/vectors/tile_matrices.wgsl"), Norm::Euclidean)
         .with("SIDE", side)
         .with("WIDE", side == 16)
@@ -68,6 +74,7 @@ pub fn matrices_variant(units: &MatrixUnits, width: usize) -> Variant {
         .with("PANELS_A_TURN", panels_a_turn)
         .with("HELD_STEPS", held_steps)
         .with("HOLDS_ALL", held_steps == steps)
+        .with("STRIP_QUADS", strip / 4)
         .with("SUBGROUP", most.clamp(4, 32))
         .with("FIXED_SUBGROUP", [least, most] == [32, 32])
         .with("SPILL_QUADS", units.stores_quads)
