@@ -79,6 +79,7 @@ pub const SOURCES: &[(&str, &str)] = embed![
     "candidates/vectors/tile_f32.wgsl",
     "candidates/vectors/tile_matrices.wgsl",
     "candidates/vectors/tile_queue.wgsl",
+    "candidates/vectors/tile_strips.wgsl",
     "candidates/verify.wgsl",
     "data/records.wgsl",
     "data/source.wgsl",
