@@ -1,10 +1,10 @@
 //! Data that is aimed at the tile filters' margins. `scripts/zero-margins` shows that it hits them.
 
 use fastrand::Rng;
-use simjoin::{Algorithm, Filter, Stats, Tuning};
+use simjoin::{Algorithm, Engine, Filter, Stats, Tuning};
 
 use crate::oracle::{Metric, Points};
-use crate::setups::{SETUPS, Setup, table_setups};
+use crate::setups::{NORMAL_BUDGET, SETUPS, Setup, plain_builder, table_setups};
 use crate::table::Case;
 
 /// Each centre, and a point in a random direction from it that is as near to `radius` as f64 allows.
@@ -173,13 +173,16 @@ fn the_planner_leaves_a_filter_that_the_data_defeats() {
     // With half as many friendly points, matrix units would save less over bytes than their probe costs.
     let (friendly, hostile) =
         (Points::cloud(1, 160_000, 32), (0..8).map(cluster).reduce(Points::and).unwrap());
+    // An engine learns its speed from its joins, which other tests slow down by sharing the GPU.
+    let [full, plain] = [Engine::builder(), plain_builder()]
+        .map(|builder| Setup::new("a new engine", builder, NORMAL_BUDGET));
     // Where a device has fast products of bytes, they take the place of both filters in f32.
-    let has_bytes = plan_on(&SETUPS[3], &friendly).contains("8-bit products");
+    let has_bytes = plan_on(&plain, &friendly).contains("8-bit products");
     let [by_products, by_differences] =
         if has_bytes { ["8-bit products"; 2] } else { ["f32 products", "f32 differences"] };
-    let [friendly, hostile] = [friendly, hostile].map(|points| plan_on(&SETUPS[1], &points));
+    let [friendly, hostile] = [friendly, hostile].map(|points| plan_on(&full, &points));
     assert!(
-        friendly.contains(if SETUPS[1].has_matrices() { "f16 matrices" } else { by_products }),
+        friendly.contains(if full.has_matrices() { "f16 matrices" } else { by_products }),
         "{friendly}"
     );
     assert!(hostile.contains(by_differences), "{hostile}");

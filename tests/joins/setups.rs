@@ -6,7 +6,7 @@ use simjoin::interop::wgpu;
 use simjoin::{Device, Engine, EngineBuilder, Euclidean, Filter, Tuning, Vectors};
 
 pub const TINY_BUDGET: u64 = 1 << 20;
-const NORMAL_BUDGET: u64 = 512 << 20;
+pub const NORMAL_BUDGET: u64 = 512 << 20;
 
 pub struct Setup {
     pub name: &'static str,
@@ -41,19 +41,12 @@ impl Setup {
     }
 }
 
+/// For the least GPU that WebGPU allows.
+pub fn plain_builder() -> EngineBuilder {
+    Engine::builder().webgpu_limits(true).optional_features(false)
+}
+
 pub static SETUPS: LazyLock<[Setup; 5]> = LazyLock::new(|| {
-    let gpu = |name, budget, webgpu_limits| {
-        let builder = Engine::builder();
-        Setup::new(
-            name,
-            if webgpu_limits {
-                builder.webgpu_limits(true).optional_features(false)
-            } else {
-                builder
-            },
-            budget,
-        )
-    };
     [
         Setup {
             name: "cpu",
@@ -61,10 +54,10 @@ pub static SETUPS: LazyLock<[Setup; 5]> = LazyLock::new(|| {
             budget: None,
             row_reader: OnceLock::new(),
         },
-        gpu("gpu", NORMAL_BUDGET, false),
-        gpu("gpu, tiny budget", TINY_BUDGET, false),
-        gpu("gpu, default limits", NORMAL_BUDGET, true),
-        gpu("gpu, default limits, tiny budget", TINY_BUDGET, true),
+        Setup::new("gpu", Engine::builder(), NORMAL_BUDGET),
+        Setup::new("gpu, tiny budget", Engine::builder(), TINY_BUDGET),
+        Setup::new("gpu, default limits", plain_builder(), NORMAL_BUDGET),
+        Setup::new("gpu, default limits, tiny budget", plain_builder(), TINY_BUDGET),
     ]
 });
 
