@@ -79,6 +79,37 @@ def test_little_memory_raises_and_leaves_the_module_working(name: str) -> None:
     assert run(SWEEP.format(setup=setup, work=work)) == "True True\n"
 
 
+# glibc maps 64 MiB for a thread's arena, as soon as there is room for one.
+CRAMPED = """
+import os
+os.environ["RAYON_NUM_THREADS"] = "8"
+import resource, numpy as np, simjoin
+def leave(room):
+    with open("/proc/self/statm") as sizes:
+        used = int(sizes.read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + room, resource.getrlimit(resource.RLIMIT_AS)[1]))
+engine, points = simjoin.Engine("cpu"), np.zeros((1000, 1))
+counts = set()
+for room in {rooms}:
+    leave(room)
+    counts.add(engine.self_join(points, simjoin.Euclidean.within(1)).count())
+print(counts)
+"""
+
+
+@linux_only
+@pytest.mark.parametrize("mebibytes", [160, 176, 192, 208])
+def test_the_arenas_of_new_threads_do_not_use_up_a_limit(mebibytes: int) -> None:
+    assert run(CRAMPED.format(rooms=[mebibytes << 20])) == "{499500}\n"
+
+
+@linux_only
+def test_room_for_just_one_arena_does_not_starve_the_other_threads() -> None:
+    # The threads start with no room for arenas.
+    rooms = "[62 << 20] + [(64 << 20) + pages * 4096 for pages in range(300)]"
+    assert run(CRAMPED.format(rooms=rooms)) == "{499500}\n"
+
+
 NEAREST = """
 import signal, numpy as np, simjoin
 signal.signal(signal.SIGINT, signal.default_int_handler)

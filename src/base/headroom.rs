@@ -40,6 +40,31 @@ fn ask_for(bytes: usize) -> bool {
     has_credit || can_allocate(needed)
 }
 
+/// Keeps the allocator from taking the headroom for so many threads, if address space is short.
+///
+/// glibc maps 64 MiB for each thread's arena, and twice that to align it. A thread that got none tries
+/// again at every allocation, so the headroom can vanish at any moment, and another thread aborts.
+/// Sharing arenas slows the whole process's allocations for good, so it is only done under a tight limit.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn guard_against_arenas(threads: impl FnOnce() -> usize) {
+    const ARENA_BYTES: usize = 64 << 20;
+    static SHARING: std::sync::Once = std::sync::Once::new();
+
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: this only writes the struct.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    if limit.rlim_cur == libc::RLIM_INFINITY || SHARING.is_completed() {
+        return;
+    }
+    if !can_allocate(threads().saturating_mul(2 * ARENA_BYTES)) {
+        // SAFETY: this only changes which arena a thread without one is given.
+        SHARING.call_once(|| _ = unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) });
+    }
+}
+
+#[cfg(not(any(all(target_os = "linux", target_env = "gnu"), target_family = "wasm")))]
+pub fn guard_against_arenas(_threads: impl FnOnce() -> usize) {}
+
 pub fn refusal(bytes: u64) -> Error {
     let message = format!("out of memory: the host cannot allocate {}", Bytes(bytes));
     Error::new(ErrorKind::ResultTooLarge, message)

@@ -1,8 +1,9 @@
 //! The runtime where there are threads.
 
 use std::cell::Cell;
+use std::num::NonZeroUsize;
 use std::panic::resume_unwind;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,8 @@ pub const CAN_BLOCK: bool = true;
 const STACK_BYTES: usize = 8 << 20;
 /// The standard library's default, which rayon's threads have.
 const WORKER_STACK_BYTES: usize = 2 << 20;
+/// Awaited joins and the caller's own pools start threads too, however few the cores are.
+const LEAST_THREADS_EXPECTED: usize = 16;
 
 /// Fails unless parallel work can begin: some memory is left, and rayon's current pool has started.
 /// The first parallel loop would start the global pool too, but would panic if it could not.
@@ -45,6 +48,7 @@ fn check_headroom() -> Result<()> {
     thread_local!(static ANSWERED: Cell<Option<Instant>> = const { Cell::new(None) });
     if ANSWERED.get().is_none_or(|then| then.elapsed() > Duration::from_millis(1)) {
         headroom::check()?;
+        headroom::guard_against_arenas(|| default_thread_count().max(LEAST_THREADS_EXPECTED));
         ANSWERED.set(Some(Instant::now()));
     }
     Ok(())
@@ -52,8 +56,11 @@ fn check_headroom() -> Result<()> {
 
 /// As rayon counts them. Asking rayon would start them.
 fn default_thread_count() -> usize {
+    // Counting the cores reads several files, which takes longer than a small join.
+    static CORES: LazyLock<Option<NonZeroUsize>> =
+        LazyLock::new(|| std::thread::available_parallelism().ok());
     let asked = std::env::var("RAYON_NUM_THREADS").ok().and_then(|count| count.parse().ok());
-    asked.or(std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    asked.or(*CORES).map_or(1, usize::from)
 }
 
 fn no_thread(cause: impl std::fmt::Display) -> Error {
@@ -163,7 +170,7 @@ fn rethrow<T>(relayed: std::thread::Result<T>) -> T {
 
 /// Starts the thread that drives an awaited join, so that the executor's own never blocks.
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
-    headroom::check()?;
+    check_headroom()?;
     std::thread::Builder::new().name("simjoin".into()).spawn(work).map(drop).map_err(no_thread)
 }
 
