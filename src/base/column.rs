@@ -145,23 +145,6 @@ pub fn prefetch<T>(address: *const T) {
     _ = address;
 }
 
-/// As [`prefetch`], but only as far as the second level of cache. The first level can await few lines
-/// at once, which is what limits a thread that gathers long rows from memory.
-#[inline(always)]
-pub fn prefetch_to_l2<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: a prefetch never faults, and changes no register or memory.
-    unsafe {
-        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
-    }
-    _ = address;
-}
-
 /// How many of `len` items a thread takes at a time: at most `most`, and few enough to use every
 /// core if the items are few and large.
 pub fn share_of(len: usize, most: usize) -> usize {

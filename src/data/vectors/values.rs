@@ -4,8 +4,6 @@ use super::half::Half;
 use crate::base::column;
 use crate::base::error::{Error, Result};
 
-const MOST_PREFETCHED_BYTES: usize = 256;
-
 #[derive(Clone, Copy)]
 pub enum Values<'t> {
     F32(&'t [f32]),
@@ -65,22 +63,13 @@ impl Given<'_> {
         with_slice!(self.values, values => values[id as usize * self.dimensions + axis].wide())
     }
 
-    /// Whether [`prefetch`](Self::prefetch) asks for only a part of a row.
-    pub fn has_long_rows(&self) -> bool {
-        self.row_bytes() > MOST_PREFETCHED_BYTES
-    }
-
-    #[inline(always)]
-    fn row_bytes(&self) -> usize {
-        with_slice!(self.values, values => self.dimensions * size_of_val(&values[0]))
-    }
-
     /// Starts loading rows; of a long one, enough for the processor to go on by itself.
     #[inline(always)]
     pub fn prefetch(&self, ids: &[u32]) {
-        let start = with_slice!(self.values, values => values.as_ptr().cast::<u8>());
-        let row_bytes = self.row_bytes();
-        for line in (0..row_bytes.min(MOST_PREFETCHED_BYTES)).step_by(64) {
+        let (start, row_bytes) = with_slice!(self.values, values => {
+            (values.as_ptr().cast::<u8>(), self.dimensions * size_of_val(&values[0]))
+        });
+        for line in (0..row_bytes.min(256)).step_by(64) {
             let line_of = |&id: &u32| start.wrapping_add(id as usize * row_bytes + line);
             ids.iter().map(line_of).for_each(column::prefetch);
         }

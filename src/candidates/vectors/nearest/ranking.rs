@@ -92,11 +92,7 @@ impl Ranking for ByDefinition<'_> {
     fn prefetch(&self, left_id: u32, ids: &[u32]) {
         let [left, right] = self.sides.each_ref().map(|table| &table.given);
         left.prefetch(&[left_id]);
-        if right.has_long_rows() && side_by_side::suits(self.criterion, &self.sides[0]) {
-            side_by_side::prefetch(&self.sides[1], ids);
-        } else {
-            right.prefetch(&ids[..ids.len().min(MOST_PREFETCHED)]);
-        }
+        right.prefetch(&ids[..ids.len().min(MOST_PREFETCHED)]);
     }
 
     fn sign(&self) -> f64 {

@@ -21,8 +21,6 @@ const LEAST_DIMENSIONS: usize = 24;
 const ROWS: usize = 8;
 /// The axes of one step, which in f32 are a cache line.
 const AXES: usize = 16;
-/// More of each row would leave the cache before it is read.
-const MOST_AXES_AHEAD: usize = 1024;
 
 #[derive(Clone, Copy)]
 enum Term {
@@ -34,17 +32,6 @@ enum Term {
 pub fn suits(criterion: Criterion, table: &Table) -> bool {
     let is_a_sum = criterion.is_in_open_space(table) && criterion.norm() != Norm::Chebyshev;
     is_a_sum && table.given.dimensions >= LEAST_DIMENSIONS
-}
-
-/// Starts loading the first rows that [`rank`] will read. It asks for the others as it goes.
-pub fn prefetch(table: &Table, ids: &[u32]) {
-    let (given, first_ids) = (&table.given, &ids[..ids.len().min(ROWS)]);
-    with_slice!(given.values, points => {
-        for axis in (0..given.dimensions.min(MOST_AXES_AHEAD)).step_by(AXES) {
-            let place_of = |&id: &u32| points.as_ptr().wrapping_add(given.span(id).start + axis);
-            first_ids.iter().map(place_of).for_each(column::prefetch_to_l2);
-        }
-    });
 }
 
 /// Adds the rank of each of `ids`, under a criterion that this [`suits`].
@@ -91,7 +78,7 @@ fn add_sums<S: Simd, T: Exact>(
         let next: [_; ROWS] = from_fn(|at| row(first + ROWS + at).as_ptr());
         let mut sums = [f64x4::splat(simd, 0.0); ROWS / 4];
         for (step, own) in steps.iter().enumerate() {
-            next.iter().for_each(|row| column::prefetch_to_l2(row.wrapping_add(AXES * step)));
+            next.iter().for_each(|row| column::prefetch(row.wrapping_add(AXES * step)));
             for axis in (0..AXES).step_by(4) {
                 let own = f64x4::from_slice(simd, &own[axis..][..4]);
                 for (sum, rows) in sums.iter_mut().zip(rows.as_chunks::<4>().0) {
