@@ -174,7 +174,8 @@ impl Stats {
         self.candidates
     }
 
-    /// Pairs that a tile filter let through, and that were then compared on every axis.
+    /// Pairs that a tile filter let through, and that were then compared on every axis. In a join for
+    /// the nearest, those whose [sums a GPU took](crate::Tuning::sums_on_gpu).
     pub fn refinements(&self) -> u64 {
         self.refinements
     }

@@ -62,6 +62,7 @@ pub struct Tuning {
     pub(crate) directory_levels: Option<usize>,
     pub(crate) directory_fanout: Option<usize>,
     pub(crate) filter: Option<Filter>,
+    pub(crate) sums_on_gpu: Option<bool>,
     pub(crate) beta: Option<f64>,
     pub(crate) gamma: Option<f64>,
     pub(crate) rho: Option<f64>,
@@ -128,6 +129,13 @@ impl Tuning {
     /// How candidates are compared.
     pub fn filter(self, filter: Filter) -> Self {
         Self { filter: Some(filter), ..self }
+    }
+
+    /// Whether a GPU also takes the definition's f64 sums for the nearest that a nested loop finds,
+    /// which spares the host. It cannot for f64 values, under Chebyshev, in a periodic box or on a
+    /// sphere, or without the memory for a second copy of the rows.
+    pub fn sums_on_gpu(self, on: bool) -> Self {
+        Self { sums_on_gpu: Some(on), ..self }
     }
 
     /// The hybrid's β, from 0 to 1: its radius takes in k points on average at 0, and 100k at 1.

@@ -111,6 +111,7 @@ parameters! {
     "directory-levels" => directory_levels,
     "directory-fanout" => directory_fanout,
     "filter" => filter,
+    "sums-on-gpu" => sums_on_gpu,
     "hybrid-beta" => beta,
     "hybrid-gamma" => gamma,
     "hybrid-rho" => rho,

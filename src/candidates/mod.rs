@@ -18,7 +18,7 @@ pub mod sized_space;
 pub mod vectors;
 
 pub use query::{
-    Copies, Effort, LookedUp, Outline, Pairwise, Query, Screen, Strategy, Survey, Workload,
+    Copies, Effort, LookedUp, Outline, Pairwise, Query, Screen, Strategy, Sums, Survey, Workload,
 };
 pub use search::{
     BestSearch, InPlace, Need, PassRequest, PlannedJoin, Round, RowsSoFar, RunsARow, SearchKind,

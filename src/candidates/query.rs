@@ -72,6 +72,19 @@ pub struct Workload {
     pub is_for_cpu: bool,
     /// `None` unless they were sampled.
     pub matches: Option<f64>,
+    /// `None` unless both the host and a GPU could take the sums that rank what the GPU finds.
+    pub sums: Option<Sums>,
+}
+
+/// The definition's sums for each query's nearest.
+#[derive(Clone, Copy, Debug)]
+pub struct Sums {
+    pub terms: f64,
+    /// Whether a term is a product, and so needs no rounding of its own.
+    pub are_of_products: bool,
+    /// The values that a GPU needs for them.
+    pub values: f64,
+    pub are_on_gpu: bool,
 }
 
 impl Workload {

@@ -1,5 +1,7 @@
 //! How a search for the k best orders a query's candidates.
 
+use crate::exec::sink::Sum;
+
 /// More of a row's items would push each other out of the cache before they are read.
 pub const MOST_PREFETCHED: usize = 64;
 
@@ -9,6 +11,11 @@ pub type Ranked = (f64, u32);
 pub trait Ranking: Send + Sync {
     /// Adds those of `ids` that are within any threshold.
     fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>);
+
+    /// The same, where a device has taken the definition's sum for each id.
+    fn rank_by_sums(&self, left_id: u32, ids: &[u32], _: &[Sum], ranked: &mut Vec<Ranked>) {
+        self.rank(left_id, ids, ranked);
+    }
 
     /// The rank of a match.
     fn rank_of(&self, left_id: u32, right_id: u32) -> f64 {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::blocks::{Block, BlockPair, Queries};
 use super::ledger::{Ledger, WorkItem};
-use super::sink::{self, Detail, Run};
+use super::sink::{self, Detail, Run, RunContents};
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
 use crate::base::stats::Meter;
@@ -192,6 +192,10 @@ pub struct Feed {
 /// A pair of blocks, ready on a device.
 pub trait GpuSearch: Send + Sync {
     fn stages(&self) -> Stages;
+
+    fn run_contents(&self) -> RunContents {
+        RunContents::Ids
+    }
 
     /// For [`Stages::Fed`]. It runs while the device is busy with the batch before.
     fn feed(&self, _items: &[WorkItem]) -> Option<Feed> {

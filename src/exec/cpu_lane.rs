@@ -78,8 +78,7 @@ impl<'l> CpuLane<'l> {
             stats.add_evaluations(buffers.iter().map(|buffer| buffer.evaluations).sum());
             stats.rechecks += buffers.iter().map(|buffer| buffer.rechecks).sum::<u64>();
         });
-        let parts =
-            buffers.iter().map(|buffer| Part { runs: &buffer.runs, ids: &buffer.ids }).collect();
+        let parts = buffers.iter().map(|buffer| Part::of_ids(&buffer.runs, &buffer.ids)).collect();
         work.commit(&batch, &Found { matches, parts, longest_sorted: 1 })
     }
 }

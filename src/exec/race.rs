@@ -7,7 +7,7 @@ const LAPS_A_RACE: f64 = 6.0;
 const LEAST_GAIN: f64 = 1.15;
 
 /// What the planner expects a join to take on one engine, in seconds.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Price {
     /// All but the batches: compiling, packing and building.
     pub fixed: f64,

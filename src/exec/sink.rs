@@ -1,6 +1,8 @@
 //! Where matches go. Every engine hands them over in one form: runs of right ids, each with its
 //! left id. A sink sees a batch only once it is complete and settled.
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::base::column;
 use crate::base::error::Result;
 use crate::base::runtime::Coroutine;
@@ -57,20 +59,60 @@ shader_struct! {
     }
 }
 
+/// What a run has among a batch's ids.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RunContents {
+    Ids,
+    /// Its ids, and then a [`Sum`] for each.
+    IdsAndSums,
+}
+
+impl RunContents {
+    pub fn words_a_match(self) -> u32 {
+        match self {
+            Self::Ids => 1,
+            Self::IdsAndSums => 3,
+        }
+    }
+}
+
+/// The sum over the axes in a pair's definition: an f64, as its low and its high word.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Sum([u32; 2]);
+
+impl Sum {
+    pub fn get(self) -> f64 {
+        let Self([low, high]) = self;
+        f64::from_bits(u64::from(high) << 32 | u64::from(low))
+    }
+}
+
 /// As many runs as one thread should take.
 #[derive(Clone, Copy)]
 pub struct Part<'f> {
     pub runs: &'f [Run],
     pub ids: &'f [u32],
+    pub contents: RunContents,
 }
 
 impl<'f> Part<'f> {
+    pub fn of_ids(runs: &'f [Run], ids: &'f [u32]) -> Self {
+        Self { runs, ids, contents: RunContents::Ids }
+    }
+
     pub fn matches(&self) -> usize {
         self.runs.iter().map(|run| run.len as usize).sum()
     }
 
     pub fn ids_of(&self, run: &Run) -> &'f [u32] {
         &self.ids[run.start as usize..][..run.len as usize]
+    }
+
+    /// Empty if the runs have only ids.
+    pub fn sums_of(&self, run: &Run) -> &'f [Sum] {
+        let words = run.len * (self.contents.words_a_match() - 1);
+        bytemuck::cast_slice(&self.ids[(run.start + run.len) as usize..][..words as usize])
     }
 }
 

@@ -51,9 +51,8 @@ impl<S: DerefMut<Target: Sink> + Send> Sink for Renumbering<'_, S> {
     fn commit(&mut self, found: &Found) -> Result<()> {
         let ([left, right], has_ids) = (self.ids, self.demand().detail >= Detail::Ids);
         let renumbered = |part: &sink::Part| {
-            headroom::check_for::<u32>(
-                3 * part.runs.len() + if has_ids { 2 * part.matches() } else { 0 },
-            )?;
+            let words = part.matches() * part.contents.words_a_match() as usize;
+            headroom::check_for::<u32>(3 * part.runs.len() + if has_ids { 2 * words } else { 0 })?;
             let mut ids = Vec::new();
             let run = |run: &Run| {
                 let left_id = left[run.left_id as usize];
@@ -62,13 +61,16 @@ impl<S: DerefMut<Target: Sink> + Send> Sink for Renumbering<'_, S> {
                 }
                 let start = ids.len() as u32;
                 ids.extend(part.ids_of(run).iter().map(|&id| right[id as usize]));
+                ids.extend_from_slice(bytemuck::cast_slice(part.sums_of(run)));
                 Run { left_id, start, len: run.len }
             };
             let runs: Vec<Run> = part.runs.iter().map(run).collect();
             Ok((runs, ids))
         };
         let owned: Vec<_> = found.parts.par_iter().map(renumbered).collect::<Result<_>>()?;
-        let parts = owned.iter().map(|(runs, ids)| sink::Part { runs, ids }).collect();
+        let parts = (owned.iter().zip(&found.parts))
+            .map(|((runs, ids), part)| sink::Part { runs, ids, contents: part.contents })
+            .collect();
         self.sink.commit(&Found { parts, ..*found })
     }
 }

@@ -66,6 +66,9 @@ impl fmt::Display for Plan {
         if strategy.filter != Filter::PerQuery {
             write!(f, " and {:.1e} survivors", strategy.work.survivors)?;
         }
+        if self.on_gpu && strategy.work.sums.is_some_and(|sums| sums.are_on_gpu) {
+            f.write_str(", summed on the GPU")?;
+        }
         if strategy.is_built {
             f.write_str(", already built")?;
         }

@@ -4,11 +4,14 @@ use super::profile::{GpuProfile, Slowdown};
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
 use crate::candidates::vectors::host::byte_instruction::Instruction;
-use crate::candidates::{Strategy, Workload};
+use crate::candidates::{Strategy, Sums, Workload};
 use crate::exec::Price;
 
 /// From so many entries on, a GPU builds tables of segments sooner than the host does.
 pub const LEAST_DEVICE_ENTRIES: u64 = 1 << 18;
+
+/// Sums on a GPU have to save this much, because they take another kernel and two more uploads.
+const LEAST_SUMMING_SAVING: f64 = 5e-3;
 
 /// Seconds for each of something, and for each of its words on top.
 #[derive(Clone, Copy)]
@@ -59,6 +62,8 @@ pub struct Rates {
     matrices: Option<Rate>,
     bytes: Rate,
     survivor: Rate,
+    /// A product in a defined sum, by a GPU's integers; `None` for the CPU.
+    defined_term: Option<f64>,
     /// Of packed records: a signature, a probe of a table, an entry of segments and of prefixes, and a
     /// step of a comparison.
     signature: Rate,
@@ -92,6 +97,7 @@ impl Rates {
             matrices: gpu.matrix_slowdown.as_ref().map(Slowdown::factor).map(on_matrices),
             bytes: rate(0.1, if gpu.has_byte_products { 0.02 } else { 0.2 }),
             survivor: rate(300.0, 5.0),
+            defined_term: Some(5.0 * picosecond),
             signature: rate(0.25, 0.2),
             probe: 200.0 * picosecond,
             entry: 3.0 * picosecond,
@@ -124,6 +130,7 @@ impl Rates {
                 Instruction::Pairs => rate(0.1, 0.06),
             },
             survivor: rate(25.0, 0.5),
+            defined_term: None,
             signature: rate(0.1, 0.22),
             probe: 80.0 * unit,
             entry: 2.0 * unit,
@@ -176,9 +183,28 @@ impl Rates {
         let searching = work.lookups * self.lookup
             + comparing.max(work.scanned_words * self.scanned_word)
             + work.survivors * self.survivor.at(work.item_words);
-        let price = Price { fixed: self.start + preparing + redoing, searching };
+        let summing = work.sums.map_or(Price::default(), |sums| self.of_sums(sums, comparing));
+        let fixed = self.start + preparing + redoing + summing.fixed;
+        let price = Price { fixed, searching: searching + summing.searching };
         let suits = self.helper.is_none() || !work.is_for_cpu;
         (suits && strategy.least_bytes <= self.most_bytes).then_some(price)
+    }
+
+    /// What `sums` add to a search whose filter is `comparing` for so many seconds.
+    fn of_sums(&self, sums: Sums, comparing: f64) -> Price {
+        match self.defined_term {
+            // The CPU's own search ranks as it goes.
+            None => Price::default(),
+            Some(of_product) if sums.are_on_gpu => Price {
+                fixed: LEAST_SUMMING_SAVING + sums.values * 4.0 * self.host_nanosecond,
+                searching: sums.terms * of_product * if sums.are_of_products { 1.0 } else { 2.2 },
+            },
+            // The host works beside the GPU, but a self-join's later batches are too short to hide that.
+            Some(_) => {
+                let seconds = sums.terms * 1.2 * self.host_nanosecond;
+                Price { fixed: (seconds - comparing / 2.0).max(0.0), searching: 0.0 }
+            }
+        }
     }
 
     /// The host packs the records and fills the lists of prefixes, whichever engine searches.

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::base::algorithm::Algorithm;
 use crate::base::tuning::Filter;
-use crate::candidates::{Strategy, Workload};
+use crate::candidates::{Strategy, Sums, Workload};
 use crate::gpu::adapter::AdapterKind;
 use crate::gpu::hardware::{Compiler, Hardware, Vendor};
 use crate::gpu::matrices::MatrixKernel;
@@ -115,6 +115,25 @@ fn a_weaker_gpu_needs_a_larger_join_to_beat_the_cpu() {
     assert!(least[0] > 1e6 && least.is_sorted() && least[3] > 4.0 * least[0], "{least:?}");
     assert_eq!(least_candidates(WEAK, 32), None);
     assert_eq!(least_candidates(Hardware { kind: AdapterKind::Software, ..WEAK }, 1), None);
+}
+
+#[test]
+fn a_gpu_takes_the_sums_only_if_the_host_would_hold_it_up() {
+    let takes_sums = |hardware: Hardware, threads, points: f64, k: f64| {
+        let (terms, values) = (points * k * 64.0, points * 64.0);
+        let summed = |are_on_gpu| {
+            let sums = Some(Sums { terms, are_of_products: true, values, are_on_gpu });
+            both_filters(points * points)
+                .map(|it| Strategy { work: Workload { sums, ..it.work }, ..it })
+        };
+        let (strategies, gpu) = ([false, true].map(summed).concat(), GpuProfile::guess(&hardware));
+        let choice = choose_on_gpu(&strategies, &gpu, host(threads), WARM).unwrap();
+        choice.strategy.work.sums.unwrap().are_on_gpu
+    };
+    assert!(takes_sums(H100, 16, 1e6, 200.0) && takes_sums(H100, 16, 1e5, 30.0));
+    assert!(!takes_sums(H100, 16, 1e6, 10.0) && takes_sums(H100, 1, 1e6, 10.0));
+    assert!(!takes_sums(H100, 16, 1e3, 30.0));
+    assert!(!takes_sums(WEAK, 8, 1e6, 200.0));
 }
 
 #[test]

@@ -102,6 +102,8 @@ pub(super) enum Output {
     IndexedRows,
     OnDevice,
     Nearest(Algorithm),
+    /// The nearest by tiles, with the definition's sums on the GPU.
+    SummedNearest,
     /// A stream of the rows of hashes, within a radius or the k nearest.
     Hashes(Algorithm, Option<usize>),
     /// Rows from a set for each hash.
@@ -173,6 +175,12 @@ pub(super) fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<S
             found.sort_unstable();
             Ok(batches.stats())
         }
+        Output::SummedNearest => {
+            let join = engine.self_join(&points, Euclidean.nearest(K));
+            let join =
+                join.algorithm(Algorithm::NestedLoop).tuning(Tuning::new().sums_on_gpu(true));
+            stream_rows(join, found)
+        }
         Output::Hashes(algorithm, k) => {
             let predicate = k.map_or(Hamming.within(DIFFERING_BITS), |k| Hamming.nearest(k));
             let join =
@@ -241,7 +249,7 @@ pub(super) fn run(output: Output, engine: &Engine, found: &mut Rows) -> Result<S
 
 pub(super) fn expected(output: Output) -> Rows {
     match output {
-        Output::Nearest(_) => nearest_oracle(),
+        Output::Nearest(_) | Output::SummedNearest => nearest_oracle(),
         Output::Hashes(_, k) => hash_oracle(k, DIFFERING_BITS),
         Output::Sets(_) => hash_oracle(None, 16 - SHARED_TOKENS),
         Output::Periodic(k) => periodic_oracle(k),
@@ -266,6 +274,7 @@ fn sweep(fault: Fault, stride: usize) {
         (Device::Auto, Output::Nearest(Algorithm::Tree)),
         (Device::Auto, Output::Nearest(Algorithm::Hybrid)),
         (Device::Gpu, Output::Nearest(Algorithm::NestedLoop)),
+        (Device::Auto, Output::SummedNearest),
         (Device::Auto, Output::Hashes(Algorithm::Lc, None)),
         (Device::Auto, Output::Hashes(Algorithm::Segments, Some(K))),
         (Device::Auto, Output::Sets(Algorithm::Prefixes)),

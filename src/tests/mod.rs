@@ -1,5 +1,6 @@
 //! Tests that need the crate's insides, and span its layers.
 
+mod binary64;
 mod buffers;
 mod cold_start;
 mod device_tables;

@@ -13,7 +13,8 @@ use crate::candidates::packed::{PackedUniform, scout, signatures};
 use crate::candidates::vectors::curve::{Curve, CurveAxis};
 use crate::candidates::vectors::device::{comparison, grid_build, sketch, tiles, tree};
 use crate::candidates::vectors::nearest::bags::kernels as bags;
-use crate::candidates::vectors::nearest::on_gpu;
+use crate::candidates::vectors::nearest::term::Term;
+use crate::candidates::vectors::nearest::{device_sums, on_gpu};
 use crate::candidates::vectors::panel::TileShape;
 use crate::candidates::vectors::radius::on_gpu::BinsUniform;
 use crate::candidates::vectors::radius::stretches_on_gpu;
@@ -70,6 +71,7 @@ const LAYOUTS: &[StructLayout] = &[
     tiles::SketchesUniform::LAYOUT,
     on_gpu::NearestUniform::LAYOUT,
     on_gpu::Rounding::LAYOUT,
+    device_sums::SummingUniform::LAYOUT,
     bags::Entry::LAYOUT,
     bags::Bag::LAYOUT,
     bags::RungUniform::LAYOUT,
@@ -115,6 +117,7 @@ pub fn kernels() -> Vec<Variant> {
         full_rows::variant(true),
     ];
     all.extend(tree::variants());
+    all.extend([Term::Product, Term::Square, Term::Magnitude].map(device_sums::variant));
     all.push(stretches_on_gpu::ids_variant());
     all.extend([scan::variants(), radix_sort::variants(), row_sort::variants()].concat());
     all.extend(

@@ -31,6 +31,8 @@ struct Rung {
     // Turns a length's square into the reach of a filter by products; 0 for one by differences.
     product_scale: f32,
     panel_words: u32,
+    // Among the batch's ids: 1, or 3 where a run has room for sums after its ids.
+    words_a_match: u32,
     // Where the reaches and the places of a sorted batch start in `reaches`, after each bag's reach.
     sorted_reaches: u32,
     sorted_places: u32,

@@ -15,9 +15,10 @@ fn main(invocation: Invocation) {
     let bag = query - rung.origin;
     var count = atomicLoad(&bags[bag].count);
     let has_seen_all = rung.is_mutual == 0u || compared_up_to == rung.end_query;
-    let is_settled = has_seen_all && count <= min(rung.capacity, LONGEST_RUN);
+    let longest = min(LONGEST_RUN, batch.id_capacity / rung.words_a_match);
+    let is_settled = has_seen_all && count <= min(rung.capacity, longest);
     count = select(0u, count, is_settled);
-    let reserved = reserve(invocation.lane, has_run, count);
+    let reserved = reserve(invocation.lane, has_run, count * rung.words_a_match);
     if has_run {
         runs[reserved.first_run] = Run(left_id(query), select(UNSETTLED, reserved.first_id, is_settled), count);
         for (var at = 0u; at < count && reserved.fits != 0u; at++) {

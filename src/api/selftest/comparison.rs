@@ -22,6 +22,12 @@ pub async fn compare_summaries<'j>([gpu, cpu]: [Join<'j>; 2], radius: f64) -> Re
     )
 }
 
+pub async fn compare_distances(gpu: Join<'_>, cpu: Join<'_>) -> Result<()> {
+    let on_gpu = gpu.distances().neighbors().finish().await?;
+    let on_cpu = cpu.distances().neighbors().finish().await?;
+    same("distances", on_gpu.distances() == on_cpu.distances())
+}
+
 /// Returns the number of pairs.
 pub async fn compare(gpu: Join<'_>, cpu: Join<'_>) -> Result<u64> {
     let (pairs, rows) =

@@ -21,6 +21,16 @@ pub fn points(
     Vectors::shared(numbers.map(coordinate).collect::<Vec<_>>(), dimensions)
 }
 
+/// The same, rounded to f32.
+pub fn points_in_f32(
+    count: usize,
+    dimensions: usize,
+    coordinate: impl Fn(f64) -> f64,
+) -> Result<Vectors<'static>> {
+    let numbers = std::iter::repeat_with(random_numbers()).take(count * dimensions);
+    Vectors::shared(numbers.map(|it| coordinate(it) as f32).collect::<Vec<_>>(), dimensions)
+}
+
 /// Ten misspellings of each text, in two places. Some texts are longer than a word of bits.
 pub fn typos(count: usize) -> Vec<String> {
     let mut random = random_numbers();

@@ -1,10 +1,10 @@
 //! The self-test's joins on vectors.
 
-use super::comparison::{compare, compare_summaries};
-use super::inputs::points;
+use super::comparison::{compare, compare_distances, compare_summaries};
+use super::inputs::{points, points_in_f32};
 use crate::{
-    Algorithm, AnyItems, AnyMeasure, Engine, Euclidean, Filter, InnerProduct, Predicate, Result,
-    Tuning,
+    Algorithm, AnyItems, AnyMeasure, Cosine, Engine, Euclidean, Filter, InnerProduct, Predicate,
+    Result, Tuning,
 };
 
 pub struct Check {
@@ -24,6 +24,8 @@ pub struct Check {
     period: f64,
     /// So many of the points are the left side; without this, it is a self-join.
     queries: Option<usize>,
+    /// Whether the points are in f32, and the GPU takes the definition's sums.
+    sums_on_gpu: bool,
     /// Whether clusters and totals at several radii are compared too.
     summaries: bool,
     pub small_budget: bool,
@@ -40,6 +42,7 @@ const CLOUD: Check = Check {
     k: None,
     period: 0.0,
     queries: None,
+    sums_on_gpu: false,
     summaries: false,
     small_budget: false,
 };
@@ -76,6 +79,14 @@ const NEAREST_IN_TILES: Check = Check {
     filter: Filter::Products,
     shape: TILES.shape,
     ..NEAREST
+};
+
+const SUMS: Check = Check {
+    shape: (300, TILES.shape.1),
+    coordinate: |it| (it - 0.5).powi(5),
+    k: Some(40),
+    sums_on_gpu: true,
+    ..NEAREST_IN_TILES
 };
 
 pub const CHECKS: &[Check] = &[
@@ -119,6 +130,12 @@ pub const CHECKS: &[Check] = &[
     Check { name: "the nearest in a grid", algorithm: Algorithm::Hybrid, ..NEAREST },
     NEAREST_IN_TILES,
     Check { name: "the nearest to a few queries", queries: Some(3), ..NEAREST_IN_TILES },
+    Check { name: "sums of squares in integers", ..SUMS },
+    Check {
+        name: "sums of products in integers",
+        threshold: |_| Cosine.within(f64::INFINITY).into_any(),
+        ..SUMS
+    },
     Check {
         name: "inner products",
         coordinate: |it| it.powi(9) - 0.1,
@@ -131,6 +148,7 @@ pub const CHECKS: &[Check] = &[
 impl Check {
     pub async fn run(&self, gpu: &Engine, cpu: &Engine) -> Result<u64> {
         let (count, dimensions) = self.shape;
+        let points = if self.sums_on_gpu { points_in_f32 } else { points };
         let points = |count| points(count, dimensions, self.coordinate).map(AnyItems::from);
         let (left, right) = (self.queries.map(points).transpose()?, points(count)?);
         let predicate = self.k.into_iter().fold((self.threshold)(self), Predicate::nearest);
@@ -138,9 +156,13 @@ impl Check {
             Some(left) => engine.join(left, &right, predicate.clone()),
             None => engine.self_join(&right, predicate.clone()),
         };
-        let on_gpu = join(gpu).algorithm(self.algorithm).tuning(Tuning::new().filter(self.filter));
+        let tuning = Tuning::new().filter(self.filter).sums_on_gpu(self.sums_on_gpu);
+        let on_gpu = join(gpu).algorithm(self.algorithm).tuning(tuning);
         if self.summaries {
             compare_summaries([on_gpu.clone(), join(cpu)], self.radius).await?;
+        }
+        if self.sums_on_gpu {
+            compare_distances(on_gpu.clone(), join(cpu)).await?;
         }
         compare(on_gpu, join(cpu)).await
     }

@@ -210,8 +210,10 @@ impl<'r> Ring<'r> {
                 None => self.search.settle(doubts.as_chunks().0),
             });
             let (settled_runs, settled_ids) = Run::one_each(&accepted)?;
-            let mut parts = share_out(bytemuck::cast_slice(runs), ids, work.sink.least_part());
-            parts.extend(share_out(&settled_runs, &settled_ids, work.sink.least_part()));
+            let (runs, least_part) = (bytemuck::cast_slice(runs), work.sink.least_part());
+            let mut parts =
+                share_out(Part { runs, ids, contents: self.search.run_contents() }, least_part);
+            parts.extend(share_out(Part::of_ids(&settled_runs, &settled_ids), least_part));
             let longest_sorted =
                 if self.contents.written == Detail::SortedIds { LONGEST_SORTED } else { 1 };
             meter.update(|stats| {
@@ -270,7 +272,7 @@ impl<'r> Ring<'r> {
     }
 }
 
-fn share_out<'f>(runs: &'f [Run], ids: &'f [u32], least: usize) -> Vec<Part<'f>> {
+fn share_out(whole @ Part { runs, ids, .. }: Part, least: usize) -> Vec<Part> {
     let shares = ((runs.len() + ids.len()) / least).clamp(1, 8 * rayon::current_num_threads());
-    runs.chunks(runs.len().div_ceil(shares).max(1)).map(|runs| Part { runs, ids }).collect()
+    runs.chunks(runs.len().div_ceil(shares).max(1)).map(|runs| Part { runs, ..whole }).collect()
 }

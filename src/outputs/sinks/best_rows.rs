@@ -19,7 +19,9 @@ use crate::base::runtime::lock;
 use crate::base::{column, headroom};
 use crate::candidates::ranking::{Ranked, Ranking, keep_first};
 use crate::candidates::{RowsSoFar, RunsARow, UNSETTLED};
-use crate::exec::sink::{Coverage, Demand, Detail, Found, LEAST_MEASURED_PART, Part, Run, Sink};
+use crate::exec::sink::{
+    Coverage, Demand, Detail, Found, LEAST_MEASURED_PART, Part, Run, RunContents, Sink,
+};
 
 /// In place of a row's length while a thread has it to itself.
 const CLAIMED: u32 = u32::MAX;
@@ -125,17 +127,12 @@ impl<'s> BestRows<'s> {
         _ = self.worst_kth.fetch_update(Ordering::Relaxed, Ordering::Relaxed, raised);
     }
 
-    /// Ranks `ids` with what a row has, and returns its new length.
+    /// Ranks the ids of a `run` with what its row has, and returns its new length.
     ///
     /// # Safety
     /// This thread must have claimed the row when its length was `known`.
-    unsafe fn merge(
-        &self,
-        left_id: u32,
-        known: u32,
-        ids: &[u32],
-        scratch: &mut RankingRoom,
-    ) -> usize {
+    unsafe fn merge(&self, part: &Part, run: &Run, known: u32, scratch: &mut RankingRoom) -> usize {
+        let (left_id, ids) = (run.left_id, part.ids_of(run));
         let (RankingRoom { ranked, values }, ranking) = (scratch, self.ranking);
         let start = (left_id - self.first_row) as usize * self.k;
         if known == 0 && ids.len() == self.k && ranking.confirm(left_id, ids, values) {
@@ -160,7 +157,12 @@ impl<'s> BestRows<'s> {
             None if known > 0 => ranking.rank(left_id, known_ids, ranked),
             None => {}
         }
-        ranking.rank(left_id, ids, ranked);
+        match part.contents {
+            RunContents::Ids => ranking.rank(left_id, ids, ranked),
+            RunContents::IdsAndSums => {
+                ranking.rank_by_sums(left_id, ids, part.sums_of(run), ranked)
+            }
+        }
         keep_first(ranked, self.k);
         if let Some(&(rank, _)) = ranked.get(self.k - 1) {
             self.note_kth(rank);
@@ -184,7 +186,9 @@ impl<'s> BestRows<'s> {
             let known_lens = self.claim(runs)?;
             self.prefetch(runs, &part.runs[first + runs.len()..]);
             for (ahead, (run, known)) in (first + AHEAD..).zip(runs.iter().zip(known_lens)) {
-                if let Some(run) = part.runs.get(ahead).filter(|run| run.start != UNSETTLED) {
+                if part.contents == RunContents::Ids
+                    && let Some(run) = part.runs.get(ahead).filter(|run| run.start != UNSETTLED)
+                {
                     self.ranking.prefetch(run.left_id, part.ids_of(run));
                 }
                 let len = if run.start == UNSETTLED {
@@ -192,7 +196,7 @@ impl<'s> BestRows<'s> {
                     known
                 } else {
                     // SAFETY: `claim` has just given this thread the row, and its length.
-                    unsafe { self.merge(run.left_id, known, part.ids_of(run), &mut scratch) as u32 }
+                    unsafe { self.merge(part, run, known, &mut scratch) as u32 }
                 };
                 self.lens[self.row_of(run)].store(len, Ordering::Release);
             }

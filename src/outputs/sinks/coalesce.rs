@@ -43,7 +43,7 @@ pub fn coalesce(parts: &[Part], each: impl Fn(&Part) -> Result<()> + Sync) -> Re
             }
             runs.push(whole);
         }
-        each(&Part { runs: &runs, ids: &ids })
+        each(&Part::of_ids(&runs, &ids))
     })
 }
 

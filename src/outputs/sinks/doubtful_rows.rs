@@ -21,7 +21,7 @@ pub struct DoubtfulRows {
 impl DoubtfulRows {
     /// Up to `len` rows at a time, whose ids lie end to end.
     pub fn parts(&self, len: usize) -> impl Iterator<Item = Part<'_>> {
-        self.runs.chunks(len).map(|runs| Part { runs, ids: &self.ids })
+        self.runs.chunks(len).map(|runs| Part::of_ids(runs, &self.ids))
     }
 }
 

@@ -108,7 +108,7 @@ fn replay(
                     .with_min_len(PAIRS_A_PART)
                     .map(run)
                     .collect_into_vec(&mut runs);
-                let parts = runs.chunks(PAIRS_A_PART).map(|runs| Part { runs, ids }).collect();
+                let parts = runs.chunks(PAIRS_A_PART).map(|runs| Part::of_ids(runs, ids)).collect();
                 sink.commit(&Found { matches: ids.len() as u64, parts, longest_sorted: 1 })?;
             }
         }

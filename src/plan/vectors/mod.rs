@@ -14,3 +14,4 @@ mod radius_survey;
 mod stored;
 mod strategies;
 mod study;
+mod summing;

@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::estimate;
 use super::inputs::{Inputs, Planning};
 use super::study::{PanelSample, Study, should_try_bytes};
+use super::{estimate, summing};
 use crate::base::algorithm::Algorithm;
 use crate::base::column;
 use crate::base::control::Control;
@@ -70,6 +70,7 @@ impl<'s, 'a> NearestSurvey<'s, 'a> {
         {
             bring_unless_scalable(&inputs, &plan.layout.profile, control)?;
             return Ok(Self {
+                strategies: summing::offer(strategies, &inputs, k, tuning),
                 planning: inputs.planning(Some(&plan.layout), overrides),
                 inputs,
                 k,
@@ -78,7 +79,6 @@ impl<'s, 'a> NearestSurvey<'s, 'a> {
                 hybrid: None,
                 uses_kiddo: false,
                 short_circuit,
-                strategies,
             });
         }
         let (built, right_rows) = (kept.map(|plan| plan.layout), rows(right)?);
@@ -226,6 +226,7 @@ impl<'s, 'a> NearestSurvey<'s, 'a> {
             && !criterion.is_folded()
             && !estimate::has_duplicates(&right_rows, dimensions);
         Ok(Self {
+            strategies: summing::offer(strategies, &inputs, k, tuning),
             inputs,
             k,
             profile,
@@ -234,7 +235,6 @@ impl<'s, 'a> NearestSurvey<'s, 'a> {
             hybrid,
             uses_kiddo,
             short_circuit,
-            strategies,
         })
     }
 
@@ -262,6 +262,7 @@ impl<'s, 'a> NearestSurvey<'s, 'a> {
             k: self.k,
             effort: Effort::Usual,
             most_scanned: most_scanned_queries(strategy.filter),
+            summed_term: summing::chosen_term(strategy, &self.inputs),
             work: strategy.work.of_search(self.planning.own_share),
             host_layout: self
                 .hybrid

@@ -4,6 +4,7 @@ mod hybrid;
 mod limits;
 mod rows;
 mod scale;
+mod sums;
 mod tiles;
 
 use crate::oracle::{Metric, Points};

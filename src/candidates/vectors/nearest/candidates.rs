@@ -1,8 +1,8 @@
 //! A tree, tiles or the hybrid's grid under a search for the nearest, as the executor sees them.
 
-use super::bags::memory::{BagMemory, Sizes};
+use super::bags::memory::BagMemory;
 use super::bags::search::BagSearch;
-use super::index::{Effort, NearestIndex};
+use super::index::{Effort, NearestIndex, Sizes};
 use super::on_cpu::{HostIndex, NearestSearchOnCpu};
 use super::on_gpu::{ListMemory, WalkOnGpu};
 use crate::base::error::Result;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::hybrid::Teams;
+use super::term::Term;
 use crate::base::control::Control;
 use crate::candidates::query::Workload;
 use crate::candidates::search::RowsSoFar;
@@ -35,6 +36,14 @@ pub struct ScratchBytes {
     pub largest_buffer: u64,
 }
 
+/// The blocks of a search.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub queries: u32,
+    pub points: u32,
+    pub meets_itself: bool,
+}
+
 #[derive(Clone)]
 pub struct NearestIndex<'j> {
     pub sides: &'j (dyn Sides + Sync),
@@ -43,6 +52,8 @@ pub struct NearestIndex<'j> {
     pub effort: Effort,
     /// Up to this many queries scan the records, where more would go through a tile filter.
     pub most_scanned: u32,
+    /// The definition's term, if a GPU that has the memory is to take its [sums](super::device_sums).
+    pub summed_term: Option<Term>,
     pub work: Workload,
     pub layout: Arc<Layout>,
     /// The same, unless that is the hybrid's grid.

@@ -6,6 +6,7 @@ use crate::data::vectors::norm::Norm;
 use crate::data::vectors::periodic::PeriodicBox;
 use crate::data::vectors::table::Table;
 use crate::data::vectors::values::{Exact, Values, with_slice};
+use crate::exec::sink::Sum;
 use crate::measures::common::criterion::Criterion;
 
 pub struct ByDefinition<'r> {
@@ -15,14 +16,43 @@ pub struct ByDefinition<'r> {
     pub own_radii: Option<&'r [f64]>,
 }
 
+impl ByDefinition<'_> {
+    fn criterion_of(&self, left_id: u32) -> Criterion {
+        self.own_radii.map_or(self.criterion, |it| self.criterion.for_query(it[left_id as usize]))
+    }
+
+    /// The definition's last step, which turns each of the `sums` into a rank.
+    fn finish_sums(&self, left_id: u32, sums: &mut [Ranked]) {
+        let ([left, right], criterion) = (&self.sides, self.criterion);
+        for (sum, id) in sums {
+            *sum = match left.row_squares.zip(right.row_squares) {
+                Some((left, right)) => {
+                    let squares = [left[left_id as usize], right[*id as usize]];
+                    criterion.sign() * criterion.of_product(*sum, squares)
+                }
+                None if criterion.multiplies() => -*sum,
+                None => criterion.norm().length_at(*sum),
+            };
+        }
+    }
+}
+
+/// Drops the entries from `start` on that are beyond the threshold.
+fn keep_accepted(criterion: Criterion, ranked: &mut Vec<Ranked>, start: usize) {
+    if !criterion.accepts_all() {
+        ranked
+            .extract_if(start.., |(rank, _)| !criterion.accepts(criterion.sign() * *rank))
+            .for_each(drop);
+    }
+}
+
 impl Ranking for ByDefinition<'_> {
     fn rank(&self, left_id: u32, ids: &[u32], ranked: &mut Vec<Ranked>) {
         let ([left, right], start) = (&self.sides, ranked.len());
-        let criterion = self
-            .own_radii
-            .map_or(self.criterion, |it| self.criterion.for_query(it[left_id as usize]));
-        if side_by_side::suits(criterion, left) {
-            side_by_side::rank(criterion, &self.sides, left_id, ids, ranked);
+        let criterion = self.criterion_of(left_id);
+        if let Some(term) = side_by_side::suited_term(criterion, left) {
+            side_by_side::sum(term, &self.sides, left_id, ids, ranked);
+            self.finish_sums(left_id, &mut ranked[start..]);
         } else if criterion.is_in_open_space(left) {
             let [left, right] = [left, right].map(|table| table.given);
             with_slice!(left.values, queries => with_slice!(right.values, points => {
@@ -47,11 +77,14 @@ impl Ranking for ByDefinition<'_> {
                 ids.iter().map(|&id| (criterion.value_of_rows(left, left_id, right, id), id)),
             );
         }
-        if !criterion.accepts_all() {
-            ranked
-                .extract_if(start.., |(rank, _)| !criterion.accepts(criterion.sign() * *rank))
-                .for_each(drop);
-        }
+        keep_accepted(criterion, ranked, start);
+    }
+
+    fn rank_by_sums(&self, left_id: u32, ids: &[u32], sums: &[Sum], ranked: &mut Vec<Ranked>) {
+        let start = ranked.len();
+        ranked.extend(sums.iter().map(|sum| sum.get()).zip(ids.iter().copied()));
+        self.finish_sums(left_id, &mut ranked[start..]);
+        keep_accepted(self.criterion_of(left_id), ranked, start);
     }
 
     fn rank_of(&self, left_id: u32, right_id: u32) -> f64 {

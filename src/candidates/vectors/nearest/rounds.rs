@@ -130,6 +130,9 @@ impl<'s> NearestSearch<'s> {
             Some(period) => Self::images(period, &mut index, &rows)?,
             None => self.unshifted(rows),
         };
+        // The plan weighed the upload for the sums against all queries.
+        let has_most = queries.len() > index.points()[0].len() / 2;
+        index.summed_term.take_if(|_| attempt != Attempt::First || !has_most);
         let (has_gpu, mut meanwhile, mut redone_queries) = (has_gpu && self.suits_a_gpu(), None, 0);
         let processor = match (attempt, self.hybrid) {
             (Attempt::First | Attempt::Copies, None) if has_gpu => Processor::Planned,
@@ -249,7 +252,7 @@ impl InPlace for NearestSearch<'_> {
         Ok(is_one_block.then(|| self.pass(index, queries, Processor::Cpu)))
     }
 
-    fn settle_rows(&self, Part { runs, ids }: Part, scratch: Scratch) -> Result<Vec<u32>> {
+    fn settle_rows(&self, Part { runs, ids, .. }: Part, scratch: Scratch) -> Result<Vec<u32>> {
         let ([left, right], NearestIndex { k, criterion, .. }) = (self.index.points(), &self.index);
         let (first, dimensions) = (runs.first().map_or(0, |run| run.start), left.dimensions());
         let ids = &ids[first as usize..runs.last().map_or(0, |run| run.start + run.len) as usize];

@@ -8,9 +8,9 @@ use std::array::from_fn;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x4};
 
+use super::term::Term;
 use crate::base::column;
 use crate::candidates::ranking::Ranked;
-use crate::data::vectors::norm::Norm;
 use crate::data::vectors::table::Table;
 use crate::data::vectors::values::{Exact, with_slice};
 use crate::measures::common::criterion::Criterion;
@@ -22,43 +22,26 @@ const ROWS: usize = 8;
 /// The axes of one step, which in f32 are a cache line.
 const AXES: usize = 16;
 
-#[derive(Clone, Copy)]
-enum Term {
-    Product,
-    Square,
-    Magnitude,
+/// The term of the definition, if that is a sum and the rows are long enough.
+pub fn suited_term(criterion: Criterion, table: &Table) -> Option<Term> {
+    Term::of(criterion, table).filter(|_| table.given.dimensions >= LEAST_DIMENSIONS)
 }
 
-pub fn suits(criterion: Criterion, table: &Table) -> bool {
-    let is_a_sum = criterion.is_in_open_space(table) && criterion.norm() != Norm::Chebyshev;
-    is_a_sum && table.given.dimensions >= LEAST_DIMENSIONS
-}
-
-/// Adds the rank of each of `ids`, under a criterion that this [`suits`].
-pub fn rank(
-    criterion: Criterion,
+/// Adds each of `ids` to `found`, with its defined sum.
+pub fn sum(
+    term: Term,
     [left, right]: &[Table; 2],
     left_id: u32,
     ids: &[u32],
-    ranked: &mut Vec<Ranked>,
+    found: &mut Vec<Ranked>,
 ) {
     let query: Vec<f64> = with_slice!(left.given.values, values => values[left.given.span(left_id)].iter().map(|it| it.wide()).collect());
-    let start = ranked.len();
-    with_slice!(right.given.values, points => dispatch!(Level::new(), simd => match criterion.norm() {
-        _ if criterion.multiplies() => add_sums(simd, Term::Product, &query, points, ids, ranked),
-        Norm::Euclidean => add_sums(simd, Term::Square, &query, points, ids, ranked),
-        _ => add_sums(simd, Term::Magnitude, &query, points, ids, ranked),
+    // Each arm gets a loop of its own, with no branch on the term in it.
+    with_slice!(right.given.values, points => dispatch!(Level::new(), simd => match term {
+        Term::Product => add_sums(simd, Term::Product, &query, points, ids, found),
+        Term::Square => add_sums(simd, Term::Square, &query, points, ids, found),
+        Term::Magnitude => add_sums(simd, Term::Magnitude, &query, points, ids, found),
     }));
-    for (sum, id) in &mut ranked[start..] {
-        *sum = match left.row_squares.zip(right.row_squares) {
-            Some((left, right)) => {
-                let squares = [left[left_id as usize], right[*id as usize]];
-                criterion.sign() * criterion.of_product(*sum, squares)
-            }
-            None if criterion.multiplies() => -*sum,
-            None => criterion.norm().length_at(*sum),
-        };
-    }
 }
 
 #[inline(always)]
@@ -82,10 +65,10 @@ fn add_sums<S: Simd, T: Exact>(
             for axis in (0..AXES).step_by(4) {
                 let own = f64x4::from_slice(simd, &own[axis..][..4]);
                 for (sum, rows) in sums.iter_mut().zip(rows.as_chunks::<4>().0) {
-                    let a = term.of(simd, own, &rows[0][step][axis..]);
-                    let b = term.of(simd, own, &rows[1][step][axis..]);
-                    let c = term.of(simd, own, &rows[2][step][axis..]);
-                    let d = term.of(simd, own, &rows[3][step][axis..]);
+                    let a = term.of_four(simd, own, &rows[0][step][axis..]);
+                    let b = term.of_four(simd, own, &rows[1][step][axis..]);
+                    let c = term.of_four(simd, own, &rows[2][step][axis..]);
+                    let d = term.of_four(simd, own, &rows[3][step][axis..]);
                     // This transposes four axes of four rows, and adds one axis after another.
                     let (low, high) =
                         ([a.zip_low(c), b.zip_low(d)], [a.zip_high(c), b.zip_high(d)]);
@@ -97,7 +80,7 @@ fn add_sums<S: Simd, T: Exact>(
         let sums = sums.map(<[f64; 4]>::from);
         for (at, (&sum, &id)) in sums.as_flattened().iter().zip(group).enumerate() {
             let rest = last_axes.iter().zip(&row(first + at)[AXES * steps.len()..]);
-            found.push((rest.fold(sum, |sum, (&a, b)| sum + term.of_one(a, b.wide())), id));
+            found.push((rest.fold(sum, |sum, (&a, b)| sum + term.between(a, b.wide())), id));
         }
     }
 }
@@ -105,18 +88,9 @@ fn add_sums<S: Simd, T: Exact>(
 impl Term {
     /// For the first four of `other`.
     #[inline(always)]
-    fn of<S: Simd>(self, simd: S, own: f64x4<S>, other: &[impl Exact]) -> f64x4<S> {
+    fn of_four<S: Simd>(self, simd: S, own: f64x4<S>, other: &[impl Exact]) -> f64x4<S> {
         let other = [other[0].wide(), other[1].wide(), other[2].wide(), other[3].wide()];
         let other = f64x4::from_slice(simd, &other);
-        match self {
-            Self::Product => own * other,
-            Self::Square => (own - other) * (own - other),
-            Self::Magnitude => (own - other).abs(),
-        }
-    }
-
-    #[inline(always)]
-    fn of_one(self, own: f64, other: f64) -> f64 {
         match self {
             Self::Product => own * other,
             Self::Square => (own - other) * (own - other),

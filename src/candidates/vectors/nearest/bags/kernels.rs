@@ -37,6 +37,7 @@ shader_struct! {
         capacity: u32,
         product_scale: f32,
         panel_words: u32,
+        words_a_match: u32,
         sorted_reaches: u32,
         sorted_places: u32,
         first_query: u32,

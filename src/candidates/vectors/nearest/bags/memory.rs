@@ -3,8 +3,10 @@
 use super::kernels::{Bag, Entry, LONGEST_RUN};
 use super::ladder::{Bounds, Ladder};
 use crate::candidates::vectors::device::sketch;
-use crate::candidates::vectors::nearest::index::{Effort, NearestIndex, ScratchBytes};
+use crate::candidates::vectors::nearest::device_sums;
+use crate::candidates::vectors::nearest::index::{Effort, NearestIndex, ScratchBytes, Sizes};
 use crate::candidates::vectors::nearest::on_gpu::MOST_K;
+use crate::candidates::vectors::nearest::term::Term;
 use crate::gpu::GROUP_SIZE;
 use crate::gpu::memory::allocated_size;
 
@@ -25,18 +27,25 @@ pub struct BagMemory {
     /// Set if a block meets itself with a bag for each of its points, so that a pair is compared once.
     /// It is the most queries of a batch, in whole tiles.
     pub sorted_len: Option<u32>,
-}
-
-/// The blocks of a search.
-#[derive(Clone, Copy)]
-pub struct Sizes {
-    pub queries: u32,
-    pub points: u32,
-    pub meets_itself: bool,
+    /// The search's [summed term](NearestIndex::summed_term), if the rows for that fit beside the bags.
+    pub summed_term: Option<Term>,
 }
 
 impl BagMemory {
     pub fn new(join: &NearestIndex, sizes: Sizes, spare_bytes: u64, binding_limit: u64) -> Self {
+        let alone = Self::of_bags(join, sizes, spare_bytes, binding_limit);
+        let beside_rows = |term| {
+            let rows = device_sums::bytes(join, sizes);
+            let left = spare_bytes.checked_sub(rows.total)?;
+            let memory = Self::of_bags(join, sizes, left, binding_limit);
+            // Comparing each pair once saves more than the sums do.
+            (rows.largest_buffer <= binding_limit && memory.sorted_len == alone.sorted_len)
+                .then_some(Self { summed_term: Some(term), ..memory })
+        };
+        join.summed_term.and_then(beside_rows).unwrap_or(alone)
+    }
+
+    fn of_bags(join: &NearestIndex, sizes: Sizes, spare_bytes: u64, binding_limit: u64) -> Self {
         let Sizes { queries, points, meets_itself } = sizes;
         let k = join.k.clamp(1, MOST_K) as u32;
         let bounds = if join.effort == Effort::Usual { Bounds::Likely } else { Bounds::Certain };
@@ -58,7 +67,8 @@ impl BagMemory {
         let for_bags = spare_bytes.saturating_sub(mutual_bytes(join, &ladder, sorted_len));
         let capacity = fitting(for_bags.min(binding_limit), queries);
         if meets_itself && queries > GROUP_SIZE && capacity >= (least + least / 8).min(points) {
-            return Self { ladder, bags: queries, capacity, sorted_len: Some(sorted_len) };
+            let sorted_len = Some(sorted_len);
+            return Self { ladder, bags: queries, capacity, sorted_len, summed_term: None };
         }
         let spare_bytes = spare_bytes.min(binding_limit);
         let room = least_room(join, queries).max(spare_bytes.min(MOST_BATCH_BYTES));
@@ -68,7 +78,7 @@ impl BagMemory {
         };
         let capacity = fitting(room, queries.min(BAGS_OF_A_BATCH)).max(roomy).min(fitting(room, 1));
         let bags = (room / bag_bytes(capacity)).min(queries.into()) as u32;
-        Self { ladder, bags, capacity, sorted_len: None }
+        Self { ladder, bags, capacity, sorted_len: None, summed_term: None }
     }
 
     /// What a search of so many `queries` takes if it has no spare memory.
@@ -81,10 +91,11 @@ impl BagMemory {
     }
 
     pub fn useful_bytes(join: &NearestIndex, sizes: Sizes) -> u64 {
-        let memory = Self::new(join, sizes, u64::MAX, MOST_BYTES);
+        let memory = Self::of_bags(join, sizes, u64::MAX, MOST_BYTES);
         let bytes = u64::from(memory.bags) * bag_bytes(memory.capacity);
         let more = memory.sorted_len.map_or(0, |len| mutual_bytes(join, &memory.ladder, len));
-        (bytes + more).div_ceil(8) * 9
+        let rows = join.summed_term.map_or(0, |_| device_sums::bytes(join, sizes).total);
+        (bytes + more).div_ceil(8) * 9 + rows
     }
 
     /// The most uniforms that one batch writes.

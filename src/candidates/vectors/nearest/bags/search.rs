@@ -10,15 +10,16 @@ use bytemuck::Zeroable;
 
 use super::climb::{Climb, Filling, Mutual, Route};
 use super::kernels::{Bag, BagKernels, Entry, MutualKernels, RungUniform, ScanShape};
-use super::memory::{BagMemory, Sizes};
+use super::memory::BagMemory;
 use crate::base::error::Result;
 use crate::base::tuning::Filter;
 use crate::candidates::vectors::device::sketch;
 use crate::candidates::vectors::device::tiles::{self, SketchesUniform};
-use crate::candidates::vectors::nearest::index::{Effort, NearestIndex, query_spans};
+use crate::candidates::vectors::nearest::device_sums::{self, DeviceSums};
+use crate::candidates::vectors::nearest::index::{Effort, NearestIndex, Sizes, query_spans};
 use crate::candidates::vectors::nearest::on_gpu::DevicePair;
 use crate::candidates::vectors::sketch::Sketcher;
-use crate::exec::sink::BatchUniform;
+use crate::exec::sink::{BatchUniform, RunContents};
 use crate::exec::{BlockPair, GpuSearch, Keep, Ledger, Stages, WorkItem};
 use crate::gpu::memory::{Allocator, Buffer, Role};
 use crate::gpu::{GROUP_SIZE, Recorder};
@@ -30,6 +31,7 @@ pub struct BagSearch {
     pair: DevicePair,
     route: Route,
     mutual: Option<Mutual>,
+    sums: Option<DeviceSums>,
     own: Vec<(&'static str, Buffer)>,
     /// What holds for all dispatches.
     common: RungUniform,
@@ -65,7 +67,14 @@ impl BagSearch {
         let mut searching = variants.to_vec();
         searching
             .extend(memory.sorted_len.iter().flat_map(|_| MutualKernels::variants(shape.filter)));
+        searching.extend(memory.summed_term.map(device_sums::variant));
         let pair = DevicePair::new(join, blocks, allocator, searching).await?;
+        let sums = match memory.summed_term {
+            Some(term) => {
+                Some(DeviceSums::open(join, term, blocks, memory.capacity, allocator).await?)
+            }
+            None => None,
+        };
 
         let (sorted_reaches, sorted_len) =
             (memory.bags.next_multiple_of(4), memory.sorted_len.unwrap_or(0));
@@ -77,6 +86,7 @@ impl BagSearch {
                 _ => sketcher.product_scale() as f32,
             },
             panel_words: Sketcher::panel_words(shape) as u32,
+            words_a_match: run_contents(sums.as_ref()).words_a_match(),
             sorted_reaches,
             sorted_places: sorted_reaches + sorted_len,
             ..Zeroable::zeroed()
@@ -109,6 +119,7 @@ impl BagSearch {
             common,
             next_query: AtomicU32::new(0),
             most_queries: memory.sorted_len.unwrap_or(memory.bags),
+            sums,
             k: join.k as u32,
             route: Route {
                 uniforms: (0..memory.uniform_count()).map(new_uniform).collect::<Result<_>>()?,
@@ -151,12 +162,21 @@ impl BagSearch {
     }
 }
 
+fn run_contents(sums: Option<&DeviceSums>) -> RunContents {
+    sums.map_or(RunContents::Ids, |_| RunContents::IdsAndSums)
+}
+
 impl GpuSearch for BagSearch {
     fn stages(&self) -> Stages {
+        let most_summed = self.sums.as_ref().map_or(u32::MAX, DeviceSums::most_queries);
         Stages::Own {
-            most_items: self.most_queries / self.queries_an_item(),
-            ids_an_item: self.queries_an_item() * (2 * self.k + 8),
+            most_items: (self.most_queries.min(most_summed) / self.queries_an_item()).max(1),
+            ids_an_item: self.queries_an_item() * (2 * self.k + 8) * self.common.words_a_match,
         }
+    }
+
+    fn run_contents(&self) -> RunContents {
+        run_contents(self.sums.as_ref())
     }
 
     fn record(&self, recorder: &mut Recorder, items: &[WorkItem], buffers: &[(&str, &Buffer)]) {
@@ -181,6 +201,7 @@ impl GpuSearch for BagSearch {
             Some(mutual) => climb.mutually(mutual),
             None => climb.alone(),
         }
+        self.sums.iter().for_each(|sums| sums.record(recorder, end_query - first_query, buffers));
     }
 
     fn buffers(&self) -> Vec<(&'static str, &Buffer)> {
