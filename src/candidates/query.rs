@@ -79,7 +79,8 @@ pub struct Workload {
 /// The definition's sums for each query's nearest.
 #[derive(Clone, Copy, Debug)]
 pub struct Sums {
-    pub terms: f64,
+    pub pairs: f64,
+    pub terms_a_pair: f64,
     /// Whether a term is a product, and so needs no rounding of its own.
     pub are_of_products: bool,
     /// The values that a GPU needs for them.

@@ -197,11 +197,13 @@ impl Rates {
             None => Price::default(),
             Some(of_product) if sums.are_on_gpu => Price {
                 fixed: LEAST_SUMMING_SAVING + sums.values * 4.0 * self.host_nanosecond,
-                searching: sums.terms * of_product * if sums.are_of_products { 1.0 } else { 2.2 },
+                searching: sums.pairs
+                    * sums.terms_a_pair
+                    * if sums.are_of_products { of_product } else { 2.2 * of_product },
             },
             // The host works beside the GPU, but a self-join's later batches are too short to hide that.
             Some(_) => {
-                let seconds = sums.terms * 1.2 * self.host_nanosecond;
+                let seconds = sums.pairs * (50.0 + sums.terms_a_pair) * self.host_nanosecond;
                 Price { fixed: (seconds - comparing / 2.0).max(0.0), searching: 0.0 }
             }
         }

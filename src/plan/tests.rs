@@ -120,9 +120,10 @@ fn a_weaker_gpu_needs_a_larger_join_to_beat_the_cpu() {
 #[test]
 fn a_gpu_takes_the_sums_only_if_the_host_would_hold_it_up() {
     let takes_sums = |hardware: Hardware, threads, points: f64, k: f64| {
-        let (terms, values) = (points * k * 64.0, points * 64.0);
+        let (pairs, terms_a_pair, values) = (points * k, 64.0, points * 64.0);
         let summed = |are_on_gpu| {
-            let sums = Some(Sums { terms, are_of_products: true, values, are_on_gpu });
+            let sums =
+                Some(Sums { pairs, terms_a_pair, are_of_products: true, values, are_on_gpu });
             both_filters(points * points)
                 .map(|it| Strategy { work: Workload { sums, ..it.work }, ..it })
         };

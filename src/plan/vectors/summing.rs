@@ -18,7 +18,8 @@ pub fn offer(
     let (left, right) = inputs.points();
     let values_of = |side: Points| f64::from(side.len()) * side.dimensions() as f64;
     let sums = |are_on_gpu| Sums {
-        terms: values_of(left.unwrap_or(right)) * k as f64,
+        pairs: f64::from(left.unwrap_or(right).len()) * k as f64,
+        terms_a_pair: right.dimensions() as f64,
         are_of_products: term == Term::Product,
         values: left.map_or(0.0, values_of) + values_of(right),
         are_on_gpu,
