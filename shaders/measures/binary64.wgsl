@@ -7,7 +7,7 @@
 // The number (high * 2^32 + low) * 2^exponent, where `high` has the sign, as in two's complement.
 //
 // Unless it is zero, that integer's magnitude lies from 2^59 to 2^60, and its last 7 bits are zeros.
-// Only an `exact_product` may be as small as 2^58.
+// An `exact_product` may be as small as 2^58, and the argument of `rounded` has limits of its own.
 struct Wide {
     high: i32,
     low: u32,
@@ -37,7 +37,7 @@ fn bits_of(value: Wide) -> vec2u {
         return vec2u();
     }
     let size = absolute(value);
-    // The significand's leading bit adds 1 to the exponent's field.
+    // The significand's leading bit adds 1 to the exponent's field, or 2 if rounding carried it to 2^60.
     let field = u32(value.exponent + 59 + 1023 - 1);
     let sign = select(0u, 0x80000000u, value.high < 0);
     return vec2u((size.low >> 7u) | (u32(size.high) << 25u), sign | ((field << 20u) + (u32(size.high) >> 7u)));
@@ -63,7 +63,7 @@ fn rounded(unrounded: Wide) -> Wide {
     var high = unrounded.high;
     var low = unrounded.low;
     var exponent = unrounded.exponent;
-    // Only a cancellation leaves nothing but the sign in the high word.
+    // Only a zero or a cancellation leaves nothing but the sign in the high word.
     if high == (high >> 31u) {
         if high == 0 && low == 0u {
             return WIDE_ZERO;
@@ -102,7 +102,7 @@ fn added(a: Wide, b: Wide) -> Wide {
     return rounded(Wide(carried, sum, max(a.exponent, b.exponent)));
 }
 
-// Of two `widened` values. It has 48 bits, so nothing is rounded.
+// Of two `widened` values. It has at most 48 bits, so nothing is rounded.
 fn exact_product(a: Wide, b: Wide) -> Wide {
     let factors = 4 * vec2i(a.high, b.high);
     let upper = factors >> vec2u(16u);
